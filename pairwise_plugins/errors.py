@@ -1,0 +1,42 @@
+"""What the library raises when the fault is in the caller's input rather than in the library."""
+
+import importlib
+from types import ModuleType
+
+
+class PairwiseError(Exception):
+    """A mistake the user can mend. The message names the cause and, where there is one, the remedy."""
+
+
+class InputError(PairwiseError, ValueError):
+    """Sentences, a corpus or a score matrix that cannot be used."""
+
+
+class OptionError(PairwiseError, ValueError):
+    """An unknown name, or an option with an impossible value."""
+
+
+class CheckpointError(PairwiseError, ValueError):
+    """A model, backbone or training state that cannot be found, read or written."""
+
+
+class TrainingError(PairwiseError, RuntimeError):
+    """A run that had to stop."""
+
+
+class TruncationWarning(UserWarning):
+    """The model read only the start of some sentences."""
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of another library's error, short enough to quote inside one of ours."""
+    lines = str(error).strip().splitlines()
+    return lines[0] if lines else type(error).__name__
+
+
+def import_extra(module: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise PairwiseError(f"{purpose} needs the {module} package: pip install {module}") from error

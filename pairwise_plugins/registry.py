@@ -1,0 +1,123 @@
+"""Names for encoders, decoders and hosts. Listing imports nothing; a plugin is imported when it is used."""
+
+import inspect
+from collections.abc import Callable
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
+
+from pairwise_plugins.errors import OptionError, first_line
+from pairwise_plugins.options import check_known, option_defaults, takes_any_option
+
+if TYPE_CHECKING:
+    from pairwise_plugins.decoders import Decoder
+    from pairwise_plugins.encoders import PairEncoder
+    from pairwise_plugins.host import Host
+
+Product = TypeVar("Product")
+Factory = TypeVar("Factory", bound=Callable[..., Any])
+
+
+class Registry(Generic[Product]):
+    """The factories of one kind: built in, announced by an entry point, or registered by a call."""
+
+    def __init__(self, kind: str, built_in: dict[str, str]) -> None:
+        self.kind = kind
+        self._group = f"pairwise_plugins.{kind}s"
+        self._built_in = [EntryPoint(name, target, self._group) for name, target in built_in.items()]
+        self._announced: dict[str, list[EntryPoint]] | None = None
+        self._registered: dict[str, Callable[..., Product]] = {}
+
+    def _entry_points(self) -> dict[str, list[EntryPoint]]:
+        if self._announced is None:
+            self._announced = {}
+            for point in [*self._built_in, *entry_points(group=self._group)]:
+                claims = self._announced.setdefault(point.name, [])
+                if all(claim.value != point.value for claim in claims):
+                    claims.append(point)
+        return self._announced
+
+    def names(self) -> list[str]:
+        """Every available name, sorted."""
+        return sorted({*self._entry_points(), *self._registered})
+
+    @overload
+    def register(self, name: str) -> Callable[[Factory], Factory]: ...
+    @overload
+    def register(self, name: str, factory: Factory) -> Factory: ...
+    def register(self, name: str, factory: Callable[..., Any] | None = None) -> Callable[..., Any]:
+        """Give a class or function a name, by a call or as a decorator. A name in use is refused."""
+        if not isinstance(name, str) or not name:
+            raise OptionError(f"the {self.kind} needs a name: register_{self.kind}('my-name', factory)")
+        if factory is None:
+            return lambda decorated: self.register(name, decorated)
+        # A plugin may both announce a factory and decorate it; that is one claim, not two.
+        target = f"{getattr(factory, '__module__', '')}:{getattr(factory, '__qualname__', '')}"
+        claims = self._entry_points().get(name, [])
+        if name in self._registered or any(claim.value != target for claim in claims):
+            raise OptionError(f"the {self.kind} name {name!r} is already registered; choose another")
+        self._registered[name] = factory
+        return factory
+
+    def factory(self, name: str) -> Callable[..., Product]:
+        """The class or function behind `name`, imported if need be."""
+        if name not in self.names():
+            raise OptionError(f"unknown {self.kind} {name!r}; choose from {', '.join(self.names())}")
+        if name in self._registered:
+            return self._registered[name]
+        claims = self._entry_points()[name]
+        if len(claims) > 1:
+            targets = " and ".join(claim.value for claim in claims)
+            raise OptionError(f"the {self.kind} name {name!r} is claimed by {targets}; uninstall one")
+        try:
+            return cast(Callable[..., Product], claims[0].load())
+        except (ImportError, AttributeError) as error:
+            raise OptionError(
+                f"the {self.kind} {name!r} ({claims[0].value}) cannot be imported: {first_line(error)}"
+            ) from error
+
+    def create(self, name: str, /, **options: Any) -> Product:
+        """Build `name`, and note on it, as `spec`, the name and the full options that rebuild it."""
+        factory = self.factory(name)
+        defaults = option_defaults(factory)
+        if not takes_any_option(factory):
+            check_known(options, defaults, f"the {self.kind} {name!r}")
+        # Defaults are noted too, so that a saved model does not change when a default does.
+        complete = defaults | options
+        for option, value in complete.items():
+            if value is inspect.Parameter.empty:
+                raise OptionError(f"the {self.kind} {name!r} needs the option {option!r}")
+        product = factory(**options)
+        if hasattr(product, "spec"):
+            product.spec = {"name": name, "options": complete}
+        return product
+
+
+encoders: "Registry[PairEncoder]" = Registry(
+    "encoder",
+    {
+        "bert": "pairwise_plugins.encoders.catalog:bert",
+        "albert": "pairwise_plugins.encoders.catalog:albert",
+        "ensemble": "pairwise_plugins.encoders.catalog:ensemble",
+        "bert-global": "pairwise_plugins.encoders.catalog:bert_global",
+        "albert-global": "pairwise_plugins.encoders.catalog:albert_global",
+        "ensemble-global": "pairwise_plugins.encoders.catalog:ensemble_global",
+        "single-global": "pairwise_plugins.encoders.catalog:single_global",
+        "joint": "pairwise_plugins.encoders.catalog:joint",
+    },
+)
+decoders: "Registry[Decoder]" = Registry(
+    "decoder",
+    {
+        "auto": "pairwise_plugins.decoders.catalog:auto",
+        "beam-1": "pairwise_plugins.decoders.catalog:beam_1",
+        "beam-2": "pairwise_plugins.decoders.catalog:beam_2",
+        "exact-1": "pairwise_plugins.decoders.catalog:exact_1",
+        "exact-2": "pairwise_plugins.decoders.catalog:exact_2",
+        "greedy": "pairwise_plugins.decoders.catalog:greedy",
+    },
+)
+hosts: "Registry[Host]" = Registry("host", {"pairwise": "pairwise_plugins.hosts.pairwise:PairwiseHost"})
+
+register_encoder, create_encoder, list_encoders = encoders.register, encoders.create, encoders.names
+register_decoder, create_decoder, list_decoders = decoders.register, decoders.create, decoders.names
+register_host, create_host, list_hosts = hosts.register, hosts.create, hosts.names
