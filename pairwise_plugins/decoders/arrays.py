@@ -1,0 +1,67 @@
+"""Checking the arrays that callers hand to a decoder."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pairwise_plugins.errors import InputError, first_line
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+def read_probabilities(matrix: ArrayLike) -> Floats:
+    """A float64 [N,N] copy with a zero diagonal and every other value from 0 to 1."""
+    probabilities = read_matrix(matrix, "the matrix")
+    outside = (probabilities < 0) | (probabilities > 1)
+    if outside.any():
+        raise InputError(
+            f"the matrix must hold probabilities from 0 to 1, but has {_first_fault(probabilities, outside)}"
+            "; if these are logits, apply a sigmoid first"
+        )
+    return probabilities
+
+
+def read_matrix(values: ArrayLike, name: str) -> Floats:
+    """A finite float64 [N,N] copy with a zero diagonal, whatever the diagonal held."""
+    matrix = _read_numbers(values, name)
+    if matrix.shape == (0,):  # The only way to write a 0 x 0 matrix as nested lists is [].
+        matrix = matrix.reshape(0, 0)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{name} must be square, a row and a column a sentence, not of shape {matrix.shape}")
+    np.fill_diagonal(matrix, 0)
+    _check_finite(matrix, name)
+    return matrix
+
+
+def read_vector(values: ArrayLike, name: str) -> Floats:
+    """A finite float64 [N] copy."""
+    vector = _read_numbers(values, name)
+    if vector.ndim != 1:
+        raise InputError(f"{name} must be a vector, one number a sentence, not of shape {vector.shape}")
+    _check_finite(vector, name)
+    return vector
+
+
+def _read_numbers(values: ArrayLike, name: str) -> Floats:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must be an array of numbers whose rows all have one length") from error
+    except (TypeError, RuntimeError) as error:  # Such as a tensor that is on a GPU or tracks gradients.
+        raise InputError(f"{name} cannot be read as a NumPy array: {first_line(error)}") from error
+    # Casting alone would parse strings and drop imaginary parts.
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold only real numbers, not values of type {array.dtype}")
+    return array.astype(np.float64, order="C")
+
+
+def _check_finite(array: Floats, name: str) -> None:
+    finite = np.isfinite(array)
+    if not finite.all():
+        raise InputError(f"{name} must hold finite numbers, but has {_first_fault(array, ~finite)}")
+
+
+def _first_fault(array: Floats, faulty: NDArray[np.bool_]) -> str:
+    place = np.argwhere(faulty)[0].tolist()
+    value = float(array[tuple(place)])
+    return f"{'NaN' if np.isnan(value) else value} at {place}"

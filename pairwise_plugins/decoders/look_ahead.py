@@ -1,0 +1,61 @@
+"""A beam search whose prefixes answer for the sentences that they leave unplaced."""
+
+import numpy as np
+
+from pairwise_plugins.decoders.arrays import Floats, Indices
+from pairwise_plugins.decoders.pruning import best_candidates
+
+_CANDIDATES_PER_SLOT = 4  # Merging removes many candidates, so more are drawn than the beam holds.
+
+
+def look_ahead_beam(margins: Floats, links: Floats, width: int) -> Indices:
+    """A good order [N], given `OrderScores.margins` [N,N] and `OrderScores.links` [N+1,N+1].
+
+    Placing a sentence settles its pairs with every unplaced one, so they are charged at once. What a prefix
+    can still earn then depends only on its set of sentences and its last one, and of the prefixes that
+    share those only the best is kept.
+    """
+    count = len(margins)
+    last_matters = bool(links[:-1, :-1].any())
+    links = _relative_links(links) if last_matters else links
+    # A pair earns the mean of its two terms in any order, and half its margin on top.
+    halves = margins / 2
+
+    prefixes = np.full((1, 1), count)  # Each begins with the boundary.
+    placed_sets = [0]  # bit masks
+    totals = np.zeros(1)
+    gains = halves.sum(axis=1)[None]  # [B,N]: each sentence's lead over the unplaced; -inf once placed
+    for step in range(count):
+        candidates = totals[:, None] + gains + links[prefixes[:, -1], :-1]
+        if step == count - 1:
+            candidates += links[:-1, -1]
+        parents, added = np.divmod(best_candidates(candidates, _CANDIDATES_PER_SLOT * width), count)
+
+        rank_of_state: dict[tuple[int, int], int] = {}
+        for rank, (parent, sentence) in enumerate(zip(parents.tolist(), added.tolist(), strict=True)):
+            state = (placed_sets[parent] | 1 << sentence, sentence if last_matters else 0)
+            rank_of_state.setdefault(state, rank)
+            if len(rank_of_state) == width:
+                break
+        kept = list(rank_of_state.values())
+        parents, added = parents[kept], added[kept]
+
+        placed_sets = [placed_set for placed_set, _ in rank_of_state]
+        totals = candidates[parents, added]
+        prefixes = np.column_stack([prefixes[parents], added])
+        gains = gains[parents] + halves[added]
+        gains[np.arange(len(added)), added] = -np.inf
+    return prefixes[0, 1:]
+
+
+def _relative_links(links: Floats) -> Floats:
+    """`links` [N+1,N+1], less what each sentence earns on average from a link in and from a link out.
+
+    Every order enters and leaves each sentence once, so all totals shift alike. But a prefix no longer
+    looks good merely for using up the sentences that score well next to anything.
+    """
+    others = len(links) - 1
+    relative = links - links.sum(axis=0) / others
+    np.fill_diagonal(relative, 0)
+    relative -= relative.sum(axis=1, keepdims=True) / others
+    return relative
