@@ -6,6 +6,7 @@ from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.decoders.pruning import best_candidates
 
 _CANDIDATES_PER_SLOT = 4  # Merging removes many candidates, so more are drawn than the beam holds.
+_BALANCING_ROUNDS = 10
 
 
 def look_ahead_beam(margins: Floats, links: Floats, width: int) -> Indices:
@@ -17,7 +18,7 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int) -> Indices:
     """
     count = len(margins)
     last_matters = bool(links[:-1, :-1].any())
-    links = _relative_links(links) if last_matters else links
+    links = _balanced_links(links) if last_matters else links
     # A pair earns the mean of its two terms in any order, and half its margin on top.
     halves = margins / 2
 
@@ -48,14 +49,17 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int) -> Indices:
     return prefixes[0, 1:]
 
 
-def _relative_links(links: Floats) -> Floats:
-    """`links` [N+1,N+1], less what each sentence earns on average from a link in and from a link out.
+def _balanced_links(links: Floats) -> Floats:
+    """`links` [N+1,N+1], with each row and column lowered by a soft maximum (Sinkhorn's scaling, in logs).
 
-    Every order enters and leaves each sentence once, so all totals shift alike. But a prefix no longer
-    looks good merely for using up the sentences that score well next to anything.
+    Every order enters and leaves each sentence once, so all totals shift alike. But a prefix now pays
+    for taking a sentence that another one needed more as its neighbour.
     """
-    others = len(links) - 1
-    relative = links - links.sum(axis=0) / others
-    np.fill_diagonal(relative, 0)
-    relative -= relative.sum(axis=1, keepdims=True) / others
-    return relative
+    centred = links - links.mean(axis=0)
+    temperature = float((centred - centred.mean(axis=1, keepdims=True)).std()) / 4 or 1.0
+    balanced: Floats = centred / temperature
+    np.fill_diagonal(balanced, -np.inf)
+    for axis in (0, 1) * _BALANCING_ROUNDS:
+        balanced -= balanced.max(axis=axis, keepdims=True)
+        balanced -= np.log(np.exp(balanced).sum(axis=axis, keepdims=True))
+    return balanced * temperature
