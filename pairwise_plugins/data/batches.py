@@ -1,0 +1,91 @@
+"""Which paragraphs go together. Training plans depend on the seed and the epoch alone, never on the rank."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pairwise_plugins.data.paragraph import Paragraph
+from pairwise_plugins.data.presentation import present
+
+# Length bucketing sorts within pools of this many batches, so that batch mates still vary between epochs.
+_BATCHES_PER_POOL = 50
+# A prediction batch has at most this many padded sentence pairs, unless one paragraph alone has more.
+_PAIRS_PER_BATCH = 8192
+
+
+@dataclass(frozen=True)
+class TrainingExample:
+    """A shuffled crop. `positions[slot]` is the true place of `sentences[slot]`; `seed` is for sampling."""
+
+    sentences: tuple[str, ...]
+    positions: list[int]
+    seed: int
+
+
+def plan_epoch(
+    paragraphs: Sequence[Paragraph],
+    *,
+    batch_size: int,
+    max_sentences: int,
+    bucket: bool,
+    seed: int,
+    epoch: int,
+) -> list[list[int]]:
+    """The global batches of one epoch, as indices into `paragraphs`. Only the last can be short."""
+    rng = np.random.default_rng([seed, epoch, 0])
+    order: list[int] = rng.permutation(len(paragraphs)).tolist()
+    whole = len(order) - len(order) % batch_size
+    order, rest = order[:whole], order[whole:]
+    if bucket:
+        sizes = [_crop_size(paragraph, max_sentences) for paragraph in paragraphs]
+        pool = batch_size * _BATCHES_PER_POOL
+        for start in range(0, whole, pool):
+            order[start : start + pool] = sorted(order[start : start + pool], key=sizes.__getitem__)
+    starts = rng.permutation(whole // batch_size) * batch_size
+    return [order[start : start + batch_size] for start in starts] + ([rest] if rest else [])
+
+
+def _crop_size(paragraph: Paragraph, max_sentences: int) -> tuple[int, float]:
+    return min(len(paragraph), max_sentences), sum(map(len, paragraph.sentences)) / len(paragraph)
+
+
+def training_example(
+    paragraph: Paragraph, *, max_sentences: int, seed: int, epoch: int, index: int
+) -> TrainingExample:
+    """A contiguous crop of the corpus's `index`-th paragraph, shuffled; both are fresh each epoch."""
+    rng = np.random.default_rng([seed, epoch, 1, index])
+    start = int(rng.integers(max(len(paragraph) - max_sentences, 0) + 1))
+    presentation = present(Paragraph(paragraph.sentences[start : start + max_sentences]), rng)
+    return TrainingExample(presentation.shown.sentences, presentation.origins, int(rng.integers(2**63)))
+
+
+def prediction_batches(paragraphs: Iterable[Paragraph], batch_size: int) -> Iterator[list[Paragraph]]:
+    """Consecutive paragraphs in groups of bounded size, read lazily."""
+    batch: list[Paragraph] = []
+    try:
+        for paragraph in paragraphs:
+            if batch and (len(batch) + 1) * max(map(len, [*batch, paragraph])) ** 2 > _PAIRS_PER_BATCH:
+                yield batch
+                batch = []
+            batch.append(paragraph)
+            if len(batch) == batch_size:
+                yield batch
+                batch = []
+    except Exception:
+        # The good records before a bad one still get their answers.
+        if batch:
+            yield batch
+        raise
+    if batch:
+        yield batch
+
+
+def fingerprint(paragraphs: Iterable[Paragraph]) -> str:
+    """A short hash of the sentences and their order, whatever the file's format and ids."""
+    digest = hashlib.sha256()
+    for paragraph in paragraphs:
+        digest.update(json.dumps(paragraph.sentences).encode())
+    return digest.hexdigest()[:12]

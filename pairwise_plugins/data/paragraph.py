@@ -1,0 +1,62 @@
+"""The unit of work: some sentences that belong together."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+from pairwise_plugins.errors import InputError
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Sentences, as given. `annotations` holds whatever else is known, like a record's other fields."""
+
+    sentences: tuple[str, ...]
+    id: str | int | None = None
+    annotations: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sentences", checked_sentences(self.sentences))
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+
+ParagraphLike = Paragraph | Mapping[str, Any] | Iterable[str]
+
+
+def checked_sentences(sentences: object) -> tuple[str, ...]:
+    """`sentences` as a tuple, if it is a sequence of strings that can be encoded."""
+    if isinstance(sentences, str | bytes):
+        raise InputError("expected a list of sentences but got one string; split it into sentences first")
+    if isinstance(sentences, Mapping | Set) or not isinstance(sentences, Iterable):
+        raise InputError(f"expected a list of sentences but got {_kind(sentences)}")
+    checked = tuple(sentences)
+    for number, sentence in enumerate(checked, 1):
+        if not isinstance(sentence, str):
+            raise InputError(f"sentence {number} is {_kind(sentence)}, not a string")
+        try:
+            sentence.encode()
+        except UnicodeEncodeError:
+            raise InputError(f"sentence {number} has half of a surrogate pair, which is not text") from None
+    return checked
+
+
+def as_paragraph(value: ParagraphLike) -> Paragraph:
+    """A `Paragraph` from a list of sentences or a record with a `sentences` field."""
+    if isinstance(value, Paragraph):
+        return value
+    if not isinstance(value, Mapping):
+        return Paragraph(checked_sentences(value))
+    if "sentences" not in value:
+        found = ", ".join(map(repr, list(value)[:8])) or "no fields"
+        raise InputError(f'the record has no "sentences" field (it has {found})')
+    identifier = value.get("id")
+    if isinstance(identifier, bool) or not isinstance(identifier, str | int | None):
+        raise InputError(f'"id" is {_kind(identifier)}; it must be a string or a whole number')
+    others = {key: item for key, item in value.items() if key not in ("id", "sentences")}
+    return Paragraph(value["sentences"], identifier, others)
+
+
+def _kind(value: object) -> str:
+    return "null" if value is None else f"of type {type(value).__name__}"

@@ -1,0 +1,61 @@
+"""Writing files so that a reader, or a crash, finds either the old content or the whole new one."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+StrPath = str | os.PathLike[str]
+STAGING_PREFIX = ".partial-"
+
+
+@contextmanager
+def staging_folder(parent: Path) -> Iterator[Path]:
+    """A scratch folder inside `parent`, so that moving a file out of it is a rename."""
+    folder = parent / f"{STAGING_PREFIX}{uuid.uuid4().hex[:12]}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def publish(moves: list[tuple[Path, Path]]) -> None:
+    """Rename finished files into place, in order, once all of them are safely on disk."""
+    for staged, _ in moves:
+        with staged.open("rb+") as stream:
+            os.fsync(stream.fileno())
+    for staged, target in moves:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        staged.replace(target)
+
+
+@contextmanager
+def atomic_path(path: StrPath) -> Iterator[Path]:
+    """A path to write to, which replaces `path` if the block ends without an error."""
+    target = Path(path).resolve()
+    with staging_folder(target.parent) as folder:
+        yield folder / target.name
+        publish([(folder / target.name, target)])
+
+
+@contextmanager
+def atomic_text(path: StrPath) -> Iterator[TextIO]:
+    """A UTF-8 stream, with newlines untranslated, that replaces `path` if the block ends without an error."""
+    if Path(path).exists() and not Path(path).is_file():
+        # A device or a pipe must be written to, not replaced; a folder fails here, before any work.
+        with Path(path).open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+    else:
+        with atomic_path(path) as staged, staged.open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """What `folder` holds, leaving out the remains of interrupted writes."""
+    if not folder.exists():
+        return []
+    return [entry for entry in folder.iterdir() if not entry.name.startswith(STAGING_PREFIX)]
