@@ -1,0 +1,131 @@
+"""A BERT-like transformer with its tokenizer, run over any number of rows in bounded memory."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from pairwise_plugins.encoders.pretrained import load_pretrained, quiet_transformers
+from pairwise_plugins.encoders.tokens import RowBuilder, TokenBatch, TokenRow
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.files import StrPath
+from pairwise_plugins.options import check_count
+
+# Training a base-size model keeps about 0.7 MB of activations a token.
+_CPU_CHUNK_TOKENS = 2048
+_GPU_CHUNK_TOKENS = 8192
+# A CPU pays for every padding token, and little for another call.
+_CPU_CHUNK_PADDING = 48
+
+
+class Backbone(nn.Module):
+    """A pretrained transformer, by folder, hub id or `id@revision`. Checkpoints save every one they find.
+
+    With `pooler=True` it has a dense layer for the CLS state: the pretrained one, or else a new one.
+    """
+
+    def __init__(self, name: StrPath, *, pooler: bool = False) -> None:
+        super().__init__()
+        if not isinstance(name, str | Path):
+            raise OptionError(f"this encoder takes one backbone, a name or a folder, not {name!r}")
+        pretrained = load_pretrained(str(name))
+        self.name, self.source = str(name), pretrained.source
+        self.model: Any = pretrained.model.train()
+        self.tokenizer = pretrained.tokenizer
+        self.rows = RowBuilder(self.tokenizer)
+        self.hidden_size: int = self.model.config.hidden_size
+        self.max_length = _position_limit(self.model, self.tokenizer)
+        #: LoRA factors (down, up) merged into `model` since `source`; None if it has changed in other ways.
+        self.merged_adapters: dict[str, tuple[Tensor, Tensor]] | None = {} if pretrained.has_weights else None
+        self._takes_segments = (
+            getattr(self.model.config, "type_vocab_size", 0) > 1
+            and "token_type_ids" in inspect.signature(self.model.forward).parameters
+        )
+        # The pooler moves out of the model: unused it would get no gradient, and used it trains as a head.
+        stock = getattr(self.model, "pooler", None)
+        if stock is not None:
+            self.model.pooler = None
+        dense = getattr(stock, "dense", stock)
+        self.pooler: nn.Linear | None = None
+        if pooler:
+            self.pooler = dense if isinstance(dense, nn.Linear) else nn.Linear(*[self.hidden_size] * 2)
+
+    def forward(self, tokens: TokenBatch) -> Tensor:
+        """The last layer's states [R,L,H]."""
+        states: Tensor = self.model(**self.model_inputs(tokens)).last_hidden_state
+        return states
+
+    def model_inputs(self, tokens: TokenBatch) -> dict[str, Tensor]:
+        """The keyword arguments for `self.model`, with segment ids if it knows them."""
+        inputs = {"input_ids": tokens.input_ids, "attention_mask": tokens.attention_mask}
+        return inputs | {"token_type_ids": tokens.segment_ids} if self._takes_segments else inputs
+
+    def checked_length(self, max_length: int | None) -> int:
+        """The longest row to build: `max_length`, or by default all that the model can read."""
+        if max_length is None:
+            return self.max_length
+        check_count("max_length", max_length, self.rows.special_count(2) + 2)
+        if max_length > self.max_length:
+            raise OptionError(f"max_length is {max_length}, but {self.name} reads at most {self.max_length}")
+        return max_length
+
+    def map_rows(
+        self, rows: Sequence[TokenRow], read: Callable[[TokenBatch], dict[str, Tensor]]
+    ) -> dict[str, Tensor]:
+        """Apply `read` to padded chunks of rows of similar length, and join its results [R,...] in row order.
+
+        When the rows exceed one chunk's budget, activations are recomputed in the backward pass.
+        """
+        device = next(self.parameters()).device
+        on_cpu = device.type == "cpu"
+        budget = _CPU_CHUNK_TOKENS if on_cpu else _GPU_CHUNK_TOKENS
+        chunks = list(_chunks([len(row) for row in rows], budget, _CPU_CHUNK_PADDING if on_cpu else budget))
+        padded_tokens = sum(len(chunk) * len(rows[chunk[0]]) for chunk in chunks)
+        recompute = torch.is_grad_enabled() and padded_tokens > budget
+        results = []
+        for chunk in chunks:
+            tokens = self.rows.pad([rows[index] for index in chunk], device)
+            results.append(_recomputed(read, tokens) if recompute else read(tokens))
+        places = torch.tensor([index for chunk in chunks for index in chunk], device=device).argsort()
+        return {key: torch.cat([result[key] for result in results])[places] for key in results[0]}
+
+    def save_skeleton(self, folder: Path) -> None:
+        """Write the config and the tokenizer: everything but the weights."""
+        with quiet_transformers():
+            self.model.config.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+
+
+def _recomputed(read: Callable[[TokenBatch], dict[str, Tensor]], tokens: TokenBatch) -> dict[str, Tensor]:
+    # torch replays the dropout of the devices that it finds among the arguments, so one must be a tensor.
+    result: dict[str, Tensor] = checkpoint(lambda _: read(tokens), tokens.input_ids, use_reentrant=False)
+    return result
+
+
+def _chunks(lengths: Sequence[int], max_tokens: int, max_padding: int) -> Iterator[list[int]]:
+    """Row indices, longest rows first, in groups within both limits."""
+    chunk: list[int] = []
+    padding = 0
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        if chunk:
+            width = lengths[chunk[0]]
+            padding += width - lengths[index]
+            if (len(chunk) + 1) * width > max_tokens or padding > max_padding:
+                yield chunk
+                chunk, padding = [], 0
+        chunk.append(index)
+    yield chunk
+
+
+def _position_limit(model: Any, tokenizer: Any) -> int:
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    # RoBERTa numbers its positions from just past the padding index.
+    padding_index = getattr(table, "padding_idx", None)
+    reserved = 0 if padding_index is None else padding_index + 1
+    return int(
+        min(getattr(model.config, "max_position_embeddings", 512) - reserved, tokenizer.model_max_length)
+    )

@@ -1,0 +1,100 @@
+"""The interface between every encoder and every host."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from pairwise_plugins.data.paragraph import checked_sentences
+from pairwise_plugins.errors import CheckpointError, InputError, OptionError
+from pairwise_plugins.options import check_choice, option_defaults
+from pairwise_plugins.registry import encoders
+
+Paragraphs = Sequence[Sequence[str]]
+
+
+@dataclass
+class PairEncoding:
+    """B paragraphs, padded to N sentences. Entries on the diagonal or at padding are finite and meaningless.
+
+    logits:    [B,N,N]; sigmoid(logits[b,i,j]) is P(sentence i precedes sentence j)
+    mask:      [B,N], true at real sentences
+    pairs:     [B,N,N,H], if "pairs" is among the encoder's `outputs`
+    sentences: [B,N,H], if "sentences" is
+    truncated: [B,N], true where only a part of the sentence was read; None if the encoder never cuts
+    """
+
+    logits: Tensor
+    mask: Tensor
+    pairs: Tensor | None = None
+    sentences: Tensor | None = None
+    truncated: Tensor | None = None
+
+    @property
+    def pair_mask(self) -> Tensor:
+        """[B,N,N], true at pairs of two different, real sentences."""
+        return mask_of_pairs(self.mask)
+
+
+def mask_of_pairs(mask: Tensor) -> Tensor:
+    """[B,N] real sentences -> [B,N,N] real pairs."""
+    diagonal = torch.eye(mask.shape[1], dtype=torch.bool, device=mask.device)
+    return mask[:, :, None] & mask[:, None, :] & ~diagonal
+
+
+class PairEncoder(nn.Module):
+    """Maps a list of paragraphs, each a list of sentences, to a `PairEncoding`.
+
+    A subclass sets `hidden_size` (H), defines `forward`, and builds the vectors named in `outputs` and no
+    others: a parameter that never gets a gradient breaks training on several processes.
+    """
+
+    hidden_size: int
+    #: Whether a pair's logit depends on that pair alone, so that `selected_logits` is available.
+    is_local: bool = False
+    #: The registry name and options, set by `create_encoder`.
+    spec: dict[str, Any] | None = None
+
+    def __init__(self, outputs: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.outputs = (outputs,) if isinstance(outputs, str) else tuple(outputs)
+        for output in self.outputs:
+            check_choice("each of outputs", output, ("pairs", "sentences"))
+
+    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
+        """Encode a batch. A paragraph's result does not depend on the others."""
+        raise NotImplementedError
+
+    def selected_logits(self, paragraphs: Paragraphs, selected: Tensor) -> PairEncoding:
+        """An encoding whose logits are computed only where `selected` [B,N,N] is true, with no vectors."""
+        raise NotImplementedError
+
+    def saved_spec(self) -> dict[str, Any]:
+        """The registry name and JSON options that rebuild this encoder."""
+        if self.spec is None:
+            raise CheckpointError(
+                f"this {type(self).__name__} has no name to be saved under; "
+                "register it and build it with create_encoder"
+            )
+        return self.spec
+
+    def sentence_mask(self, paragraphs: Paragraphs) -> Tensor:
+        """Check a batch, and give its `mask` [B,N] on this encoder's device."""
+        lengths = [len(checked_sentences(paragraph)) for paragraph in paragraphs]
+        if not lengths or not min(lengths):
+            raise InputError("an encoder needs at least one paragraph, and a sentence in each")
+        device = next((parameter.device for parameter in self.parameters()), None)
+        return torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None]
+
+
+def create_with_defaults(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> PairEncoder:
+    """Create an encoder, taking from `defaults` those options that it has and `options` leaves open."""
+    known = option_defaults(encoders.factory(name))
+    taken = {option: value for option, value in defaults.items() if option in known}
+    if defaults.get("outputs") and "outputs" not in known:
+        raise OptionError(f"the encoder {name!r} has no outputs option, so it cannot supply vectors")
+    if "member_defaults" in known:
+        taken["member_defaults"] = {key: value for key, value in defaults.items() if key not in known}
+    return encoders.create(name, **{**taken, **options})

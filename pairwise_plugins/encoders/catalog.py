@@ -1,0 +1,25 @@
+"""The built-in encoders: a few parts, put together with the papers' backbones."""
+
+from functools import partial
+
+from pairwise_plugins.encoders.ensemble import Ensemble
+from pairwise_plugins.encoders.global_context import GlobalPair
+from pairwise_plugins.encoders.joint import JointEncoder
+from pairwise_plugins.encoders.local import LocalPair
+
+BERT = "google-bert/bert-base-uncased"
+ALBERT = "albert/albert-base-v2"
+
+bert = partial(LocalPair, backbone=BERT)
+albert = partial(LocalPair, backbone=ALBERT)
+ensemble = partial(Ensemble, members=("bert", "albert"))
+bert_global = partial(GlobalPair, backbone=BERT)
+albert_global = partial(GlobalPair, backbone=ALBERT)
+ensemble_global = partial(Ensemble, members=("bert-global", "albert-global"))
+single_global = partial(
+    Ensemble,
+    members=tuple(
+        {"name": name, "options": {"sentence_source": "single"}} for name in ("bert-global", "albert-global")
+    ),
+)
+joint = partial(JointEncoder, backbone=ALBERT)

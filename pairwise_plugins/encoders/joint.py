@@ -1,0 +1,107 @@
+"""The one-pass encoder: the backbone reads the whole paragraph, and small heads compare its sentences."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from pairwise_plugins.encoders.backbone import Backbone
+from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs
+from pairwise_plugins.encoders.tokens import TokenBatch
+from pairwise_plugins.files import StrPath
+from pairwise_plugins.options import check_count
+
+
+class JointEncoder(PairEncoder):
+    """logit(i, j) = s_i - s_j + b_ij - b_ji, with s linear and b bilinear in the sentences' mean states.
+
+    A paragraph longer than `max_length` is read in overlapping groups of whole sentences, and a sentence's
+    vector is its mean over the groups that hold it. Only a sentence that is too long by itself is cut.
+    """
+
+    def __init__(
+        self,
+        backbone: StrPath,
+        *,
+        outputs: Sequence[str] = (),
+        max_length: int | None = None,
+        max_sentence_length: int | None = None,
+        rank: int = 128,
+    ) -> None:
+        super().__init__(outputs)
+        check_count("rank", rank)
+        if max_sentence_length is not None:
+            check_count("max_sentence_length", max_sentence_length)
+        self.backbone = Backbone(backbone)
+        self.hidden_size = size = self.backbone.hidden_size
+        self.max_length = self.backbone.checked_length(max_length)
+        # Any two sentences fit one row, so none is ever read without context.
+        half_row = (self.max_length - self.backbone.rows.special_count(2)) // 2
+        self.max_sentence_length = min(max_sentence_length or half_row, half_row)
+        self.earliness = nn.Linear(size, 1, bias=False)
+        self.left = nn.Linear(size, rank)
+        self.right = nn.Linear(size, rank)
+        if "pairs" in self.outputs:
+            self.pair_sides = nn.Linear(size, 2 * size)
+            self.pair_product = nn.Linear(rank, size, bias=False)
+
+    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
+        """Encode each paragraph in the order given."""
+        mask = self.sentence_mask(paragraphs)
+        vectors, truncated = self._sentence_vectors(paragraphs, mask)
+        left, right = self.left(vectors), self.right(vectors)
+        scores = self.earliness(vectors) + left @ right.transpose(1, 2) / left.shape[-1] ** 0.5
+        pairs = None
+        if "pairs" in self.outputs:
+            as_first, as_second = self.pair_sides(vectors).chunk(2, dim=-1)
+            product = self.pair_product(left[:, :, None] * right[:, None, :])
+            pairs = torch.tanh(as_first[:, :, None] + as_second[:, None, :] + product)
+        sentences = vectors if "sentences" in self.outputs else None
+        return PairEncoding(scores - scores.transpose(1, 2), mask, pairs, sentences, truncated)
+
+    def _sentence_vectors(self, paragraphs: Paragraphs, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Each sentence's mean state [B,N,H], and `truncated` [B,N]."""
+        builder, cap = self.backbone.rows, self.max_sentence_length
+        rows, groups = [], []
+        cut: list[bool] = []
+        for paragraph in paragraphs:
+            whole = builder.tokenize(paragraph)
+            tokens = [sentence[:cap] for sentence in whole]
+            for group in self._groups([len(sentence) for sentence in tokens]):
+                rows.append(builder.row([tokens[index] for index in group]))
+                groups.append([len(cut) + index for index in group])
+            cut += [len(sentence) > cap for sentence in whole]
+        widest = max(map(len, groups))
+        means = self.backbone.map_rows(rows, partial(self._read_chunk, widest=widest))["means"]
+        means = torch.cat([means[row, : len(group)] for row, group in enumerate(groups)])
+        owners = torch.tensor([index for group in groups for index in group], device=mask.device)
+        totals = means.new_zeros(len(cut), self.hidden_size).index_add(0, owners, means)
+        vectors = means.new_zeros(*mask.shape, self.hidden_size)
+        vectors[mask] = totals / owners.bincount()[:, None]
+        truncated = torch.zeros_like(mask)
+        truncated[mask] = torch.tensor(cut, device=mask.device)
+        return vectors, truncated
+
+    def _groups(self, lengths: list[int]) -> list[range]:
+        """Runs of sentences that fill a row, each starting halfway through the one before."""
+        groups, start = [], 0
+        while True:
+            stop, words = start, 0
+            while stop < len(lengths):
+                words += lengths[stop]
+                if words + self.backbone.rows.special_count(stop + 1 - start) > self.max_length:
+                    break
+                stop += 1
+            groups.append(range(start, stop))
+            if stop == len(lengths):
+                return groups
+            start += (stop - start + 1) // 2
+
+    def _read_chunk(self, tokens: TokenBatch, *, widest: int) -> dict[str, Tensor]:
+        """The mean state of each sentence's words, [R,widest,H]."""
+        states = self.backbone(tokens)
+        numbers = torch.arange(widest, device=states.device)[None, :, None]
+        spans = (tokens.sentence_ids[:, None, :] == numbers) & tokens.is_word[:, None, :]
+        weights = spans / spans.sum(-1, keepdim=True).clamp(min=1)
+        return {"means": weights.to(states.dtype) @ states}

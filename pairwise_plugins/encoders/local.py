@@ -1,0 +1,115 @@
+"""BERTPair and ALBERTPair (equations 1 and 2): the backbone reads each ordered pair on its own."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from pairwise_plugins.encoders.backbone import Backbone
+from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, mask_of_pairs
+from pairwise_plugins.encoders.pooling import TwoLevelPooling
+from pairwise_plugins.encoders.tokens import TokenBatch, TokenRow, fit_pair
+from pairwise_plugins.files import StrPath
+from pairwise_plugins.options import check_choice, check_count, check_fraction
+
+
+class LocalPair(PairEncoder):
+    """A linear head on the vector of `CLS i SEP j SEP`. docs/encoders.md describes the options.
+
+    A subclass that overrides `token_states` gets logits, pair vectors and sentence vectors from here.
+    The papers' two-class softmax is the sigmoid of the difference of its two logits; the head is that
+    difference.
+    """
+
+    is_local = True
+
+    def __init__(
+        self,
+        backbone: StrPath,
+        *,
+        outputs: Sequence[str] = (),
+        max_length: int | None = None,
+        max_sentence_length: int | None = None,
+        pair_vector: str = "pooler",
+        dropout: float = 0.1,
+        pool_separator: bool = False,
+        pair_pooling: str = "tanh",
+        pooling_dropout: float = 0.0,
+    ) -> None:
+        super().__init__(outputs)
+        check_choice("pair_vector", pair_vector, ("pooler", "cls"))
+        check_fraction("dropout", dropout)
+        TwoLevelPooling.check_options(pool_separator, pair_pooling, pooling_dropout)
+        if max_sentence_length is not None:
+            check_count("max_sentence_length", max_sentence_length)
+        self.backbone = Backbone(backbone, pooler=pair_vector == "pooler")
+        self.hidden_size = self.backbone.hidden_size
+        self.max_length = self.backbone.checked_length(max_length)
+        self.max_sentence_length = max_sentence_length
+        self.dropout = nn.Dropout(dropout)
+        self.head = nn.Linear(self.hidden_size, 1)
+        self.pooling: TwoLevelPooling | None = None
+        if self._pools_sentences():
+            self.pooling = TwoLevelPooling(
+                self.hidden_size, separator=pool_separator, pair_pooling=pair_pooling, dropout=pooling_dropout
+            )
+
+    def token_states(self, tokens: TokenBatch) -> Tensor:
+        """The states [P,L,H] of P padded pairs. Position 0 stands for the pair."""
+        states: Tensor = self.backbone(tokens)
+        return states
+
+    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
+        """Encode all N(N-1) ordered pairs of each paragraph."""
+        mask = self.sentence_mask(paragraphs)
+        selected = mask_of_pairs(mask)
+        # A lone sentence is paired with itself, so that it too has a vector.
+        selected[:, 0, 0] = mask.sum(1) == 1
+        grids, truncated = self._read_pairs(paragraphs, selected, vectors=True)
+        sentences = None if self.pooling is None else self.pooling.over_pairs(grids["sides"], selected)
+        return PairEncoding(grids["logits"], mask, grids.get("pairs"), sentences, truncated)
+
+    def selected_logits(self, paragraphs: Paragraphs, selected: Tensor) -> PairEncoding:
+        """Encode only the pairs where `selected` [B,N,N] is true."""
+        mask = self.sentence_mask(paragraphs)
+        grids, truncated = self._read_pairs(paragraphs, selected, vectors=False)
+        return PairEncoding(grids["logits"], mask, truncated=truncated)
+
+    def _pools_sentences(self) -> bool:
+        return "sentences" in self.outputs
+
+    def _read_pairs(
+        self, paragraphs: Paragraphs, selected: Tensor, *, vectors: bool
+    ) -> tuple[dict[str, Tensor], Tensor]:
+        """What `_read_chunk` gives, each as [B,N,N,...] and zero where unselected; and `truncated` [B,N]."""
+        builder = self.backbone.rows
+        tokens = [builder.tokenize(paragraph) for paragraph in paragraphs]
+        room = self.max_length - builder.special_count(2)
+        cap = self.max_sentence_length or room
+        truncated = [[False] * selected.shape[1] for _ in paragraphs]
+        rows: list[TokenRow] = []
+        for paragraph, i, j in selected.nonzero().tolist():
+            first, second = tokens[paragraph][i], tokens[paragraph][j]
+            kept_first, kept_second = fit_pair(min(len(first), cap), min(len(second), cap), room)
+            truncated[paragraph][i] |= kept_first < len(first)
+            truncated[paragraph][j] |= kept_second < len(second)
+            rows.append(builder.row([first[:kept_first], second[:kept_second]]))
+        grids = {}
+        for key, values in self.backbone.map_rows(rows, partial(self._read_chunk, vectors=vectors)).items():
+            grids[key] = values.new_zeros(*selected.shape, *values.shape[1:])
+            grids[key][selected] = values
+        return grids, torch.tensor(truncated, device=selected.device)
+
+    def _read_chunk(self, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:
+        """`logits` [P] and, as needed, `pairs` [P,H] and the pooled `sides` [P,2,H]."""
+        states = self.token_states(tokens)
+        pairs = states[:, 0]
+        if self.backbone.pooler is not None:
+            pairs = torch.tanh(self.backbone.pooler(pairs))
+        read = {"logits": self.head(self.dropout(pairs)).squeeze(-1)}
+        if vectors and "pairs" in self.outputs:
+            read["pairs"] = pairs.clone()  # a view would keep every token's state alive
+        if vectors and self.pooling is not None:
+            read["sides"] = self.pooling.over_words(states, tokens)
+        return read
