@@ -1,0 +1,143 @@
+"""What every host with an encoder shares: how it is trained, saved and loaded."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self, cast
+
+import torch
+from torch import Tensor, nn
+
+from pairwise_plugins.checkpoint import (
+    CONFIG_FILE,
+    WEIGHTS_FILE,
+    Checkpoint,
+    backbone_folder,
+    writing_checkpoint,
+)
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.data.batches import TrainingExample
+from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.encoders import PairEncoder, PairEncoding
+from pairwise_plugins.encoders.lora import named_backbones
+from pairwise_plugins.encoders.pretrained import Redirects, redirected
+from pairwise_plugins.errors import CheckpointError, OptionError
+from pairwise_plugins.host import Prediction
+from pairwise_plugins.hosts.devices import choose_device, choose_dtype
+from pairwise_plugins.hosts.weights import load_weights, save_weights
+from pairwise_plugins.registry import create_encoder, create_host
+
+
+class TrainingLoss(NamedTuple):
+    """Each paragraph's loss [B], and how many sentences of each were cut [B]."""
+
+    losses: Tensor
+    truncated: Tensor
+
+
+class NeuralHost(nn.Module):
+    """A model around a `PairEncoder`. A subclass defines `forward` for training and may replace `decode`."""
+
+    #: Options for a fresh encoder, such as the `outputs` that this host reads. Each applies where it exists.
+    encoder_defaults: ClassVar[Mapping[str, Any]] = {}
+    #: The registry name and options, set by `create_host`.
+    spec: dict[str, Any] | None = None
+
+    def __init__(self, encoder: PairEncoder) -> None:
+        super().__init__()
+        if not isinstance(encoder, PairEncoder):
+            raise OptionError(f"a host's encoder must be a PairEncoder from create_encoder, not {encoder!r}")
+        self.encoder = encoder
+        #: One record for each training run behind these weights, for the model card.
+        self.history: list[dict[str, Any]] = []
+
+    def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
+        """The loss of each example, which must not depend on its batch mates."""
+        raise NotImplementedError
+
+    def decode(self, encoding: PairEncoding) -> list[list[int]] | None:
+        """Each paragraph's best order under the host's own objective; None if that is the pair matrix's."""
+        return None
+
+    def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
+        """Order each paragraph, with dropout off."""
+        with evaluating(self):
+            encoding = self.encoder([paragraph.sentences for paragraph in paragraphs])
+            if not encoding.logits[encoding.pair_mask].isfinite().all():
+                raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
+            orders = self.decode(encoding) if getattr(decoder, "follows_host", False) else None
+            matrices = encoding.logits.cpu().double().sigmoid().numpy()
+            truncated = truncated_counts(encoding).tolist()
+        predictions = []
+        for index, paragraph in enumerate(paragraphs):
+            matrix = matrices[index, : len(paragraph), : len(paragraph)].copy()
+            order = decoder(matrix) if orders is None else orders[index]
+            predictions.append(Prediction(order, matrix, truncated[index]))
+        return predictions
+
+    def save(self, folder: Path, *, light: bool = False) -> None:
+        """Write a checkpoint; `light` suits backbones that only LoRA has changed, as the trainer checks."""
+        if self.spec is None:
+            raise CheckpointError(
+                f"this {type(self).__name__} has no name to be saved under; use create_host"
+            )
+        options = {key: value for key, value in self.spec["options"].items() if key != "encoder"}
+        backbones = list({backbone.name: backbone for _, backbone in named_backbones(self)}.values())
+        checkpoint = Checkpoint(
+            folder,
+            host={"name": self.spec["name"], "options": options},
+            encoder=self.encoder.saved_spec(),
+            backbones=[{"name": backbone.name, "source": backbone.source} for backbone in backbones],
+            light=light,
+            history=self.history,
+        )
+        with writing_checkpoint(checkpoint) as staging:
+            save_weights(self, staging / WEIGHTS_FILE, light=light)
+            for index, backbone in enumerate([] if light else backbones):
+                backbone.save_skeleton(backbone_folder(staging, index))
+
+    @classmethod
+    def load(
+        cls,
+        checkpoint: Checkpoint,
+        *,
+        device: str | None = None,
+        dtype: str | None = None,
+        local_files_only: bool = False,
+    ) -> Self:
+        """Rebuild a saved host, in evaluation mode."""
+        target, precision = choose_device(device), choose_dtype(dtype)
+        where = checkpoint.folder / CONFIG_FILE
+        if checkpoint.encoder is None:
+            raise CheckpointError(f"{where} is damaged: it names no encoder")
+        sources = {backbone["name"]: backbone["source"] for backbone in checkpoint.backbones}
+        skeletons = {name: backbone_folder(checkpoint.folder, index) for index, name in enumerate(sources)}
+        try:
+            with redirected(Redirects(sources, {} if checkpoint.light else skeletons, local_files_only)):
+                encoder = create_encoder(checkpoint.encoder["name"], **checkpoint.encoder["options"])
+                host = cast(
+                    Self, create_host(checkpoint.host["name"], encoder=encoder, **checkpoint.host["options"])
+                )
+        except OptionError as error:
+            raise CheckpointError(f"{where}: {error}") from error
+        load_weights(host, checkpoint.folder / WEIGHTS_FILE, light=checkpoint.light)
+        host.history = list(checkpoint.history)
+        return host.to(target, precision).eval()
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    """No dropout and no gradients inside the block; afterwards each module is back in its own mode."""
+    training = [module for module in model.modules() if module.training]
+    model.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for module in training:
+            module.training = True
+
+
+def truncated_counts(encoding: PairEncoding) -> Tensor:
+    """How many sentences of each paragraph were cut, [B]."""
+    return (torch.zeros_like(encoding.mask) if encoding.truncated is None else encoding.truncated).sum(1)

@@ -1,0 +1,93 @@
+"""A neural host's tensors on disk, in the complete and the light form."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from pairwise_plugins.encoders.lora import all_adapters, merge_adapters, merged_state, named_backbones
+from pairwise_plugins.errors import CheckpointError, first_line
+
+_DOWN, _UP = ".lora_down", ".lora_up"
+
+
+def write_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
+    """Write a safetensors file. Tied weights are written once under each name."""
+    seen: set[int] = set()
+    separate = {}
+    for name, tensor in tensors.items():
+        tensor = tensor.detach().cpu().contiguous()
+        separate[name] = tensor.clone() if tensor.untyped_storage().data_ptr() in seen else tensor
+        seen.add(tensor.untyped_storage().data_ptr())
+    try:
+        save_file(separate, path, metadata)
+    except SafetensorError as error:
+        raise CheckpointError(f"cannot write {path.name}: {first_line(error)}") from error
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """Read a safetensors file onto the CPU."""
+    try:
+        return load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise CheckpointError(f"{path} is missing or damaged: {first_line(error)}") from error
+
+
+def check_tensors(found: Mapping[str, Tensor], expected: Mapping[str, Tensor], where: object) -> None:
+    """Refuse weights that are missing, surplus or of the wrong shape, by name."""
+    for fault, names in (("lacks", expected.keys() - found), ("has the surplus", found.keys() - expected)):
+        if names:
+            more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+            raise CheckpointError(f"{where} {fault} weight {', '.join(sorted(names)[:3])}{more}")
+    for name, tensor in expected.items():
+        if found[name].shape != tensor.shape:
+            raise CheckpointError(
+                f"{where}: the weight {name} has shape {list(found[name].shape)}, not {list(tensor.shape)}"
+            )
+
+
+def save_weights(model: nn.Module, path: Path, *, light: bool) -> None:
+    """Write all weights with LoRA merged, or if `light` only the heads and LoRA factors, in float16."""
+    if not light:
+        write_tensors(merged_state(model), path)
+        return
+    tensors = _heads(model)
+    for prefix, backbone in named_backbones(model):
+        for name, (down, up) in all_adapters(backbone).items():
+            tensors |= {f"{prefix}.model.{name}{_DOWN}": down, f"{prefix}.model.{name}{_UP}": up}
+    write_tensors({key: t.half() if t.is_floating_point() else t for key, t in tensors.items()}, path)
+
+
+def load_weights(model: nn.Module, path: Path, *, light: bool) -> None:
+    """Fill a freshly built model from what `save_weights` wrote."""
+    tensors = read_tensors(path)
+    if light:
+        for prefix, backbone in named_backbones(model):
+            adapters = {}
+            for name, layer in backbone.model.named_modules():
+                key = f"{prefix}.model.{name}"
+                if isinstance(layer, nn.Linear):
+                    factors = {end: tensors.pop(key + end) for end in (_DOWN, _UP) if key + end in tensors}
+                    adapters[name] = _checked_factors(factors, layer, key, path)
+            merge_adapters(backbone, adapters)
+    check_tensors(tensors, _heads(model) if light else model.state_dict(), path)
+    model.load_state_dict(tensors, strict=False)
+
+
+def _checked_factors(
+    factors: dict[str, Tensor], layer: nn.Linear, key: str, path: Path
+) -> tuple[Tensor, Tensor]:
+    rank = factors[_DOWN].numel() // layer.in_features if _DOWN in factors else 0
+    shapes = {_DOWN: (rank, layer.in_features), _UP: (layer.out_features, rank)}
+    expected = {key + end: torch.empty(shape, device="meta") for end, shape in shapes.items()}
+    check_tensors({key + end: factor for end, factor in factors.items()}, expected, path)
+    return factors[_DOWN], factors[_UP]
+
+
+def _heads(model: nn.Module) -> dict[str, Tensor]:
+    """Every weight outside the pretrained transformers."""
+    inside = tuple(f"{prefix}.model." for prefix, _ in named_backbones(model))
+    return {key: tensor for key, tensor in model.state_dict().items() if not key.startswith(inside)}
