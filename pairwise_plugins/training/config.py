@@ -1,0 +1,209 @@
+"""Every training option, once: the flags, the config file's keys and the checks all come from here."""
+
+import json
+import math
+import os
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from pairwise_plugins.errors import OptionError, first_line
+from pairwise_plugins.files import StrPath
+from pairwise_plugins.options import check_choice, check_count, check_fraction, check_known
+
+
+def _option(kind: type, default: Any, description: str, **rules: Any) -> Any:
+    """A field. Rules: `many` (one value or a list), `choices`, `minimum`, and `fraction` (0 to below 1)."""
+    metadata = {"kind": kind, "help": description, **rules}
+    if kind is dict:
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=() if rules.get("many") else default, metadata=metadata)
+
+
+@dataclass(kw_only=True)
+class TrainingConfig:
+    """The options of a run; `pairwise train --help` and docs/training.md describe them."""
+
+    train: Any = _option(object, None, "training corpus: a file or a hub data set", many=True)
+    validation: Any = _option(object, None, "validation corpus, used to keep the best model", many=True)
+    output: StrPath | None = _option(Path, None, "folder for the model, the log and the training state")
+    data_dir: StrPath | None = _option(Path, None, "folder that the corpora's relative paths start from")
+    format: str | None = _option(str, None, "format of the corpus files (default: detected)")
+    train_limit: Any = _option(int, None, "use the first N paragraphs: one N, or one a corpus", many=True)
+    validation_limit: Any = _option(int, None, "the same for validation", many=True)
+    max_sentences: int = _option(int, 20, "longer texts train as contiguous crops of this size", minimum=2)
+
+    host: str | None = _option(str, None, "host (default: pairwise)")
+    encoder: str | None = _option(str, None, "encoder (default: joint)")
+    backbone: Any = _option(Path, None, "hub id, id@revision or folder; one, or one a member", many=True)
+    init: StrPath | None = _option(Path, None, "fine-tune this saved model; 'default' is the default model")
+    max_length: int | None = _option(int, None, "most tokens in one input (default: the backbone's limit)")
+    encoder_options: Mapping[str, Any] = _option(dict, None, "further options of the encoder")
+    host_options: Mapping[str, Any] = _option(dict, None, "further options of the host")
+    sample_pairs: int | None = _option(int, None, "train a local encoder on this many pairs a paragraph")
+    dropout: float | None = _option(float, None, "set every dropout rate for this run", fraction=True)
+    lora_rank: int | None = _option(int, None, "freeze the backbones and train LoRA factors of this rank")
+    lora_alpha: float | None = _option(float, None, "LoRA's alpha (default: the rank)")
+    light: bool = _option(bool, False, "save only the LoRA factors and heads, in float16")
+
+    epochs: int | None = _option(
+        int, None, "passes over the corpus (default: 3, if there is no other budget)"
+    )
+    max_steps: int | None = _option(int, None, "stop after this many updates")
+    max_minutes: float | None = _option(float, None, "stop after this many minutes")
+    batch_size: int = _option(int, 8, "paragraphs a batch, over all processes together")
+    accumulation_steps: int = _option(int, 1, "batches an update")
+    bucket: bool = _option(bool, False, "batch paragraphs of similar length together")
+    learning_rate: float | None = _option(float, None, "peak rate (default: 2e-5, or 5e-4 with LoRA)")
+    head_learning_rate: float | None = _option(
+        float, None, "peak rate outside the backbones (default: the same)"
+    )
+    schedule: str = _option(str, "linear", "how the rate decays", choices=("linear", "epoch", "constant"))
+    epoch_decay: float = _option(float, 0.2, "the epoch schedule's factor an epoch")
+    min_learning_rate: float = _option(float, 0.0, "the rate decays no further than this", minimum=0)
+    warmup: float = _option(float, 0.0, "share of the budget over which the rate rises", fraction=True)
+    weight_decay: float = _option(float, 0.0, "AdamW's weight decay; 0 is plain Adam", minimum=0)
+    max_grad_norm: float = _option(float, 1.0, "clip the gradient's norm; 0 does not clip", minimum=0)
+    mixed_precision: str | None = _option(
+        str, None, "default: the launcher's", choices=("no", "fp16", "bf16")
+    )
+    seed: int = _option(int, 0, "seed of the new weights, the shuffles and dropout", minimum=0)
+    cpu: bool = _option(bool, False, "stay on the CPU even if there is a GPU")
+
+    validate_every: int | None = _option(int, None, "updates between validations (default: each epoch)")
+    metric: str = _option(
+        str, "tau", "validation metric to maximise", choices=("tau", "pmr", "accuracy", "pair_accuracy")
+    )
+    decoder: str = _option(str, "auto", "decoder for validation")
+    save_every: int | None = _option(int, None, "updates between saves of the state (default: ten minutes)")
+    log_every: int = _option(int, 10, "updates between lines of the metrics log")
+    trackers: Any = _option(str, None, "Accelerate tracker, such as tensorboard or wandb", many=True)
+    notes: str | None = _option(str, None, "Markdown for the model card, such as the data's terms")
+    resume: bool = _option(bool, False, "continue the run in the output folder, or start it if there is none")
+    overwrite: bool = _option(bool, False, "replace a model or run that is in the output folder")
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, rules = getattr(self, option.name), option.metadata
+            if rules.get("many"):
+                value = [_checked(option.name, item, rules) for item in _as_list(value, rules["kind"])]
+            elif value is not None or option.default is not None:
+                value = _checked(option.name, value, rules)
+            setattr(self, option.name, value)
+        self._check_together()
+
+    def _check_together(self) -> None:
+        for name in ("train", "output"):
+            if not getattr(self, name):
+                raise OptionError(f"training needs --{name}, as a flag or in the config file")
+        for name in ("train", "validation"):
+            limits, corpora = len(getattr(self, f"{name}_limit")), len(getattr(self, name))
+            if limits > 1 and limits != corpora:
+                raise OptionError(
+                    f"{name}_limit has {limits} values for {corpora} corpora; give one, or one each"
+                )
+        if self.init and (self.encoder or self.backbone):
+            raise OptionError("--init brings its own encoder and backbone; drop --encoder and --backbone")
+        if self.resume and self.overwrite:
+            raise OptionError(
+                "--resume keeps the run in the output folder and --overwrite drops it; choose one"
+            )
+        if self.lora_rank is None and (self.light or self.lora_alpha):
+            raise OptionError("--light and --lora-alpha need --lora-rank")
+        if self.min_learning_rate > self.peak_rate:
+            raise OptionError("min_learning_rate is above learning_rate")
+
+    @property
+    def peak_rate(self) -> float:
+        """The learning rate, with its default filled in."""
+        return self.learning_rate or (5e-4 if self.lora_rank else 2e-5)
+
+    @property
+    def folder(self) -> Path:
+        """The output folder."""
+        return Path(self.output or "").expanduser()
+
+    def recipe(self) -> dict[str, Any]:
+        """The options that decide the weights, as JSON values. Corpora are described apart, by content."""
+        values = {option.name: getattr(self, option.name) for option in fields(self)}
+        kept = {name: value for name, value in values.items() if name not in _NOT_IN_RECIPE}
+        recipe: dict[str, Any] = json.loads(json.dumps(kept, default=str))
+        return recipe
+
+
+_NOT_IN_RECIPE = {
+    *("train", "validation", "data_dir", "format", "train_limit", "validation_limit"),
+    *("output", "cpu", "save_every", "log_every", "trackers", "notes", "resume", "overwrite"),
+}
+
+
+def read_config_file(path: StrPath) -> dict[str, Any]:
+    """The options in a TOML, YAML or JSON file. Keys may have dashes or underscores."""
+    import yaml
+
+    parsers: dict[str, Any] = {".toml": tomllib.loads, ".json": json.loads}
+    parsers |= dict.fromkeys((".yaml", ".yml"), yaml.safe_load)
+    check_choice(f"{path}: a config file's ending", Path(path).suffix.lower(), parsers)
+    try:
+        content = parsers[Path(path).suffix.lower()](Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise OptionError(f"cannot read {path}: {error.strerror or first_line(error)}") from error
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        raise OptionError(f"{path}: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise OptionError(f"{path} must map option names to values")
+    options = {str(key).replace("-", "_"): value for key, value in content.items()}
+    check_known(options, [option.name for option in fields(TrainingConfig)], f"{path}: training")
+    return options
+
+
+def _as_list(value: Any, kind: type) -> list[Any]:
+    if value is None:
+        return []
+    if not isinstance(value, list | tuple):
+        return [value]
+    # A list of paragraphs is one corpus, not a list of corpora.
+    return [value] if kind is object and value and _is_paragraph(value[0]) else list(value)
+
+
+def _is_paragraph(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(isinstance(item, str) for item in value)
+    return "sentences" in value if isinstance(value, Mapping) else hasattr(value, "sentences")
+
+
+def _checked(name: str, value: Any, rules: Mapping[str, Any]) -> Any:
+    kind = rules["kind"]
+    if kind in (int, float):
+        return _checked_number(name, value, rules)
+    if value is False and "no" in rules.get("choices", ()):
+        return "no"  # YAML reads a bare `no` as false
+    expected: Any = {Path: (str, os.PathLike), dict: Mapping}.get(kind, kind)
+    if not isinstance(value, expected):
+        wanted = {bool: "true or false", dict: "a table of options"}.get(kind, "text")
+        raise OptionError(f"{name} must be {wanted}, not {value!r}")
+    if "choices" in rules:
+        check_choice(name, value, rules["choices"])
+    return value
+
+
+def _checked_number(name: str, value: Any, rules: Mapping[str, Any]) -> Any:
+    if isinstance(value, str):
+        # Flags arrive as text, and so does YAML's 5e-6.
+        with suppress(ValueError):
+            value = rules["kind"](value)
+    if rules["kind"] is int:
+        check_count(name, value, rules.get("minimum", 1))
+        return int(value)
+    if rules.get("fraction"):
+        check_fraction(name, value)
+        return float(value)
+    is_number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+    if not is_number or value < 0 or (value == 0 and "minimum" not in rules):
+        raise OptionError(
+            f"{name} must be a number {'of at least' if 'minimum' in rules else 'above'} 0, not {value!r}"
+        )
+    return float(value)

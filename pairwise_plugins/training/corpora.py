@@ -1,0 +1,43 @@
+"""A run's paragraphs: read, filtered, counted and fingerprinted before any model is built."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.data.batches import fingerprint
+from pairwise_plugins.data.corpus import corpus_name, load_corpus
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.training.config import TrainingConfig
+
+
+@dataclass(frozen=True)
+class Split:
+    """All paragraphs of one split, and for each corpus in it a description for the log and the model card."""
+
+    paragraphs: list[Paragraph]
+    corpora: list[dict[str, Any]]
+
+
+def load_split(config: TrainingConfig, split: str) -> Split:
+    """Read "train" or "validation". Paragraphs under two sentences are left out and counted."""
+    sources, limits = getattr(config, split), getattr(config, f"{split}_limit") or [None]
+    paragraphs, corpora = [], []
+    for source, limit in zip(sources, limits * len(sources) if len(limits) == 1 else limits, strict=True):
+        located = source
+        if config.data_dir is not None and isinstance(source, str | Path):
+            located = Path(config.data_dir) / source
+        read = load_corpus(located, split=split, limit=limit, format=config.format)
+        kept = [paragraph for paragraph in read if len(paragraph) > 1]
+        if not kept:
+            raise InputError(f"{corpus_name(located)} has no paragraph of two or more sentences")
+        paragraphs += kept
+        corpora.append(
+            {
+                "name": corpus_name(source),
+                "paragraphs": len(kept),
+                "left_out": len(read) - len(kept),
+                "hash": fingerprint(kept),
+            }
+        )
+    return Split(paragraphs, corpora)

@@ -1,0 +1,63 @@
+"""A run's output folder: a checkpoint, with the metrics log and the training state beside it."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from pairwise_plugins.checkpoint import CHECKPOINT_ENTRIES, DEFAULT_MODEL, check_output_folder
+from pairwise_plugins.errors import CheckpointError
+from pairwise_plugins.files import STAGING_PREFIX, visible_entries
+from pairwise_plugins.training.config import TrainingConfig
+
+STATE_FILE = "training-state.safetensors"
+LOG_FILE = "metrics.jsonl"
+
+
+def check_run_folder(config: TrainingConfig) -> None:
+    """Refuse an output folder that this run has not been told it may change."""
+    folder = config.folder
+    starts = [*config.backbone, DEFAULT_MODEL if config.init == "default" else config.init]
+    if any(start and Path(start).expanduser().resolve() == folder.resolve() for start in starts):
+        raise CheckpointError(f"{folder} is the model that this run starts from; name another output folder")
+    remedy = "pass --resume to continue its run or --overwrite to replace it"
+    check_output_folder(folder, overwrite=config.overwrite or config.resume, remedy=remedy)
+    if config.resume and visible_entries(folder) and not (folder / STATE_FILE).exists():
+        raise CheckpointError(
+            f"{folder} has no {STATE_FILE} to resume from; name another folder, or use --overwrite"
+        )
+
+
+def prepare_run_folder(config: TrainingConfig) -> None:
+    """Clear away interrupted writes and, if asked to overwrite, an earlier run. Other files stay."""
+    config.folder.mkdir(parents=True, exist_ok=True)
+    stale = list(config.folder.glob(f"{STAGING_PREFIX}*"))
+    if config.overwrite:
+        stale += [config.folder / name for name in (STATE_FILE, LOG_FILE, *CHECKPOINT_ENTRIES)]
+    for path in stale:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+class MetricsLog:
+    """JSON Lines, one object an event."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / LOG_FILE
+
+    def size(self) -> int:
+        """The bytes written so far."""
+        return self._path.stat().st_size if self._path.exists() else 0
+
+    def rewind(self, size: int) -> None:
+        """Drop the lines of the steps that a resumed run is about to repeat."""
+        if self.size() > size:
+            with self._path.open("rb+") as stream:
+                stream.truncate(size)
+
+    def write(self, event: dict[str, Any]) -> None:
+        """Append one event."""
+        with self._path.open("a", encoding="utf-8") as stream:
+            stream.write(json.dumps(event) + "\n")

@@ -1,0 +1,262 @@
+"""The one Accelerate loop, for every neural host."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from tqdm.auto import tqdm
+
+from pairwise_plugins.data.batches import TrainingExample, plan_epoch, training_example
+from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.errors import TrainingError
+from pairwise_plugins.evaluation.report import METRICS
+from pairwise_plugins.hosts.neural import evaluating
+from pairwise_plugins.orderer import Orderer, truncation_message
+from pairwise_plugins.training.config import TrainingConfig
+from pairwise_plugins.training.corpora import Split
+from pairwise_plugins.training.folder import STATE_FILE, MetricsLog, prepare_run_folder
+from pairwise_plugins.training.model import build_host, build_optimizer
+from pairwise_plugins.training.schedule import Schedule
+from pairwise_plugins.training.state import Progress, TrainingState
+from pairwise_plugins.training.validation import validate
+
+logger = logging.getLogger(__name__)
+_SECONDS_BETWEEN_SAVES = 600
+
+#: The global batches of one update.
+Window = list[list[TrainingExample]]
+
+
+class Trainer:
+    """Every process walks the same plan and decides from the same numbers, so they save and stop together."""
+
+    def __init__(
+        self,
+        config: TrainingConfig,
+        accelerator: Accelerator,
+        training: Split,
+        validation: Split,
+        decoder: Decoder,
+    ) -> None:
+        self.config, self.accelerator = config, accelerator
+        self.training, self.validation = training, validation
+        self.schedule = Schedule(config, len(training.paragraphs))
+        self.log = MetricsLog(config.folder)
+        self.host = build_host(config).to(accelerator.device)
+        self.orderer = Orderer(self.host, decoder=decoder)
+        self._earlier_history = self.host.history
+        optimizer = build_optimizer(self.host, config)
+        identity = config.recipe() | {
+            "the training data": [corpus["hash"] for corpus in training.corpora],
+            "the validation data": [corpus["hash"] for corpus in validation.corpora],
+        }
+        self.state = TrainingState(self.host, optimizer, accelerator.scaler, identity)
+        self._state_path = config.folder / STATE_FILE
+        resuming = config.resume and self._state_path.exists()
+        self.progress = self.state.load(self._state_path) if resuming else Progress()
+        self.model, self.optimizer = accelerator.prepare(self.host, optimizer)
+
+    def run(self) -> Progress:
+        """Train until the budget is spent, and leave the best model in the output folder."""
+        config, progress = self.config, self.progress
+        self._begin()
+        started, saved_at = time.monotonic() - progress.seconds, progress.seconds
+        finished = self.schedule.spent(progress.step, progress.seconds) >= 1
+        windows = self._windows()
+        with tqdm(
+            total=self.schedule.total_steps,
+            initial=progress.step,
+            unit="step",
+            disable=None if self.accelerator.is_main_process else True,
+        ) as bar:
+            while not finished:
+                window = next(windows)
+                self._update(window, started)
+                finished = self.schedule.spent(progress.step, progress.seconds) >= 1
+                bar.update()
+                if finished or progress.step % config.log_every == 0:
+                    self._log_training(bar)
+                judging = (
+                    finished or progress.step % (config.validate_every or self.schedule.steps_per_epoch) == 0
+                )
+                if config.save_every:
+                    saving = progress.step % config.save_every == 0
+                else:
+                    saving = progress.seconds - saved_at >= _SECONDS_BETWEEN_SAVES
+                if judging or saving:
+                    self._checkpoint(window[0][0], judging)
+                    saved_at = progress.seconds
+        self.accelerator.wait_for_everyone()
+        if progress.truncated_sentences and self.accelerator.is_main_process:
+            logger.warning("in training, %s", truncation_message(progress.truncated_sentences))
+        return progress
+
+    def _begin(self) -> None:
+        # Every process has looked at the folder before the first one changes it.
+        self.accelerator.wait_for_everyone()
+        if self.accelerator.is_main_process:
+            prepare_run_folder(self.config)
+            self.log.rewind(self.progress.log_bytes)
+            for corpus in self.training.corpora + self.validation.corpora:
+                logger.info(
+                    "%(name)s: %(paragraphs)d paragraphs; %(left_out)d under two sentences left out", corpus
+                )
+            logger.info(
+                "training on %s in %d process(es), from step %d",
+                *(self.accelerator.device, self.accelerator.num_processes, self.progress.step),
+            )
+            if self.progress.step == 0:
+                self.state.save(self._state_path, self.progress)
+                corpora = {"train": self.training.corpora, "validation": self.validation.corpora}
+                self.log.write({"event": "start", **corpora, "options": self.config.recipe()})
+        if self.config.trackers:
+            options = self.config.recipe().items()
+            plain = {name: value if isinstance(value, int | float) else str(value) for name, value in options}
+            self.accelerator.init_trackers("pairwise", plain)
+
+    def _windows(self) -> Iterator[Window]:
+        """The updates from the current step on, without end."""
+        config, paragraphs = self.config, self.training.paragraphs
+        epoch, done = divmod(self.progress.step, self.schedule.steps_per_epoch)
+        while True:
+            draw = {"max_sentences": config.max_sentences, "seed": config.seed, "epoch": epoch}
+            batches = plan_epoch(paragraphs, batch_size=config.batch_size, bucket=config.bucket, **draw)
+            for start in range(done * config.accumulation_steps, len(batches), config.accumulation_steps):
+                yield [
+                    [training_example(paragraphs[index], index=index, **draw) for index in batch]
+                    for batch in batches[start : start + config.accumulation_steps]
+                ]
+            epoch, done = epoch + 1, 0
+
+    def _update(self, window: Window, started: float) -> None:
+        """One step on the mean loss of the window's paragraphs, however they fall among the processes."""
+        accelerator, progress = self.accelerator, self.progress
+        rank, ranks = accelerator.process_index, accelerator.num_processes
+        torch.manual_seed(
+            int(np.random.SeedSequence([self.config.seed, progress.step, rank]).generate_state(1)[0])
+        )
+        count = sum(map(len, window))
+        totals = torch.zeros(3, device=accelerator.device)  # loss, truncated sentences, seconds
+        for batch in window:
+            shard = batch[rank::ranks]
+            with nullcontext() if batch is window[-1] else accelerator.no_sync(self.model):
+                # A process that a short batch leaves empty must still take part, so it runs with weight 0.
+                losses, truncated = self.model(shard or batch[:1])
+                loss = losses.sum() * bool(shard)
+                # Accelerate divides by its own accumulation count, which a launcher may have set.
+                accelerator.backward(loss * ranks * accelerator.gradient_accumulation_steps / count)
+            totals[0] += loss.detach()
+            totals[1] += truncated.sum() * bool(shard)
+        norm = accelerator.clip_grad_norm_(self.model.parameters(), self.config.max_grad_norm or math.inf)
+        totals[2] = (time.monotonic() - started) * accelerator.is_main_process
+        loss_sum, truncated_sum, seconds = accelerator.reduce(totals, "sum").tolist()
+        # In fp16 an overflowing gradient is routine: the scaler skips that step.
+        if not math.isfinite(loss_sum) or (accelerator.scaler is None and not norm.isfinite()):
+            raise self._diverged(progress.step + 1)
+        factor = self.schedule.factor(progress.step, progress.seconds)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * factor
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self._rate = self.config.peak_rate * factor
+        progress.step, progress.seconds = progress.step + 1, seconds
+        progress.truncated_sentences += round(truncated_sum)
+        progress.loss_sum += loss_sum
+        progress.loss_count += count
+
+    def _checkpoint(self, probe: TrainingExample, judging: bool) -> None:
+        """Save the state, and the model if it is the best so far (without validation, the latest)."""
+        progress = self.progress
+        self._check_healthy(probe)
+        keep = not self.validation.paragraphs
+        if judging and self.validation.paragraphs:
+            report = validate(self.orderer, self.validation.paragraphs, self.accelerator)
+            self._log_validation(report)
+            metric = self.config.metric
+            keep = progress.kept_report is None or report[metric] > progress.kept_report[metric]
+            if keep:
+                progress.kept_report = report
+        if keep:
+            progress.kept_step = progress.step
+        if self.accelerator.is_main_process:
+            # The model goes first: if the state is then lost, the resumed run writes the same model again.
+            if keep:
+                self._save_model(self.config.folder)
+            progress.log_bytes = self.log.size()
+            self.state.save(self._state_path, progress)
+
+    def _check_healthy(self, probe: TrainingExample) -> None:
+        """A step's loss predates its update, so the new weights are tried before they are saved."""
+        with evaluating(self.host):
+            broken = ~self.host([probe]).losses.isfinite().all()
+        if self.accelerator.reduce(broken.float(), "sum").item():
+            raise self._diverged(self.progress.step)
+
+    def _diverged(self, step: int) -> TrainingError:
+        kept = self.progress.kept_step
+        intact = (
+            f"{self.config.folder} still holds the model of step {kept}" if kept else "no model was saved yet"
+        )
+        return TrainingError(
+            f"the loss or its gradient is not finite at step {step}; {intact}. Try a lower rate"
+        )
+
+    def _save_model(self, folder: Path) -> None:
+        report = self.progress.kept_report
+        run = {
+            "notes": self.config.notes,
+            "train": self.training.corpora,
+            "validation": self.validation.corpora,
+            "options": {
+                name: value for name, value in self.config.recipe().items() if value not in (None, [], {})
+            },
+            "step": self.progress.step,
+            "truncated_sentences": self.progress.truncated_sentences,
+            "validation_scores": report and {name: report[name] for name in (*METRICS, "signature")},
+        }
+        self.host.history = [*self._earlier_history, run]
+        self.host.save(folder, light=self.config.light)
+
+    def _log_training(self, bar: Any) -> None:
+        progress = self.progress
+        loss = progress.loss_sum / progress.loss_count
+        progress.loss_sum, progress.loss_count = 0.0, 0
+        bar.set_postfix(loss=f"{loss:.4f}", refresh=False)
+        if bar.disable and self.accelerator.is_main_process:
+            logger.info("step %d: loss %.4f", progress.step, loss)
+        values = {
+            "loss": loss,
+            "learning_rate": self._rate,
+            "truncated_sentences": progress.truncated_sentences,
+        }
+        self._record("train", values)
+
+    def _log_validation(self, report: dict[str, Any]) -> None:
+        if self.accelerator.is_main_process:
+            scores = ", ".join(f"{name} {report[name]:.4f}" for name in METRICS if report[name] is not None)
+            logger.info("step %d: validation %s", self.progress.step, scores)
+            if report["truncated_sentences"]:
+                logger.warning("in validation, %s", truncation_message(report["truncated_sentences"]))
+        self._record(
+            "validation", {name: report[name] for name in (*METRICS, "paragraphs", "truncated_sentences")}
+        )
+
+    def _record(self, event: str, values: dict[str, Any]) -> None:
+        step = self.progress.step
+        if self.accelerator.is_main_process:
+            clock = {
+                "step": step,
+                "epoch": step / self.schedule.steps_per_epoch,
+                "seconds": self.progress.seconds,
+            }
+            self.log.write({"event": event, **clock, **values})
+        self.accelerator.log(
+            {f"{event}/{name}": value for name, value in values.items() if value is not None}, step
+        )

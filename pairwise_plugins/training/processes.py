@@ -1,0 +1,65 @@
+"""Setting up Accelerate, and refusing launches that would train wrongly without a word."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState, PartialState
+from accelerate.tracking import get_available_trackers
+
+from pairwise_plugins.errors import OptionError, first_line
+from pairwise_plugins.training.config import TrainingConfig
+
+
+@contextmanager
+def accelerated(config: TrainingConfig) -> Iterator[Accelerator]:
+    """An `Accelerator` on the best device there is."""
+    installed = sorted(str(tracker) for tracker in get_available_trackers())
+    for tracker in config.trackers:
+        if isinstance(tracker, str) and tracker not in installed:
+            found = ", ".join(installed) or "none"
+            raise OptionError(f"the tracker {tracker!r} is unknown or not installed (installed: {found})")
+    owns_state = not PartialState._shared_state
+    try:
+        accelerator = Accelerator(
+            cpu=config.cpu,
+            mixed_precision=config.mixed_precision,
+            log_with=config.trackers or None,
+            project_dir=config.folder,
+        )
+    except ValueError as error:
+        raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
+    try:
+        _check_launch(accelerator, config)
+        yield accelerator
+    finally:
+        for tracker in accelerator.trackers if accelerator.is_main_process else []:
+            tracker.finish()
+        # Accelerate's settings are global, and would bind the next run in this process to this one's.
+        if owns_state and accelerator.num_processes == 1:
+            AcceleratorState._reset_state(reset_partial_state=True)
+
+
+def leave_process_group() -> None:
+    """End a launched program cleanly. `train` leaves the group open, so that a program can train again."""
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
+
+
+def _check_launch(accelerator: Accelerator, config: TrainingConfig) -> None:
+    ranks = accelerator.num_processes
+    launched = int(os.environ.get("WORLD_SIZE", ranks))
+    if launched != ranks:
+        raise OptionError(
+            f"{launched} processes started but Accelerate connected {ranks}, so each would train alone; "
+            "without GPUs, set ACCELERATE_USE_CPU=true"
+        )
+    if ranks > config.batch_size:
+        raise OptionError(
+            f"{ranks} processes cannot share a batch of {config.batch_size}: the batch size is global, so "
+            f"raise --batch-size to at least {ranks} or launch fewer processes"
+        )
+    if accelerator.mixed_precision == "fp16" and accelerator.device.type == "cpu":
+        raise OptionError("fp16 mixed precision needs a GPU; on a CPU use bf16, or none")

@@ -1,0 +1,37 @@
+"""The entry to training: everything that can be refused without a model is refused here first."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pairwise_plugins import registry
+from pairwise_plugins.orderer import check_decodable
+from pairwise_plugins.training.config import TrainingConfig
+from pairwise_plugins.training.corpora import load_split
+from pairwise_plugins.training.folder import check_run_folder
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    """`output` holds the model of step `kept_step`, whose report is `validation` (None without such data)."""
+
+    output: Path
+    steps: int
+    kept_step: int
+    validation: dict[str, Any] | None
+
+
+def train(config: TrainingConfig) -> TrainingResult:
+    """Train, in one process or in each of those that `accelerate launch` started."""
+    check_run_folder(config)
+    decoder = registry.create_decoder(config.decoder)
+    training, validation = load_split(config, "train"), load_split(config, "validation")
+    for paragraph in validation.paragraphs:
+        check_decodable(paragraph, decoder)
+
+    from pairwise_plugins.training.loop import Trainer
+    from pairwise_plugins.training.processes import accelerated
+
+    with accelerated(config) as accelerator:
+        progress = Trainer(config, accelerator, training, validation, decoder).run()
+    return TrainingResult(config.folder, progress.step, progress.kept_step, progress.kept_report)

@@ -1,0 +1,48 @@
+"""How long a run lasts and what its learning rate is, as plain functions of the step and the clock."""
+
+import math
+from dataclasses import dataclass
+
+from pairwise_plugins.training.config import TrainingConfig
+
+DEFAULT_EPOCHS = 3
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`step` counts finished updates. Whichever budget runs out first ends the run."""
+
+    config: TrainingConfig
+    paragraphs: int
+
+    @property
+    def steps_per_epoch(self) -> int:
+        """Updates in one pass over the corpus; the last may be short."""
+        return math.ceil(self.paragraphs / (self.config.batch_size * self.config.accumulation_steps))
+
+    @property
+    def total_steps(self) -> int | None:
+        """The budget in updates; None if only minutes limit the run."""
+        config = self.config
+        epochs = config.epochs or (None if config.max_steps or config.max_minutes else DEFAULT_EPOCHS)
+        limits = [config.max_steps, epochs and epochs * self.steps_per_epoch]
+        return min((limit for limit in limits if limit), default=None)
+
+    def spent(self, step: int, seconds: float) -> float:
+        """The share of the budget that is used; the run ends at 1."""
+        by_steps = step / self.total_steps if self.total_steps else 0.0
+        by_time = seconds / (60 * self.config.max_minutes) if self.config.max_minutes else 0.0
+        return max(by_steps, by_time)
+
+    def factor(self, step: int, seconds: float) -> float:
+        """The next update's rate, as a share of the peak."""
+        config, spent = self.config, self.spent(step, seconds)
+        if spent < config.warmup:
+            # Measured at the end of the update, so that the first is not wasted at a rate of zero.
+            return min(self.spent(step + 1, seconds) / config.warmup, 1.0)
+        decayed = {
+            "constant": 1.0,
+            "linear": (1 - spent) / (1 - config.warmup),
+            "epoch": config.epoch_decay ** (step // self.steps_per_epoch),
+        }[config.schedule]
+        return max(decayed, config.min_learning_rate / config.peak_rate)

@@ -1,0 +1,31 @@
+"""Evaluation shared among the processes of a run."""
+
+import warnings
+from typing import Any
+
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.data.batches import fingerprint
+from pairwise_plugins.errors import CheckpointError, TrainingError, TruncationWarning
+from pairwise_plugins.evaluation.report import ParagraphScore, describe_decoder, score_ordering, summarize
+from pairwise_plugins.orderer import Orderer
+
+
+def validate(orderer: Orderer, paragraphs: list[Paragraph], accelerator: Accelerator) -> dict[str, Any]:
+    """The report for all `paragraphs`, the same in every process. Each paragraph is scored exactly once."""
+    rank, ranks = accelerator.process_index, accelerator.num_processes
+    # Contiguous shards keep the corpus's order when joined, and with it the bootstrap's draws.
+    shard = paragraphs[len(paragraphs) * rank // ranks : len(paragraphs) * (rank + 1) // ranks]
+    scores: list[ParagraphScore | str]
+    try:
+        with warnings.catch_warnings(), accelerator.autocast():
+            warnings.simplefilter("ignore", TruncationWarning)  # the report has the count
+            scores = list(map(score_ordering, orderer.order_many(shard), shard))
+    except CheckpointError as error:
+        scores = [str(error)]  # the other processes must hear of it, not wait for this one
+    gathered = gather_object(scores)
+    if failures := [score for score in gathered if isinstance(score, str)]:
+        raise TrainingError(f"validation failed: {failures[0]}")
+    return summarize(gathered, decoder=describe_decoder(orderer.decoder), data=fingerprint(paragraphs))
