@@ -1,0 +1,72 @@
+"""Arguments that several commands share."""
+
+import argparse
+import json
+from typing import Any, TypeAlias
+
+from pairwise_plugins.data.readers import READERS
+from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.registry import create_decoder
+
+Commands: TypeAlias = "argparse._SubParsersAction[Any]"
+
+
+def key_value(text: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, with the value read as JSON if it is JSON and as text if not."""
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    try:
+        return key.replace("-", "_"), json.loads(value)
+    except ValueError:
+        return key.replace("-", "_"), value
+
+
+def positive(text: str) -> int:
+    """A whole number above zero."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def add_format_argument(parser: argparse.ArgumentParser) -> None:
+    """`--format`, for a command that reads paragraphs."""
+    parser.add_argument("--format", choices=list(READERS), help="the file's format (default: detected)")
+
+
+def add_decoder_arguments(parser: argparse.ArgumentParser, default: str = "auto") -> None:
+    """The arguments that `chosen_decoder` reads."""
+    parser.add_argument("--decoder", default=default, help=f"see pairwise list (default: {default})")
+    parser.add_argument(
+        "--decoder-option",
+        type=key_value,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="an option of the decoder, such as width=16",
+    )
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """The arguments that `chosen_orderer` reads."""
+    parser.add_argument("--model", help="a model's folder or hub id (default: the default model)")
+    parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: the best there is)")
+    parser.add_argument("--dtype", help="float32 (the default), bfloat16 or float16")
+    parser.add_argument("--local-files-only", action="store_true", help="never use the network")
+
+
+def chosen_decoder(arguments: argparse.Namespace) -> Decoder:
+    """The decoder that the command line names."""
+    return create_decoder(arguments.decoder, **dict(arguments.decoder_option))
+
+
+def chosen_orderer(arguments: argparse.Namespace, decoder: str | Decoder) -> Orderer:
+    """The model that the command line names."""
+    return Orderer.from_pretrained(
+        arguments.model,
+        decoder=decoder,
+        device=arguments.device,
+        dtype=arguments.dtype,
+        local_files_only=arguments.local_files_only,
+    )
