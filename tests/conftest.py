@@ -1,0 +1,126 @@
+import json
+import os
+import random
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+# Several test processes share few cores; tiny models gain nothing from threads.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+ROOT = Path(__file__).parent.parent
+MARKERS = ["first", "second", "third", "fourth", "fifth", "sixth"]
+FILLERS = ["rain", "fell", "birds", "sang", "we", "left", "home", "today", "quietly", "again"]
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = os.environ.get("PAIRWISE_SHARED")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("PAIRWISE_SHARED does not name the folder of corpora and conformance files")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    from pairwise_plugins.testing import tiny_backbone
+
+    return tiny_backbone(tmp_path_factory.mktemp("bert"), "bert", words=MARKERS + FILLERS)
+
+
+@pytest.fixture(scope="session")
+def tiny_albert(tmp_path_factory):
+    """Differs from `tiny_bert` in width and vocabulary, as an ensemble's members may."""
+    from pairwise_plugins.testing import tiny_backbone
+
+    return tiny_backbone(tmp_path_factory.mktemp("albert"), "albert", words=MARKERS, hidden_size=24, seed=1)
+
+
+@pytest.fixture(scope="session")
+def make_corpus():
+    """Paragraphs that a tiny model can learn to order: the k-th sentence starts with the k-th ordinal."""
+
+    def make(count, seed=0):
+        rng = random.Random(seed)
+        return [
+            [
+                " ".join([word, *rng.choices(FILLERS, k=rng.randint(1, 3))])
+                for word in MARKERS[: rng.randint(2, 5)]
+            ]
+            for _ in range(count)
+        ]
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def write_corpus():
+    def write(path, paragraphs):
+        lines = [
+            json.dumps({"id": f"p{n}", "sentences": sentences}) for n, sentences in enumerate(paragraphs)
+        ]
+        Path(path).write_text("\n".join(lines) + "\n", encoding="utf-8")
+        return str(path)
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def trained_model(tmp_path_factory, tiny_bert, make_corpus):
+    """The folder of a tiny `joint` model that has learnt `make_corpus`."""
+    from pairwise_plugins.training import TrainingConfig, train
+
+    folder = tmp_path_factory.mktemp("trained")
+    options = {"backbone": tiny_bert, "learning_rate": 5e-3, "max_steps": 80, "cpu": True}
+    train(TrainingConfig(train=make_corpus(200), output=folder, **options))
+    return str(folder)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `pairwise ...` in this process, giving (exit code, standard output, standard error)."""
+    from pairwise_plugins.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def launch():
+    """Runs a script under `accelerate launch` as two real gloo processes on the loopback interface."""
+
+    def run(*arguments, script=ROOT / "scripts" / "train.py", connected=True):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+        environment |= {"ACCELERATE_USE_CPU": "true"} if connected else {"CUDA_VISIBLE_DEVICES": ""}
+        command = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2]
+        command += ["--main_process_ip", "127.0.0.1", "--main_process_port", port, script, *arguments]
+        return subprocess.run(
+            list(map(str, command)), env=environment, capture_output=True, text=True, timeout=400
+        )
+
+    return run
+
+
+@pytest.fixture
+def scratch_registry(monkeypatch):
+    """Names that a test registers are forgotten afterwards."""
+    from pairwise_plugins import registry
+
+    for table in (registry.encoders, registry.decoders, registry.hosts):
+        monkeypatch.setattr(table, "_registered", dict(table._registered))
+        monkeypatch.setattr(table, "_announced", None)
