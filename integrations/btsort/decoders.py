@@ -1,0 +1,75 @@
+"""Decoders that sort the constraint graph. They differ in the edges that they drop to break its cycles."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.decoders.arrays import Floats, Indices, read_probabilities
+from pairwise_plugins.integrations.btsort.graph import ConstraintGraph, Edge
+
+
+class _GraphDecoder(Decoder):
+    def graph(self, matrix: ArrayLike) -> ConstraintGraph:
+        """The graph of `matrix` [N,N], P(i precedes j), with the order that calling this decoder gives."""
+        probabilities = read_probabilities(matrix)
+        before, after, margins = _edges(probabilities)
+        edges = list(map(Edge, before.tolist(), after.tolist(), ((1 + margins) / 2).tolist()))
+        return ConstraintGraph(edges, self(probabilities))
+
+
+class Topological(_GraphDecoder):
+    """B-TSort's depth-first sort: an edge back into the current path is dropped, whatever its confidence."""
+
+    def decode(self, probabilities: Floats) -> list[int]:
+        count = len(probabilities)
+        before, after, _ = _edges(probabilities)
+        # Node N leads to every sentence, so that one search from it tries the roots 0, 1, 2, ... in turn.
+        leads_to = np.zeros((count + 1, count), dtype=bool)
+        leads_to[before, after] = leads_to[count] = True
+        unvisited = np.ones(count, dtype=bool)
+        path, finished = [count], list[int]()
+        while len(finished) < count:
+            successors = np.flatnonzero(leads_to[path[-1]] & unvisited)
+            if len(successors):
+                path.append(int(successors[0]))
+                unvisited[path[-1]] = False
+            else:
+                finished.append(path.pop())
+        return finished[::-1]
+
+
+class WeightedTopological(_GraphDecoder):
+    """A topological sort that drops only edges that are the least confident of a cycle (ranked pairs)."""
+
+    def decode(self, probabilities: Floats) -> list[int]:
+        count = len(probabilities)
+        before, after, margins = _edges(probabilities)
+        ranking = np.argsort(-margins, kind="stable")
+        # Bit masks of what the edges kept so far put at or after each sentence, and at or before it.
+        later = [1 << node for node in range(count)]
+        earlier = list(later)
+        for first, second in zip(before[ranking].tolist(), after[ranking].tolist(), strict=True):
+            if (later[first] | earlier[first]) >> second & 1:
+                continue  # Surer edges have settled this pair: the edge is implied, or would close a cycle.
+            heads, tails = earlier[first] & ~earlier[second], later[second] & ~later[first]
+            for node in _members(heads):
+                later[node] |= tails
+            for node in _members(tails):
+                earlier[node] |= heads
+        return sorted(range(count), key=lambda node: earlier[node].bit_count())
+
+
+def _edges(probabilities: Floats) -> tuple[Indices, Indices, Floats]:
+    """Each pair's first and second sentence and |P(i,j) - P(j,i)|, all [N(N-1)/2]. A tie keeps i < j."""
+    lower, higher = np.triu_indices(len(probabilities), 1)
+    margins = probabilities[lower, higher] - probabilities[higher, lower]
+    return np.where(margins >= 0, lower, higher), np.where(margins >= 0, higher, lower), np.abs(margins)
+
+
+def _members(mask: int) -> Iterator[int]:
+    while mask:
+        node = mask.bit_length() - 1
+        mask ^= 1 << node
+        yield node

@@ -1,0 +1,67 @@
+"""The constraint graph: an edge for each pair of sentences, and the order that it was sorted into."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pairwise_plugins.data.paragraph import checked_sentences
+from pairwise_plugins.errors import InputError
+
+
+class Edge(NamedTuple):
+    """Sentence `before` precedes `after`. `confidence`, 0.5 to 1, is (1 + P(i,j) - P(j,i)) / 2."""
+
+    before: int
+    after: int
+    confidence: float
+
+
+@dataclass(frozen=True)
+class ConstraintGraph:
+    """`edges` has one edge for each pair. `order` is the topological order of those that were kept."""
+
+    edges: list[Edge]
+    order: list[int]
+
+    @property
+    def kept(self) -> list[Edge]:
+        """The edges that the order obeys."""
+        ranks = self._ranks()
+        return [edge for edge in self.edges if ranks[edge.before] < ranks[edge.after]]
+
+    @property
+    def dropped(self) -> list[Edge]:
+        """The edges that were given up to break cycles."""
+        ranks = self._ranks()
+        return [edge for edge in self.edges if ranks[edge.before] > ranks[edge.after]]
+
+    def to_dot(self, sentences: Sequence[str] | None = None) -> str:
+        """Graphviz text, with dropped edges dashed and red. Nodes show `sentences`, or their numbers."""
+        count = len(self.order)
+        labels = list(map(str, range(count))) if sentences is None else checked_sentences(sentences)
+        if len(labels) != count:
+            raise InputError(f"the graph has {count} sentences, not {len(labels)}; give one for each node")
+        lines = ["node [shape=box];", *(f"{node} [label={_quoted(labels[node])}];" for node in self.order)]
+        # Without constraint=false, Graphviz would let the dropped edges move the nodes out of order.
+        for edges, style in ((self.kept, ""), (self.dropped, ", style=dashed, color=red, constraint=false")):
+            lines += [
+                f'{edge.before} -> {edge.after} [label="{edge.confidence:.2f}"{style}];' for edge in edges
+            ]
+        return "digraph constraints {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+    def _ranks(self) -> dict[int, int]:
+        return {node: rank for rank, node in enumerate(self.order)}
+
+
+# Graphviz reads backslash escapes and HTML entities inside a quoted label.
+_DOT_ESCAPES = {
+    **dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " "),
+    ord("\n"): "\\n",
+    ord("\\"): "\\\\",
+    ord('"'): '\\"',
+    ord("&"): "&amp;",
+}
+
+
+def _quoted(text: str) -> str:
+    return f'"{text.translate(_DOT_ESCAPES)}"'
