@@ -1,0 +1,44 @@
+"""Beam search for the most probable order under the pointer decoder, for a whole batch at once."""
+
+import torch
+from torch import Tensor
+
+from pairwise_plugins.errors import CheckpointError
+from pairwise_plugins.integrations.berson.pointer import NO_SLOT, Memory, PointerDecoder, select
+
+# Hypotheses are scored in groups whose features [B,S,N,H] have at most this many numbers.
+_FEATURES_PER_GROUP = 2**22
+
+
+def beam_search(pointer: PointerDecoder, memory: Memory, width: int) -> list[list[int]]:
+    """Each paragraph's best order among `width` hypotheses.
+
+    A paragraph with fewer prefixes than that fills its beam with impossible ones, at minus infinity.
+    """
+    count, steps = memory.mask.shape
+    device = memory.mask.device
+    hidden, cell = pointer.start(memory)
+    totals = torch.zeros(count, 1, device=device)
+    placed = torch.zeros(count, 1, steps, dtype=torch.bool, device=device)
+    prefixes = torch.full((count, 1, 2), NO_SLOT, device=device)
+    for step in range(steps):
+        extended = totals[:, :, None] + _score(pointer, memory, hidden, placed, prefixes[:, :, -2:])
+        kept = min(width, totals.shape[1] * (steps - step))
+        # A stable sort settles ties the same way whatever the padding.
+        totals, choices = extended.flatten(1).sort(dim=1, descending=True, stable=True)
+        totals, parents, slots = totals[:, :kept], choices[:, :kept] // steps, choices[:, :kept] % steps
+        prefixes = torch.cat([select(prefixes, parents), slots[:, :, None]], dim=2)
+        if step + 1 < steps:
+            placed = select(placed, parents).scatter(2, slots[:, :, None], True)
+            hidden, cell = pointer.advance(memory, (select(hidden, parents), select(cell, parents)), slots)
+    if not totals[:, 0].isfinite().all():
+        raise CheckpointError("the pointer's scores are not finite; try float32, or another checkpoint")
+    lengths = memory.mask.sum(1).tolist()
+    return [order[:length] for order, length in zip(prefixes[:, 0, 2:].tolist(), lengths, strict=True)]
+
+
+def _score(pointer: PointerDecoder, memory: Memory, hidden: Tensor, placed: Tensor, latest: Tensor) -> Tensor:
+    """`next_log_probabilities` [B,S,N], in memory that does not grow with S times N times H."""
+    size = max(1, _FEATURES_PER_GROUP // memory.keys.numel())
+    groups = zip(hidden.split(size, 1), placed.split(size, 1), latest.split(size, 1), strict=True)
+    return torch.cat([pointer.next_log_probabilities(memory, *group) for group in groups], dim=1)

@@ -1,0 +1,157 @@
+"""A backbone and a tokenizer to put into a copy of the authors' code, in place of its BERT."""
+
+import random
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from pairwise_plugins.data.presentation import clean
+from pairwise_plugins.encoders import Backbone, TokenBatch
+from pairwise_plugins.encoders.pretrained import quiet_transformers
+from pairwise_plugins.encoders.tokens import RowBuilder, TokenRow, fit_pair
+from pairwise_plugins.errors import CheckpointError, InputError, OptionError, first_line
+from pairwise_plugins.files import StrPath, publish, staging_folder
+from pairwise_plugins.hub import split_revision
+from pairwise_plugins.options import check_count
+
+__all__ = ["BersonBackbone", "BersonTokenizer"]
+
+
+class BersonBackbone(nn.Module):
+    """Stands in for `model.bert`. Assign it after the model is built, which redraws every weight it has."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    @classmethod
+    def from_pretrained(cls, name: StrPath) -> Self:
+        """One BERT-like model, by folder, hub id or `id@revision`, in evaluation mode."""
+        return cls(Backbone(name)).eval()
+
+    @property
+    def config(self) -> Any:
+        """The transformer's config. Its `hidden_size` must be that of the model around it."""
+        return self.backbone.model.config
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        head_mask: None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """R rows [R,L] -> their token states [R,L,H], and those at position 0 [R,H], with no pooler."""
+        if head_mask is not None:
+            raise OptionError("this backbone cannot mask attention heads; pass head_mask=None")
+        if input_ids.shape[1] > self.backbone.max_length:
+            raise InputError(
+                f"a pair has {input_ids.shape[1]} tokens, but {self.backbone.name} reads at most "
+                f"{self.backbone.max_length}; lower max_seq_length"
+            )
+        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask.clone()
+        # Rows that only pad the batch need something to attend to, or some attention kernels give NaN.
+        mask[:, 0] = 1
+        segments = torch.zeros_like(input_ids) if token_type_ids is None else token_type_ids
+        # The model around it does the pooling, so no sentence spans are marked here.
+        no_spans = torch.full_like(input_ids, -1)
+        states = self.backbone(TokenBatch(input_ids, mask, segments, no_spans, no_spans >= 0))
+        return states, states[:, 0]
+
+
+class BersonTokenizer:
+    """Stands in for the authors' tokenizer, which also shuffles a paragraph and builds its pairs.
+
+    Shuffles come from `seed`, or without one from Python's global generator, which `random.seed` sets.
+    """
+
+    def __init__(self, tokenizer: Any, *, seed: int | None = None) -> None:
+        self._tokenizer = tokenizer
+        self._rows = RowBuilder(tokenizer)
+        self._random = None if seed is None else random.Random(seed)
+
+    @classmethod
+    def from_pretrained(
+        cls, name: StrPath, *, seed: int | None = None, do_lower_case: bool | None = None
+    ) -> Self:
+        """A backbone's tokenizer, or a saved one. It keeps its own casing, whatever `do_lower_case` says."""
+        if not isinstance(name, str | Path):
+            raise OptionError(f"this tokenizer suits one backbone, a name or a folder, not {name!r}")
+        location, revision = split_revision(str(name))
+        try:
+            with quiet_transformers():
+                tokenizer = transformers.AutoTokenizer.from_pretrained(
+                    location, revision=revision, trust_remote_code=False
+                )
+        except Exception as error:  # transformers passes on the errors of several libraries
+            raise CheckpointError(
+                f"cannot load the tokenizer of {name} (check the name or its files): {first_line(error)}"
+            ) from error
+        # Without its files, transformers quietly builds a tokenizer that knows only the special tokens.
+        if len(tokenizer) <= len(tokenizer.all_special_ids) or not tokenizer.is_fast:
+            raise CheckpointError(f"{name} has no usable tokenizer; it needs a tokenizer.json")
+        return cls(tokenizer, seed=seed)
+
+    @property
+    def pad_token(self) -> str:
+        """The backbone's own padding token, such as ALBERT's `<pad>`."""
+        return str(self._tokenizer.pad_token)
+
+    def convert_tokens_to_ids(self, tokens: str | list[str]) -> Any:
+        """The id of a token, or the ids of a list of them."""
+        return self._tokenizer.convert_tokens_to_ids(tokens)
+
+    def save_pretrained(self, folder: StrPath) -> None:
+        """Write the tokenizer's files, leaving the model's beside them as they are."""
+        with staging_folder(Path(folder)) as staging, quiet_transformers():
+            self._tokenizer.save_pretrained(staging)
+            publish([(path, Path(folder) / path.name) for path in staging.iterdir() if path.is_file()])
+
+    def encode_plus(
+        self,
+        text: str | Sequence[str],
+        text_pair: None = None,
+        add_special_tokens: bool = True,
+        max_length: int | None = None,
+    ) -> dict[str, Any]:
+        """Shuffle the paragraph `text[0]`, whose sentences `<eos>` joins, and encode its ordered pairs.
+
+        `max_length` caps each sentence. The result has plain, unpadded lists under the authors' keys.
+        """
+        if text_pair is not None or not add_special_tokens:
+            raise OptionError("encode_plus takes one paragraph and always adds the special tokens")
+        if max_length is not None:
+            check_count("max_length", max_length)
+        line = text if isinstance(text, str) else "".join(text[:1])
+        sentences = [sentence for sentence in map(clean, line.split("<eos>")) if sentence]
+        if not sentences:
+            raise InputError("a paragraph has no sentences; remove the blank lines from the data file")
+        slots = range(len(sentences))
+        positions = (self._random or random).sample(slots, len(slots))
+        tokens = [whole[:max_length] for whole in self._rows.tokenize([sentences[at] for at in positions])]
+        pairs = [[i, j] for i, j in combinations(slots, 2)]
+        pairs += [[j, i] for i, j in pairs]
+        rows = [self._pair_row(tokens[i], tokens[j]) for i, j in pairs]
+        return {
+            "shuffled_index": positions,
+            "ground_truth": sorted(slots, key=positions.__getitem__),
+            "pairs_list": pairs,
+            "input_ids": [row.input_ids for row in rows],
+            "masked_ids": [[1] * len(row) for row in rows],
+            "token_type_ids": [row.segment_ids for row in rows],
+            "sep_positions": [[row.sentence_ids.index(1) - 1, len(row) - 1] for row in rows],
+            "pairwise_labels": [int(positions[i] < positions[j]) for i, j in pairs],
+            "passage_length": len(sentences),
+            "pairs_num": len(pairs),
+            "max_sample_len": max(map(len, rows), default=0),
+        }
+
+    def _pair_row(self, first: list[int], second: list[int]) -> TokenRow:
+        room = int(self._tokenizer.model_max_length) - self._rows.special_count(2)
+        kept_first, kept_second = fit_pair(len(first), len(second), room)
+        return self._rows.row([first[:kept_first], second[:kept_second]])
