@@ -9,7 +9,7 @@ from typing import Any
 from pairwise_plugins.checkpoint import check_output_folder
 from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.encoders.pretrained import Redirects, quiet_transformers, redirected
-from pairwise_plugins.errors import CheckpointError, first_line
+from pairwise_plugins.errors import CheckpointError, OptionError, first_line
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.integrations.berson import authors_files
 from pairwise_plugins.integrations.berson.host import BersonHost
@@ -49,6 +49,11 @@ def import_checkpoint(
     path = authors_files.find_weights(folder)
     weights = authors_files.read_weights(path)
     config = authors_files.read_backbone_config(folder, weights)
+    if config.hidden_size % (heads or _AUTHORS_HEADS):
+        raise OptionError(
+            f"{folder}: {heads or _AUTHORS_HEADS} heads do not divide the hidden size, {config.hidden_size}; "
+            "pass the --heads that it was trained with"
+        )
     tokenizer = authors_files.read_tokenizer(folder, config.vocab_size, lower_case)
     encoder = _empty_encoder(config, tokenizer, max_seq_length or _AUTHORS_MAX_SEQ_LENGTH, folder)
     layers = authors_files.count_layers(weights, PARAGRAPH_LAYERS)
