@@ -15,7 +15,18 @@ from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.files import atomic_text
 from pairwise_plugins.orderer import check_decodable, truncation_message
 
-_LABELS = {"accuracy": "Acc", "tau": "tau", "pmr": "PMR", "pair_accuracy": "P-Acc"}
+_LABELS = {
+    "accuracy": "Acc",
+    "tau": "tau",
+    "pmr": "PMR",
+    "pair_accuracy": "P-Acc",
+    "sentence_accuracy": "Acc (micro)",
+    "rouge_s": "Rouge-S",
+    "lcs": "LCS",
+    "window_1": "window 1",
+    "window_2": "window 2",
+    "window_3": "window 3",
+}
 
 
 def add_parser(commands: shared.Commands) -> None:

@@ -2,21 +2,27 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.data.presentation import present
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import metrics
 from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals
 from pairwise_plugins.orderer import Orderer, Ordering, check_decodable, ordering_record
 from pairwise_plugins.version import __version__
 
+#: Manku and Paul's metrics: means over paragraphs, where one sentence alone is perfect.
 METRICS = ("accuracy", "tau", "pmr", "pair_accuracy")
+_WINDOWS = {"window_1": 1, "window_2": 2, "window_3": 3}
+#: B-TSort's metrics: shares of all sentences, or all pairs, in the paragraphs of two sentences or more.
+MICRO_METRICS = ("sentence_accuracy", "rouge_s", "lcs", *_WINDOWS)
 
 
 @dataclass(frozen=True)
@@ -24,47 +30,102 @@ class ParagraphScore:
     """One paragraph's metrics by name, less any that cannot be had."""
 
     values: dict[str, float]
+    sentence_count: int
     truncated: int = 0
+
+    def weight(self, metric: str) -> int:
+        """How much this paragraph counts in the average of `metric`."""
+        count = self.sentence_count
+        if metric in METRICS:
+            return 1
+        if count < 2:
+            return 0
+        return count * (count - 1) // 2 if metric == "rouge_s" else count
 
 
 def score_order(predicted: Sequence[Hashable], gold: Sequence[Hashable]) -> dict[str, float]:
     """The metrics that need only the two orders."""
     places = metrics.gold_places(predicted, gold)
-    return {
-        "accuracy": metrics.accuracy(places),
+    values = {
+        "accuracy": metrics.accuracy(predicted, gold),
         "tau": metrics.kendall_tau(places),
         "pmr": metrics.perfect_match(places),
     }
+    if len(gold) > 1:
+        values["sentence_accuracy"] = values["accuracy"]
+        values["lcs"] = metrics.common_subsequence(predicted, gold)
+        values |= {name: metrics.accuracy(predicted, gold, window) for name, window in _WINDOWS.items()}
+    return values
 
 
-def score_ordering(ordering: Ordering, gold: Paragraph) -> ParagraphScore:
-    """Score the answer to `gold`, a paragraph that was given to the orderer in its true order."""
+def score_pairs(
+    probabilities: NDArray[np.float64], gold: Sequence[Hashable], origins: Sequence[int], decoder: object
+) -> dict[str, float]:
+    """The metrics that need `probabilities` [N,N], by gold position. Rouge-S needs a decoder with a `graph`.
+
+    `origins[node]` is the gold position of the sentence that the decoder knew as `node`.
+    """
+    values = {"pair_accuracy": metrics.pair_accuracy(probabilities, gold)}
+    if hasattr(decoder, "graph") and len(gold) > 1:
+        # Numbered by gold position, the graph's cycles and ties would resolve toward the answer.
+        graph = decoder.graph(probabilities[np.ix_(origins, origins)])
+        places = metrics.gold_places([gold[origins[node]] for node in graph.order], gold)
+        edges = ((edge.before, edge.after) for edge in graph.kept)
+        values["rouge_s"] = metrics.rouge_s(edges, dict(zip(graph.order, places, strict=True)))
+    return values
+
+
+def score_ordering(ordering: Ordering, gold: Paragraph, decoder: object = None) -> ParagraphScore:
+    """Score the answer of `decoder` to `gold`, a paragraph that an orderer was given in its true order."""
     values = score_order(ordering.sentences, gold.sentences)
     if ordering.pair_probabilities is not None:
-        values["pair_accuracy"] = metrics.pair_accuracy(ordering.pair_probabilities, gold.sentences)
-    return ParagraphScore(values, ordering.truncated)
+        values |= score_pairs(ordering.pair_probabilities, gold.sentences, present(gold).origins, decoder)
+    return ParagraphScore(values, len(gold), ordering.truncated)
 
 
-def summarize(scores: Sequence[ParagraphScore], *, decoder: str, data: str) -> dict[str, Any]:
-    """Means over paragraphs with their 95% intervals. A metric that some paragraph lacks is None."""
+def summarize(
+    scores: Sequence[ParagraphScore], *, decoder: str, data: str, settings: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """Averages with their 95% intervals. A metric is None if no paragraph counts, or one that does lacks it.
+
+    `settings` add to the fields of the signature, or replace them.
+    """
     if not scores:
         raise InputError("there is nothing to evaluate: no paragraph has a sentence")
-    available = [name for name in METRICS if all(name in score.values for score in scores)]
-    table = np.array([[score.values[name] for name in available] for score in scores])
-    report: dict[str, Any] = dict.fromkeys(METRICS) | dict(
-        zip(available, table.mean(0).tolist(), strict=True)
-    )
-    report["pair_accuracy_std"] = None
+    missing = dict.fromkeys((*METRICS, *MICRO_METRICS))
+    available = [name for name in missing if _is_available(name, scores)]
+    table = np.array([[score.values.get(name, 0) for name in available] for score in scores], dtype=float)
+    weights = np.array([[score.weight(name) for name in available] for score in scores], dtype=float)
+    averages = dict(zip(available, np.average(table, axis=0, weights=weights).tolist(), strict=True))
+    intervals = dict(zip(available, bootstrap_intervals(table * weights, weights).tolist(), strict=True))
+    deviation = None
     if "pair_accuracy" in available and len(scores) > 1:
-        report["pair_accuracy_std"] = float(table[:, available.index("pair_accuracy")].std(ddof=1))
-    intervals = dict(zip(available, bootstrap_intervals(table, np.ones_like(table)).tolist(), strict=True))
-    return report | {
-        "intervals": dict.fromkeys(METRICS) | intervals,
+        deviation = float(table[:, available.index("pair_accuracy")].std(ddof=1))
+    fields = {
+        "average": "paragraph",
+        "one-sentence": "perfect",
+        "btsort-average": "micro",
+        "btsort-one-sentence": "left-out",
+        "decoder": decoder,
+        **(settings or {}),
+        "data": data,
+        "bootstrap": RESAMPLES,
+        "version": __version__,
+    }
+    return {
+        **missing,
+        **averages,
+        "pair_accuracy_std": deviation,
+        "intervals": missing | intervals,
         "paragraphs": len(scores),
         "truncated_sentences": sum(score.truncated for score in scores),
-        "signature": f"average:paragraph|one-sentence:perfect|decoder:{decoder}|data:{data}"
-        f"|bootstrap:{RESAMPLES}|version:{__version__}",
+        "signature": "|".join(f"{key}:{value}" for key, value in fields.items()),
     }
+
+
+def _is_available(metric: str, scores: Sequence[ParagraphScore]) -> bool:
+    counted = [score for score in scores if score.weight(metric)]
+    return bool(counted) and all(metric in score.values for score in counted)
 
 
 def describe_decoder(decoder: object) -> str:
@@ -91,7 +152,7 @@ def evaluate(
         check_decodable(paragraph, orderer.decoder)
     scores = []
     for paragraph, ordering in zip(kept, orderer.order_many(kept), strict=True):
-        scores.append(score_ordering(ordering, paragraph))
+        scores.append(score_ordering(ordering, paragraph, orderer.decoder))
         if on_prediction is not None:
             on_prediction({**ordering_record(ordering), "metrics": scores[-1].values})
     report = summarize(scores, decoder=describe_decoder(orderer.decoder), data=fingerprint(kept))
@@ -102,24 +163,40 @@ def evaluate_orders(
     predictions: Iterable[Sequence[Hashable]], references: Iterable[Sequence[Hashable]]
 ) -> dict[str, Any]:
     """The same report for orders from anywhere, each a list of indices or of sentences."""
-    predicted, gold = _as_lists(predictions), _as_lists(references)
-    if len(predicted) != len(gold):
-        raise InputError(f"got {len(predicted)} predictions for {len(gold)} references")
+    predicted, gold = paired_orders(predictions, references)
     scores = []
     for index, (order, reference) in enumerate(zip(predicted, gold, strict=True)):
         try:
             if order or reference:
-                scores.append(ParagraphScore(score_order(order, reference)))
+                scores.append(ParagraphScore(score_order(order, reference), len(reference)))
         except InputError as error:
             raise InputError(f"prediction {index}: {error}") from None
-    data = hashlib.sha256(json.dumps(gold, default=str).encode()).hexdigest()[:12]
+    data = hashlib.sha256(json.dumps(gold).encode()).hexdigest()[:12]
     return summarize(scores, decoder="unknown", data=data) | {"empty_paragraphs": len(gold) - len(scores)}
 
 
-def _as_lists(orders: Iterable[Sequence[Hashable]]) -> list[list[Hashable]]:
-    lists = []
-    for order in orders:
-        if isinstance(order, str) or not isinstance(order, Iterable):
-            raise InputError("expected a list of orders, each a list of indices or of sentences")
-        lists.append(order.tolist() if hasattr(order, "tolist") else list(order))
-    return lists
+def paired_orders(
+    predictions: object, references: object
+) -> tuple[list[list[Hashable]], list[list[Hashable]]]:
+    """Lists, arrays or tensors of orders as plain lists, if there are as many of one as of the other."""
+    predicted, gold = (
+        [[_as_item(item) for item in _as_list(order)] for order in _as_list(orders)]
+        for orders in (predictions, references)
+    )
+    if len(predicted) != len(gold):
+        raise InputError(f"got {len(predicted)} predictions for {len(gold)} references")
+    return predicted, gold
+
+
+def _as_list(values: Any) -> list[Any]:
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
+        raise InputError("expected a list of orders, each a list of indices or of sentences")
+    return list(values)
+
+
+def _as_item(item: Any) -> Hashable:
+    item = item.tolist() if hasattr(item, "tolist") else item
+    if not isinstance(item, int | float | str):
+        raise InputError(f"an order must hold indices or sentences, not values of type {type(item).__name__}")
+    return item

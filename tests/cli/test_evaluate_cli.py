@@ -1,0 +1,94 @@
+"""`pairwise evaluate`"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from pairwise_plugins import Orderer
+from pairwise_plugins.evaluation import evaluate, evaluate_orders
+
+
+@pytest.fixture
+def paragraphs(make_corpus):
+    return make_corpus(12, seed=5)
+
+
+@pytest.fixture
+def corpus(tmp_path, paragraphs, write_corpus):
+    return write_corpus(tmp_path / "test.jsonl", paragraphs)
+
+
+def test_json_is_the_librarys_report(cli, trained_model, corpus, paragraphs):
+    code, out, err = cli("evaluate", corpus, "--model", trained_model, "--json")
+    assert (code, err) == (0, "")
+    report = json.loads(out)
+    assert report == evaluate(Orderer.from_pretrained(trained_model), paragraphs)
+    assert report["tau"] > 0.5
+
+
+@pytest.mark.parametrize(("decoder", "has_graph"), [("auto", False), ("topological", True)])
+def test_the_table_shows_the_metrics_that_can_be_had(cli, trained_model, corpus, decoder, has_graph):
+    command = "evaluate", corpus, "--model", trained_model, "--decoder", decoder
+    report = json.loads(cli(*command, "--json")[1])
+    rows = {line[:12].strip(): line[12:].split() for line in cli(*command)[1].splitlines()[1:]}
+    low, high = report["intervals"]["tau"]
+    assert rows["tau"] == [f"{report['tau']:.3f}", f"{low:.3f}", "to", f"{high:.3f}"]
+    assert rows["Acc (micro)"][0] == f"{100 * report['sentence_accuracy']:.2f}"
+    assert rows["signature"] == [report["signature"]]
+    assert {"Acc", "PMR", "P-Acc", "LCS", "window 1", "window 2", "window 3"} <= rows.keys()
+    assert ("Rouge-S" in rows) == has_graph
+
+
+def test_predictions_account_for_the_report(cli, trained_model, corpus, paragraphs, tmp_path):
+    path = tmp_path / "new" / "predictions.jsonl"
+    _, out, _ = cli(
+        "evaluate", corpus, "--model", trained_model, "--limit", 5, "--predictions", path, "--json"
+    )
+    report, records = json.loads(out), [json.loads(line) for line in path.read_text().splitlines()]
+    assert report["paragraphs"] == 5
+    assert [record["id"] for record in records] == ["p0", "p1", "p2", "p3", "p4"]
+    assert sum(record["metrics"]["tau"] for record in records) / 5 == pytest.approx(report["tau"])
+    again = evaluate_orders([record["sentences"] for record in records], paragraphs[:5])
+    assert (again["tau"], again["lcs"]) == (report["tau"], report["lcs"])
+
+
+def test_odd_paragraphs_are_counted_and_warned_of(cli, trained_model, write_corpus, tmp_path):
+    corpus = write_corpus(tmp_path / "odd.jsonl", [[], ["first"], ["first", "second" + " rain" * 200]])
+    code, out, err = cli("evaluate", corpus, "--model", trained_model, "--json")
+    report = json.loads(out)
+    assert (code, report["paragraphs"], report["empty_paragraphs"], report["truncated_sentences"]) == (
+        0,
+        2,
+        1,
+        1,
+    )
+    for warning in ("1 sentence was truncated", "having no sentence: 1", "count as perfect: 1 of 2"):
+        assert warning in err
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (None, [], "cannot read test.jsonl"),
+        ("", [], "has no sentences"),
+        ('{"sentences": []}', [], "has no sentences"),
+        ('{"sentences": ["a"]}\n{', [], "test.jsonl, line 2"),
+        ("", ["--limit", "0"], "above 0"),
+        ("", ["--decoder", "best"], "choose from auto"),
+        ("", ["--predictions", "./test.jsonl"], "would replace the corpus"),
+        (json.dumps({"sentences": ["a"] * 21}), ["--decoder", "exact-2"], "paragraph '1': exact decoding"),
+        ('{"sentences": ["a"]}', ["--predictions", "."], "directory"),
+        ('{"sentences": ["a"]}', ["--predictions", "old.jsonl"], "no model at ./absent"),
+    ],
+)
+def test_a_mistake_is_one_line_and_spoils_no_file(cli, tmp_path, monkeypatch, content, options, message):
+    monkeypatch.chdir(tmp_path)
+    Path("old.jsonl").write_text("kept")
+    if content is not None:
+        Path("test.jsonl").write_text(content)
+    before = {path: path.read_text() for path in tmp_path.iterdir()}
+    code, out, err = cli("evaluate", "test.jsonl", "--model", "./absent", *options)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == before
