@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pairwise_plugins.data.paragraph import checked_sentences
-from pairwise_plugins.errors import InputError
+import numpy as np
+
+from pairwise_plugins.data.paragraph import ParagraphLike, as_paragraph, checked_sentences
+from pairwise_plugins.data.presentation import present
+from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.orderer import Orderer
 
 
 class Edge(NamedTuple):
@@ -51,6 +55,21 @@ class ConstraintGraph:
 
     def _ranks(self) -> dict[int, int]:
         return {node: rank for rank, node in enumerate(self.order)}
+
+
+def constraint_graph(orderer: Orderer, sentences: ParagraphLike) -> ConstraintGraph:
+    """The graph behind `orderer.order(sentences)`, with its nodes numbered by position in the input."""
+    if not hasattr(orderer.decoder, "graph"):
+        raise OptionError("this orderer's decoder has no graph; load it with decoder='topological'")
+    paragraph = as_paragraph(sentences)
+    presentation = present(paragraph)
+    # Cycles are broken in the numbering that the orderer uses, which the order of the input cannot sway.
+    origins = np.array(presentation.origins, dtype=np.intp)
+    graph = orderer.decoder.graph(orderer.pair_probabilities(paragraph)[np.ix_(origins, origins)])
+    order = presentation.restore_order(graph.order)
+    positions = dict(zip(graph.order, order, strict=True))
+    edges = [Edge(positions[edge.before], positions[edge.after], edge.confidence) for edge in graph.edges]
+    return ConstraintGraph(edges, order)
 
 
 # Graphviz reads backslash escapes and HTML entities inside a quoted label.

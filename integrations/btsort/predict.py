@@ -1,0 +1,51 @@
+"""Any model's pair probabilities as the verdicts of a `test_results.tsv`."""
+
+import logging
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pairwise_plugins.decoders.arrays import Floats
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Verdict, as_documents
+from pairwise_plugins.integrations.btsort.prepare import load_paragraphs
+from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents
+from pairwise_plugins.orderer import Orderer, truncation_message
+
+logger = logging.getLogger(__name__)
+
+PAIRS_FORMAT = "btsort"
+
+
+def load_documents(source: str, *, seed: int, limit: int | None, format: str | None) -> list[Document]:
+    """The first `limit` documents of a `test.tsv`, or those that `prepare` would make of a corpus."""
+    if format == PAIRS_FORMAT or (format is None and holds_pairs(source)):
+        return read_documents(source, verdicts=False)[:limit]
+    return list(as_documents(load_paragraphs(source, "test", limit, format), seed))
+
+
+def predict(orderer: Orderer, documents: Sequence[Document], *, one_way: bool = False) -> Iterator[Document]:
+    """Each document with a verdict on every pair: by P(A,B) - P(B,A), or if `one_way` by P(A,B) alone."""
+    truncated = 0
+    # Only the probabilities are used, so the cheapest decoder will do.
+    orderings = orderer.order_many(map(Document.paragraph, documents), decoder="greedy")
+    for document, ordering in zip(documents, orderings, strict=True):
+        matrix = ordering.pair_probabilities
+        if matrix is None:
+            raise OptionError("this model gives orders but no pair probabilities; choose another --model")
+        truncated += ordering.truncated
+        yield replace(document, pairs=[_judged(pair, matrix, one_way) for pair in document.pairs])
+    if truncated:
+        logger.warning("%s", truncation_message(truncated))
+
+
+def _judged(pair: Pair, probabilities: Floats, one_way: bool) -> Pair:
+    forward = float(probabilities[pair.index_a, pair.index_b])
+    backward = float(probabilities[pair.index_b, pair.index_a])
+    shares = (
+        (1 - forward, forward) if one_way else ((1 - forward + backward) / 2, (1 - backward + forward) / 2)
+    )
+    # Logarithms are logits whose softmax gives the shares back; the floor keeps them finite.
+    logit_0, logit_1 = (math.log(max(share, sys.float_info.min)) for share in shares)
+    return pair._replace(verdict=Verdict(logit_0, logit_1, int(logit_1 > logit_0)))

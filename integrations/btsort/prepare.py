@@ -1,0 +1,74 @@
+"""From corpora to the files on which the authors' code trains and tests."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.data.corpus import CorpusSource, corpus_name, load_corpus
+from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.files import publish, staging_folder, visible_entries
+from pairwise_plugins.integrations.btsort.pairs import Row, as_documents, training_rows
+from pairwise_plugins.integrations.btsort.tsv import looks_like_row, write_rows
+
+logger = logging.getLogger(__name__)
+
+#: The authors' name for each split.
+SPLITS = {"train": "train", "validation": "dev", "test": "test"}
+
+
+def prepare(
+    corpora: Mapping[str, CorpusSource],
+    folder: Path,
+    *,
+    seed: int = 0,
+    limit: int | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Write a file for each split in `corpora`, all or none, and give their paths."""
+    if folder.exists() and not folder.is_dir():
+        raise OptionError(f"{folder} is a file; name a folder for the pair files")
+    if not overwrite and visible_entries(folder):
+        raise OptionError(f"{folder} is not empty; name another folder, or pass --overwrite")
+    targets = {split: folder / f"{SPLITS[split]}.tsv" for split in corpora}
+    for source in corpora.values():
+        for target in targets.values():
+            check_not_replaced(source, target)
+    loaded = {split: load_paragraphs(source, split, limit, format) for split, source in corpora.items()}
+    with staging_folder(folder) as staging:
+        for split, paragraphs in loaded.items():
+            with (staging / targets[split].name).open("w", encoding="utf-8", newline="") as stream:
+                write_rows(stream, _rows(paragraphs, split, seed))
+        publish([(staging / target.name, target) for target in targets.values()])
+    return list(targets.values())
+
+
+def _rows(paragraphs: list[Paragraph], split: str, seed: int) -> Iterator[Row]:
+    if split == "test":
+        return (row for document in as_documents(paragraphs, seed) for row in document.rows())
+    return training_rows(paragraphs, SPLITS[split])
+
+
+def check_not_replaced(source: CorpusSource, target: Path) -> None:
+    """Refuse to write over the file that is being read."""
+    if isinstance(source, str | Path) and Path(source).resolve() == target.resolve():
+        raise OptionError(f"the output would replace the input, {source}; name another --output")
+
+
+def load_paragraphs(
+    source: CorpusSource, split: str, limit: int | None, format: str | None
+) -> list[Paragraph]:
+    """A corpus that has at least one pair. Paragraphs that have none are counted in a warning."""
+    name = corpus_name(source)
+    paragraphs = load_corpus(source, split=split, limit=limit, format=format)
+    if format is None and any(map(looks_like_row, paragraphs[0].sentences[:1] if paragraphs else ())):
+        raise InputError(
+            f"{name} holds B-TSort's pairs, not paragraphs; only predict reads those, with --format btsort"
+        )
+    short = sum(len(paragraph) < 2 for paragraph in paragraphs)
+    if short == len(paragraphs):
+        raise InputError(f"{name} has no paragraph of two sentences; in plain text, give each its own line")
+    if short:
+        logger.warning("%s: paragraphs left out for having no pair: %d of %d", name, short, len(paragraphs))
+    return paragraphs

@@ -1,0 +1,170 @@
+"""Reading and writing B-TSort's tab-separated files."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice
+from pathlib import Path
+from typing import TextIO
+
+from pairwise_plugins.data.lines import numbered_lines, source_name
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.files import StrPath
+from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Row, Verdict
+
+_TEST_COLUMNS, _RESULT_COLUMNS = 6, 9
+_ID = re.compile(r"\w+-([0-9]{1,9})-([0-9]{1,18})")
+_ROW_START = re.compile(rf'\s*"?{_ID.pattern}"?\s*\t')
+# Data frames write a column of whole numbers with a decimal point once it has had a gap.
+_WHOLE_NUMBER = re.compile(r"([0-9]{1,9})(\.0*)?")
+_LINES_TO_SNIFF = 10
+
+
+def write_rows(stream: TextIO, rows: Iterable[Row]) -> None:
+    """Write as the authors' scripts do: the csv module's quoting, and CRLF."""
+    csv.writer(stream, delimiter="\t").writerows(rows)
+
+
+def looks_like_row(line: str) -> bool:
+    """Whether `line` starts with an id of B-TSort's and a tab."""
+    return _ROW_START.match(line) is not None
+
+
+def holds_pairs(source: StrPath) -> bool:
+    """Whether `source` is one of B-TSort's files. A stream can be read only once, so it never counts."""
+    if source == "-" or not Path(source).is_file():
+        return False
+    return any(looks_like_row(line) for _, line in islice(numbered_lines(source), _LINES_TO_SNIFF))
+
+
+def read_documents(source: StrPath, *, verdicts: bool) -> list[Document]:
+    """The documents of a `test_results.tsv`, its rows in any order. Without `verdicts`, a `test.tsv` does."""
+    name = source_name(source)
+    found: dict[str, dict[tuple[int, int], tuple[int, Pair]]] = {}
+    for line, cells in _numbered_rows(source):
+        try:
+            _check_width(cells, verdicts)
+            identifier = cells[0].strip()
+            pair = _read_pair(cells, _sentence_count(identifier), verdicts)
+            key = min(pair.index_a, pair.index_b), max(pair.index_a, pair.index_b)
+            earlier_line, _ = found.setdefault(identifier, {}).setdefault(key, (line, pair))
+            if earlier_line != line:
+                raise InputError(
+                    f"sentences {key[0]} and {key[1]} of document {identifier} already have a row, on line "
+                    f"{earlier_line}; keep one row a pair, and give each document its own number"
+                )
+        except InputError as error:
+            raise InputError(f"{name}, line {line}: {error}") from None
+    if not found:
+        raise InputError(f"{name} has no rows; give a file with a row for each pair of sentences")
+    return [_complete_document(identifier, rows, name) for identifier, rows in found.items()]
+
+
+def _numbered_rows(source: StrPath) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank, less empty cells at their ends, each with the line on which it starts."""
+    reader = csv.reader((line + "\n" for _, line in numbered_lines(source)), delimiter="\t")
+    start = 1
+    try:
+        for cells in reader:
+            while cells and not cells[-1].strip():
+                cells.pop()
+            if cells:
+                yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{source_name(source)}, line {start}: {error}; look for a quotation mark that is never closed"
+        ) from None
+
+
+def _check_width(cells: list[str], verdicts: bool) -> None:
+    if len(cells) == _RESULT_COLUMNS or (len(cells) == _TEST_COLUMNS and not verdicts):
+        return
+    if len(cells) == _TEST_COLUMNS:
+        remedy = "if this is a test.tsv, add the predictions with pairwise btsort predict"
+    elif any("\t" in cell for cell in cells):
+        remedy = "look for a quotation mark that is never closed"
+    elif len(cells) == 4:
+        remedy = "train.tsv and dev.tsv have no gold indices, so give the test file"
+    else:
+        remedy = "separate the columns with tabs, and remove any other columns, titles and comments"
+    wanted = f"the {_RESULT_COLUMNS} of test_results.tsv" if verdicts else f"the {_TEST_COLUMNS} of test.tsv"
+    raise InputError(f"the row has {len(cells)} column{'s' * (len(cells) > 1)}, not {wanted}; {remedy}")
+
+
+def _sentence_count(identifier: str) -> int:
+    match = _ID.fullmatch(identifier)
+    if match is None or int(match[1]) < 2 or int(match[2]) != math.comb(int(match[1]), 2):
+        raise InputError(
+            f"the id {_excerpt(identifier)} is not <document>-<sentences>-<pairs>, such as 1-5-10; "
+            "remove any header, and check that no spreadsheet has turned the ids into dates"
+        )
+    return int(match[1])
+
+
+def _read_pair(cells: list[str], count: int, verdicts: bool) -> Pair:
+    label = _number_below(2, cells, 3, "the label")
+    index_a = _number_below(count, cells, 4, "the gold index of A")
+    index_b = _number_below(count, cells, 5, "the gold index of B")
+    if index_a == index_b:
+        raise InputError(f"both gold indices are {index_a}; a row must pair two different sentences")
+    if label != (index_a < index_b):
+        raise InputError(
+            f"the label is {label}, but the gold indices are {index_a} and {index_b}; "
+            "it must be 1 if A precedes B and 0 if not"
+        )
+    verdict = None
+    if verdicts:
+        verdict = Verdict(_logit(cells, 6), _logit(cells, 7), _number_below(2, cells, 8, "the prediction"))
+    return Pair(cells[1], cells[2], index_a, index_b, verdict)
+
+
+def _number_below(limit: int, cells: list[str], column: int, meaning: str) -> int:
+    match = _WHOLE_NUMBER.fullmatch(cells[column].strip())
+    if match is None or int(match[1]) >= limit:
+        raise InputError(
+            f"column {column + 1}, {meaning}, is {_excerpt(cells[column])}; "
+            f"it must be a whole number from 0 to {limit - 1}"
+        )
+    return int(match[1])
+
+
+def _logit(cells: list[str], column: int) -> float:
+    try:
+        logit = float(cells[column])
+    except ValueError:
+        logit = math.nan
+    if not math.isfinite(logit):
+        raise InputError(
+            f"column {column + 1}, a logit, is {_excerpt(cells[column])}; "
+            "it must be a finite number, written like -1.25"
+        )
+    return logit
+
+
+def _complete_document(identifier: str, rows: dict[tuple[int, int], tuple[int, Pair]], name: str) -> Document:
+    count = _sentence_count(identifier)
+    if len(rows) < math.comb(count, 2):
+        # The first gap is among the first sentences, however many a damaged id claims.
+        a, b = next(key for key in combinations(range(min(count, len(rows) + 2)), 2) if key not in rows)
+        raise InputError(
+            f"{name}, line {max(line for line, _ in rows.values())}: document {identifier} has no row for "
+            f"sentences {a} and {b}; every pair needs one, so check that the file is whole"
+        )
+    pairs = [rows[key][1] for key in sorted(rows)]
+    spellings: list[set[str]] = [set() for _ in range(count)]
+    for pair in pairs:
+        spellings[pair.index_a].add(pair.text_a)
+        spellings[pair.index_b].add(pair.text_b)
+    return Document(identifier, tuple(map(_fullest, spellings)), pairs)
+
+
+def _fullest(spellings: set[str]) -> str:
+    """The authors' script cuts long pairs and decodes them again, which moves spaces and leaves markers."""
+    bare = {text.removeprefix("[CLS]").removesuffix("[SEP]").strip() for text in spellings}
+    return max(bare, key=lambda text: (len(text.replace(" ", "")), text in spellings, text))
+
+
+def _excerpt(cell: str) -> str:
+    return repr(cell if len(cell) <= 30 else cell[:30] + "...")

@@ -1,0 +1,155 @@
+"""`pairwise btsort`"""
+
+import argparse
+from pathlib import Path
+
+from tqdm import tqdm
+
+from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.evaluate import format_report
+from pairwise_plugins.cli.terminal import json_line, show, tell
+from pairwise_plugins.data.readers import READERS
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.files import atomic_text
+from pairwise_plugins.integrations.btsort.predict import PAIRS_FORMAT, load_documents, predict
+from pairwise_plugins.integrations.btsort.prepare import SPLITS, check_not_replaced, prepare
+from pairwise_plugins.integrations.btsort.sort import score_results
+from pairwise_plugins.integrations.btsort.tsv import write_rows
+
+
+def add_parser(commands: shared.Commands) -> None:
+    """Declare the command and its four subcommands."""
+    summary = "read and write B-TSort's files and checkpoints"
+    parser = commands.add_parser("btsort", help=summary, description=summary)
+    subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary, declare, run in (
+        ("prepare", "write train.tsv, dev.tsv and test.tsv from corpora", _declare_prepare, _run_prepare),
+        ("predict", "write a test_results.tsv with any model", _declare_predict, _run_predict),
+        ("import", "convert a checkpoint of the authors' classifier", _declare_import, _run_import),
+        ("sort", "score a test_results.tsv with any decoder", _declare_sort, _run_sort),
+    ):
+        subparser = subcommands.add_parser(name, help=summary, description=summary)
+        declare(subparser)
+        subparser.set_defaults(run=run)
+
+
+def _declare_prepare(parser: argparse.ArgumentParser) -> None:
+    for split, name in SPLITS.items():
+        parser.add_argument(f"--{split}", metavar="FILE", help=f"the corpus or hub data set for {name}.tsv")
+    _add_output_folder(parser)
+    shared.add_format_argument(parser)
+    _add_limit(parser)
+    _add_seed(parser, "the directions of the test pairs")
+
+
+def _run_prepare(arguments: argparse.Namespace) -> None:
+    corpora = {split: source for split in SPLITS if (source := getattr(arguments, split)) is not None}
+    if not corpora:
+        raise OptionError("there is nothing to prepare; pass --train, --validation or --test")
+    paths = prepare(
+        corpora,
+        arguments.output,
+        seed=arguments.seed,
+        limit=arguments.limit,
+        format=arguments.format,
+        overwrite=arguments.overwrite,
+    )
+    tell(f"wrote {', '.join(map(str, paths))}")
+
+
+def _declare_predict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a test.tsv, a corpus file or a hub data set")
+    parser.add_argument("--output", type=_path, required=True, metavar="FILE", help="the file to write")
+    parser.add_argument(
+        "--format", choices=[PAIRS_FORMAT, *READERS], help="FILE's format (default: detected)"
+    )
+    shared.add_model_arguments(parser)
+    parser.add_argument(
+        "--one-way", action="store_true", help="judge a row by P(A,B) alone, as the authors' classifier does"
+    )
+    _add_limit(parser)
+    _add_seed(parser, "the directions of a corpus's pairs")
+
+
+def _run_predict(arguments: argparse.Namespace) -> None:
+    check_not_replaced(arguments.file, arguments.output)
+    documents = load_documents(
+        arguments.file, seed=arguments.seed, limit=arguments.limit, format=arguments.format
+    )
+    with atomic_text(arguments.output) as stream:
+        judged = predict(shared.chosen_orderer(arguments, "auto"), documents, one_way=arguments.one_way)
+        for document in tqdm(judged, total=len(documents), unit="paragraph", disable=None, leave=False):
+            write_rows(stream, document.rows())
+    tell(f"wrote {arguments.output}")
+
+
+def _declare_import(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=_path, metavar="DIR", help="a folder with config.json and the weights")
+    _add_output_folder(parser)
+    parser.add_argument(
+        "--tokenizer",
+        help="a folder or hub id (default: the one in DIR, or else google-bert/bert-base-uncased)",
+    )
+    parser.add_argument(
+        "--max-seq-length", type=shared.positive, metavar="N", help="the most tokens in a pair (default: 105)"
+    )
+    parser.add_argument("--local-files-only", action="store_true", help="never use the network")
+
+
+def _run_import(arguments: argparse.Namespace) -> None:
+    from pairwise_plugins.integrations.btsort.classifier import import_classifier  # needs torch
+
+    import_classifier(
+        arguments.folder,
+        arguments.output,
+        tokenizer=arguments.tokenizer,
+        max_length=arguments.max_seq_length,
+        overwrite=arguments.overwrite,
+        local_files_only=arguments.local_files_only,
+    )
+    tell(f"wrote {arguments.output}")
+
+
+def _declare_sort(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a test_results.tsv, or - for standard input")
+    shared.add_decoder_arguments(parser, default="topological")
+    _add_seed(parser, "the numbering of the sentences")
+    parser.add_argument(
+        "--gold-numbering",
+        action="store_true",
+        help="number the sentences by gold position, as the authors' script does; this inflates the figures",
+    )
+    parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+
+
+def _run_sort(arguments: argparse.Namespace) -> None:
+    decoder = shared.chosen_decoder(arguments)
+    report = score_results(
+        arguments.file, decoder, seed=arguments.seed, gold_numbering=arguments.gold_numbering
+    )
+    show(json_line(report) if arguments.json else format_report(report))
+
+
+def _add_output_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--output", type=_path, required=True, metavar="DIR", help="a new or empty folder")
+    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
+
+
+def _add_limit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
+
+
+def _add_seed(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--seed", type=_seed, default=0, metavar="N", help=f"for {purpose} (default: 0)")
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
+    return int(text)
+
+
+def _path(text: str) -> Path:
+    if text in ("", "-"):
+        raise argparse.ArgumentTypeError(f"expected a path, not {text!r}")
+    return Path(text).expanduser()
