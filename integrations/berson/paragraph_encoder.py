@@ -43,8 +43,8 @@ class _Layer(nn.Module):
         """[B,N,H] -> [B,N,H]."""
         states = states + self.dropout(self._attend(self.attention_norm(states), mask))
         expanded = functional.gelu(self.expand(self.feed_forward_norm(states)), approximate="tanh")
-        states = states + self.dropout(self.contract(self.dropout(expanded)))
-        return states
+        output: Tensor = states + self.dropout(self.contract(self.dropout(expanded)))
+        return output
 
     def _attend(self, states: Tensor, mask: Tensor) -> Tensor:
         query, key, value = (
