@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 from collections.abc import Callable, Collection, Iterable
 from numbers import Integral
 from typing import Any
@@ -9,26 +10,43 @@ from typing import Any
 from pairwise_plugins.errors import OptionError
 
 
-def option_defaults(factory: Callable[..., Any]) -> dict[str, Any]:
-    """Every option that `factory` names, with its default (`inspect.Parameter.empty` if it has none).
+def option_names(factory: Callable[..., Any]) -> set[str]:
+    """Every option that `factory` names. A class that passes `**options` to its base has the base's too."""
+    if isinstance(factory, functools.partial):
+        return option_names(factory.func) | set(factory.keywords)
+    return {name for parameters in _parameter_lists(factory) for name in _named(parameters)}
 
-    A class whose `__init__` passes `**options` on to its base also has the base's options.
+
+def own_defaults(factory: Callable[..., Any]) -> dict[str, Any]:
+    """The defaults in the factory's own signature (`inspect.Parameter.empty` for a required option).
+
+    A base's are left out, since the subclass may replace them on the way.
     """
     if isinstance(factory, functools.partial):
-        return option_defaults(factory.func) | factory.keywords
-    defaults: dict[str, Any] = {}
-    for parameters in _parameter_lists(factory):
-        for parameter in parameters:
-            if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-                defaults.setdefault(parameter.name, parameter.default)
-    return defaults
+        return own_defaults(factory.func) | factory.keywords
+    return _named(next(iter(_parameter_lists(factory)), []))
 
 
 def takes_any_option(factory: Callable[..., Any]) -> bool:
-    """Whether `factory` consumes `**options` itself, so that their names cannot be checked from outside."""
+    """Whether `factory` consumes `**options` itself, which a class declares with `checks_own_options`."""
     if isinstance(factory, functools.partial):
         return takes_any_option(factory.func)
-    return any(_has_keywords(parameters) for parameters in _parameter_lists(factory)[-1:])
+    declared: bool = getattr(factory, "checks_own_options", False)
+    return declared or any(map(_has_keywords, _parameter_lists(factory)[-1:]))
+
+
+def is_json(value: object) -> bool:
+    """Whether `value` can stand in a checkpoint's config."""
+    try:
+        json.dumps(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _named(parameters: list[inspect.Parameter]) -> dict[str, Any]:
+    kinds = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+    return {parameter.name: parameter.default for parameter in parameters if parameter.kind in kinds}
 
 
 def _has_keywords(parameters: list[inspect.Parameter]) -> bool:

@@ -6,7 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
 
 from pairwise_plugins.errors import OptionError, first_line
-from pairwise_plugins.options import check_known, option_defaults, takes_any_option
+from pairwise_plugins.options import check_known, is_json, option_names, own_defaults, takes_any_option
 
 if TYPE_CHECKING:
     from pairwise_plugins.decoders import Decoder
@@ -78,17 +78,17 @@ class Registry(Generic[Product]):
     def create(self, name: str, /, **options: Any) -> Product:
         """Build `name`, and note on it, as `spec`, the name and the full options that rebuild it."""
         factory = self.factory(name)
-        defaults = option_defaults(factory)
         if not takes_any_option(factory):
-            check_known(options, defaults, f"the {self.kind} {name!r}")
-        # Defaults are noted too, so that a saved model does not change when a default does.
-        complete = defaults | options
-        for option, value in complete.items():
+            check_known(options, option_names(factory), f"the {self.kind} {name!r}")
+        defaults = own_defaults(factory)
+        for option, value in (defaults | options).items():
             if value is inspect.Parameter.empty:
                 raise OptionError(f"the {self.kind} {name!r} needs the option {option!r}")
         product = factory(**options)
         if hasattr(product, "spec"):
-            product.spec = {"name": name, "options": complete}
+            # Defaults are noted too, so that a saved model does not change when a default does.
+            noted = {option: value for option, value in defaults.items() if is_json(value)}
+            product.spec = {"name": name, "options": noted | options}
         return product
 
 

@@ -85,7 +85,8 @@ class Backbone(nn.Module):
         budget = _CPU_CHUNK_TOKENS if on_cpu else _GPU_CHUNK_TOKENS
         chunks = list(_chunks([len(row) for row in rows], budget, _CPU_CHUNK_PADDING if on_cpu else budget))
         padded_tokens = sum(len(chunk) * len(rows[chunk[0]]) for chunk in chunks)
-        recompute = torch.is_grad_enabled() and padded_tokens > budget
+        learning = torch.is_grad_enabled() and any(weight.requires_grad for weight in self.model.parameters())
+        recompute = learning and padded_tokens > budget
         results = []
         for chunk in chunks:
             tokens = self.rows.pad([rows[index] for index in chunk], device)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from pairwise_plugins.data.paragraph import checked_sentences
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
-from pairwise_plugins.options import check_choice, option_defaults
+from pairwise_plugins.options import check_choice, option_names
 from pairwise_plugins.registry import encoders
 
 Paragraphs = Sequence[Sequence[str]]
@@ -91,7 +91,7 @@ class PairEncoder(nn.Module):
 
 def create_with_defaults(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> PairEncoder:
     """Create an encoder, taking from `defaults` those options that it has and `options` leaves open."""
-    known = option_defaults(encoders.factory(name))
+    known = option_names(encoders.factory(name))
     taken = {option: value for option, value in defaults.items() if option in known}
     if defaults.get("outputs") and "outputs" not in known:
         raise OptionError(f"the encoder {name!r} has no outputs option, so it cannot supply vectors")

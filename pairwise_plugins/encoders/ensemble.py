@@ -21,6 +21,8 @@ class Ensemble(PairEncoder):
     here, and `member_defaults` to those that have such an option.
     """
 
+    checks_own_options = True
+
     def __init__(
         self,
         members: Sequence[Member],
@@ -69,8 +71,16 @@ class Ensemble(PairEncoder):
 
     def saved_spec(self) -> dict[str, Any]:
         """Every member is written out in full, with whatever it took from the shared options."""
+        members = [member.saved_spec() for member in self._encoders()]
         options = {
-            "members": [member.saved_spec() for member in self._encoders()],
+            # Members take their outputs from the ensemble.
+            "members": [
+                {
+                    **spec,
+                    "options": {key: value for key, value in spec["options"].items() if key != "outputs"},
+                }
+                for spec in members
+            ],
             "learned_weights": self.weights is not None,
             "outputs": self.outputs,
         }
