@@ -1,10 +1,10 @@
-"""Paragraphs from files: JSON Lines, or plain text with a sentence a line."""
+"""Paragraphs from files: JSON Lines, plain text with a sentence a line, or `<eos>` lines."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, dropwhile, groupby
+from itertools import chain, dropwhile, groupby, islice
 from pathlib import Path
 
 from pairwise_plugins.data.lines import numbered_lines, source_name
@@ -18,6 +18,8 @@ Lines = Iterable[tuple[int, str]]
 _JSON_START = re.compile(r"""\s*(\{\s*(["'}]|$)|\[\s*($|\{|\[\s*"|"(?:[^"\\]|\\.)*"\s*(,|\]\s*$)))""")
 _JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 _TABLE_SUFFIXES = {".csv", ".tsv"}
+_EOS = "<eos>"
+_LINES_TO_DETECT = 100
 _RECORD_SHAPE = 'each line must be one object, {"sentences": [...]}'
 
 
@@ -46,9 +48,16 @@ def _read_text(lines: Lines, name: str) -> Iterator[Paragraph]:
             yield Paragraph(tuple(group))
 
 
+def _read_eos_lines(lines: Lines, name: str) -> Iterator[Paragraph]:
+    for _, line in lines:
+        if line.strip():
+            yield Paragraph(tuple(filter(None, map(str.strip, line.split(_EOS)))))
+
+
 READERS: dict[str, Callable[[Lines, str], Iterator[Paragraph]]] = {
     "jsonl": _read_json_lines,
     "text": _read_text,
+    "eos": _read_eos_lines,
 }
 
 
@@ -61,22 +70,25 @@ def read_paragraphs(source: StrPath, format: str | None = None) -> Iterator[Para
         check_choice("format", format, READERS)
     name = source_name(source)
     lines = dropwhile(lambda item: not item[1].strip(), numbered_lines(source))
-    first = next(lines, None)
-    if first is None:
+    head = list(islice(lines, _LINES_TO_DETECT))
+    if not head:
         return
-    reader = READERS[format or _detect_format(name, *first)]
-    for number, paragraph in enumerate(reader(chain([first], lines), name), 1):
+    reader = READERS[format or _detect_format(name, head)]
+    for number, paragraph in enumerate(reader(chain(head, lines), name), 1):
         yield paragraph if paragraph.id is not None else replace(paragraph, id=str(number))
 
 
-def _detect_format(name: str, number: int, line: str) -> str:
+def _detect_format(name: str, head: list[tuple[int, str]]) -> str:
     suffix = Path(name.lower().removesuffix(".gz")).suffix
-    if _JSON_START.match(line) or suffix in _JSON_SUFFIXES:
+    has_record = any(line.lstrip().startswith("{") and '"sentences"' in line for _, line in head)
+    if has_record or _JSON_START.match(head[0][1]) or suffix in _JSON_SUFFIXES:
         return "jsonl"
-    # Reading these a sentence a line would quietly order whole paragraphs as if they were sentences.
-    if suffix in _TABLE_SUFFIXES or "<eos>" in line:
+    if any(_EOS in line for _, line in head):
+        return "eos"
+    # Read a sentence a line, a table's whole paragraphs would quietly be ordered as if they were sentences.
+    if suffix in _TABLE_SUFFIXES:
         raise InputError(
-            f"{name}, line {number}: this looks like a paragraph a line, which is not supported; "
-            "convert it to JSON Lines, or pass --format text if each line is one sentence"
+            f"{name}, line {head[0][0]}: tables are not supported; convert the file to JSON Lines, "
+            "or pass --format text if each line is one sentence"
         )
     return "text"
