@@ -28,6 +28,10 @@ class TruncationWarning(UserWarning):
     """The model read only the start of some sentences."""
 
 
+class RetrainingWarning(UserWarning):
+    """Parts of a model were trained apart and do not yet work together."""
+
+
 def first_line(error: BaseException) -> str:
     """The gist of another library's error, short enough to quote inside one of ours."""
     lines = str(error).strip().splitlines()

@@ -1,5 +1,6 @@
 """What every host with an encoder shares: how it is trained, saved and loaded."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +22,7 @@ from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.lora import named_backbones
 from pairwise_plugins.encoders.pretrained import Redirects, redirected
-from pairwise_plugins.errors import CheckpointError, OptionError
+from pairwise_plugins.errors import CheckpointError, OptionError, RetrainingWarning
 from pairwise_plugins.host import Prediction
 from pairwise_plugins.hosts.devices import choose_device, choose_dtype
 from pairwise_plugins.hosts.weights import load_weights, save_weights
@@ -75,6 +76,27 @@ class NeuralHost(nn.Module):
             predictions.append(Prediction(order, matrix, truncated[index]))
         return predictions
 
+    def replace_encoder(self, encoder: PairEncoder) -> None:
+        """Swap in another encoder and keep the host's own weights, which then need more training."""
+        old = self.encoder
+        if not set(old.outputs) <= set(encoder.outputs):
+            raise OptionError(f"this host reads vectors: build the encoder with outputs={list(old.outputs)}")
+        has_weights = any(not name.startswith("encoder.") for name, _ in self.named_parameters())
+        if has_weights and encoder.hidden_size != old.hidden_size:
+            raise OptionError(
+                f"the new encoder's vectors have size {encoder.hidden_size} and this host's weights expect "
+                f"{old.hidden_size}; choose an encoder of that size, or train a new host on this one"
+            )
+        like = next(self.parameters(), None)
+        self.encoder = (encoder if like is None else encoder.to(like)).train(self.training)
+        if has_weights:
+            warnings.warn(
+                "the host's weights were fitted to the old encoder's vectors; "
+                "its orders are unreliable until it has been trained with the new encoder",
+                RetrainingWarning,
+                stacklevel=2,
+            )
+
     def save(self, folder: Path, *, light: bool = False) -> None:
         """Write a checkpoint; `light` suits backbones that only LoRA has changed, as the trainer checks."""
         if self.spec is None:
@@ -87,7 +109,10 @@ class NeuralHost(nn.Module):
             folder,
             host={"name": self.spec["name"], "options": options},
             encoder=self.encoder.saved_spec(),
-            backbones=[{"name": backbone.name, "source": backbone.source} for backbone in backbones],
+            backbones=[
+                {"name": backbone.name, "source": _anchored(backbone.source) if light else backbone.source}
+                for backbone in backbones
+            ],
             light=light,
             history=self.history,
         )
@@ -107,22 +132,33 @@ class NeuralHost(nn.Module):
     ) -> Self:
         """Rebuild a saved host, in evaluation mode."""
         target, precision = choose_device(device), choose_dtype(dtype)
-        where = checkpoint.folder / CONFIG_FILE
         if checkpoint.encoder is None:
-            raise CheckpointError(f"{where} is damaged: it names no encoder")
-        sources = {backbone["name"]: backbone["source"] for backbone in checkpoint.backbones}
-        skeletons = {name: backbone_folder(checkpoint.folder, index) for index, name in enumerate(sources)}
-        try:
-            with redirected(Redirects(sources, {} if checkpoint.light else skeletons, local_files_only)):
-                encoder = create_encoder(checkpoint.encoder["name"], **checkpoint.encoder["options"])
-                host = cast(
-                    Self, create_host(checkpoint.host["name"], encoder=encoder, **checkpoint.host["options"])
-                )
-        except OptionError as error:
-            raise CheckpointError(f"{where}: {error}") from error
+            raise CheckpointError(f"{checkpoint.folder / CONFIG_FILE} is damaged: it names no encoder")
+        with rebuilding(checkpoint, local_files_only):
+            encoder = create_encoder(checkpoint.encoder["name"], **checkpoint.encoder["options"])
+            host = cast(
+                Self, create_host(checkpoint.host["name"], encoder=encoder, **checkpoint.host["options"])
+            )
         load_weights(host, checkpoint.folder / WEIGHTS_FILE, light=checkpoint.light)
         host.history = list(checkpoint.history)
         return host.to(target, precision).eval()
+
+
+@contextmanager
+def rebuilding(checkpoint: Checkpoint, local_files_only: bool = False) -> Iterator[None]:
+    """In the block, backbones come from where `checkpoint` says, and a bad option is blamed on its config."""
+    sources = {backbone["name"]: backbone["source"] for backbone in checkpoint.backbones}
+    skeletons = {name: backbone_folder(checkpoint.folder, index) for index, name in enumerate(sources)}
+    try:
+        with redirected(Redirects(sources, {} if checkpoint.light else skeletons, local_files_only)):
+            yield
+    except OptionError as error:
+        raise CheckpointError(f"{checkpoint.folder / CONFIG_FILE}: {error}") from error
+
+
+def _anchored(source: str) -> str:
+    """A light checkpoint must find a backbone's folder from any working directory."""
+    return str(Path(source).resolve()) if Path(source).is_dir() else source
 
 
 @contextmanager

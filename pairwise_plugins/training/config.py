@@ -40,6 +40,8 @@ class TrainingConfig:
     encoder: str | None = _option(str, None, "encoder (default: joint)")
     backbone: Any = _option(Path, None, "hub id, id@revision or folder; one, or one a member", many=True)
     init: StrPath | None = _option(Path, None, "fine-tune this saved model; 'default' is the default model")
+    init_encoder: StrPath | None = _option(Path, None, "take the trained encoder of this saved model")
+    freeze_encoder: bool = _option(bool, False, "keep fixed the weights that the encoder came with")
     max_length: int | None = _option(int, None, "most tokens in one input (default: the backbone's limit)")
     encoder_options: Mapping[str, Any] = _option(dict, None, "further options of the encoder")
     host_options: Mapping[str, Any] = _option(dict, None, "further options of the host")
@@ -105,8 +107,12 @@ class TrainingConfig:
                 raise OptionError(
                     f"{name}_limit has {limits} values for {corpora} corpora; give one, or one each"
                 )
-        if self.init and (self.encoder or self.backbone):
-            raise OptionError("--init brings its own encoder and backbone; drop --encoder and --backbone")
+        if self.init_encoder and (self.encoder or self.backbone):
+            raise OptionError("--init-encoder brings its own encoder; drop --encoder and --backbone")
+        if self.init and self.backbone and not self.encoder:
+            raise OptionError("--init brings its own backbone; drop --backbone, or name a new --encoder too")
+        if self.freeze_encoder and self.lora_rank:
+            raise OptionError("--freeze-encoder fixes the encoder and --lora-rank adapts it; choose one")
         if self.resume and self.overwrite:
             raise OptionError(
                 "--resume keeps the run in the output folder and --overwrite drops it; choose one"

@@ -17,7 +17,8 @@ LOG_FILE = "metrics.jsonl"
 def check_run_folder(config: TrainingConfig) -> None:
     """Refuse an output folder that this run has not been told it may change."""
     folder = config.folder
-    starts = [*config.backbone, DEFAULT_MODEL if config.init == "default" else config.init]
+    starts = [*config.backbone, config.init, config.init_encoder]
+    starts = [DEFAULT_MODEL if start == "default" else start for start in starts]
     if any(start and Path(start).expanduser().resolve() == folder.resolve() for start in starts):
         raise CheckpointError(f"{folder} is the model that this run starts from; name another output folder")
     remedy = "pass --resume to continue its run or --overwrite to replace it"

@@ -1,7 +1,8 @@
 """The model that a run starts from, and its optimiser."""
 
-from dataclasses import replace
-from typing import Any
+import logging
+import warnings
+from typing import Any, cast
 
 import torch
 from torch import nn
@@ -9,10 +10,13 @@ from torch import nn
 from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.encoders.lora import add_lora, named_backbones
-from pairwise_plugins.errors import OptionError
+from pairwise_plugins.errors import OptionError, RetrainingWarning
 from pairwise_plugins.hosts import NeuralHost
-from pairwise_plugins.registry import create_host, hosts
+from pairwise_plugins.hosts.warm_start import WarmStart, load_changed, neural_host_class, warm_start
+from pairwise_plugins.registry import create_host
 from pairwise_plugins.training.config import TrainingConfig
+
+logger = logging.getLogger(__name__)
 
 
 def build_host(config: TrainingConfig) -> NeuralHost:
@@ -23,23 +27,36 @@ def build_host(config: TrainingConfig) -> NeuralHost:
     host_options = _given(sample_pairs=config.sample_pairs) | dict(config.host_options)
     if config.init is None:
         name = config.host or "pairwise"
-        encoder = create_with_defaults(
-            config.encoder or "joint", encoder_options, _host_class(name).encoder_defaults
-        )
-        host = create_host(name, encoder=encoder, **host_options)
-        assert isinstance(host, NeuralHost)
+        start = _start_encoder(config, neural_host_class(name), encoder_options)
+        host = cast(NeuralHost, create_host(name, encoder=start.encoder, **host_options))
+        host.history = start.history
     else:
-        host = _load_host(config, encoder_options, host_options)
+        saved = open_checkpoint(config.init)
+        if config.host not in (None, saved.host["name"]):
+            raise OptionError(
+                f"--init {config.init} is a {saved.host['name']} model; to put its encoder into a new "
+                f"{config.host} model, use --init-encoder"
+            )
+        swapping = bool(config.encoder or config.init_encoder)
+        host = load_changed(
+            saved, encoder_options={} if swapping else encoder_options, host_options=host_options
+        )
+        start = WarmStart(host.encoder, set(host.encoder.state_dict()), [])
+        if swapping:
+            start = _swap_encoder(host, config, encoder_options)
+    host.train()
+    if config.freeze_encoder:
+        _freeze(start)
     if config.lora_rank is not None:
         _add_lora(host, config.lora_rank, config.lora_alpha or config.lora_rank, config.light)
     if config.dropout is not None:
         _set_dropout(host, config.dropout)
-    return host.train()
+    return host
 
 
 def build_optimizer(host: NeuralHost, config: TrainingConfig) -> torch.optim.AdamW:
     """AdamW. Each group keeps its `peak` rate, and its parameters' names for the saved state."""
-    pretrained = tuple(f"{path}.model." for path, _ in named_backbones(host))
+    pretrained = _pretrained_prefixes(host)
     groups: dict[tuple[float, float], list[tuple[str, nn.Parameter]]] = {}
     for name, parameter in host.named_parameters():
         if parameter.requires_grad:
@@ -52,7 +69,7 @@ def build_optimizer(host: NeuralHost, config: TrainingConfig) -> torch.optim.Ada
             decay = config.weight_decay if parameter.ndim > 1 else 0.0
             groups.setdefault((peak, decay), []).append((name, parameter))
     if not groups:
-        raise OptionError("this model has no weights to train")
+        raise OptionError("this model has no weights left to train; drop --freeze-encoder")
     return torch.optim.AdamW(
         [{"params": named, "peak": peak, "weight_decay": decay} for (peak, decay), named in groups.items()]
     )
@@ -62,28 +79,44 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _host_class(name: str) -> type[NeuralHost]:
-    factory = hosts.factory(name)
-    if not (isinstance(factory, type) and issubclass(factory, NeuralHost)):
-        raise OptionError(f"the host {name!r} is not a NeuralHost, so this loop cannot train it")
-    return factory
+def _start_encoder(
+    config: TrainingConfig, host_class: type[NeuralHost], options: dict[str, Any]
+) -> WarmStart:
+    defaults = host_class.encoder_defaults
+    if config.init_encoder is not None:
+        return warm_start(config.init_encoder, defaults.get("outputs", ()), options)
+    encoder = create_with_defaults(config.encoder or "joint", options, defaults)
+    pretrained = _pretrained_prefixes(encoder)
+    return WarmStart(encoder, {name for name in encoder.state_dict() if name.startswith(pretrained)}, [])
 
 
-def _load_host(
-    config: TrainingConfig, encoder_options: dict[str, Any], host_options: dict[str, Any]
-) -> NeuralHost:
-    saved = open_checkpoint(config.init)
-    name = saved.host["name"]
-    if config.host not in (None, name):
-        raise OptionError(f"--init {config.init} is a {name} model, not a {config.host} one")
-
-    def changed(spec: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-        return {"name": spec["name"], "options": spec["options"] | options}
-
-    encoder = saved.encoder and changed(saved.encoder, encoder_options)
-    return _host_class(name).load(
-        replace(saved, host=changed(saved.host, host_options), encoder=encoder), device="cpu"
+def _swap_encoder(host: NeuralHost, config: TrainingConfig, options: dict[str, Any]) -> WarmStart:
+    if all(name.startswith("encoder.") for name, _ in host.named_parameters()):
+        raise OptionError(
+            f"--init {config.init} is only an encoder, so another would leave nothing of it; drop one"
+        )
+    start = _start_encoder(config, type(host), options)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RetrainingWarning)  # this run is that training
+        host.replace_encoder(start.encoder)
+    logger.info(
+        "the encoder is replaced; this run refits the host's weights, which were trained on the old one"
     )
+    host.history = [*host.history, *start.history]
+    return start
+
+
+def _pretrained_prefixes(model: nn.Module) -> tuple[str, ...]:
+    return tuple(f"{path}.model." for path, _ in named_backbones(model))
+
+
+def _freeze(start: WarmStart) -> None:
+    """Fix the weights that the encoder came with. Layers that are new, such as its pooling, still learn."""
+    for name, parameter in start.encoder.named_parameters():
+        if name in start.trained:
+            parameter.requires_grad = False
+    for _, backbone in named_backbones(start.encoder):
+        backbone.eval()
 
 
 def _add_lora(host: NeuralHost, rank: int, alpha: float, light: bool) -> None:

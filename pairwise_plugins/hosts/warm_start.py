@@ -1,0 +1,68 @@
+"""Taking the trained encoder out of one model, for use in another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from pairwise_plugins.checkpoint import Checkpoint, open_checkpoint
+from pairwise_plugins.encoders import PairEncoder
+from pairwise_plugins.encoders.lora import named_backbones
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.files import StrPath
+from pairwise_plugins.hosts.neural import NeuralHost, rebuilding
+from pairwise_plugins.registry import create_encoder, hosts
+
+
+class WarmStart(NamedTuple):
+    """`trained` names the encoder's weights that came from the saved model; any others are new."""
+
+    encoder: PairEncoder
+    trained: set[str]
+    history: list[dict[str, Any]]
+
+
+def neural_host_class(name: str) -> type[NeuralHost]:
+    """The registered host `name`, if it is one with an encoder."""
+    factory = hosts.factory(name)
+    if not (isinstance(factory, type) and issubclass(factory, NeuralHost)):
+        raise OptionError(f"the host {name!r} is not a NeuralHost, so it has no encoder to train or reuse")
+    return factory
+
+
+def load_changed(
+    saved: Checkpoint, *, encoder_options: Mapping[str, Any], host_options: Mapping[str, Any]
+) -> NeuralHost:
+    """Load a host onto the CPU with some options replaced. The saved weights must still fit exactly."""
+
+    def changed(spec: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        return {"name": spec["name"], "options": {**spec["options"], **options}}
+
+    encoder = saved.encoder and changed(saved.encoder, encoder_options)
+    altered = replace(saved, host=changed(saved.host, host_options), encoder=encoder)
+    return neural_host_class(saved.host["name"]).load(altered, device="cpu")
+
+
+def warm_start(model: StrPath | None, outputs: Sequence[str], options: Mapping[str, Any]) -> WarmStart:
+    """The encoder of a saved model, with the options it was trained with, rebuilt to give `outputs`."""
+    saved = open_checkpoint(model)
+    host = load_changed(saved, encoder_options=options, host_options={})
+    old = host.encoder
+    weights = old.state_dict()
+    if set(outputs) == set(old.outputs):
+        return WarmStart(old, set(weights), host.history)
+    spec = old.saved_spec()
+    with rebuilding(saved):
+        new = create_encoder(spec["name"], **{**spec["options"], "outputs": outputs})
+    trained = set(weights) & set(new.state_dict())
+    new.load_state_dict({name: weights[name] for name in trained}, strict=False)
+    for (_, source), (_, target) in zip(named_backbones(old), named_backbones(new), strict=True):
+        target.merged_adapters = source.merged_adapters
+    return WarmStart(new, trained, host.history)
+
+
+def load_encoder(model: StrPath | None = None, *, outputs: Sequence[str] = ()) -> PairEncoder:
+    """The trained encoder of any saved model, on the CPU and in evaluation mode.
+
+    If `outputs` asks for vectors that it was trained without, the layers that make them are untrained.
+    """
+    return warm_start(model, outputs, {}).encoder.eval()

@@ -1,0 +1,112 @@
+"""Two real processes under `accelerate launch`."""
+
+import json
+
+import pytest
+import torch
+
+# One launch trains several times, because starting the processes is the slow part.
+SEVERAL_RUNS = """
+import json, os, sys
+from pathlib import Path
+from pairwise_plugins import PairwiseError
+from pairwise_plugins.encoders import backbone
+from pairwise_plugins.training import TrainingConfig, loop, train
+from pairwise_plugins.training.processes import leave_process_group
+
+folder, rank = Path(sys.argv[1]), int(os.environ["RANK"])
+backbone._CPU_CHUNK_TOKENS = 100  # so that activations are recomputed under DDP
+ticks = iter(range(10**6))
+loop.time = type("Clock", (), {"monotonic": staticmethod(lambda: next(ticks) * (10 + 40 * rank))})
+outcomes = {}
+for name, options in json.loads((folder / "runs.json").read_text()).items():
+    try:
+        outcomes[name] = train(TrainingConfig(**options, output=folder / name)).steps
+    except PairwiseError as error:
+        outcomes[name] = str(error)
+(folder / f"rank{rank}.json").write_text(json.dumps(outcomes))
+leave_process_group()
+"""
+MODELS = {
+    "joint": {"encoder": "joint", "lora_rank": 2},
+    "global": {"encoder": "ensemble-global", "accumulation_steps": 2},
+    "sampled": {"encoder": "albert", "sample_pairs": 3, "bucket": True, "max_sentences": 3},
+}
+
+
+@pytest.fixture(scope="module")
+def common(tiny_bert, make_corpus):
+    """13 paragraphs in batches of 3 split unevenly, and leave one process without any in the last batch."""
+    corpora = {"train": make_corpus(13), "validation": make_corpus(11, seed=1), "backbone": tiny_bert}
+    return corpora | {
+        "batch_size": 3,
+        "epochs": 2,
+        "dropout": 0,
+        "learning_rate": 1e-3,
+        "log_every": 1,
+        "cpu": True,
+    }
+
+
+@pytest.fixture(scope="module")
+def launched(tmp_path_factory, launch, common):
+    folder = tmp_path_factory.mktemp("launched")
+    runs = MODELS | {
+        "timed": {"epochs": None, "max_minutes": 1, "validation": common["validation"][:1]},
+        "crowded": {"batch_size": 1},
+        "diverging": {"learning_rate": 1e30},
+    }
+    (folder / "runs.json").write_text(json.dumps({name: common | options for name, options in runs.items()}))
+    (folder / "script.py").write_text(SEVERAL_RUNS)
+    result = launch(folder, script=folder / "script.py")
+    assert result.returncode == 0, result.stderr
+    return folder
+
+
+def without_noise(weights):
+    """Attention's key bias has no true gradient, and Adam scales its rounding noise up to full steps."""
+    for name, tensor in weights.items():
+        if name.endswith("in_proj_bias"):
+            tensor.chunk(3)[1].zero_()
+    return {name: tensor for name, tensor in weights.items() if not name.endswith("key.bias")}
+
+
+@pytest.mark.xdist_group("launched")
+@pytest.mark.parametrize("name", MODELS)
+def test_two_processes_match_one(launched, run, open_run, common, name):
+    one, two = run(**common, **MODELS[name]), open_run(launched / name)
+    torch.testing.assert_close(without_noise(two.weights()), without_noise(one.weights()), atol=2e-5, rtol=0)
+    assert two.column("train", "loss") == pytest.approx(one.column("train", "loss"), abs=1e-5)
+    assert two.column("validation", "paragraphs") == [11, 11]
+    for metric in ("tau", "pair_accuracy"):
+        assert two.column("validation", metric) == pytest.approx(one.column("validation", metric))
+
+
+@pytest.mark.xdist_group("launched")
+def test_ranks_stop_together_whatever_the_reason(launched):
+    first, second = (json.loads((launched / f"rank{rank}.json").read_text()) for rank in (0, 1))
+    assert first == second
+    assert first["timed"] == 6, (
+        "the first process's clock decides, although the other's runs five times as fast"
+    )
+    assert "not finite" in first["diverging"]
+    assert "raise --batch-size to at least 2" in first["crowded"]
+    assert not (launched / "crowded").exists()
+
+
+def test_the_script_takes_the_commands_options(launch, tiny_bert, make_corpus, write_corpus, tmp_path):
+    corpus = write_corpus(tmp_path / "corpus.jsonl", make_corpus(7))
+    options = ["--train", corpus, "--validation", corpus, "--backbone", tiny_bert, "--max-steps", 2]
+    result = launch(*options, "--output", tmp_path / "out")
+    assert result.returncode == 0, result.stderr
+    assert "in 2 process(es)" in result.stderr
+    assert result.stdout.count("holds the model of step") == 1
+
+
+def test_processes_that_are_not_connected_are_refused(run, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(
+        ValueError, match=r"2 processes started but Accelerate connected 1.*ACCELERATE_USE_CPU"
+    ):
+        run(cpu=False)
