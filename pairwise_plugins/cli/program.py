@@ -8,12 +8,12 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from pairwise_plugins.cli import evaluate, listing, order, train
+from pairwise_plugins.cli import berson, btsort, evaluate, listing, order, train
 from pairwise_plugins.cli.terminal import LogHandler, tell
 from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, TruncationWarning
 from pairwise_plugins.version import __version__
 
-COMMANDS = (order, evaluate, train, listing)
+COMMANDS = (order, evaluate, train, listing, berson, btsort)
 
 
 class _Parser(argparse.ArgumentParser):
