@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TextIO
 
 from pairwise_plugins.data.lines import numbered_lines, source_name
+from pairwise_plugins.data.presentation import clean
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Row, Verdict
 
 _TEST_COLUMNS, _RESULT_COLUMNS = 6, 9
 _ID = re.compile(r"\w+-([0-9]{1,9})-([0-9]{1,18})")
-_ROW_START = re.compile(rf'\s*"?{_ID.pattern}"?\s*\t')
-# Data frames write a column of whole numbers with a decimal point once it has had a gap.
-_WHOLE_NUMBER = re.compile(r"([0-9]{1,9})(\.0*)?")
+# Other separators count too, so that such a file is refused for them and not read as a corpus.
+_ROW_START = re.compile(rf'\s*"?{_ID.pattern}"? *(\t|[,;].*[,;][01][,;][0-9]+[,;][0-9]+)')
 _LINES_TO_SNIFF = 10
 
 
@@ -27,7 +27,7 @@ def write_rows(stream: TextIO, rows: Iterable[Row]) -> None:
 
 
 def looks_like_row(line: str) -> bool:
-    """Whether `line` starts with an id of B-TSort's and a tab."""
+    """Whether `line` starts with an id of B-TSort's and goes on like one of its rows."""
     return _ROW_START.match(line) is not None
 
 
@@ -121,20 +121,24 @@ def _read_pair(cells: list[str], count: int, verdicts: bool) -> Pair:
 
 
 def _number_below(limit: int, cells: list[str], column: int, meaning: str) -> int:
-    match = _WHOLE_NUMBER.fullmatch(cells[column].strip())
-    if match is None or int(match[1]) >= limit:
+    number = _number(cells[column])  # Data frames and NumPy may write 1 as 1.0 or 1e+00.
+    if not (number.is_integer() and 0 <= number < limit):
         raise InputError(
             f"column {column + 1}, {meaning}, is {_excerpt(cells[column])}; "
             f"it must be a whole number from 0 to {limit - 1}"
         )
-    return int(match[1])
+    return int(number)
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
 
 
 def _logit(cells: list[str], column: int) -> float:
-    try:
-        logit = float(cells[column])
-    except ValueError:
-        logit = math.nan
+    logit = _number(cells[column])
     if not math.isfinite(logit):
         raise InputError(
             f"column {column + 1}, a logit, is {_excerpt(cells[column])}; "
@@ -162,6 +166,7 @@ def _complete_document(identifier: str, rows: dict[tuple[int, int], tuple[int, P
 
 def _fullest(spellings: set[str]) -> str:
     """The authors' script cuts long pairs and decodes them again, which moves spaces and leaves markers."""
+    spellings = set(map(clean, spellings))
     bare = {text.removeprefix("[CLS]").removesuffix("[SEP]").strip() for text in spellings}
     return max(bare, key=lambda text: (len(text.replace(" ", "")), text in spellings, text))
 

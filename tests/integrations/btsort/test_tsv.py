@@ -41,7 +41,7 @@ def test_sentences_are_known_by_index_and_take_their_fullest_spelling(tmp_path):
         "\r\r\n".join(ROWS),  # what the authors' script writes on Windows
         "\n\t\t\n" + "\t\t\n".join(ROWS),
         "\n".join(reversed(ROWS)),
-        changed(4, " 1.0 "),
+        changed(4, " 1.0e+00 "),
         TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
         gzip.compress(TEXT.encode(), mtime=0),
@@ -55,9 +55,19 @@ def test_other_ways_of_saving_read_the_same(tmp_path, content):
 
 def test_a_quoted_field_may_hold_tabs_and_line_breaks(tmp_path):
     row = '1-2-1\t"a\tb\nc"\td\t1\t0\t1\t0\t1\t1\n'
-    assert read(tmp_path, row)[0].sentences == ("a\tb\nc", "d")
+    (document,) = read(tmp_path, row)
+    assert (document.pairs[0].text_a, document.sentences) == ("a\tb\nc", ("a b c", "d"))
     with pytest.raises(InputError, match="line 3"):
         read(tmp_path, row + "oops")
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("1-2-1,a,b,1,0,1", True), ("dev-1-1\ta\tb\t1", True), ("2020-01-02, a Thursday, was cold.", False)],
+)
+def test_pair_files_are_told_from_corpora(tmp_path, line, expected):
+    (tmp_path / "file").write_text(f"A title\n{line}\n")
+    assert holds_pairs(tmp_path / "file") == expected
 
 
 MISTAKES = {
