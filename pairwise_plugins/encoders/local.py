@@ -1,5 +1,6 @@
 """BERTPair and ALBERTPair (equations 1 and 2): the backbone reads each ordered pair on its own."""
 
+import sys
 from collections.abc import Sequence
 from functools import partial
 
@@ -86,7 +87,7 @@ class LocalPair(PairEncoder):
         builder = self.backbone.rows
         tokens = [builder.tokenize(paragraph) for paragraph in paragraphs]
         room = self.max_length - builder.special_count(2)
-        cap = self.max_sentence_length or room
+        cap = self.max_sentence_length or sys.maxsize
         truncated = [[False] * selected.shape[1] for _ in paragraphs]
         rows: list[TokenRow] = []
         for paragraph, i, j in selected.nonzero().tolist():

@@ -61,7 +61,7 @@ def stock_probability(stock, tokenizer, first, second, max_length=105):
 
 
 @pytest.mark.filterwarnings("ignore::pairwise_plugins.errors.TruncationWarning")
-@pytest.mark.parametrize(("safetensors", "max_length"), [(False, 105), (True, 21)])
+@pytest.mark.parametrize(("safetensors", "max_length"), [(False, 105), (True, 20)])
 def test_probabilities_are_the_stock_models(
     convert, stock, source, tiny_bert, tmp_path, safetensors, max_length
 ):
