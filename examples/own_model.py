@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from pairwise_plugins import Orderer, register_host
 from pairwise_plugins.data import read_paragraphs
+from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
-from pairwise_plugins.hosts import NeuralHost, TrainingLoss
+from pairwise_plugins.hosts import NeuralHost, TrainingExample, TrainingLoss
 from pairwise_plugins.training import TrainingConfig, train
 
 
@@ -33,7 +34,7 @@ class Ranker(NeuralHost):
         places: Tensor = self.place(torch.cat([encoding.sentences, share[:, :, None]], dim=-1))
         return places.squeeze(-1).float()
 
-    def forward(self, examples: Sequence[Any]) -> TrainingLoss:
+    def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
         """One loss a paragraph. Each example has shuffled `sentences` and their true `positions`."""
         encoding = self.encoder([example.sentences for example in examples])
         places, losses = self.places(encoding), []
@@ -46,7 +47,7 @@ class Ranker(NeuralHost):
         cut = torch.zeros_like(encoding.mask) if encoding.truncated is None else encoding.truncated
         return TrainingLoss(torch.stack(losses), cut.sum(1))
 
-    def decode(self, encoding: PairEncoding) -> list[list[int]]:
+    def decode(self, encoding: PairEncoding, decoder: Decoder) -> list[list[int]]:
         """Each paragraph's slots, first to last."""
         rows = zip(self.places(encoding), encoding.mask, strict=True)
         return [places[real].argsort(stable=True).tolist() for places, real in rows]

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from pairwise_plugins.data.batches import TrainingExample
+from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.neural import NeuralHost, TrainingLoss, truncated_counts
@@ -83,9 +84,9 @@ class BersonHost(NeuralHost):
         pairs = pair_losses(encoding.logits, encoding.pair_mask, examples)
         return TrainingLoss(pointer_losses + self.pair_loss_weight * pairs, truncated_counts(encoding))
 
-    def decode(self, encoding: PairEncoding, width: int | None = None) -> list[list[int]]:
-        """Each paragraph's most probable order, by a beam of `width`, or else of `beam_width`."""
-        width = self.beam_width if width is None else width
+    def decode(self, encoding: PairEncoding, decoder: Decoder | None = None) -> list[list[int]]:
+        """Each paragraph's most probable order, by a beam of the decoder's `width`, or else `beam_width`."""
+        width = getattr(decoder, "width", None) or self.beam_width
         check_count("beam_width", width)
         with torch.no_grad():
             return beam_search(self.pointer, self._remember(encoding), width)

@@ -10,6 +10,7 @@ from pairwise_plugins.decoders.paper_beam import paper_beam
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.options import check_count
 
+_AUTO_WIDTH = 32
 _AUTO_EXACT_SENTENCES = 12  # Up to here the exact search is about as quick as the approximate one.
 
 
@@ -18,9 +19,11 @@ class Auto(Decoder):
 
     follows_host = True
 
-    def __init__(self, width: int = 32) -> None:
-        check_count("width", width)
-        self.width = int(width)
+    def __init__(self, width: int | None = None) -> None:
+        if width is not None:
+            check_count("width", width)
+        # Left open, a host with a beam of its own keeps its own width.
+        self.width = None if width is None else int(width)
 
     def decode(self, probabilities: Floats) -> list[int]:
         return self.search(OrderScores(precedence=probabilities))
@@ -29,7 +32,7 @@ class Auto(Decoder):
         """The order with the highest total that can be found quickly."""
         if scores.sentence_count <= _AUTO_EXACT_SENTENCES:
             return exact_search(scores)
-        return approximate_search(scores, self.width)
+        return approximate_search(scores, self.width or _AUTO_WIDTH)
 
 
 class _PaperBeam(Decoder):

@@ -133,7 +133,8 @@ def describe_decoder(decoder: object) -> str:
     spec = getattr(decoder, "spec", None)
     if spec is None:
         return str(getattr(decoder, "__name__", type(decoder).__name__))
-    return ",".join([spec["name"], *(f"{key}={value}" for key, value in sorted(spec["options"].items()))])
+    given = [f"{key}={value}" for key, value in sorted(spec["options"].items()) if value is not None]
+    return ",".join([spec["name"], *given])
 
 
 def evaluate(

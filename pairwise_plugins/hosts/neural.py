@@ -56,8 +56,11 @@ class NeuralHost(nn.Module):
         """The loss of each example, which must not depend on its batch mates."""
         raise NotImplementedError
 
-    def decode(self, encoding: PairEncoding) -> list[list[int]] | None:
-        """Each paragraph's best order under the host's own objective; None if that is the pair matrix's."""
+    def decode(self, encoding: PairEncoding, decoder: Decoder) -> list[list[int]] | None:
+        """Each paragraph's best order under the host's own objective; None if that is the pair matrix's.
+
+        Only a decoder that follows the host, such as `auto`, leads here. It is passed on for its options.
+        """
         return None
 
     def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
@@ -66,7 +69,7 @@ class NeuralHost(nn.Module):
             encoding = self.encoder([paragraph.sentences for paragraph in paragraphs])
             if not encoding.logits[encoding.pair_mask].isfinite().all():
                 raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
-            orders = self.decode(encoding) if getattr(decoder, "follows_host", False) else None
+            orders = self.decode(encoding, decoder) if getattr(decoder, "follows_host", False) else None
             matrices = encoding.logits.cpu().double().sigmoid().numpy()
             truncated = truncated_counts(encoding).tolist()
         predictions = []

@@ -22,7 +22,8 @@ def validate(orderer: Orderer, paragraphs: list[Paragraph], accelerator: Acceler
     try:
         with warnings.catch_warnings(), accelerator.autocast():
             warnings.simplefilter("ignore", TruncationWarning)  # the report has the count
-            scores = list(map(score_ordering, orderer.order_many(shard), shard))
+            answers = zip(orderer.order_many(shard), shard, strict=True)
+            scores = [score_ordering(ordering, gold, orderer.decoder) for ordering, gold in answers]
     except CheckpointError as error:
         scores = [str(error)]  # the other processes must hear of it, not wait for this one
     gathered = gather_object(scores)

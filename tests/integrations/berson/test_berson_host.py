@@ -61,7 +61,7 @@ def test_the_batched_beam_is_a_plain_beam_on_each_paragraph(make_host, width):
             ]
             kept = sorted(longer, reverse=True)[:width]
         expected.append(kept[0][1])
-    assert host.decode(encode(host, examples), width) == expected
+    assert host.decode(encode(host, examples), create_decoder("auto", width=width)) == expected
 
 
 def test_a_wide_beam_finds_the_best_of_all_orders(make_host):
@@ -75,8 +75,8 @@ def test_a_wide_beam_finds_the_best_of_all_orders(make_host):
         assert totals.exp().sum().item() == pytest.approx(1, abs=1e-4)
         best.append(orders[totals.argmax()].tolist())
     encoding = encode(host, examples)
-    assert host.decode(encoding, 10**9) == best
-    assert host.decode(encoding, 1) != best
+    assert host.decode(encoding, create_decoder("auto", width=10**9)) == best
+    assert host.decode(encoding, create_decoder("auto", width=1)) != best
 
 
 def test_hypotheses_scored_in_groups_give_the_same_orders(make_host, monkeypatch):
@@ -156,6 +156,21 @@ def test_only_auto_uses_the_pointer(make_host):
     assert orderer.order(sentences, decoder="exact-2").indices == by_pairs
     by_pointer = orderer.host.decode(orderer.host.encoder([sentences]))[0]
     assert orderer.order(sentences).indices == by_pointer != by_pairs
+
+
+def test_the_decoders_width_replaces_the_hosts(make_host):
+    paragraphs = [example(count).sentences for count in range(5, 10)]
+
+    def orders(host, **options):
+        return [
+            found.indices
+            for found in Orderer(host).order_many(paragraphs, decoder=create_decoder("auto", **options))
+        ]
+
+    host = make_host(beam_width=1)
+    narrow, wide = orders(host), orders(host, width=16)
+    host.beam_width = 16
+    assert orders(host) == wide != narrow == orders(host, width=1)
 
 
 def test_save_and_load(make_host, tmp_path):
