@@ -1,12 +1,13 @@
 """Writing files so that a reader, or a crash, finds either the old content or the whole new one."""
 
+import gzip
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 StrPath = str | os.PathLike[str]
 STAGING_PREFIX = ".partial-"
@@ -44,13 +45,17 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
 
 @contextmanager
 def atomic_text(path: StrPath) -> Iterator[TextIO]:
-    """A UTF-8 stream, with newlines untranslated, that replaces `path` if the block ends without an error."""
+    """A UTF-8 stream that replaces `path` if the block ends without an error.
+
+    Newlines are not translated, and a name that ends in .gz is gzipped.
+    """
     if Path(path).exists() and not Path(path).is_file():
         # A device or a pipe must be written to, not replaced; a folder fails here, before any work.
         with Path(path).open("w", encoding="utf-8", newline="") as stream:
             yield stream
     else:
-        with atomic_path(path) as staged, staged.open("w", encoding="utf-8", newline="") as stream:
+        opener: Any = gzip.open if Path(path).suffix == ".gz" else open
+        with atomic_path(path) as staged, opener(staged, "wt", encoding="utf-8", newline="") as stream:
             yield stream
 
 

@@ -18,7 +18,9 @@ def key_value(text: str) -> tuple[str, Any]:
     if not key or not equals:
         raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
     try:
-        return key.replace("-", "_"), json.loads(value)
+        return key.replace("-", "_"), json.loads(
+            {"True": "true", "False": "false", "None": "null"}.get(value, value)
+        )
     except ValueError:
         return key.replace("-", "_"), value
 

@@ -46,6 +46,8 @@ def add_parser(commands: shared.Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Print the report, and write the predictions if asked."""
     decoder = shared.chosen_decoder(arguments)
+    if arguments.predictions == "-":
+        raise OptionError("--predictions needs a file, since the report goes to standard output")
     if arguments.predictions and Path(arguments.predictions).resolve() == Path(arguments.file).resolve():
         raise OptionError("--predictions would replace the corpus; name another file")
     paragraphs = load_corpus(arguments.file, split="test", limit=arguments.limit, format=arguments.format)

@@ -47,7 +47,9 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.json:
             show(json_line(ordering_record(ordering)))
         else:
-            show("\n" * bool(index) + "\n".join(map(sentence_line, ordering.sentences)))
+            # A blank sentence would read as the end of the paragraph.
+            lines = [sentence_line(sentence) for sentence in ordering.sentences if sentence.strip()]
+            show("\n" * bool(index) + "\n".join(lines))
     if truncated:
         tell(f"warning: {truncation_message(truncated)}")
     if longest < 2:

@@ -23,7 +23,7 @@ def load_corpus(
     """
     if not isinstance(source, str | os.PathLike):
         paragraphs = _from_rows(source, split, corpus_name(source))
-    elif _is_data_set_name(source):
+    elif is_data_set_name(source):
         paragraphs = _from_rows(_load_data_set(str(source), split), split, str(source))
     else:
         paragraphs = read_paragraphs(source, format)
@@ -35,7 +35,8 @@ def corpus_name(source: CorpusSource) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else f"a {type(source).__name__} in memory"
 
 
-def _is_data_set_name(source: StrPath) -> bool:
+def is_data_set_name(source: StrPath) -> bool:
+    """Whether `source` is for `datasets`: a folder, or something like a hub id that is not a file."""
     path = Path(str(source).partition(":")[0])
     if Path(source).is_dir() or path.is_dir():
         return True

@@ -33,7 +33,11 @@ def numbered_lines(source: StrPath) -> Iterator[tuple[int, str]]:
     name, number = source_name(source), 0
     try:
         with ExitStack() as stack:
-            raw: Any = sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb"))
+            raw: Any = (
+                sys.stdin.buffer
+                if source == "-"
+                else stack.enter_context(Path(source).expanduser().open("rb"))
+            )
             if not hasattr(raw, "peek"):
                 raw = io.BufferedReader(raw)
             if raw.peek(2).startswith(_GZIP_MAGIC):

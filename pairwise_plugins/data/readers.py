@@ -83,8 +83,15 @@ def _detect_format(name: str, head: list[tuple[int, str]]) -> str:
     has_record = any(line.lstrip().startswith("{") and '"sentences"' in line for _, line in head)
     if has_record or _JSON_START.match(head[0][1]) or suffix in _JSON_SUFFIXES:
         return "jsonl"
-    if any(_EOS in line for _, line in head):
-        return "eos"
+    if marked := [(number, line) for number, line in head if _EOS in line]:
+        is_typical = 2 * len(marked) > sum(bool(line.strip()) for _, line in head)
+        has_columns = all("\t" in line.strip() for _, line in marked)
+        if is_typical and not has_columns:
+            return "eos"
+        raise InputError(
+            f"{name}, line {marked[0][0]}: cannot tell what {_EOS} means here; pass --format eos if each "
+            "line is a paragraph and nothing else, or --format text if each is a sentence"
+        )
     # Read a sentence a line, a table's whole paragraphs would quietly be ordered as if they were sentences.
     if suffix in _TABLE_SUFFIXES:
         raise InputError(

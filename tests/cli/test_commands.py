@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from pairwise_plugins import list_decoders, list_encoders, list_hosts
+from pairwise_plugins.cli.arguments import key_value
 
 TEXT = "second we left\nfirst rain fell \n\nthird home\nfirst birds\nsecond sang\n"
 ORDERED = "first rain fell \nsecond we left\n\nfirst birds\nsecond sang\nthird home\n"
@@ -112,3 +113,15 @@ def test_train_flags_override_the_config_file(cli, tiny_bert, text_file, tmp_pat
     saved = json.loads((tmp_path / "out" / "config.json").read_text())
     assert saved["encoder"]["options"].items() >= {"rank": 4, "max_length": 32}.items()
     assert saved["history"][0]["options"]["bucket"] is False
+
+
+def test_a_blank_sentence_does_not_split_the_text(cli, trained_model, write_corpus, tmp_path):
+    corpus = write_corpus(tmp_path / "in.jsonl", [["third we", " ", "first we"]])
+    assert cli("order", corpus, "--model", trained_model)[1] == "first we\nthird we\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("True", True), ("false", False), ("3", 3), ("cls", "cls"), ("a=b", "a=b")]
+)
+def test_option_values(text, value):
+    assert key_value(f"my-key={text}") == ("my_key", value)

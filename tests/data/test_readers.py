@@ -8,6 +8,7 @@ import pytest
 from pairwise_plugins.data import Paragraph, read_paragraphs
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.files import atomic_text
 
 PARAGRAPHS = [["Zoë left.", '"Why?" he asked.'], ["[1] One.", "{Two}.", "Three\u2028still three."]]
 FORMS = {
@@ -127,3 +128,19 @@ def test_data_sets_in_memory_in_a_folder_and_by_hub_name(tmp_path, monkeypatch, 
     for name in ("someone/stories", "someone/stories:dev", "someone/stories:short:dev"):
         assert sentences(name) == PARAGRAPHS
     assert [call[1:] for call in calls] == [(None, "train"), (None, "dev"), ("short", "dev")]
+
+
+@pytest.mark.parametrize(
+    "content", ["One.\nWe call it <eos> here.\nThree.", "id\ttext\n1\ta <eos> b\n2\tc <eos> d"]
+)
+def test_a_doubtful_eos_marker_is_refused(tmp_path, content):
+    with pytest.raises(InputError, match=r"line 2: .*--format eos"):
+        read(tmp_path, content)
+
+
+def test_a_home_folder_and_gzipped_output(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with atomic_text(tmp_path / "out.txt.gz") as stream:
+        stream.write("é\nb")
+    assert gzip.decompress((tmp_path / "out.txt.gz").read_bytes()) == "é\nb".encode()
+    assert load_corpus("~/out.txt.gz", split="train")[0].sentences == ("é", "b")
