@@ -1,7 +1,9 @@
 """A BERT-like transformer with its tokenizer, run over any number of rows in bounded memory."""
 
+import hashlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +51,8 @@ class Backbone(nn.Module):
         stock = getattr(self.model, "pooler", None)
         if stock is not None:
             self.model.pooler = None
+        #: Identifies the weights at `source`; None if they came from a complete checkpoint instead.
+        self.fingerprint = _fingerprint(self.model) if pretrained.has_weights else None
         dense = getattr(stock, "dense", stock)
         self.pooler: nn.Linear | None = None
         if pooler:
@@ -94,6 +98,17 @@ class Backbone(nn.Module):
         places = torch.tensor([index for chunk in chunks for index in chunk], device=device).argsort()
         return {key: torch.cat([result[key] for result in results])[places] for key in results[0]}
 
+    def has_skeleton_of(self, other: "Backbone") -> bool:
+        """Whether one saved config and tokenizer would serve both."""
+
+        def skeleton(backbone: Backbone) -> tuple[dict[str, Any], Any]:
+            settings = backbone.model.config.to_dict()
+            for provenance in ("_name_or_path", "architectures", "dtype", "transformers_version"):
+                settings.pop(provenance, None)
+            return settings, backbone.tokenizer.get_vocab()
+
+        return other is self or skeleton(self) == skeleton(other)
+
     def save_skeleton(self, folder: Path) -> None:
         """Write the config and the tokenizer: everything but the weights."""
         with quiet_transformers():
@@ -102,9 +117,36 @@ class Backbone(nn.Module):
 
 
 def _recomputed(read: Callable[[TokenBatch], dict[str, Tensor]], tokens: TokenBatch) -> dict[str, Tensor]:
-    # torch replays the dropout of the devices that it finds among the arguments, so one must be a tensor.
-    result: dict[str, Tensor] = checkpoint(lambda _: read(tokens), tokens.input_ids, use_reentrant=False)
+    # torch's own replay of dropout leaves out Apple's MPS, where the gradients would be silently wrong.
+    device = tokens.input_ids.device
+    generator: Any = torch if device.type == "cpu" else torch.get_device_module(device)
+    where = [] if device.type == "cpu" else [device]
+    before = generator.get_rng_state(*where)
+
+    @contextmanager
+    def same_dropout() -> Iterator[None]:
+        current = generator.get_rng_state(*where)
+        generator.set_rng_state(before, *where)
+        try:
+            yield
+        finally:
+            generator.set_rng_state(current, *where)
+
+    # The tensor argument tells torch whose autocast settings to restore.
+    result: dict[str, Tensor] = checkpoint(
+        lambda _: read(tokens),
+        tokens.input_ids,
+        use_reentrant=False,
+        preserve_rng_state=False,
+        context_fn=lambda: (nullcontext(), same_dropout()),
+    )
     return result
+
+
+def _fingerprint(model: nn.Module) -> str:
+    """A hash of a thin sample of every weight, whatever the weights are called."""
+    samples = (weight.detach().flatten()[::1009].cpu().numpy().tobytes() for weight in model.parameters())
+    return hashlib.sha256(b"".join(sorted(samples))).hexdigest()[:12]
 
 
 def _chunks(lengths: Sequence[int], max_tokens: int, max_padding: int) -> Iterator[list[int]]:

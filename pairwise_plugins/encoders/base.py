@@ -59,7 +59,8 @@ class PairEncoder(nn.Module):
 
     def __init__(self, outputs: Sequence[str] = ()) -> None:
         super().__init__()
-        self.outputs = (outputs,) if isinstance(outputs, str) else tuple(outputs)
+        given: Any = outputs if isinstance(outputs, list | tuple | set) else [outputs]
+        self.outputs: tuple[str, ...] = tuple(given)
         for output in self.outputs:
             check_choice("each of outputs", output, ("pairs", "sentences"))
 

@@ -6,15 +6,19 @@ from pairwise_plugins.encoders.ensemble import Ensemble
 from pairwise_plugins.encoders.global_context import GlobalPair
 from pairwise_plugins.encoders.joint import JointEncoder
 from pairwise_plugins.encoders.local import LocalPair
+from pairwise_plugins.options import own_defaults
 
 BERT = "google-bert/bert-base-uncased"
 ALBERT = "albert/albert-base-v2"
 
+# Spelling out the options that it inherits gets them saved with the model.
+_global_pair = partial(GlobalPair, **own_defaults(LocalPair))
+
 bert = partial(LocalPair, backbone=BERT)
 albert = partial(LocalPair, backbone=ALBERT)
 ensemble = partial(Ensemble, members=("bert", "albert"))
-bert_global = partial(GlobalPair, backbone=BERT)
-albert_global = partial(GlobalPair, backbone=ALBERT)
+bert_global = partial(_global_pair, backbone=BERT)
+albert_global = partial(_global_pair, backbone=ALBERT)
 ensemble_global = partial(Ensemble, members=("bert-global", "albert-global"))
 single_global = partial(
     Ensemble,

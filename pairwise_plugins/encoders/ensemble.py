@@ -37,6 +37,8 @@ class Ensemble(PairEncoder):
         check_choice("learned_weights", learned_weights, (True, False))
         if not isinstance(members, list | tuple) or not members:
             raise OptionError(f"members must be a list of at least one encoder, not {members!r}")
+        if not isinstance(member_defaults, Mapping | None):
+            raise OptionError(f"member_defaults must be a table of options, not {member_defaults!r}")
         backbones = backbone if isinstance(backbone, list | tuple) else [backbone] * len(members)
         if len(backbones) != len(members):
             raise OptionError(
@@ -106,7 +108,11 @@ def _build(member: Member, shared: Mapping[str, Any], defaults: Mapping[str, Any
         encoder = member
     else:
         spec: Mapping[str, Any] = {"name": member} if isinstance(member, str) else member
-        if not isinstance(spec, Mapping) or "name" not in spec:
+        if (
+            not isinstance(spec, Mapping)
+            or "name" not in spec
+            or not isinstance(spec.get("options", {}), Mapping)
+        ):
             raise OptionError(f'a member is a name, {{"name", "options"}} or an encoder, not {member!r}')
         check_known(spec, ("name", "options"), "an ensemble's member")
         encoder = create_with_defaults(spec["name"], {**spec.get("options", {}), **shared}, defaults)

@@ -91,6 +91,7 @@ def _load(location: str, source: str, *, weights: bool, offline: bool) -> Pretra
             config = transformers.AutoConfig.from_pretrained(name, **where)
             if getattr(config, "hidden_act", None) == "gelu_new":
                 config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
+            config.return_dict = True
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
             if weights:
                 model, report = transformers.AutoModel.from_pretrained(

@@ -10,6 +10,7 @@ from pairwise_plugins import Orderer, create_encoder, create_host, list_encoders
 from pairwise_plugins.encoders import Backbone, backbone
 from pairwise_plugins.encoders.tokens import fit_pair
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError, TruncationWarning
+from pairwise_plugins.hosts.devices import choose_device
 
 HUB_BACKBONES = [
     "albert/albert-base-v2",
@@ -68,10 +69,14 @@ def test_truncation_is_counted_and_reported(name, limit, tiny_bert):
 
 
 @pytest.mark.parametrize("name", ["albert-global", "joint"])
-def test_recomputed_chunks_give_the_same_gradients(name, tiny_bert, monkeypatch):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def test_recomputed_chunks_give_the_same_gradients(name, device, tiny_bert, monkeypatch):
     """With dropout on, so that the backward pass must replay it."""
-    encoder = create_encoder(name, backbone=tiny_bert).train()
+    if device == "gpu" and (device := choose_device(None).type) == "cpu":
+        pytest.skip("there is no CUDA or MPS device")
+    encoder = create_encoder(name, backbone=tiny_bert).to(device).train()
     monkeypatch.setattr(backbone, "_CPU_CHUNK_TOKENS", 20)
+    monkeypatch.setattr(backbone, "_GPU_CHUNK_TOKENS", 20)
     calls = []
     encoder.backbone.register_forward_pre_hook(lambda *_: calls.append(1))
 
@@ -115,6 +120,9 @@ def test_an_incomplete_backbone_is_refused(tiny_bert, tmp_path):
         ("ensemble", {"colour": 1}, "no option 'colour'"),
         ("ensemble", {"members": "bert"}, "a list"),
         ("ensemble", {"backbone": ["a", "b", "c"]}, "3 backbones for 2 members"),
+        ("ensemble", {"members": [{"name": "bert", "options": 3}]}, "a member is"),
+        ("ensemble", {"member_defaults": 3}, "a table"),
+        ("joint", {"outputs": None}, "pairs, sentences"),
         ("joint", {"outputs": ["words"]}, "pairs, sentences"),
         ("joint", {"backbone": ["a", "b"]}, "one backbone"),
     ],
@@ -128,3 +136,9 @@ def test_bad_options(name, options, message, tiny_bert):
 def test_bad_batches(batch, tiny_bert):
     with pytest.raises(InputError):
         create_encoder("bert", backbone=tiny_bert)(batch)
+
+
+def test_a_config_that_asks_for_tuples_still_works(tiny_bert, tmp_path):
+    shutil.copytree(tiny_bert, tmp_path, dirs_exist_ok=True)
+    transformers.AutoConfig.from_pretrained(tiny_bert, return_dict=False).save_pretrained(tmp_path)
+    assert create_encoder("bert", backbone=tmp_path)([["a", "b"]]).logits.shape == (1, 2, 2)
