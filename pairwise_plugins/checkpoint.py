@@ -32,7 +32,7 @@ _CONFIG_TYPES: dict[str, type | tuple[type, ...]] = {
     "libraries": dict,
 }
 _SPEC_TYPES: dict[str, type | tuple[type, ...]] = {"name": str, "options": dict}
-_BACKBONE_TYPES: dict[str, type | tuple[type, ...]] = {"name": str, "source": str}
+_BACKBONE_TYPES: dict[str, type | tuple[type, ...]] = {"name": str, "source": str, "fingerprint": str}
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ def open_checkpoint(source: StrPath | None, *, local_files_only: bool = False) -
         if config[part] is not None:
             _check_keys(config[part], _SPEC_TYPES, f"{path}: {part}")
     for backbone in config["backbones"]:
-        _check_keys(backbone, _BACKBONE_TYPES, f"{path}: backbones")
+        entry = {"fingerprint": ""} | backbone if isinstance(backbone, dict) else backbone
+        _check_keys(entry, _BACKBONE_TYPES, f"{path}: backbones")
     if not all(isinstance(run, dict) for run in config["history"]):
         raise CheckpointError(f"{path} is damaged: history must be a list of objects")
     del config["format_version"], config["libraries"]
@@ -124,9 +125,24 @@ def check_output_folder(folder: Path, *, overwrite: bool, remedy: str) -> None:
         raise CheckpointError(f"{folder} is a file; name a folder for the model")
     if not overwrite and visible_entries(folder):
         raise CheckpointError(f"{folder} is not empty; name another folder, or {remedy}")
+    clashes = [name for name in CHECKPOINT_ENTRIES if (folder / name).exists()]
+    config = folder / CONFIG_FILE
+    if clashes and not (config.is_file() and _is_our_config(config)):
+        raise CheckpointError(
+            f"{folder} is not a saved model, and writing one would replace its {', '.join(clashes)}; "
+            "name another folder"
+        )
+
+
+def _is_our_config(path: Path) -> bool:
+    return b'"format_version"' in path.read_bytes()
 
 
 def _locate(source: StrPath | None, local_files_only: bool) -> Path:
+    if source == "default" and Path("default", CONFIG_FILE).exists():
+        raise CheckpointError(
+            "'default' names the default model and also a folder here; for that, say ./default"
+        )
     if source is None or source == "default":
         return DEFAULT_MODEL
     folder = Path(source).expanduser()
@@ -142,7 +158,7 @@ def _locate(source: StrPath | None, local_files_only: bool) -> Path:
         config = Path(
             hf_hub_download(name, CONFIG_FILE, revision=revision, local_files_only=local_files_only)
         )
-        if b'"format_version"' not in config.read_bytes():
+        if not _is_our_config(config):
             return config.parent
         return Path(
             snapshot_download(

@@ -6,9 +6,11 @@ import huggingface_hub
 import pytest
 from safetensors.torch import load_file, save_file
 
-from pairwise_plugins import Orderer
+from pairwise_plugins import Orderer, create_encoder, create_host, list_encoders, registry
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.hosts import neural
+from pairwise_plugins.options import option_names
+from pairwise_plugins.testing import tiny_backbone
 
 STORY = ["second home again", "first rain fell"]
 
@@ -100,3 +102,25 @@ def test_a_hub_id_is_found_in_the_hubs_cache(trained_model, tmp_path, monkeypatc
     for name in ("someone/absent", "./absent", "absent"):
         with pytest.raises(CheckpointError, match=f"no model at {name}"):
             Orderer.from_pretrained(name, local_files_only=True)
+
+
+def test_a_folder_called_default_is_not_passed_over(model, monkeypatch):
+    monkeypatch.chdir(model.rename(model.with_name("default")).parent)
+    with pytest.raises(CheckpointError, match=r"say \./default"):
+        Orderer.from_pretrained("default")
+    assert Orderer.from_pretrained("./default").host.encoder.hidden_size == 16
+
+
+def test_different_backbones_of_one_name_are_not_saved_as_one(tmp_path):
+    members = [
+        create_encoder("bert", backbone=tiny_backbone(tmp_path / "b", words=[word])) for word in ("aa", "bb")
+    ]
+    with pytest.raises(CheckpointError, match="two different backbones"):
+        create_host("pairwise", encoder=create_encoder("ensemble", members=members)).save(tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", list_encoders())
+def test_every_option_of_a_built_in_encoder_is_saved(name, tiny_bert):
+    spec = create_encoder(name, backbone=tiny_bert).saved_spec()
+    for part in spec["options"].get("members", [spec]):
+        assert {*part["options"], "outputs"} == option_names(registry.encoders.factory(part["name"]))

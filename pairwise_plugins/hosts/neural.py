@@ -19,7 +19,7 @@ from pairwise_plugins.checkpoint import (
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.encoders import PairEncoder, PairEncoding
+from pairwise_plugins.encoders import Backbone, PairEncoder, PairEncoding
 from pairwise_plugins.encoders.lora import named_backbones
 from pairwise_plugins.encoders.pretrained import Redirects, redirected
 from pairwise_plugins.errors import CheckpointError, OptionError, RetrainingWarning
@@ -92,6 +92,10 @@ class NeuralHost(nn.Module):
             )
         like = next(self.parameters(), None)
         self.encoder = (encoder if like is None else encoder.to(like)).train(self.training)
+        self.history = [
+            *self.history,
+            {"notes": "The encoder was replaced here; earlier stages used another."},
+        ]
         if has_weights:
             warnings.warn(
                 "the host's weights were fitted to the old encoder's vectors; "
@@ -107,15 +111,12 @@ class NeuralHost(nn.Module):
                 f"this {type(self).__name__} has no name to be saved under; use create_host"
             )
         options = {key: value for key, value in self.spec["options"].items() if key != "encoder"}
-        backbones = list({backbone.name: backbone for _, backbone in named_backbones(self)}.values())
+        backbones = _distinct_backbones(self)
         checkpoint = Checkpoint(
             folder,
             host={"name": self.spec["name"], "options": options},
             encoder=self.encoder.saved_spec(),
-            backbones=[
-                {"name": backbone.name, "source": _anchored(backbone.source) if light else backbone.source}
-                for backbone in backbones
-            ],
+            backbones=[_backbone_entry(backbone, light) for backbone in backbones],
             light=light,
             history=self.history,
         )
@@ -142,6 +143,7 @@ class NeuralHost(nn.Module):
             host = cast(
                 Self, create_host(checkpoint.host["name"], encoder=encoder, **checkpoint.host["options"])
             )
+        _check_fingerprints(host, checkpoint)
         load_weights(host, checkpoint.folder / WEIGHTS_FILE, light=checkpoint.light)
         host.history = list(checkpoint.history)
         return host.to(target, precision).eval()
@@ -159,9 +161,35 @@ def rebuilding(checkpoint: Checkpoint, local_files_only: bool = False) -> Iterat
         raise CheckpointError(f"{checkpoint.folder / CONFIG_FILE}: {error}") from error
 
 
-def _anchored(source: str) -> str:
-    """A light checkpoint must find a backbone's folder from any working directory."""
-    return str(Path(source).resolve()) if Path(source).is_dir() else source
+def _distinct_backbones(host: nn.Module) -> list[Backbone]:
+    """One backbone for each name, since a checkpoint keeps one config and tokenizer a name."""
+    by_name: dict[str, Backbone] = {}
+    for _, backbone in named_backbones(host):
+        if not by_name.setdefault(backbone.name, backbone).has_skeleton_of(backbone):
+            raise CheckpointError(
+                f"two different backbones are both called {backbone.name}, so this model cannot be saved; "
+                "build them from folders of different names"
+            )
+    return list(by_name.values())
+
+
+def _backbone_entry(backbone: Backbone, light: bool) -> dict[str, str]:
+    entry = {"name": backbone.name, "source": backbone.source}
+    folder = Path(backbone.source).expanduser()
+    if light and folder.is_dir() and backbone.fingerprint:
+        # A folder has no commit to pin, and must be found from any working directory.
+        entry |= {"source": str(folder.resolve()), "fingerprint": backbone.fingerprint}
+    return entry
+
+
+def _check_fingerprints(host: nn.Module, checkpoint: Checkpoint) -> None:
+    expected = {entry["name"]: entry.get("fingerprint") for entry in checkpoint.backbones}
+    for _, backbone in named_backbones(host):
+        if expected.get(backbone.name) not in (None, backbone.fingerprint):
+            raise CheckpointError(
+                f"the weights in {backbone.source} have changed since {checkpoint.folder} was trained on "
+                "them; put the old ones back"
+            )
 
 
 @contextmanager

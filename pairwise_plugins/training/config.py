@@ -107,10 +107,15 @@ class TrainingConfig:
                 raise OptionError(
                     f"{name}_limit has {limits} values for {corpora} corpora; give one, or one each"
                 )
-        if self.init_encoder and (self.encoder or self.backbone):
-            raise OptionError("--init-encoder brings its own encoder; drop --encoder and --backbone")
-        if self.init and self.backbone and not self.encoder:
-            raise OptionError("--init brings its own backbone; drop --backbone, or name a new --encoder too")
+        if "encoder" in self.host_options:
+            raise OptionError("host_options cannot name the encoder; use --encoder")
+        if self.seed >= 2**63:
+            raise OptionError("seed must be below 2**63")
+        backbone = self.backbone or {"backbone", "members"} & set(self.encoder_options)
+        if self.init_encoder and (self.encoder or backbone):
+            raise OptionError("--init-encoder brings its own encoder and backbone; name no other")
+        if self.init and backbone and not self.encoder:
+            raise OptionError("--init brings its own backbone; name no other, or name a new --encoder too")
         if self.freeze_encoder and self.lora_rank:
             raise OptionError("--freeze-encoder fixes the encoder and --lora-rank adapts it; choose one")
         if self.resume and self.overwrite:

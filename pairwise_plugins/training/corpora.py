@@ -6,7 +6,7 @@ from typing import Any
 
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import fingerprint
-from pairwise_plugins.data.corpus import corpus_name, load_corpus
+from pairwise_plugins.data.corpus import corpus_name, is_data_set_name, load_corpus
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.training.config import TrainingConfig
 
@@ -26,7 +26,8 @@ def load_split(config: TrainingConfig, split: str) -> Split:
     for source, limit in zip(sources, limits * len(sources) if len(limits) == 1 else limits, strict=True):
         located = source
         if config.data_dir is not None and isinstance(source, str | Path):
-            located = Path(config.data_dir) / source
+            inside = Path(config.data_dir).expanduser() / Path(source).expanduser()
+            located = inside if inside.exists() or not is_data_set_name(source) else source
         read = load_corpus(located, split=split, limit=limit, format=config.format)
         kept = [paragraph for paragraph in read if len(paragraph) > 1]
         if not kept:

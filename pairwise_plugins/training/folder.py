@@ -5,7 +5,12 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.checkpoint import CHECKPOINT_ENTRIES, DEFAULT_MODEL, check_output_folder
+from pairwise_plugins.checkpoint import (
+    BACKBONES_FOLDER,
+    CHECKPOINT_ENTRIES,
+    DEFAULT_MODEL,
+    check_output_folder,
+)
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.files import STAGING_PREFIX, visible_entries
 from pairwise_plugins.training.config import TrainingConfig
@@ -19,11 +24,18 @@ def check_run_folder(config: TrainingConfig) -> None:
     folder = config.folder
     starts = [*config.backbone, config.init, config.init_encoder]
     starts = [DEFAULT_MODEL if start == "default" else start for start in starts]
-    if any(start and Path(start).expanduser().resolve() == folder.resolve() for start in starts):
-        raise CheckpointError(f"{folder} is the model that this run starts from; name another output folder")
+    backbones = (folder / BACKBONES_FOLDER).resolve()
+    for start in (Path(start).expanduser().resolve() for start in starts if start):
+        if start == folder.resolve() or start.is_relative_to(backbones):
+            raise CheckpointError(
+                f"{folder} holds the model that this run starts from; name another output folder"
+            )
+    may_change = config.overwrite or config.resume
+    if may_change and (folder / STATE_FILE).exists():
+        return
     remedy = "pass --resume to continue its run or --overwrite to replace it"
-    check_output_folder(folder, overwrite=config.overwrite or config.resume, remedy=remedy)
-    if config.resume and visible_entries(folder) and not (folder / STATE_FILE).exists():
+    check_output_folder(folder, overwrite=may_change, remedy=remedy)
+    if config.resume and visible_entries(folder):
         raise CheckpointError(
             f"{folder} has no {STATE_FILE} to resume from; name another folder, or use --overwrite"
         )
@@ -34,7 +46,7 @@ def prepare_run_folder(config: TrainingConfig) -> None:
     config.folder.mkdir(parents=True, exist_ok=True)
     stale = list(config.folder.glob(f"{STAGING_PREFIX}*"))
     if config.overwrite:
-        stale += [config.folder / name for name in (STATE_FILE, LOG_FILE, *CHECKPOINT_ENTRIES)]
+        stale += [config.folder / name for name in (STATE_FILE, LOG_FILE, *reversed(CHECKPOINT_ENTRIES))]
     for path in stale:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)

@@ -22,7 +22,7 @@ from pairwise_plugins.orderer import Orderer, truncation_message
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import Split
 from pairwise_plugins.training.folder import STATE_FILE, MetricsLog, prepare_run_folder
-from pairwise_plugins.training.model import build_host, build_optimizer
+from pairwise_plugins.training.model import build_host, build_optimizer, frozen_sources
 from pairwise_plugins.training.schedule import Schedule
 from pairwise_plugins.training.state import Progress, TrainingState
 from pairwise_plugins.training.validation import validate
@@ -56,6 +56,7 @@ class Trainer:
         identity = config.recipe() | {
             "the training data": [corpus["hash"] for corpus in training.corpora],
             "the validation data": [corpus["hash"] for corpus in validation.corpora],
+            "the hash of the frozen weights": frozen_sources(self.host, config),
         }
         self.state = TrainingState(self.host, optimizer, accelerator.scaler, identity)
         self._state_path = config.folder / STATE_FILE
@@ -70,6 +71,9 @@ class Trainer:
         started, saved_at = time.monotonic() - progress.seconds, progress.seconds
         finished = self.schedule.spent(progress.step, progress.seconds) >= 1
         windows = self._windows()
+        if finished and progress.judged_step < progress.step:
+            # Resumed with a budget that is already spent: the user wants the model as it stands.
+            self._checkpoint(next(windows)[0][0], judging=True)
         with tqdm(
             total=self.schedule.total_steps,
             initial=progress.step,
@@ -176,6 +180,8 @@ class Trainer:
         progress = self.progress
         self._check_healthy(probe)
         keep = not self.validation.paragraphs
+        if judging:
+            progress.judged_step = progress.step
         if judging and self.validation.paragraphs:
             report = validate(self.orderer, self.validation.paragraphs, self.accelerator)
             self._log_validation(report)

@@ -1,5 +1,6 @@
 """The model that a run starts from, and its optimiser."""
 
+import hashlib
 import logging
 import warnings
 from typing import Any, cast
@@ -7,7 +8,7 @@ from typing import Any, cast
 import torch
 from torch import nn
 
-from pairwise_plugins.checkpoint import open_checkpoint
+from pairwise_plugins.checkpoint import WEIGHTS_FILE, open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.encoders.lora import add_lora, named_backbones
 from pairwise_plugins.errors import OptionError, RetrainingWarning
@@ -73,6 +74,17 @@ def build_optimizer(host: NeuralHost, config: TrainingConfig) -> torch.optim.Ada
     return torch.optim.AdamW(
         [{"params": named, "peak": peak, "weight_decay": decay} for (peak, decay), named in groups.items()]
     )
+
+
+def frozen_sources(host: NeuralHost, config: TrainingConfig) -> list[str | None]:
+    """Hashes of the frozen weights' sources, which must not change, since resuming rebuilds from them."""
+    if all(parameter.requires_grad for parameter in host.parameters()):
+        return []
+    hashes = [backbone.fingerprint for _, backbone in named_backbones(host)]
+    for model in filter(None, (config.init, config.init_encoder)):
+        with (open_checkpoint(model).folder / WEIGHTS_FILE).open("rb") as stream:
+            hashes.append(hashlib.file_digest(stream, "sha256").hexdigest()[:12])
+    return hashes
 
 
 def _given(**options: Any) -> dict[str, Any]:

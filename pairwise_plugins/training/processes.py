@@ -9,7 +9,7 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState, PartialState
 from accelerate.tracking import get_available_trackers
 
-from pairwise_plugins.errors import OptionError, first_line
+from pairwise_plugins.errors import OptionError, TrainingError, first_line
 from pairwise_plugins.training.config import TrainingConfig
 
 
@@ -34,6 +34,11 @@ def accelerated(config: TrainingConfig) -> Iterator[Accelerator]:
     try:
         _check_launch(accelerator, config)
         yield accelerator
+    except torch.OutOfMemoryError as error:
+        raise TrainingError(
+            "the device ran out of memory; lower --batch-size (and raise --accumulation-steps), "
+            "--max-sentences or --max-length"
+        ) from error
     finally:
         for tracker in accelerator.trackers if accelerator.is_main_process else []:
             tracker.finish()

@@ -12,7 +12,7 @@ import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from pairwise_plugins.checkpoint import check_format_version
+from pairwise_plugins.checkpoint import CONFIG_FILE, check_format_version
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.files import atomic_path
 from pairwise_plugins.hosts.weights import check_tensors, read_tensors, write_tensors
@@ -24,11 +24,12 @@ _MAY_CHANGE = ("epochs", "max_steps", "max_minutes")
 
 @dataclass
 class Progress:
-    """How far a run has come. `kept_*` describe the model in the output folder."""
+    """How far a run has come. `judged_step` was the last validated; `kept_*` describe the saved model."""
 
     step: int = 0
     seconds: float = 0.0
     truncated_sentences: int = 0
+    judged_step: int = 0
     kept_step: int = 0
     kept_report: dict[str, Any] | None = None
     log_bytes: int = 0
@@ -75,7 +76,9 @@ class TrainingState:
             )
         except (KeyError, TypeError, json.JSONDecodeError) as error:
             raise CheckpointError(f"{path} is damaged: {first_line(error)}") from error
-        self._check_identity(identity, path)
+        # A run that never got anywhere, for want of memory perhaps, may be tried again with other options.
+        if progress.step or (path.parent / CONFIG_FILE).exists():
+            self._check_identity(identity, path)
         if progress.step:
             weights = {key: value for key, value in tensors.items() if key.startswith("weights/")}
             check_tensors(weights, self._weights(), path)

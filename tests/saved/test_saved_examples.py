@@ -28,10 +28,8 @@ def test_checkpoints(version_1, name):
 
 
 def test_training_state(version_1, cli):
-    flags = (
-        "--train corpus.jsonl --output run --backbone backbone --encoder-option rank=2"
+    flags = "--train corpus.jsonl --output run --backbone backbone --encoder-option rank=2"
     flags += " --lora-rank 1 --light"
-    )
     flags += " --learning-rate 0.02 --schedule constant --batch-size 2 --max-steps 6 --resume --cpu"
     code, _, err = cli("train", *flags.split())
     assert code == 0, err

@@ -260,3 +260,15 @@ def test_init_goes_on_from_a_saved_model(run, trained_model):
     tuned = run("tuned", init=trained_model, max_steps=1, max_length=64)
     assert tuned.column("train", "loss")[0] < 0.2 < run(max_steps=1).column("train", "loss")[0]
     assert Orderer.from_pretrained(tuned.folder).host.encoder.max_length == 64
+
+
+@pytest.mark.parametrize("name", ["README.md", "config.json", "backbones/mine.txt"])
+def test_overwriting_spares_what_was_never_a_model(run, trained_model, tmp_path, name):
+    mine = tmp_path / "run" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("{}")
+    with pytest.raises(CheckpointError, match="not a saved model"):
+        run(overwrite=True)
+    with pytest.raises(CheckpointError, match="not a saved model"):
+        Orderer.from_pretrained(trained_model).save_pretrained(tmp_path / "run", overwrite=True)
+    assert mine.read_text() == "{}"

@@ -1,3 +1,4 @@
+import itertools
 import json
 import signal
 import subprocess
@@ -9,7 +10,8 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 
 from pairwise_plugins import Orderer
-from pairwise_plugins.errors import CheckpointError
+from pairwise_plugins.errors import CheckpointError, TrainingError
+from pairwise_plugins.testing import tiny_backbone
 
 # Imports once, then forks a trainer for each place, which kills itself there with SIGKILL.
 KILLER = """
@@ -116,3 +118,47 @@ def test_resuming_something_else_is_refused(run, make_corpus):
     state.write_bytes(b"damaged")
     with pytest.raises(CheckpointError, match="damaged"):
         run(resume=True)
+
+
+def interrupt(monkeypatch, call, error):
+    step, calls = torch.optim.AdamW.step, itertools.count(1)
+
+    def failing(optimizer, closure=None):
+        if next(calls) == call:
+            raise error
+        return step(optimizer)
+
+    monkeypatch.setattr(torch.optim.AdamW, "step", failing)
+
+
+def test_a_budget_that_is_already_spent_still_gives_a_model(run, make_corpus, monkeypatch):
+    options = {"validation": make_corpus(5), "batch_size": 1, "save_every": 2, "schedule": "constant"}
+    interrupt(monkeypatch, 5, KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run(**options, max_steps=50)
+    stopped = run(**options, max_steps=3, resume=True)
+    assert (stopped.result.steps, stopped.result.kept_step) == (4, 4)
+    torch.testing.assert_close(stopped.weights(), run("whole", **options, max_steps=4).weights())
+    assert run(**options, max_steps=3, resume=True).column("validation", "step") == [4]
+
+
+def test_a_run_that_ran_out_of_memory_at_once_can_resume_smaller(run, monkeypatch):
+    interrupt(monkeypatch, 1, torch.OutOfMemoryError)
+    with pytest.raises(TrainingError, match="lower --batch-size"):
+        run(max_steps=1)
+    assert run(max_steps=1, batch_size=2, resume=True).events("start")[0]["options"]["batch_size"] == 2
+
+
+def test_changed_frozen_weights_are_noticed(run, tmp_path):
+    options = {"backbone": tiny_backbone(tmp_path / "backbone"), "lora_rank": 1}
+    light = run("light", **options, light=True, max_steps=1)
+    run("complete", **options, max_steps=1)
+    run("tuned", init=tmp_path / "complete", lora_rank=1, max_steps=1)
+    tiny_backbone(tmp_path / "backbone", seed=1)
+    with pytest.raises(CheckpointError, match="have changed"):
+        Orderer.from_pretrained(light.folder)
+    with pytest.raises(CheckpointError, match="frozen weights"):
+        run("light", **options, light=True, resume=True)
+    run("complete", **options, max_steps=1, overwrite=True)
+    with pytest.raises(CheckpointError, match="frozen weights"):
+        run("tuned", init=tmp_path / "complete", lora_rank=1, resume=True)
