@@ -22,15 +22,16 @@ default-model: .venv/.installed
 	$(BIN)/pairwise train --config recipes/default.toml --data-dir "$(CORPORA)" --output runs/default --resume
 	cp $(addprefix runs/default/,config.json model.safetensors README.md) pairwise_plugins/default_model/
 
-$(BIN)/python:
+.venv/.created:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
+	@touch $@
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed: pyproject.toml constraints.txt | .venv/.created
 	@echo "Installing into .venv; the first time takes a few minutes."
 	$(INSTALL) --quiet --editable .
 	@touch $@
 
-.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed-dev: pyproject.toml constraints.txt | .venv/.created
 	$(INSTALL) --quiet --editable '.[dev]'
 	@touch .venv/.installed $@

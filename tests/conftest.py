@@ -24,8 +24,9 @@ def root():
 @pytest.fixture(scope="session")
 def shared():
     folder = os.environ.get("PAIRWISE_SHARED")
-    if not folder or not Path(folder).is_dir():
+    if not folder:
         pytest.skip("PAIRWISE_SHARED does not name the folder of corpora and conformance files")
+    assert Path(folder).is_dir(), f"PAIRWISE_SHARED names {folder}, which is not a folder"
     return Path(folder)
 
 
