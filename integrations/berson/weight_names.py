@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
-from pairwise_plugins.errors import CheckpointError
-from pairwise_plugins.hosts.weights import check_tensors
+from pairwise_plugins.integrations import _bert_checkpoint as stock
 
 PARAGRAPH_LAYERS = "encoder.transformer_inter"
 
@@ -41,7 +39,6 @@ _NEVER_APPLIED = (
     "two_level_encoder.h2_relationship",
     f"{PARAGRAPH_LAYERS}.0.layer_norm",
 )
-_NAMES_SHOWN = 6
 
 
 def convert_weights(
@@ -49,18 +46,10 @@ def convert_weights(
 ) -> dict[str, Tensor]:
     """A state dict like `ours` with the values of `theirs`. Faults are reported under the authors' names."""
     names = {name: _authors_name(name) for name in ours}
-    _check_names(set(theirs), {*names.values(), *_without_effect(layers)}, path)
-    expected = {
-        names[name]: torch.cat([tensor, tensor]) if name.startswith(_PAIR_HEAD) else tensor
-        for name, tensor in ours.items()
-    }
-    check_tensors({name: theirs[name] for name in expected}, expected, path)
-    converted = {name: theirs[source] for name, source in names.items()}
-    # Their class 1 is "i precedes j", and a softmax of two is the sigmoid of the difference.
-    return {
-        name: tensor[1:] - tensor[:1] if name.startswith(_PAIR_HEAD) else tensor
-        for name, tensor in converted.items()
-    }
+    remedy = "only the model of the authors' released code can be imported"
+    return stock.convert_weights(
+        theirs, ours, names, path, head=_PAIR_HEAD, remedy=remedy, unused=_without_effect(layers)
+    )
 
 
 def _authors_name(name: str) -> str:
@@ -81,16 +70,3 @@ def _without_effect(layers: int) -> list[str]:
         "tanh_linear.bias",
         *(f"{PARAGRAPH_LAYERS}.{number}.self_attn.linear_keys.bias" for number in range(layers)),
     ]
-
-
-def _check_names(found: set[str], expected: set[str], path: Path) -> None:
-    """Missing and surplus names are given together, so that a renamed weight shows as such."""
-    faults = []
-    for fault, names in (("lacks the", expected - found), ("has the surplus", found - expected)):
-        if names:
-            more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-            faults.append(f"{fault} weight {', '.join(sorted(names)[:_NAMES_SHOWN])}{more}")
-    if faults:
-        raise CheckpointError(
-            f"{path} {', and '.join(faults)}; only the model of the authors' released code can be imported"
-        )

@@ -108,6 +108,19 @@ def test_added_tokens_keep_their_ids(authors_weights, authors_folder, load):
     assert load(folder).encoder.backbone.rows.tokenize(["[male] rain [female]"]) == [[7, 5, 6]]
 
 
+def test_a_vocabulary_shorter_than_the_table_is_warned_of(authors_weights, authors_folder, load, caplog):
+    load(authors_folder(*authors_weights()))
+    assert "tokens but" not in caplog.text
+    load(authors_folder(*authors_weights(), [*SPECIAL, "Rain"]))
+    assert "has 6 tokens but the model has 12" in caplog.text
+
+
+def test_a_renamed_weight_is_named_both_ways(authors_weights, authors_folder, refusal):
+    weights, config = authors_weights()
+    weights["pw.weight"] = weights.pop("pw_k.weight")
+    assert "pw_k.weight, and has the surplus weight pw.weight" in refusal(authors_folder(weights, config))
+
+
 def test_the_result_stands_alone(authors_weights, authors_folder, tmp_path):
     folder = authors_folder(*authors_weights())
     import_checkpoint(folder, tmp_path / "ours")
@@ -173,6 +186,17 @@ def test_only_tensors_are_unpickled(authors_weights, authors_folder, refusal, ex
         ("config.json", '{"num_attention_heads": 2, "num_hidden_layers": 2}', "bert.encoder.layer.1."),
         ("config.json", '{"model_type": "albert"}', "only BERT"),
         ("config.json", '{"format_version": 1}', "already a pairwise-plugins model"),
+        (
+            "config.json",
+            '{"num_attention_heads": 2, "hidden_dropout_prob": 1.0}',
+            "json: hidden_dropout_prob",
+        ),
+        ("added_tokens.json", '{"a": 12, "b": "x"}', "added_tokens.json: the id of 'b' is 'x'"),
+        ("added_tokens.json", '{"a": 15}', "gives 'a' the id 15, but with vocab.txt it gets 12"),
+        ("added_tokens.json", '{"rain": 12}', "gives 'rain' the id 12, but with vocab.txt it gets 6"),
+        ("added_tokens.json", '{"a": 12}', "13 tokens but the model has 12"),
+        ("tokenizer.json", "{}", "is damaged"),
+        ("tokenizer.json", '{"model": {"type": "BPE"}}', "only BERT checkpoints"),
         ("vocab.txt", None, "vocab.txt is missing"),
         ("vocab.txt", "[PAD]\n[UNK]\n[CLS]\n", "vocab.txt lacks [SEP]"),
         ("vocab.txt", "\n".join([*SPECIAL, *"abcdefghij"]), "15 tokens but the model has 12"),

@@ -11,7 +11,8 @@ import pytest
 import torch
 import transformers
 
-from pairwise_plugins import Orderer
+from pairwise_plugins import Orderer, create_encoder, create_host
+from pairwise_plugins.hosts import load_encoder
 from pairwise_plugins.integrations.btsort import classifier
 
 SENTENCES = [
@@ -115,6 +116,62 @@ def test_the_default_tokenizer_is_the_folders_own_or_else_the_authors(
     assert tokenizer.tokenize("First RAIN") == ["first", "rain"]
 
 
+def write_vocabulary(folder, tiny_bert, change=list):
+    vocabulary = transformers.AutoTokenizer.from_pretrained(tiny_bert).get_vocab()
+    pieces = change(sorted(vocabulary, key=vocabulary.get))
+    (folder / "vocab.txt").write_text("\n".join(pieces) + "\n")
+    return pieces
+
+
+@pytest.mark.parametrize("place", ["own", "folder", "hub"])
+def test_a_cased_vocabulary_stays_cased(cli, source, tiny_bert, tmp_path, monkeypatch, place):
+    cached = tmp_path / "cache" / "models--some--bert" / "snapshots" / ("0" * 40)
+    cached.mkdir(parents=True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
+    pieces = write_vocabulary(
+        source if place == "own" else cached, tiny_bert, lambda old: [*old[:-1], "Rain"]
+    )
+    options = {
+        "own": [],
+        "folder": ["--tokenizer", cached],
+        "hub": ["--tokenizer", f"some/bert@{cached.name}"],
+    }
+    command = "btsort", "import", source, "--output", tmp_path / "model", "--local-files-only"
+    assert cli(*command, *options[place])[0] == 0
+    rows = load_encoder(tmp_path / "model").backbone.rows
+    assert rows.tokenize(["Rain rain"]) == [[pieces.index("Rain"), pieces.index("rain")]]
+
+
+def test_two_imports_survive_saving_in_one_ensemble(cli, source, tiny_bert, tmp_path):
+    members = []
+    for name, change in (("one", list), ("other", lambda old: [*old[:5], *reversed(old[5:])])):
+        write_vocabulary(source, tiny_bert, change)
+        cli("btsort", "import", source, "--output", tmp_path / name)
+        members.append(load_encoder(tmp_path / name))
+    orderer = Orderer(create_host("pairwise", encoder=create_encoder("ensemble", members=members)))
+    orderer.save_pretrained(tmp_path / "both")
+    expected = orderer.pair_probabilities(SENTENCES[:3])
+    assert Orderer.from_pretrained(tmp_path / "both").pair_probabilities(SENTENCES[:3]) == pytest.approx(
+        expected
+    )
+
+
+def test_old_names_prefixes_and_ways_of_calling(convert, stock, source, tmp_path):
+    convert()
+    expected = Orderer.from_pretrained(tmp_path / "model").pair_probabilities(SENTENCES[:3])
+    old = {
+        "module." + name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): tensor
+        for name, tensor in stock.state_dict().items()
+    }
+    torch.save(old, source / "pytorch_model.bin")
+    config = json.loads((source / "config.json").read_text())
+    (source / "config.json").write_text(json.dumps(config | {"return_dict": False, "torchscript": True}))
+    assert convert("--overwrite")[0] == 0
+    assert Orderer.from_pretrained(tmp_path / "model").pair_probabilities(SENTENCES[:3]) == pytest.approx(
+        expected
+    )
+
+
 def test_a_tokenizer_of_another_size_is_noticed(convert, tiny_albert, tiny_bert, tmp_path):
     larger = transformers.AutoTokenizer.from_pretrained(tiny_bert)
     larger.add_tokens(["surplus"])
@@ -128,7 +185,12 @@ def test_a_tokenizer_of_another_size_is_noticed(convert, tiny_albert, tiny_bert,
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"bert.pooler.dense.bias": None}, "lacks weight bert.pooler.dense.bias"),
+        ({"bert.pooler.dense.bias": None}, "lacks the weight bert.pooler.dense.bias"),
+        (
+            {"classifier.bias": None, "head.bias": torch.zeros(2)},
+            "classifier.bias, and has the surplus weight head.bias",
+        ),
+        ({"classifier.bias": torch.full([2], torch.nan)}, "classifier.bias is not finite"),
         ({"cls.predictions.bias": torch.zeros(1)}, "surplus weight cls.predictions.bias"),
         ({"classifier.weight": torch.zeros(3, 16)}, "classifier.weight has shape [3, 16], not [2, 16]"),
         ({"step": 3}, "more than named tensors"),
@@ -146,11 +208,11 @@ def test_wrong_weights_are_named(convert, stock, source, tmp_path, changes, mess
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("config.json", None, "has no config.json"),
+        ("config.json", None, "config.json is missing"),
         ("config.json", "{", "config.json is damaged"),
-        ("config.json", '{"model_type": "roberta", "hidden_size": 16}', "does not describe a BERT"),
-        ("config.json", '{"hidden_size": 17}', "config.json is damaged"),
-        ("pytorch_model.bin", None, "has no weights"),
+        ("config.json", '{"model_type": "roberta", "hidden_size": 16}', "only BERT checkpoints"),
+        ("config.json", '{"num_attention_heads": 3}', "config.json describes no usable BERT"),
+        ("pytorch_model.bin", None, "has no model.safetensors or pytorch_model.bin"),
         ("pytorch_model.bin", "", "is damaged"),
         ("model.safetensors", "", "damaged"),
     ],
@@ -168,4 +230,4 @@ def test_nothing_is_overwritten_unasked(convert, source):
     assert convert()[0] == 0
     assert "pass --overwrite" in convert()[2]
     assert convert("--overwrite")[0] == 0
-    assert "would replace the checkpoint" in convert("--overwrite", "--output", source)[2]
+    assert "name another output folder" in convert("--overwrite", "--output", source)[2]
