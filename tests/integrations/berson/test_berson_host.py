@@ -108,6 +108,21 @@ def test_batch_mates_change_neither_loss_nor_order(make_host, encoder):
     assert host.decode(encode(host, examples)) == [host.decode(encode(host, [one]))[0] for one in examples]
 
 
+@pytest.mark.parametrize("width", [1, 2, 16])
+def test_sentences_that_tokenise_alike_take_the_lower_slot_first(make_host, width):
+    host, decoder = make_host(), create_decoder("auto", width=width)
+    paragraphs = [["We left.", *example(1 + seed % 6, seed).sentences, "we left."] for seed in range(24)]
+    with torch.no_grad():
+        together = host.decode(host.encoder(paragraphs), decoder)
+        assert together == [host.decode(host.encoder([one]), decoder)[0] for one in paragraphs]
+    assert all(order.index(0) < order.index(len(order) - 1) for order in together)
+
+
+def test_only_close_totals_tie():
+    totals = torch.tensor([[-torch.inf, -1.0, -4e-6, 0.0, -1.0 + 1e-4, -torch.inf]])
+    assert beam._ranking(totals).tolist() == [[2, 3, 4, 1, 0, 5]]
+
+
 def test_the_diagonal_and_the_padding_are_never_read(make_host):
     host, examples = make_host(), [example(3), example(6)]
     encoding = encode(host, examples)
