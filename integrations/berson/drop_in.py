@@ -1,5 +1,6 @@
 """A backbone and a tokenizer to put into a copy of the authors' code, in place of its BERT."""
 
+import copy
 import random
 from collections.abc import Sequence
 from itertools import combinations
@@ -14,20 +15,39 @@ from pairwise_plugins.data.presentation import clean
 from pairwise_plugins.encoders import Backbone, TokenBatch
 from pairwise_plugins.encoders.pretrained import quiet_transformers
 from pairwise_plugins.encoders.tokens import RowBuilder, TokenRow, fit_pair
-from pairwise_plugins.errors import CheckpointError, InputError, OptionError, first_line
+from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.files import StrPath, publish, staging_folder
 from pairwise_plugins.hub import split_revision
+from pairwise_plugins.integrations import _bert_checkpoint as stock
 from pairwise_plugins.options import check_count
 
 __all__ = ["BersonBackbone", "BersonTokenizer"]
 
+# Where a module keeps its parts.
+_TABLES = ("_modules", "_parameters", "_buffers")
+# Earlier releases of transformers wrote these, and on loading they override today's files.
+_LEGACY_TOKENIZER_FILES = ("special_tokens_map.json", "added_tokens.json")
+
 
 class BersonBackbone(nn.Module):
-    """Stands in for `model.bert`. Assign it after the model is built, which redraws every weight it has."""
+    """Stands in for `model.bert`. Assign it after the model is built, which redraws every weight it has.
+
+    Its parts are the stock model's own, less the pooler, so its weights have the stock names.
+    """
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        self.backbone = backbone
+        model = backbone.model
+        self._name, self._max_length = backbone.name, backbone.max_length
+        self._takes_segments = "token_type_ids" in backbone.model_inputs(TokenBatch(*[torch.empty(0)] * 5))
+        shell = copy.copy(model)
+        for table in _TABLES:
+            getattr(self, table).update(getattr(model, table))
+            vars(shell)[table] = dict.fromkeys(getattr(model, table))
+        self._non_persistent_buffers_set = set(model._non_persistent_buffers_set)
+        # The stock model without its parts. In a tuple it does not become a child, with a name of its own.
+        self._shell = (shell,)
+        self.training = model.training
 
     @classmethod
     def from_pretrained(cls, name: StrPath) -> Self:
@@ -37,7 +57,7 @@ class BersonBackbone(nn.Module):
     @property
     def config(self) -> Any:
         """The transformer's config. Its `hidden_size` must be that of the model around it."""
-        return self.backbone.model.config
+        return self._shell[0].config
 
     def forward(
         self,
@@ -49,19 +69,32 @@ class BersonBackbone(nn.Module):
         """R rows [R,L] -> their token states [R,L,H], and those at position 0 [R,H], with no pooler."""
         if head_mask is not None:
             raise OptionError("this backbone cannot mask attention heads; pass head_mask=None")
-        if input_ids.shape[1] > self.backbone.max_length:
+        if input_ids.shape[1] > self._max_length:
             raise InputError(
-                f"a pair has {input_ids.shape[1]} tokens, but {self.backbone.name} reads at most "
-                f"{self.backbone.max_length}; lower max_seq_length"
+                f"a pair has {input_ids.shape[1]} tokens, but {self._name} reads at most "
+                f"{self._max_length}; lower max_seq_length"
             )
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask.clone()
         # Rows that only pad the batch need something to attend to, or some attention kernels give NaN.
         mask[:, 0] = 1
-        segments = torch.zeros_like(input_ids) if token_type_ids is None else token_type_ids
-        # The model around it does the pooling, so no sentence spans are marked here.
-        no_spans = torch.full_like(input_ids, -1)
-        states = self.backbone(TokenBatch(input_ids, mask, segments, no_spans, no_spans >= 0))
+        segments = {"token_type_ids": token_type_ids} if self._takes_segments else {}
+        states = self._stock_model()(
+            input_ids=input_ids,
+            attention_mask=mask,
+            output_attentions=False,
+            output_hidden_states=False,
+            return_dict=True,
+            **segments,
+        ).last_hidden_state
         return states, states[:, 0]
+
+    def _stock_model(self) -> Any:
+        """The shell around this module's present parts, which in a DataParallel replica are its own."""
+        model = copy.copy(self._shell[0])
+        for table in _TABLES:
+            vars(model)[table] = {name: getattr(self, name) for name in getattr(model, table)}
+        model.training = self.training
+        return model
 
 
 class BersonTokenizer:
@@ -83,18 +116,25 @@ class BersonTokenizer:
         if not isinstance(name, str | Path):
             raise OptionError(f"this tokenizer suits one backbone, a name or a folder, not {name!r}")
         location, revision = split_revision(str(name))
+        # The authors' checkpoints name no kind of model, which transformers needs to choose a tokenizer.
+        if stock.has_plain_vocabulary(Path(location)):
+            return cls(stock.read_tokenizer(Path(location)), seed=seed)
+        unusable = f"{name} has no usable tokenizer; it needs a tokenizer.json, or a BERT's vocab.txt"
         try:
             with quiet_transformers():
                 tokenizer = transformers.AutoTokenizer.from_pretrained(
                     location, revision=revision, trust_remote_code=False
                 )
         except Exception as error:  # transformers passes on the errors of several libraries
+            if Path(location).is_dir() and not (Path(location) / "tokenizer.json").is_file():
+                raise CheckpointError(unusable) from error
+            cause = " ".join(str(error).split())
             raise CheckpointError(
-                f"cannot load the tokenizer of {name} (check the name or its files): {first_line(error)}"
+                f"cannot load the tokenizer of {name} (check the name or its files): {cause}"
             ) from error
         # Without its files, transformers quietly builds a tokenizer that knows only the special tokens.
         if len(tokenizer) <= len(tokenizer.all_special_ids) or not tokenizer.is_fast:
-            raise CheckpointError(f"{name} has no usable tokenizer; it needs a tokenizer.json")
+            raise CheckpointError(unusable)
         return cls(tokenizer, seed=seed)
 
     @property
@@ -107,10 +147,13 @@ class BersonTokenizer:
         return self._tokenizer.convert_tokens_to_ids(tokens)
 
     def save_pretrained(self, folder: StrPath) -> None:
-        """Write the tokenizer's files, leaving the model's beside them as they are."""
+        """Replace the tokenizer in `folder`, leaving the model's files as they are."""
         with staging_folder(Path(folder)) as staging, quiet_transformers():
             self._tokenizer.save_pretrained(staging)
-            publish([(path, Path(folder) / path.name) for path in staging.iterdir() if path.is_file()])
+            written = [path.name for path in staging.iterdir() if path.is_file()]
+            publish([(staging / name, Path(folder) / name) for name in written])
+        for name in set(_LEGACY_TOKENIZER_FILES).difference(written):
+            (Path(folder) / name).unlink(missing_ok=True)
 
     def encode_plus(
         self,

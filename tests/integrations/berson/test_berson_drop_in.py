@@ -1,5 +1,6 @@
 """The drop-in parts, inside a stand-in that uses them the way the authors' code does."""
 
+import copy
 import json
 import random
 
@@ -9,7 +10,9 @@ import transformers
 from torch import nn
 
 from pairwise_plugins import PairwiseError
+from pairwise_plugins.hosts import load_encoder
 from pairwise_plugins.integrations.berson.drop_in import BersonBackbone, BersonTokenizer
+from pairwise_plugins.integrations.berson.importer import import_checkpoint
 
 GOLD = ["first rain fell", "second", "third birds sang again today", "fourth we left"]
 
@@ -96,8 +99,12 @@ def test_paragraph_lengths(albert, count):
     assert (found["passage_length"], found["pairs_num"]) == (count, count * (count - 1))
 
 
-def test_the_tokenizer_saves_beside_the_authors_config(albert, tmp_path):
-    (tmp_path / "config.json").write_text(config := '{"hidden_size": 16}')
+@pytest.mark.parametrize("config", ['{"hidden_size": 16}', '{"model_type": "bert"}'])
+def test_the_tokenizer_saves_over_the_authors_and_beside_their_config(albert, tmp_path, config):
+    (tmp_path / "config.json").write_text(config)
+    (tmp_path / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n")
+    (tmp_path / "special_tokens_map.json").write_text('{"pad_token": "[PAD]", "unk_token": "[UNK]"}')
+    (tmp_path / "added_tokens.json").write_text('{"ain": 4}')
     tokenizer = BersonTokenizer.from_pretrained(albert, seed=0)
     tokenizer.save_pretrained(str(tmp_path))
     loaded = BersonTokenizer.from_pretrained(str(tmp_path), seed=0, do_lower_case=True)
@@ -120,6 +127,66 @@ def test_a_host_trains_around_the_backbone(request, backbone):
     stock = transformers.AutoModel.from_pretrained(name)(**model.inputs).last_hidden_state
     torch.testing.assert_close(states[real], stock[real], atol=1e-4, rtol=0)
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+
+
+def test_the_tokenizer_reads_an_authors_checkpoint(authors_weights, authors_folder):
+    folder = authors_folder(*authors_weights())
+    tokenizer = BersonTokenizer.from_pretrained(folder)
+    assert sorted(features(tokenizer, ["Rain", "fell"])["input_ids"]) == [[2, 6, 3, 7, 3], [2, 7, 3, 6, 3]]
+    (folder / "vocab.txt").unlink()
+    with pytest.raises(PairwiseError, match=r"needs a tokenizer\.json, or a BERT's vocab\.txt$"):
+        BersonTokenizer.from_pretrained(folder)
+
+
+def load_recursively(module, state, prefix=""):
+    """As early releases of transformers load, without `load_state_dict`."""
+    faults = []
+    module._load_from_state_dict(state, prefix, {}, True, faults, faults, faults)
+    assert not faults
+    for name, child in module._modules.items():
+        if child is not None:
+            load_recursively(child, state, f"{prefix}{name}.")
+
+
+@pytest.mark.parametrize("backbone", ["albert", "tiny_bert"])
+@pytest.mark.parametrize("load", [nn.Module.load_state_dict, load_recursively])
+def test_weights_save_and_load_under_the_stock_names(request, backbone, load):
+    name, model, ids = request.getfixturevalue(backbone), StandIn(16), torch.tensor([[2, 5, 3]])
+    model.bert, stock = BersonBackbone.from_pretrained(name), transformers.AutoModel.from_pretrained(name)
+    with torch.no_grad():
+        for parameter in stock.parameters():
+            parameter.mul_(1.5)
+    state = {f"bert.{key}": t for key, t in stock.state_dict().items() if not key.startswith("pooler.")}
+    assert {key for key in model.state_dict() if key.startswith("bert.")} == set(state)
+    load(model, model.state_dict() | state)
+    torch.testing.assert_close(model.bert(ids)[0], stock(ids)[0], atol=1e-4, rtol=0)
+
+
+def test_copies_and_replicas_run_on_their_own_parts(tiny_bert):
+    backbone, ids = BersonBackbone.from_pretrained(tiny_bert), torch.tensor([[2, 5, 3]])
+    expected = backbone(ids)[0]
+    replica = backbone._replicate_for_data_parallel()
+    replica._modules |= {name: copy.deepcopy(child) for name, child in backbone.named_children()}
+    for other in (copy.deepcopy(backbone), replica):
+        torch.testing.assert_close(other.double()(ids)[0], expected.double(), atol=1e-4, rtol=0)
+        assert not torch.equal(other.train()(ids)[0], other(ids)[0])
+    assert torch.equal(backbone(ids)[0], expected)
+
+
+def test_only_a_bert_drop_in_can_be_imported(albert, tiny_bert, authors_weights, authors_folder, tmp_path):
+    def save(name, config):
+        weights = {key: t for key, t in authors_weights()[0].items() if not key.startswith("bert.")}
+        folder = authors_folder(
+            weights | BersonBackbone.from_pretrained(name).state_dict(prefix="bert."), config
+        )
+        (folder / "vocab.txt").unlink()
+        BersonTokenizer.from_pretrained(name).save_pretrained(folder)
+        return folder
+
+    with pytest.raises(PairwiseError, match="not a BERT, and only BERT checkpoints can be imported"):
+        import_checkpoint(save(albert, authors_weights()[1]), tmp_path / "ours")
+    import_checkpoint(save(tiny_bert, {"num_attention_heads": 2}), tmp_path / "ours")
+    assert load_encoder(tmp_path / "ours").backbone.tokenizer.tokenize("First rain") == ["first", "rain"]
 
 
 def test_mistakes_are_explained(albert, tmp_path):
