@@ -6,6 +6,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Verdict, as_documents
@@ -25,16 +28,27 @@ def load_documents(source: str, *, seed: int, limit: int | None, format: str | N
     return list(as_documents(load_paragraphs(source, "test", limit, format), seed))
 
 
-def predict(orderer: Orderer, documents: Sequence[Document], *, one_way: bool = False) -> Iterator[Document]:
+def predict(
+    orderer: Orderer, documents: Sequence[Document], *, one_way: bool = False, seed: int = 0
+) -> Iterator[Document]:
     """Each document with a verdict on every pair: by P(A,B) - P(B,A), or if `one_way` by P(A,B) alone."""
     truncated = 0
+    # An orderer shows copies of a sentence in the order given, and the rows are scored by gold index.
+    rng = np.random.default_rng([seed, 3])
+    shuffles = [rng.permutation(len(document.sentences)) for document in documents]
+    paragraphs = (
+        Paragraph(tuple(document.sentences[origin] for origin in origins), document.id)
+        for document, origins in zip(documents, shuffles, strict=True)
+    )
     # Only the probabilities are used, so the cheapest decoder will do.
-    orderings = orderer.order_many(map(Document.paragraph, documents), decoder="greedy")
-    for document, ordering in zip(documents, orderings, strict=True):
+    orderings = orderer.order_many(paragraphs, decoder="greedy")
+    for document, origins, ordering in zip(documents, shuffles, orderings, strict=True):
         matrix = ordering.pair_probabilities
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities; choose another --model")
         truncated += ordering.truncated
+        places = origins.argsort()
+        matrix = matrix[np.ix_(places, places)]
         yield replace(document, pairs=[_judged(pair, matrix, one_way) for pair in document.pairs])
     if truncated:
         logger.warning("%s", truncation_message(truncated))

@@ -8,8 +8,9 @@ from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import CorpusSource, corpus_name, load_corpus
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.files import publish, staging_folder, visible_entries
+from pairwise_plugins.integrations._output import check_not_replaced
 from pairwise_plugins.integrations.btsort.pairs import Row, as_documents, training_rows
-from pairwise_plugins.integrations.btsort.tsv import looks_like_row, write_rows
+from pairwise_plugins.integrations.btsort.tsv import holds_pairs, looks_like_row, write_rows
 
 logger = logging.getLogger(__name__)
 
@@ -50,22 +51,18 @@ def _rows(paragraphs: list[Paragraph], split: str, seed: int) -> Iterator[Row]:
     return training_rows(paragraphs, SPLITS[split])
 
 
-def check_not_replaced(source: CorpusSource, target: Path) -> None:
-    """Refuse to write over the file that is being read."""
-    if isinstance(source, str | Path) and Path(source).resolve() == target.resolve():
-        raise OptionError(f"the output would replace the input, {source}; name another --output")
-
-
 def load_paragraphs(
     source: CorpusSource, split: str, limit: int | None, format: str | None
 ) -> list[Paragraph]:
     """A corpus that has at least one pair. Paragraphs that have none are counted in a warning."""
     name = corpus_name(source)
+    refusal = f"{name} holds B-TSort's pairs, not paragraphs; only predict reads those, with --format btsort"
+    if format is None and isinstance(source, str | Path) and holds_pairs(source):
+        raise InputError(refusal)
     paragraphs = load_corpus(source, split=split, limit=limit, format=format)
+    # A stream shows what it holds only once it has been read.
     if format is None and any(map(looks_like_row, paragraphs[0].sentences[:1] if paragraphs else ())):
-        raise InputError(
-            f"{name} holds B-TSort's pairs, not paragraphs; only predict reads those, with --format btsort"
-        )
+        raise InputError(refusal)
     short = sum(len(paragraph) < 2 for paragraph in paragraphs)
     if short == len(paragraphs):
         raise InputError(f"{name} has no paragraph of two sentences; in plain text, give each its own line")

@@ -1,15 +1,14 @@
 """`pairwise berson`"""
 
 import argparse
-from pathlib import Path
 
 from tqdm import tqdm
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.terminal import printable, show, tell
 from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.files import atomic_text
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.integrations._output import open_output, output_file
 from pairwise_plugins.integrations.berson.output_order import output_order_line
 from pairwise_plugins.orderer import check_decodable, truncation_message
 
@@ -50,7 +49,10 @@ def _add_predict(commands: shared.Commands) -> None:
     parser = commands.add_parser("predict", help=summary, description=summary)
     parser.add_argument("file", metavar="FILE", help="paragraphs in their true order, such as test.tsv")
     parser.add_argument(
-        "--output", default=".", metavar="PATH", help=f"a file, or a folder for {_PREDICTIONS} (default: .)"
+        "--output",
+        default=".",
+        metavar="PATH",
+        help=f"a file, a folder for {_PREDICTIONS}, or - for standard output (default: .)",
     )
     shared.add_format_argument(parser)
     shared.add_model_arguments(parser)
@@ -76,26 +78,24 @@ def run_import(arguments: argparse.Namespace) -> None:
 
 
 def run_predict(arguments: argparse.Namespace) -> None:
-    """Write a line for each paragraph."""
+    """Write a line for each paragraph that has a sentence."""
     decoder = shared.chosen_decoder(arguments)
-    target = Path(arguments.output)
-    if target.is_dir() or arguments.output.endswith("/"):
-        target /= _PREDICTIONS
-    if target.resolve() == Path(arguments.file).resolve():
-        raise OptionError("--output would replace the corpus; name another file")
-    if target.is_file() and not arguments.overwrite:
-        raise OptionError(f"{target} exists; name another --output, or pass --overwrite")
-    paragraphs = load_corpus(arguments.file, split="test", limit=arguments.limit, format=arguments.format)
-    if not any(paragraphs):
+    target = output_file(arguments.output, _PREDICTIONS, source=arguments.file, overwrite=arguments.overwrite)
+    corpus = load_corpus(arguments.file, split="test", limit=arguments.limit, format=arguments.format)
+    paragraphs = [paragraph for paragraph in corpus if len(paragraph)]
+    if not paragraphs:
         raise InputError(f"{arguments.file} has no sentences to order")
     for paragraph in paragraphs:
         check_decodable(paragraph, decoder)
     orderings = shared.chosen_orderer(arguments, decoder).order_many(paragraphs)
     truncated = 0
-    with atomic_text(target) as stream, tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar:
+    with open_output(target) as stream, tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar:
         for paragraph, ordering in zip(bar, orderings, strict=True):
             stream.write(output_order_line(paragraph, ordering) + "\n")
             truncated += ordering.truncated
+    if empty := len(corpus) - len(paragraphs):
+        tell(f"warning: {arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
     if truncated:
         tell(f"warning: {truncation_message(truncated)}")
-    tell(f"wrote {target}")
+    if target is not None:
+        tell(f"wrote {target}")

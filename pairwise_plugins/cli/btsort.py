@@ -7,14 +7,17 @@ from tqdm import tqdm
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.evaluate import format_report
-from pairwise_plugins.cli.terminal import json_line, show, tell
+from pairwise_plugins.cli.terminal import json_line, printable, show, tell
 from pairwise_plugins.data.readers import READERS
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.files import atomic_text
+from pairwise_plugins.integrations._output import open_output, output_file
+from pairwise_plugins.integrations.btsort.pairs import Row
 from pairwise_plugins.integrations.btsort.predict import PAIRS_FORMAT, load_documents, predict
-from pairwise_plugins.integrations.btsort.prepare import SPLITS, check_not_replaced, prepare
+from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare
 from pairwise_plugins.integrations.btsort.sort import score_results
 from pairwise_plugins.integrations.btsort.tsv import write_rows
+
+_PREDICTIONS = "test_results.tsv"
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -59,7 +62,13 @@ def _run_prepare(arguments: argparse.Namespace) -> None:
 
 def _declare_predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a test.tsv, a corpus file or a hub data set")
-    parser.add_argument("--output", type=_path, required=True, metavar="FILE", help="the file to write")
+    parser.add_argument(
+        "--output",
+        required=True,
+        metavar="PATH",
+        help=f"a file, a folder for {_PREDICTIONS}, or - for standard output",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace the output file")
     parser.add_argument(
         "--format", choices=[PAIRS_FORMAT, *READERS], help="FILE's format (default: detected)"
     )
@@ -68,19 +77,25 @@ def _declare_predict(parser: argparse.ArgumentParser) -> None:
         "--one-way", action="store_true", help="judge a row by P(A,B) alone, as the authors' classifier does"
     )
     _add_limit(parser)
-    _add_seed(parser, "the directions of a corpus's pairs")
+    _add_seed(parser, "the directions of a corpus's pairs, and the shuffles")
 
 
 def _run_predict(arguments: argparse.Namespace) -> None:
-    check_not_replaced(arguments.file, arguments.output)
+    target = output_file(arguments.output, _PREDICTIONS, source=arguments.file, overwrite=arguments.overwrite)
     documents = load_documents(
         arguments.file, seed=arguments.seed, limit=arguments.limit, format=arguments.format
     )
-    with atomic_text(arguments.output) as stream:
-        judged = predict(shared.chosen_orderer(arguments, "auto"), documents, one_way=arguments.one_way)
+    orderer = shared.chosen_orderer(arguments, "auto")
+    judged = predict(orderer, documents, one_way=arguments.one_way, seed=arguments.seed)
+    with open_output(target) as stream:
         for document in tqdm(judged, total=len(documents), unit="paragraph", disable=None, leave=False):
-            write_rows(stream, document.rows())
-    tell(f"wrote {arguments.output}")
+            write_rows(stream, map(_for_terminal, document.rows()) if stream.isatty() else document.rows())
+    if target is not None:
+        tell(f"wrote {target}")
+
+
+def _for_terminal(row: Row) -> Row:
+    return tuple(printable(str(cell)) for cell in row)
 
 
 def _declare_import(parser: argparse.ArgumentParser) -> None:

@@ -55,7 +55,37 @@ def test_predict_takes_any_model_and_corpus(
     assert cli(*command, "--overwrite", "--limit", 3)[0] == 0
     assert slots(tmp_path / "output_order.txt") == rows[:3]
     code, _, err = cli(*command, "--overwrite", "--output", "corpus.jsonl")
-    assert code == 2 and "would replace the corpus" in err
+    assert code == 2 and "would replace the input" in err
+
+
+def test_predict_leaves_out_empty_paragraphs(cli, trained_model, tmp_path):
+    (tmp_path / "test.tsv").write_text("rain <eos> fell\n<eos>\nalone\n")
+    code, out, err = cli(
+        "berson", "predict", tmp_path / "test.tsv", "--model", trained_model, "--output", "-"
+    )
+    assert (code, out.splitlines()[1:]) == (0, ["0|||0"])
+    assert "left out for being empty: 1 of 3" in err
+
+
+@pytest.mark.parametrize(("host", "name"), [("berson", "output_order.txt"), ("btsort", "test_results.tsv")])
+def test_both_hosts_treat_the_output_alike(
+    cli, trained_model, write_corpus, tmp_path, monkeypatch, host, name
+):
+    monkeypatch.chdir(tmp_path)
+    corpus = write_corpus("c.jsonl", [["first café", "second"]])
+    command = host, "predict", corpus, "--model", trained_model, "--output"
+    code, out, err = cli(*command, "-")
+    assert (code, err, [path.name for path in tmp_path.iterdir()]) == (0, "", [corpus])
+    assert cli(*command, "new/")[:2] == (0, "")
+    target = tmp_path / "new" / name
+    assert target.read_bytes() == out.encode() != b""
+    target.write_text("precious")
+    refusals = {"new": "--overwrite", target: "--overwrite", "": "is empty", f"{corpus}/": "not a folder"}
+    for output, message in refusals.items():
+        code, _, err = cli(*command, output)
+        assert (code, message in err, target.read_text()) == (2, True, "precious")
+    assert cli(*command, "new", "--overwrite")[0] == 0
+    assert target.read_bytes() == out.encode()
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,30 @@ def test_predict_weighs_both_directions(cli, predict_with, forward, backward, op
     assert json.loads(cli("btsort", "sort", "results.tsv", "--json")[1])["pmr"] == (share > 0.5)
 
 
+class SlotOrderHost:
+    """Believes whatever order it is shown."""
+
+    def predict(self, paragraphs, decoder):
+        return [Prediction(list(range(len(one))), 1 - np.tri(len(one))) for one in paragraphs]
+
+
+def test_copies_of_a_sentence_do_not_leak_the_gold_order(cli, write_corpus, monkeypatch):
+    monkeypatch.setattr(Orderer, "from_pretrained", lambda *_, **__: Orderer(SlotOrderHost()))
+    corpus = write_corpus("c.jsonl", [["same"] * 4] * 300)
+    cli("btsort", "prepare", "--test", corpus, "--output", "data")
+    for name, seed in (("first", 0), ("again", 0), ("other", 1)):
+        cli("btsort", "predict", "data/test.tsv", "--output", name, "--seed", seed)
+        assert abs(json.loads(cli("btsort", "sort", name, "--json", "--seed", seed)[1])["tau"]) < 0.1
+    assert read_rows("again") == read_rows("first") != read_rows("other")
+
+
+def test_rows_on_a_terminal_cannot_control_it(cli, write_corpus, trained_model, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    corpus = write_corpus("c.jsonl", [["a\x1b[2J", "b"]])
+    out = cli("btsort", "predict", corpus, "--model", trained_model, "--output", "-")[1]
+    assert "a\\x1b[2J" in out and "\x1b" not in out
+
+
 def test_predict_needs_pair_probabilities(predict_with):
     code, _, err = predict_with(None)
     assert (code, "no pair probabilities" in err, Path("results.tsv").exists()) == (2, True, False)
@@ -153,12 +177,14 @@ def test_pairs_on_standard_input(cli, monkeypatch, trained_model):
         ("", "required"),
         ("prepare --output data", "nothing to prepare"),
         ("prepare --train corpus.jsonl --test absent.jsonl --output data", "cannot read absent.jsonl"),
+        ("prepare --train test.tsv --output data", "holds B-TSort's pairs"),
         ("prepare --train short.txt --output data", "no paragraph of two sentences"),
         ("prepare --train corpus.jsonl --output short.txt", "is a file"),
         ("prepare --train test.tsv --test corpus.jsonl --output . --overwrite", "would replace the input"),
         ("predict test.tsv --output ./test.tsv", "would replace the input"),
-        ("predict test.tsv --output -", "expected a path"),
-        ("predict test.tsv --output short.txt --model ./absent", "no model at"),
+        ("predict test.tsv --output short.txt", "pass --overwrite"),
+        ("predict test.tsv --output new/ --model ./absent", "no model at"),
+        ("predict test.tsv --output short.txt --overwrite --model ./absent", "no model at"),
         ("sort absent.tsv", "cannot read absent.tsv"),
         ("sort corpus.jsonl", "corpus.jsonl, line 1"),
         ("sort test.tsv --seed -1", "from 0 up"),
