@@ -16,22 +16,10 @@ from pairwise_plugins.training.config import TrainingConfig
 @contextmanager
 def accelerated(config: TrainingConfig) -> Iterator[Accelerator]:
     """An `Accelerator` on the best device there is."""
-    installed = sorted(str(tracker) for tracker in get_available_trackers())
-    for tracker in config.trackers:
-        if isinstance(tracker, str) and tracker not in installed:
-            found = ", ".join(installed) or "none"
-            raise OptionError(f"the tracker {tracker!r} is unknown or not installed (installed: {found})")
     owns_state = not PartialState._shared_state
+    accelerator = None
     try:
-        accelerator = Accelerator(
-            cpu=config.cpu,
-            mixed_precision=config.mixed_precision,
-            log_with=config.trackers or None,
-            project_dir=config.folder,
-        )
-    except ValueError as error:
-        raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
-    try:
+        accelerator = _start(config)
         _check_launch(accelerator, config)
         yield accelerator
     except torch.OutOfMemoryError as error:
@@ -40,11 +28,29 @@ def accelerated(config: TrainingConfig) -> Iterator[Accelerator]:
             "--max-sentences or --max-length"
         ) from error
     finally:
-        for tracker in accelerator.trackers if accelerator.is_main_process else []:
-            tracker.finish()
-        # Accelerate's settings are global, and would bind the next run in this process to this one's.
-        if owns_state and accelerator.num_processes == 1:
+        if accelerator is not None and accelerator.is_main_process:
+            for tracker in accelerator.trackers:
+                tracker.finish()
+        # Accelerate's settings are global, even half-made ones, and would bind the next run in this process.
+        if owns_state and (accelerator is None or accelerator.num_processes == 1):
             AcceleratorState._reset_state(reset_partial_state=True)
+
+
+def _start(config: TrainingConfig) -> Accelerator:
+    installed = sorted(str(tracker) for tracker in get_available_trackers())
+    for tracker in config.trackers:
+        if tracker not in installed:
+            found = ", ".join(installed) or "none"
+            raise OptionError(f"the tracker {tracker!r} is unknown or not installed (installed: {found})")
+    try:
+        return Accelerator(
+            cpu=config.cpu,
+            mixed_precision=config.mixed_precision,
+            log_with=config.trackers or None,
+            project_dir=config.folder,
+        )
+    except ValueError as error:
+        raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
 
 
 def leave_process_group() -> None:

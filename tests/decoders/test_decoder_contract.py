@@ -93,7 +93,7 @@ def test_a_bad_width_is_refused(name, width):
 
 def test_width_is_the_only_option():
     assert {name: create_decoder(name).spec["options"] for name in NAMES} == {
-        "auto": {"width": 32},
+        "auto": {"width": None},
         "beam-1": {"width": 64},
         "beam-2": {"width": 64},
         "exact-1": {},

@@ -1,6 +1,8 @@
 """Two real processes under `accelerate launch`."""
 
 import json
+import os
+from unittest import mock
 
 import pytest
 import torch
@@ -103,10 +105,18 @@ def test_the_script_takes_the_commands_options(launch, tiny_bert, make_corpus, w
     assert result.stdout.count("holds the model of step") == 1
 
 
-def test_processes_that_are_not_connected_are_refused(run, monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "2")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(
-        ValueError, match=r"2 processes started but Accelerate connected 1.*ACCELERATE_USE_CPU"
-    ):
-        run(cpu=False)
+def test_processes_that_are_not_connected_are_refused(launch, make_corpus, write_corpus, tiny_bert, tmp_path):
+    corpus = write_corpus(tmp_path / "corpus.jsonl", make_corpus(7))
+    result = launch("--train", corpus, "--backbone", tiny_bert, "--output", tmp_path / "out", connected=False)
+    assert result.returncode != 0
+    assert "2 processes started but Accelerate connected 1" in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_failed_start_does_not_spoil_the_next_run(run):
+    # Accelerate adds variables of its own, which this also takes back.
+    with mock.patch.dict(os.environ, WORLD_SIZE="2"):
+        os.environ.pop("MASTER_ADDR", None)
+        with pytest.raises(ValueError, match="Accelerate cannot start"):
+            run()
+    assert run(max_steps=1).result.steps == 1
