@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pairwise_plugins.checkpoint import Checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.decoders.scores import OrderScores
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,13 @@ class Prediction:
 
     `pair_probabilities` [N,N] holds P(i precedes j), or is None for a host that has no such thing.
     `truncated` counts the sentences of which the model read only a part.
+    `scores` is the host's own objective, if it has that form: log-potentials of a distribution over orders.
     """
 
     order: list[int]
     pair_probabilities: NDArray[np.float64] | None = None
     truncated: int = 0
+    scores: OrderScores | None = None
 
 
 class Host(Protocol):

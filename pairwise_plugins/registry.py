@@ -116,7 +116,14 @@ decoders: "Registry[Decoder]" = Registry(
         "greedy": "pairwise_plugins.decoders.catalog:greedy",
     },
 )
-hosts: "Registry[Host]" = Registry("host", {"pairwise": "pairwise_plugins.hosts.pairwise:PairwiseHost"})
+hosts: "Registry[Host]" = Registry(
+    "host",
+    {
+        "pairwise": "pairwise_plugins.hosts.pairwise:PairwiseHost",
+        "crf": "pairwise_plugins.hosts.crf:CrfHost",
+        "lapata": "pairwise_plugins.lapata.host:LapataHost",
+    },
+)
 
 register_encoder, create_encoder, list_encoders = encoders.register, encoders.create, encoders.names
 register_decoder, create_decoder, list_decoders = decoders.register, decoders.create, decoders.names

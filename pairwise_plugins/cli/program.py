@@ -1,19 +1,19 @@
 """Parsing the command line, and turning the ways a command can end into exit codes."""
 
 import argparse
+import importlib
 import logging
 import os
+import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
-from pairwise_plugins.cli import berson, btsort, evaluate, listing, order, train
 from pairwise_plugins.cli.terminal import LogHandler, tell
 from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, TruncationWarning
 from pairwise_plugins.version import __version__
-
-COMMANDS = (order, evaluate, train, listing, berson, btsort)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,12 +26,14 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    """The parser of every command. Each sets `run` to its function."""
+    """The parser of every command: a module here whose `add_parser` sets `run` to its function."""
     parser = _Parser(prog="pairwise", description="Put sentences in order.")
     parser.add_argument("--version", action="version", version=f"pairwise-plugins {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in COMMANDS:
-        command.add_parser(commands)
+    for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        module = importlib.import_module(f"{__package__}.{found.name}")
+        if hasattr(module, "add_parser"):
+            module.add_parser(commands)
     return parser
 
 

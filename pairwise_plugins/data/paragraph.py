@@ -2,18 +2,32 @@
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pairwise_plugins.errors import InputError
 
 
+class Word(NamedTuple):
+    """A word of a parsed sentence, in CoNLL-U's columns. `head` counts from 1, and is 0 at a root."""
+
+    form: str
+    lemma: str
+    upos: str
+    xpos: str
+    feats: str
+    head: int
+    relation: str
+    misc: str = "_"
+
+
 @dataclass(frozen=True)
 class Paragraph:
-    """Sentences, as given. `annotations` holds whatever else is known, like a record's other fields."""
+    """Sentences, as given. `annotations` holds a record's other fields, and `parses` one parse a sentence."""
 
     sentences: tuple[str, ...]
     id: str | int | None = None
     annotations: Mapping[str, Any] = field(default_factory=dict)
+    parses: tuple[tuple[Word, ...], ...] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentences", checked_sentences(self.sentences))

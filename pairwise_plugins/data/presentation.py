@@ -46,5 +46,6 @@ def present(paragraph: Paragraph, rng: np.random.Generator | None = None) -> Pre
         origins = sorted(range(len(texts)), key=lambda index: (digests[index], paragraph.sentences[index]))
     else:
         origins = rng.permutation(len(texts)).tolist()
-    shown = Paragraph(tuple(texts[origin] for origin in origins), paragraph.id)
+    parses = paragraph.parses and tuple(paragraph.parses[origin] for origin in origins)
+    shown = Paragraph(tuple(texts[origin] for origin in origins), paragraph.id, parses=parses)
     return Presentation(paragraph, shown, origins)

@@ -19,6 +19,7 @@ from pairwise_plugins.checkpoint import (
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.encoders import Backbone, PairEncoder, PairEncoding
 from pairwise_plugins.encoders.lora import named_backbones
 from pairwise_plugins.encoders.pretrained import Redirects, redirected
@@ -56,6 +57,10 @@ class NeuralHost(nn.Module):
         """The loss of each example, which must not depend on its batch mates."""
         raise NotImplementedError
 
+    def order_scores(self, encoding: PairEncoding) -> list[OrderScores] | None:
+        """Each paragraph's log-potentials, if the host is a distribution over orders of that form."""
+        return None
+
     def decode(self, encoding: PairEncoding, decoder: Decoder) -> list[list[int]] | None:
         """Each paragraph's best order under the host's own objective; None if that is the pair matrix's.
 
@@ -69,14 +74,17 @@ class NeuralHost(nn.Module):
             encoding = self.encoder([paragraph.sentences for paragraph in paragraphs])
             if not encoding.logits[encoding.pair_mask].isfinite().all():
                 raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
-            orders = self.decode(encoding, decoder) if getattr(decoder, "follows_host", False) else None
+            scores = self.order_scores(encoding)
+            orders = None
+            if getattr(decoder, "follows_host", False):
+                orders = self.decode(encoding, decoder) if scores is None else [*map(decoder.search, scores)]
             matrices = encoding.logits.cpu().double().sigmoid().numpy()
             truncated = truncated_counts(encoding).tolist()
         predictions = []
         for index, paragraph in enumerate(paragraphs):
             matrix = matrices[index, : len(paragraph), : len(paragraph)].copy()
             order = decoder(matrix) if orders is None else orders[index]
-            predictions.append(Prediction(order, matrix, truncated[index]))
+            predictions.append(Prediction(order, matrix, truncated[index], scores[index] if scores else None))
         return predictions
 
     def replace_encoder(self, encoder: PairEncoder) -> None:

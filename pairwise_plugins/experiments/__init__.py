@@ -1,0 +1,1 @@
+"""The papers' tables and figures, ablations, and the benchmark."""

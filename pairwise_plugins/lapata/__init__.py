@@ -1,0 +1,1 @@
+"""Lapata's count model. Nothing here imports torch."""
