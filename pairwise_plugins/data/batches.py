@@ -18,11 +18,16 @@ _PAIRS_PER_BATCH = 8192
 
 @dataclass(frozen=True)
 class TrainingExample:
-    """A shuffled crop. `positions[slot]` is the true place of `sentences[slot]`; `seed` is for sampling."""
+    """A shuffled crop. `positions[slot]` is the true place of `sentences[slot]`; `seed` is for sampling.
+
+    `opens` and `closes` say whether the crop starts, and ends, where its text does.
+    """
 
     sentences: tuple[str, ...]
     positions: list[int]
     seed: int
+    opens: bool = True
+    closes: bool = True
 
 
 def plan_epoch(
@@ -59,7 +64,13 @@ def training_example(
     rng = np.random.default_rng([seed, epoch, 1, index])
     start = int(rng.integers(max(len(paragraph) - max_sentences, 0) + 1))
     presentation = present(Paragraph(paragraph.sentences[start : start + max_sentences]), rng)
-    return TrainingExample(presentation.shown.sentences, presentation.origins, int(rng.integers(2**63)))
+    return TrainingExample(
+        presentation.shown.sentences,
+        presentation.origins,
+        int(rng.integers(2**63)),
+        opens=start == 0,
+        closes=start + max_sentences >= len(paragraph),
+    )
 
 
 def prediction_batches(paragraphs: Iterable[Paragraph], batch_size: int) -> Iterator[list[Paragraph]]:
