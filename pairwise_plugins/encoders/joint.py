@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 
 import torch
 from torch import Tensor, nn
@@ -65,8 +66,9 @@ class JointEncoder(PairEncoder):
         builder, cap = self.backbone.rows, self.max_sentence_length
         rows, groups = [], []
         cut: list[bool] = []
+        tokenized = iter(builder.tokenize([sentence for paragraph in paragraphs for sentence in paragraph]))
         for paragraph in paragraphs:
-            whole = builder.tokenize(paragraph)
+            whole = list(islice(tokenized, len(paragraph)))
             tokens = [sentence[:cap] for sentence in whole]
             for group in self._groups([len(sentence) for sentence in tokens]):
                 rows.append(builder.row([tokens[index] for index in group]))
@@ -74,7 +76,8 @@ class JointEncoder(PairEncoder):
             cut += [len(sentence) > cap for sentence in whole]
         widest = max(map(len, groups))
         means = self.backbone.map_rows(rows, partial(self._read_chunk, widest=widest))["means"]
-        means = torch.cat([means[row, : len(group)] for row, group in enumerate(groups)])
+        places = [row * widest + slot for row, group in enumerate(groups) for slot in range(len(group))]
+        means = means.flatten(0, 1).index_select(0, torch.tensor(places, device=mask.device))
         owners = torch.tensor([index for group in groups for index in group], device=mask.device)
         totals = means.new_zeros(len(cut), self.hidden_size).index_add(0, owners, means)
         vectors = means.new_zeros(*mask.shape, self.hidden_size)
