@@ -15,6 +15,7 @@ from pairwise_plugins.data.presentation import present
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import metrics
 from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals
+from pairwise_plugins.evaluation.references import REFERENCE_METRICS, reference_settings, score_references
 from pairwise_plugins.orderer import Orderer, Ordering, check_decodable, ordering_record
 from pairwise_plugins.version import __version__
 
@@ -38,6 +39,8 @@ class ParagraphScore:
         count = self.sentence_count
         if metric in METRICS:
             return 1
+        if metric in REFERENCE_METRICS:
+            return int(metric in self.values)
         if count < 2:
             return 0
         return count * (count - 1) // 2 if metric == "rouge_s" else count
@@ -77,7 +80,7 @@ def score_pairs(
 
 def score_ordering(ordering: Ordering, gold: Paragraph, decoder: object = None) -> ParagraphScore:
     """Score the answer of `decoder` to `gold`, a paragraph that an orderer was given in its true order."""
-    values = score_order(ordering.sentences, gold.sentences)
+    values = score_order(ordering.sentences, gold.sentences) | score_references(ordering.sentences, gold)
     if ordering.pair_probabilities is not None:
         values |= score_pairs(ordering.pair_probabilities, gold.sentences, present(gold).origins, decoder)
     return ParagraphScore(values, len(gold), ordering.truncated)
@@ -92,7 +95,7 @@ def summarize(
     """
     if not scores:
         raise InputError("there is nothing to evaluate: no paragraph has a sentence")
-    missing = dict.fromkeys((*METRICS, *MICRO_METRICS))
+    missing = dict.fromkeys((*METRICS, *MICRO_METRICS, *REFERENCE_METRICS))
     available = [name for name in missing if _is_available(name, scores)]
     table = np.array([[score.values.get(name, 0) for name in available] for score in scores], dtype=float)
     weights = np.array([[score.weight(name) for name in available] for score in scores], dtype=float)
@@ -118,6 +121,7 @@ def summarize(
         "pair_accuracy_std": deviation,
         "intervals": missing | intervals,
         "paragraphs": len(scores),
+        "reference_paragraphs": sum(score.weight("reference_tau") for score in scores),
         "truncated_sentences": sum(score.truncated for score in scores),
         "signature": "|".join(f"{key}:{value}" for key, value in fields.items()),
     }
@@ -151,12 +155,15 @@ def evaluate(
     kept = [paragraph for paragraph in given if len(paragraph)]
     for paragraph in kept:
         check_decodable(paragraph, orderer.decoder)
+    settings = reference_settings(kept)
     scores = []
     for paragraph, ordering in zip(kept, orderer.order_many(kept), strict=True):
         scores.append(score_ordering(ordering, paragraph, orderer.decoder))
         if on_prediction is not None:
             on_prediction({**ordering_record(ordering), "metrics": scores[-1].values})
-    report = summarize(scores, decoder=describe_decoder(orderer.decoder), data=fingerprint(kept))
+    report = summarize(
+        scores, decoder=describe_decoder(orderer.decoder), data=fingerprint(kept), settings=settings
+    )
     return report | {"empty_paragraphs": len(given) - len(kept)}
 
 

@@ -9,6 +9,7 @@ from accelerate.utils import gather_object
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.errors import CheckpointError, TrainingError, TruncationWarning
+from pairwise_plugins.evaluation.references import reference_settings
 from pairwise_plugins.evaluation.report import ParagraphScore, describe_decoder, score_ordering, summarize
 from pairwise_plugins.orderer import Orderer
 
@@ -29,4 +30,9 @@ def validate(orderer: Orderer, paragraphs: list[Paragraph], accelerator: Acceler
     gathered = gather_object(scores)
     if failures := [score for score in gathered if isinstance(score, str)]:
         raise TrainingError(f"validation failed: {failures[0]}")
-    return summarize(gathered, decoder=describe_decoder(orderer.decoder), data=fingerprint(paragraphs))
+    return summarize(
+        gathered,
+        decoder=describe_decoder(orderer.decoder),
+        data=fingerprint(paragraphs),
+        settings=reference_settings(paragraphs),
+    )
