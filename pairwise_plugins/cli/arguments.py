@@ -5,6 +5,7 @@ import json
 from typing import Any, TypeAlias
 
 from pairwise_plugins.data.readers import READERS
+from pairwise_plugins.data.reading import ON_ERROR, ReadingOptions
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder
@@ -33,8 +34,34 @@ def positive(text: str) -> int:
 
 
 def add_format_argument(parser: argparse.ArgumentParser) -> None:
-    """`--format`, for a command that reads paragraphs."""
-    parser.add_argument("--format", choices=list(READERS), help="the file's format (default: detected)")
+    """`--format` and the other arguments that `reading_options` reads."""
+    group = parser.add_argument_group("reading the input")
+    group.add_argument("--format", choices=list(READERS), help="the file's format (default: detected)")
+    group.add_argument("--encoding", help="such as cp1251 (default: UTF-8, UTF-16 or Windows-1252, detected)")
+    group.add_argument("--delimiter", metavar="CHARACTER", help="between a table's cells (default: detected)")
+    group.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether a table has a row of column names (default: detected)",
+    )
+    group.add_argument(
+        "--columns",
+        type=lambda text: text.split(","),
+        metavar="A,B,...",
+        help="the columns or fields that hold the sentences, by name or by number from 1",
+    )
+    group.add_argument("--group-by", metavar="COLUMN", help="with a sentence a row: its paragraph's column")
+    group.add_argument("--order-by", metavar="COLUMN", help="with a sentence a row: its position's column")
+    group.add_argument("--language", metavar="CODE", help="for splitting prose into sentences (default: en)")
+    group.add_argument(
+        "--on-error", choices=ON_ERROR, help="at a bad record: stop (the default), or skip and count it"
+    )
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `read_paragraphs`, `check_file` and `load_corpus` that the command line gives."""
+    given = {name: getattr(arguments, name, None) for name in ("format", *ReadingOptions.__annotations__)}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def add_decoder_arguments(parser: argparse.ArgumentParser, default: str = "auto") -> None:

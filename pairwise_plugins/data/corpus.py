@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
+from typing import Unpack
 
 from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
-from pairwise_plugins.data.readers import read_paragraphs
+from pairwise_plugins.data.readers import Check, read_paragraphs
+from pairwise_plugins.data.reading import ReadingOptions
 from pairwise_plugins.errors import InputError, first_line, import_extra
 from pairwise_plugins.files import StrPath
 
@@ -15,7 +17,13 @@ _FILE_SUFFIXES = {".jsonl", ".ndjson", ".json", ".txt", ".gz", ".csv", ".tsv"}
 
 
 def load_corpus(
-    source: CorpusSource, *, split: str, limit: int | None = None, format: str | None = None
+    source: CorpusSource,
+    *,
+    split: str,
+    limit: int | None = None,
+    format: str | None = None,
+    check: Check | None = None,
+    **options: Unpack[ReadingOptions],
 ) -> list[Paragraph]:
     """The first `limit` paragraphs of `source`. `split` is taken from a data set that names none itself.
 
@@ -26,7 +34,7 @@ def load_corpus(
     elif is_data_set_name(source):
         paragraphs = _from_rows(_load_data_set(str(source), split), split, str(source))
     else:
-        paragraphs = read_paragraphs(source, format)
+        paragraphs = read_paragraphs(source, format, check=check, **options)
     return list(islice(paragraphs, limit))
 
 

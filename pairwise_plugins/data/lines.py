@@ -1,26 +1,54 @@
-"""Bytes to numbered lines: the one place that knows about standard input, gzip, encodings and newlines."""
+"""Bytes to numbered lines: the one place that knows about standard input, gzip and newlines."""
 
-import codecs
 import gzip
 import io
-import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from pairwise_plugins.data.encoding import KEEP_BAD_BYTES, LineDecoder, encoding_from_start
+from pairwise_plugins.data.limits import MAX_LINE_BYTES
+from pairwise_plugins.data.reading import LineError, Reading
 from pairwise_plugins.errors import InputError, first_line
 from pairwise_plugins.files import StrPath
 
+Line = tuple[int, str]
+Lines = Iterable[Line]
+
 _GZIP_MAGIC = b"\x1f\x8b"
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKED_ENCODINGS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
-_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+_START_BYTES = 64
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive, or an Excel or Word file; unpack it, or save it as CSV or plain text",
+    b"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or plain text",
+    b"%PDF-": "a PDF file; save its text as plain text",
+    b"{\\rtf": "rich text; save it as plain text",
+    b"PAR1\x15": "a Parquet file; name its folder instead, which is then read as a data set",
+    b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it, or use gzip",
+    **{b"BZh%d1AY" % level: "compressed with bzip2; unpack it, or use gzip" for level in range(1, 10)},
+}
+
+
+class BadLine(str):
+    """A line that cannot be used. It is passed on, so that only its own record is lost."""
+
+    cause: str
+
+
+class LongLine(BadLine):
+    """A piece of a line above the limit. Further pieces follow under the same number."""
+
+    cause = f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB; put each record on its own"
+
+
+def sound(number: int, line: str) -> str:
+    """`line`, unless it is a bad one."""
+    if isinstance(line, BadLine):
+        raise LineError(line.cause, number)
+    return line
 
 
 def source_name(source: StrPath) -> str:
@@ -28,31 +56,91 @@ def source_name(source: StrPath) -> str:
     return "standard input" if source == "-" else str(source)
 
 
-def numbered_lines(source: StrPath) -> Iterator[tuple[int, str]]:
-    """The lines of a file ("-" is standard input), without their ends, numbered from 1."""
-    name, number = source_name(source), 0
+def numbered_lines(source: StrPath) -> Iterator[Line]:
+    """The lines of a file ("-" is standard input), without their ends, numbered from 1. A bad one raises."""
+    reading = Reading(source_name(source), quiet=True)
+    for number, line in read_lines(source, reading):
+        if isinstance(line, BadLine):
+            raise reading.error(number, line.cause)
+        yield number, line
+
+
+def whole_lines(lines: Lines) -> Iterator[Line]:
+    """`lines` with only the first piece of each long one."""
+    previous = 0
+    for number, line in lines:
+        if number != previous:
+            yield number, line
+        previous = number
+
+
+def read_lines(source: StrPath, reading: Reading) -> Generator[Line, None, None]:
+    """As `numbered_lines`, but a bad line comes as a `BadLine`, and a long one as `LongLine` pieces."""
+    number = 1
     try:
         with ExitStack() as stack:
-            raw: Any = (
-                sys.stdin.buffer
-                if source == "-"
-                else stack.enter_context(Path(source).expanduser().open("rb"))
-            )
-            if not hasattr(raw, "peek"):
-                raw = io.BufferedReader(raw)
-            if raw.peek(2).startswith(_GZIP_MAGIC):
-                raw = stack.enter_context(gzip.GzipFile(fileobj=raw))
-            start = raw.peek(4)
-            encoding = next((found for marks, found in _MARKED_ENCODINGS if start.startswith(marks)), "utf-8")
-            # Bad bytes are kept, not raised, so that they can be reported on the line where they stand.
-            text = io.TextIOWrapper(raw, encoding, errors="surrogateescape")
-            stack.callback(text.detach)
-            for number, line in enumerate(text, 1):
-                if "\0" in line or _UNDECODED_BYTE.search(line):
-                    raise InputError(f"{name}, line {number}: this is not UTF-8 text; save the file as UTF-8")
-                # Joining files leaves byte-order marks at the start of later lines too.
-                yield number, line.removesuffix("\n").lstrip("\ufeff")
+            text, decoder = _open_text(source, reading, stack)
+            continued = False
+            while piece := text.readline(MAX_LINE_BYTES + 1):
+                ended = piece.endswith("\n")
+                line = piece.removesuffix("\n")
+                is_long = continued or (
+                    4 * len(line) > MAX_LINE_BYTES and len(line.encode(errors="replace")) > MAX_LINE_BYTES
+                )
+                try:
+                    # Joining files leaves byte-order marks at the start of later lines too.
+                    line = decoder.repair(line, number).lstrip("\ufeff")
+                except InputError as error:
+                    line = BadLine(line)
+                    line.cause = str(error)
+                else:
+                    line = LongLine(line) if is_long else line
+                yield number, line
+                number, continued = number + ended, not ended
     except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
-        raise InputError(f"{name}, line {number + 1}: the file is damaged: {first_line(error)}") from error
+        raise reading.error(number, f"the file is damaged: {first_line(error)}") from error
     except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror or first_line(error)}") from error
+        raise InputError(f"cannot read {reading.name}: {error.strerror or first_line(error)}") from error
+
+
+def _open_text(source: StrPath, reading: Reading, stack: ExitStack) -> tuple[io.TextIOWrapper, LineDecoder]:
+    if source == "-" and sys.stdin is None:
+        raise InputError("standard input is closed; name a file")
+    raw: Any = (
+        sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).expanduser().open("rb"))
+    )
+    start, raw = _look_ahead(raw)
+    if start.startswith(_GZIP_MAGIC):
+        start, raw = _look_ahead(stack.enter_context(gzip.GzipFile(fileobj=raw)))
+    for magic, kind in _NOT_TEXT.items():
+        if start.startswith(magic):
+            raise InputError(f"{reading.name} is {kind}")
+    encoding = encoding_from_start(start, reading.encoding)
+    # Bad bytes are kept, not raised, so that they can be reported on the line where they stand.
+    return io.TextIOWrapper(raw, encoding or "utf-8", errors=KEEP_BAD_BYTES), LineDecoder(encoding, reading)
+
+
+def _look_ahead(stream: Any) -> tuple[bytes, Any]:
+    """A stream's first bytes, and the stream from its start. `peek` may give just one byte of a pipe."""
+    start = stream.read(_START_BYTES)
+    return start, io.BufferedReader(_Rewound(start, stream), 2**16)
+
+
+class _Rewound(io.RawIOBase):
+    """`start`, then the rest of `stream`, which it never closes."""
+
+    def __init__(self, start: bytes, stream: Any) -> None:
+        self._start, self._stream = start, stream
+        # Reading on after the end would make a terminal wait for a second Ctrl-D.
+        self._ended = len(start) < _START_BYTES
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data, self._start = self._start[: len(buffer)], self._start[len(buffer) :]
+        if not data and not self._ended:
+            data = self._stream.read1(len(buffer))
+            self._ended = not data
+        buffer[: len(data)] = data
+        return len(data)

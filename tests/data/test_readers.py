@@ -68,7 +68,7 @@ def test_text_that_starts_like_json_is_text(tmp_path, line):
         (b'{"sentences": ["a", 2]}', "sentence 2 is of type int"),
         (b'{"sentences": ["\\ud83d"]}', "surrogate"),
         (b'{"id": [], "sentences": []}', '"id"'),
-        (b'{"sentences": ["caf\xe9"]}', "not UTF-8"),
+        (b'{"sentences": ["caf\x81"]}', "not UTF-8"),
         pytest.param(b"[" * 100_000, "JSON", id="nesting"),
     ],
 )
