@@ -1,32 +1,28 @@
 """`pairwise evaluate`"""
 
 import argparse
-from contextlib import nullcontext
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any
 
 from tqdm import tqdm
 
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.destinations import (
+    add_report_argument,
+    check_destinations,
+    open_destination,
+    page_facts,
+)
+from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.cli.terminal import json_line, printable, show, tell
 from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.data.paragraph import Paragraph
+from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate
-from pairwise_plugins.files import atomic_text
+from pairwise_plugins.evaluation.references import reference_orders
 from pairwise_plugins.orderer import check_decodable, truncation_message
-
-_LABELS = {
-    "accuracy": "Acc",
-    "tau": "tau",
-    "pmr": "PMR",
-    "pair_accuracy": "P-Acc",
-    "sentence_accuracy": "Acc (micro)",
-    "rouge_s": "Rouge-S",
-    "lcs": "LCS",
-    "window_1": "window 1",
-    "window_2": "window 2",
-    "window_3": "window 3",
-}
+from pairwise_plugins.pages.evaluation import EvaluationPage
+from pairwise_plugins.pages.wording import METRIC_LABELS, counted, metric_figure
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -40,52 +36,76 @@ def add_parser(commands: shared.Commands) -> None:
     parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
     parser.add_argument("--predictions", metavar="FILE", help="write each paragraph's order and scores here")
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    add_report_argument(parser, "the scores by paragraph length and the worst paragraphs")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Print the report, and write the predictions if asked."""
+    """Print the report, and write the predictions and the page if asked."""
+    run_with_workers(arguments, _evaluate)
+
+
+def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
     decoder = shared.chosen_decoder(arguments)
-    if arguments.predictions == "-":
-        raise OptionError("--predictions needs a file, since the report goes to standard output")
-    if arguments.predictions and Path(arguments.predictions).resolve() == Path(arguments.file).resolve():
-        raise OptionError("--predictions would replace the corpus; name another file")
-    paragraphs = load_corpus(arguments.file, split="test", limit=arguments.limit, format=arguments.format)
+    names = {"--predictions": arguments.predictions, "--report": arguments.report}
+    check_destinations(arguments.file, "corpus", names)
+
+    def check(paragraph: Paragraph) -> None:
+        check_decodable(paragraph, decoder)
+        reference_orders(paragraph)
+
+    options = shared.reading_options(arguments)
+    paragraphs = load_corpus(arguments.file, split="test", limit=arguments.limit, check=check, **options)
     total = sum(len(paragraph) > 0 for paragraph in paragraphs)
     if not total:
         raise InputError(f"{arguments.file} has no sentences to evaluate")
-    for paragraph in paragraphs:
-        check_decodable(paragraph, decoder)
-    with atomic_text(arguments.predictions) if arguments.predictions else nullcontext() as predictions:
-        orderer = shared.chosen_orderer(arguments, decoder)
+    with ExitStack() as stack:
+        predictions, page_file = (open_destination(stack, name) for name in names.values())
+        orderer, page = workers.orderer(), EvaluationPage()
         with tqdm(total=total, unit="paragraph", disable=None, leave=False) as bar:
 
             def record(prediction: dict[str, Any]) -> None:
                 bar.update()
                 if predictions is not None:
                     predictions.write(json_line(prediction) + "\n")
+                if page_file is not None:
+                    page.add(prediction)
 
             report = evaluate(orderer, paragraphs, on_prediction=record)
-    if report["truncated_sentences"]:
-        tell(f"warning: {truncation_message(report['truncated_sentences'])}")
-    if report["empty_paragraphs"]:
-        tell(f"warning: paragraphs left out for having no sentence: {report['empty_paragraphs']}")
-    if single := sum(len(paragraph) == 1 for paragraph in paragraphs):
-        tell(f"warning: paragraphs of one sentence, which count as perfect: {single} of {total}")
+        warnings = _warnings(report, single=sum(len(paragraph) == 1 for paragraph in paragraphs))
+        if page_file is not None:
+            page_file.write(page.html(report, page_facts(arguments), warnings))
+    for warning in warnings:
+        tell(f"warning: {warning}")
     show(json_line(report) if arguments.json else format_report(report))
+
+
+def _warnings(report: dict[str, Any], single: int) -> list[str]:
+    warnings = []
+    if report["truncated_sentences"]:
+        warnings.append(truncation_message(report["truncated_sentences"]))
+    if report["empty_paragraphs"]:
+        warnings.append(f"paragraphs left out for having no sentence: {report['empty_paragraphs']}")
+    if single:
+        warnings.append(
+            f"paragraphs of one sentence, which count as perfect: {single} of {report['paragraphs']}"
+        )
+    return warnings
 
 
 def format_report(report: dict[str, Any]) -> str:
     """The report as a small table, in the papers' units: tau as it is, the rest as percentages."""
     lines = [f"{'':12}{'score':>7}   95% interval"]
-    for name, label in _LABELS.items():
+    for name, label in METRIC_LABELS.items():
         if report.get(name) is None:
             continue
         values = report[name], *report["intervals"][name]
-        score, low, high = (f"{value:.3f}" if name == "tau" else f"{100 * value:.2f}" for value in values)
+        score, low, high = (metric_figure(name, value) for value in values)
         lines.append(f"{label:12}{score:>7}   {low} to {high}")
         if name == "pair_accuracy" and report["pair_accuracy_std"] is not None:
             lines[-1] += f"   (standard deviation {100 * report['pair_accuracy_std']:.2f})"
+        if name == "reference_tau":
+            lines[-1] += f"   (references for {counted(report['reference_paragraphs'], 'paragraph')})"
     lines += [
         f"{'paragraphs':12}{report['paragraphs']:>7}",
         f"{'signature':12}{printable(report['signature'])}",

@@ -1,0 +1,206 @@
+"""One command in several processes, as `accelerate launch` starts them.
+
+The first process runs the command: it alone reads, prints and writes. The others only answer the batches that
+it deals them, so standard input works, their machines need no copy of the files, and an error is told once.
+"""
+
+import argparse
+import atexit
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from pairwise_plugins.cli.arguments import chosen_decoder, chosen_orderer
+from pairwise_plugins.data.batches import prediction_batches
+from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.errors import OptionError, PairwiseError, first_line
+from pairwise_plugins.orderer import Orderer, Ordering
+
+Result = TypeVar("Result")
+#: Gives one result a paragraph. It travels between processes, so it is a module's function, or a partial one.
+Job = Callable[[Orderer, Iterable[Paragraph]], Iterable[Result]]
+
+# As in `Orderer.order_many`: the same batches give the same rounding, and so the same answers.
+_BATCH_SIZE = 32
+# The others wait for as long as the first process's input, or the reader of its output, makes them.
+_PATIENCE = timedelta(days=365)
+
+
+class Workers:
+    """This process alone. It loads the command line's model when that is first needed."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments = arguments
+        self._orderer: Orderer | None = None
+
+    def orderer(self) -> Orderer:
+        """An orderer whose `order_many` uses every process."""
+        return self._own_orderer()
+
+    def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:
+        """The result for each paragraph, lazily and in input order."""
+        return iter(job(self._own_orderer(), paragraphs))
+
+    def _own_orderer(self) -> Orderer:
+        if self._orderer is None:
+            self._orderer = chosen_orderer(self._arguments, chosen_decoder(self._arguments))
+        return self._orderer
+
+
+def run_with_workers(
+    arguments: argparse.Namespace, command: Callable[[argparse.Namespace, Workers], None]
+) -> None:
+    """Run `command` once, whether one process was started or several."""
+    # Some schedulers set WORLD_SIZE for a whole job; only a launcher also numbers the processes of a machine.
+    if os.environ.get("WORLD_SIZE", "1") == "1" or "LOCAL_RANK" not in os.environ:
+        command(arguments, Workers(arguments))
+        return
+    workers = _LaunchedWorkers(arguments)
+    try:
+        if workers.rank:
+            workers.serve()
+        elif ":" in (arguments.device or ""):
+            raise OptionError(
+                f"--device {arguments.device} would put every process on one device; leave it out, and "
+                "choose the devices with accelerate launch --gpu_ids"
+            )
+        else:
+            command(arguments, workers)
+    finally:
+        workers.close()
+
+
+class _LaunchedWorkers(Workers):
+    """All the launched processes. They work in rounds of one batch each, which bounds the memory."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        import torch.distributed
+
+        self._distributed = torch.distributed
+        self.rank, self.count, device = _connect(arguments.device)
+        super().__init__(argparse.Namespace(**vars(arguments) | {"device": device}))
+        # Text and orders live on the CPU, and NCCL's watchdog would end a process that only waits.
+        self._group = torch.distributed.new_group(backend="gloo", timeout=_PATIENCE)
+        self._in_round = False
+
+    def orderer(self) -> Orderer:
+        self._load_everywhere()
+        return _ShardedOrderer(self._own_orderer(), self)
+
+    def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:
+        self._load_everywhere()
+        for batches in _groups(prediction_batches(paragraphs, _BATCH_SIZE), self.count):
+            yield from self._deal(job, batches)
+
+    def serve(self) -> None:
+        """Answer the first process until it has no more to ask. If it has gone, it has said why."""
+        with suppress(_LostContact, KeyboardInterrupt):
+            while self._round(None) is not None:
+                pass
+
+    def close(self) -> None:
+        """Let the other processes go."""
+        # In the middle of a round nobody listens; the others then end because the connection does.
+        if not self._in_round:
+            with suppress(_LostContact):
+                if not self.rank:
+                    self._round([None] * self.count)
+                self._distributed.destroy_process_group(self._group)
+
+    def _load_everywhere(self) -> None:
+        if self._orderer is None:
+            list(self._deal(_order, []))
+
+    def _deal(self, job: Job[Result], batches: list[list[Paragraph]]) -> Iterator[Result]:
+        tasks = [(job, batches[rank] if rank < len(batches) else []) for rank in range(self.count)]
+        for results, error in self._round(tasks) or []:
+            yield from results
+            if error is not None:
+                raise error
+
+    def _round(self, tasks: list[Any] | None) -> list[Any] | None:
+        """Hand out the first process's `tasks`, do one, and collect the answers there. None means stop."""
+        own: list[Any] = [None]
+        answers: list[Any] = [None] * self.count
+        self._in_round = True
+        try:
+            self._distributed.scatter_object_list(own, tasks, src=0, group=self._group)
+            if own[0] is not None:
+                answer = self._attempt(*own[0])
+                self._distributed.gather_object(answer, None if self.rank else answers, 0, self._group)
+        except RuntimeError as error:
+            raise _LostContact("another process has ended, perhaps for lack of memory") from error
+        self._in_round = False
+        return None if own[0] is None else answers
+
+    def _attempt(self, job: Job[Result], batch: list[Paragraph]) -> tuple[list[Result], Exception | None]:
+        results: list[Result] = []
+        try:
+            results.extend(job(self._own_orderer(), batch))
+        except Exception as error:  # whatever it is, the others are waiting for an answer
+            cause = str(error) if isinstance(error, PairwiseError) else _describe(error)
+            return results, PairwiseError(f"process {self.rank}: {cause}" if self.rank else cause)
+        return results, None
+
+
+class _LostContact(PairwiseError):
+    """A process ended without a word."""
+
+
+class _ShardedOrderer(Orderer):
+    def __init__(self, own: Orderer, workers: Workers) -> None:
+        vars(self).update(vars(own))
+        self._workers = workers
+
+    def order_many(self, paragraphs: Iterable[ParagraphLike], **options: Any) -> Iterator[Ordering]:
+        return self._workers.map(partial(_order, **options), map(as_paragraph, paragraphs))
+
+
+def _order(orderer: Orderer, paragraphs: Iterable[Paragraph], **options: Any) -> Iterator[Ordering]:
+    return orderer.order_many(paragraphs, **options)
+
+
+def _describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {first_line(error)}"
+
+
+def _connect(device: str | None) -> tuple[int, int, str]:
+    """Join the other processes, giving this one's rank, their number, and this one's device."""
+    import torch
+    from accelerate import PartialState
+    from accelerate.utils import parse_flag_from_env
+
+    from pairwise_plugins.training.processes import leave_process_group
+
+    atexit.register(leave_process_group)
+    # Told nothing, Accelerate leaves processes without GPUs unconnected, and each would do all the work.
+    on_cpu = device == "cpu" or parse_flag_from_env("ACCELERATE_USE_CPU")
+    on_cpu = on_cpu or not torch.accelerator.is_available() or torch.backends.mps.is_available()
+    try:
+        state = PartialState(cpu=on_cpu)
+    except (ValueError, RuntimeError) as error:
+        raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
+    if str(state.num_processes) != (launched := os.environ["WORLD_SIZE"]):
+        raise OptionError(f"{launched} processes started but Accelerate connected {state.num_processes}")
+    # Accelerate calls the CPU cpu:0, which safetensors refuses.
+    return state.process_index, state.num_processes, (device or "cpu") if on_cpu else str(state.device)
+
+
+def _groups(batches: Iterable[list[Paragraph]], size: int) -> Iterator[list[list[Paragraph]]]:
+    group: list[list[Paragraph]] = []
+    try:
+        for batch in batches:
+            group.append(batch)
+            if len(group) == size:
+                yield group
+                group = []
+    except Exception:
+        # As in one process, the good records before a bad one still get their answers.
+        if group:
+            yield group
+        raise
+    if group:
+        yield group
