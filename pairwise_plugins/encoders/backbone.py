@@ -11,17 +11,26 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from pairwise_plugins.encoders.padding_free import is_supported, packed_states
 from pairwise_plugins.encoders.pretrained import load_pretrained, quiet_transformers
 from pairwise_plugins.encoders.tokens import RowBuilder, TokenBatch, TokenRow
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.options import check_count
 
-# Training a base-size model keeps about 0.7 MB of activations a token.
+# Training a base-size model keeps about 0.7 MB of activations a token in float32: 20 values for each unit.
+_VALUES_PER_UNIT = 20
 _CPU_CHUNK_TOKENS = 2048
 _GPU_CHUNK_TOKENS = 8192
-# A CPU pays for every padding token, and little for another call.
+# On CUDA a chunk's activations may take this share of the card: room for an ensemble's two, and the weights.
+_CUDA_MEMORY_SHARE = 0.3
+_CUDA_CHUNK_TOKENS = 2**17
+# In the stock model a CPU pays for every padding token, and little for another call.
 _CPU_CHUNK_PADDING = 48
+# Without padding in the layers, only the result is padded: to at most this many times the chunk's budget.
+_CPU_PADDED_RESULT = 2
+_GPU_PADDED_RESULT = 8
+_LOWERING_DEVICES = ("cuda",)
 
 
 class Backbone(nn.Module):
@@ -43,6 +52,10 @@ class Backbone(nn.Module):
         self.max_length = _position_limit(self.model, self.tokenizer)
         #: LoRA factors (down, up) merged into `model` since `source`; None if it has changed in other ways.
         self.merged_adapters: dict[str, tuple[Tensor, Tensor]] | None = {} if pretrained.has_weights else None
+        #: False sends BERT and ALBERT through stock transformers, as every other backbone goes.
+        self.padding_free = True
+        #: The type of the matrix products when no gradient is wanted; None for the weights' own.
+        self.inference_dtype: torch.dtype | None = None
         self._takes_segments = (
             getattr(self.model.config, "type_vocab_size", 0) > 1
             and "token_type_ids" in inspect.signature(self.model.forward).parameters
@@ -58,10 +71,20 @@ class Backbone(nn.Module):
         if pooler:
             self.pooler = dense if isinstance(dense, nn.Linear) else nn.Linear(*[self.hidden_size] * 2)
 
-    def forward(self, tokens: TokenBatch) -> Tensor:
-        """The last layer's states [R,L,H]."""
-        states: Tensor = self.model(**self.model_inputs(tokens)).last_hidden_state
-        return states
+    def forward(self, tokens: TokenBatch, *, first_only: bool = False) -> Tensor:
+        """The last layer's states [R,L,H], meaningless at padding; or [R,1,H], sooner, if `first_only`."""
+        device, lowered = tokens.input_ids.device.type, self._lowered_dtype()
+        with nullcontext() if lowered is None else torch.autocast(device, lowered):
+            states = None
+            if self._packs():
+                states = packed_states(
+                    self.model, tokens, segments=self._takes_segments, first_only=first_only
+                )
+            if states is None:
+                states = self.model(**self.model_inputs(tokens)).last_hidden_state
+                states = states[:, :1] if first_only else states
+        # The heads keep their precision, so that close scores do not become ties.
+        return states if lowered is None else states.to(self.model.dtype)
 
     def model_inputs(self, tokens: TokenBatch) -> dict[str, Tensor]:
         """The keyword arguments for `self.model`, with segment ids if it knows them."""
@@ -78,24 +101,35 @@ class Backbone(nn.Module):
         return max_length
 
     def map_rows(
-        self, rows: Sequence[TokenRow], read: Callable[[TokenBatch], dict[str, Tensor]]
+        self,
+        rows: Sequence[TokenRow],
+        read: Callable[[TokenBatch], dict[str, Tensor]],
+        *,
+        reads_padding: bool = False,
     ) -> dict[str, Tensor]:
-        """Apply `read` to padded chunks of rows of similar length, and join its results [R,...] in row order.
+        """Apply `read` to padded chunks of rows, longest first, and join its results [R,...] in row order.
 
         When the rows exceed one chunk's budget, activations are recomputed in the backward pass.
+        Set `reads_padding` if `read` calls `self.model` itself, so that padding counts toward the budget.
         """
         device = next(self.parameters()).device
-        on_cpu = device.type == "cpu"
-        budget = _CPU_CHUNK_TOKENS if on_cpu else _GPU_CHUNK_TOKENS
-        chunks = list(_chunks([len(row) for row in rows], budget, _CPU_CHUNK_PADDING if on_cpu else budget))
-        padded_tokens = sum(len(chunk) * len(rows[chunk[0]]) for chunk in chunks)
+        on_cpu, budget = device.type == "cpu", self._chunk_tokens(device)
+        lengths = [len(row) for row in rows]
+        if self._packs() and not reads_padding:
+            area = budget * (_CPU_PADDED_RESULT if on_cpu else _GPU_PADDED_RESULT)
+            chunks = list(_chunks(lengths, budget, area, area))
+            cost = sum(lengths)
+        else:
+            chunks = list(_chunks(lengths, budget, budget, _CPU_CHUNK_PADDING if on_cpu else budget))
+            cost = sum(len(chunk) * lengths[chunk[0]] for chunk in chunks)
         learning = torch.is_grad_enabled() and any(weight.requires_grad for weight in self.model.parameters())
-        recompute = learning and padded_tokens > budget
+        recompute = learning and cost > budget
+        # Made first: a copy to a GPU waits for all the work before it.
+        places = torch.tensor([index for chunk in chunks for index in chunk]).argsort().to(device)
         results = []
         for chunk in chunks:
             tokens = self.rows.pad([rows[index] for index in chunk], device)
             results.append(_recomputed(read, tokens) if recompute else read(tokens))
-        places = torch.tensor([index for chunk in chunks for index in chunk], device=device).argsort()
         return {key: torch.cat([result[key] for result in results])[places] for key in results[0]}
 
     def has_skeleton_of(self, other: "Backbone") -> bool:
@@ -114,6 +148,26 @@ class Backbone(nn.Module):
         with quiet_transformers():
             self.model.config.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
+
+    def _packs(self) -> bool:
+        return self.padding_free and is_supported(self.model)
+
+    def _lowered_dtype(self) -> torch.dtype | None:
+        """`inference_dtype`, where it applies: float32 weights on CUDA, no gradient, no autocast."""
+        if self.inference_dtype is None or torch.is_grad_enabled():
+            return None
+        weight = next(self.model.parameters())
+        applies = weight.device.type in _LOWERING_DEVICES and weight.dtype == torch.float32
+        return self.inference_dtype if applies and not torch.is_autocast_enabled(weight.device.type) else None
+
+    def _chunk_tokens(self, device: torch.device) -> int:
+        if device.type != "cuda":
+            return _CPU_CHUNK_TOKENS if device.type == "cpu" else _GPU_CHUNK_TOKENS
+        halved = torch.is_autocast_enabled("cuda") or self._lowered_dtype() is not None
+        units = self.hidden_size * getattr(self.model.config, "num_hidden_layers", 12)
+        token_bytes = _VALUES_PER_UNIT * units * (2 if halved else self.model.dtype.itemsize)
+        memory = torch.cuda.get_device_properties(device).total_memory
+        return min(int(_CUDA_MEMORY_SHARE * memory / token_bytes), _CUDA_CHUNK_TOKENS)
 
 
 def _recomputed(read: Callable[[TokenBatch], dict[str, Tensor]], tokens: TokenBatch) -> dict[str, Tensor]:
@@ -149,17 +203,17 @@ def _fingerprint(model: nn.Module) -> str:
     return hashlib.sha256(b"".join(sorted(samples))).hexdigest()[:12]
 
 
-def _chunks(lengths: Sequence[int], max_tokens: int, max_padding: int) -> Iterator[list[int]]:
-    """Row indices, longest rows first, in groups within both limits."""
+def _chunks(lengths: Sequence[int], max_tokens: int, max_area: int, max_padding: int) -> Iterator[list[int]]:
+    """Row indices, longest rows first, in groups within the limits on real tokens, all tokens and padding."""
     chunk: list[int] = []
-    padding = 0
+    tokens = 0
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        tokens += lengths[index]
         if chunk:
-            width = lengths[chunk[0]]
-            padding += width - lengths[index]
-            if (len(chunk) + 1) * width > max_tokens or padding > max_padding:
+            area = (len(chunk) + 1) * lengths[chunk[0]]
+            if tokens > max_tokens or area > max_area or area - tokens > max_padding:
                 yield chunk
-                chunk, padding = [], 0
+                chunk, tokens = [], lengths[index]
         chunk.append(index)
     yield chunk
 

@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.encoders.base import PairEncoding, Paragraphs
+from pairwise_plugins.encoders.base import PairEncoding
 from pairwise_plugins.encoders.local import LocalPair
+from pairwise_plugins.encoders.tokens import Tokens
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.options import check_choice, check_count, check_fraction
 
@@ -46,10 +47,10 @@ class GlobalPair(LocalPair):
         # The local head's bias stands for all three of the equation's.
         self.context_head = nn.Linear(self.hidden_size, 2, bias=False)
 
-    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
+    def _encode(self, tokens: list[list[Tokens]], mask: Tensor) -> PairEncoding:
         """Encode all pairs, then let the sentences of each paragraph attend to one another."""
-        local = super().forward(paragraphs)
-        states = self._read_alone(paragraphs, local.mask) if local.sentences is None else local.sentences
+        local = super()._encode(tokens, mask)
+        states = self._read_alone(tokens, mask) if local.sentences is None else local.sentences
         for layer in self.context:
             states = layer(states, src_key_padding_mask=~local.mask)
         states = states.masked_fill(~local.mask[:, :, None], 0)
@@ -63,14 +64,13 @@ class GlobalPair(LocalPair):
     def _pools_sentences(self) -> bool:
         return self.sentence_source == "pairs"
 
-    def _read_alone(self, paragraphs: Paragraphs, mask: Tensor) -> Tensor:
+    def _read_alone(self, tokens: list[list[Tokens]], mask: Tensor) -> Tensor:
         """The CLS state of `CLS sentence SEP`, [B,N,H]. What is cut here is cut and counted in pairs too."""
         builder = self.backbone.rows
         room = self.max_length - builder.special_count(1)
         cap = min(self.max_sentence_length or room, room)
-        sentences = [sentence for paragraph in paragraphs for sentence in paragraph]
-        rows = [builder.row([tokens[:cap]]) for tokens in builder.tokenize(sentences)]
-        read = self.backbone.map_rows(rows, lambda tokens: {"cls": self.token_states(tokens)[:, 0].clone()})
+        rows = [builder.row([sentence[:cap]]) for paragraph in tokens for sentence in paragraph]
+        read = self._map_rows(rows, lambda chunk: {"cls": self._first_states(chunk)})
         vectors = torch.zeros(*mask.shape, self.hidden_size, dtype=read["cls"].dtype, device=mask.device)
         vectors[mask] = read["cls"]
         return vectors

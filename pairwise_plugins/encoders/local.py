@@ -1,8 +1,9 @@
 """BERTPair and ALBERTPair (equations 1 and 2): the backbone reads each ordered pair on its own."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from pairwise_plugins.encoders.backbone import Backbone
 from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, mask_of_pairs
 from pairwise_plugins.encoders.pooling import TwoLevelPooling
-from pairwise_plugins.encoders.tokens import TokenBatch, TokenRow, fit_pair
+from pairwise_plugins.encoders.tokens import TokenBatch, TokenRow, Tokens, fit_pair
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.options import check_choice, check_count, check_fraction
 
@@ -64,31 +65,55 @@ class LocalPair(PairEncoder):
     def forward(self, paragraphs: Paragraphs) -> PairEncoding:
         """Encode all N(N-1) ordered pairs of each paragraph."""
         mask = self.sentence_mask(paragraphs)
+        return self._encode(self._tokenize(paragraphs), mask)
+
+    def _encode(self, tokens: list[list[Tokens]], mask: Tensor) -> PairEncoding:
         selected = mask_of_pairs(mask)
         # A lone sentence is paired with itself, so that it too has a vector.
         selected[:, 0, 0] = mask.sum(1) == 1
-        grids, truncated = self._read_pairs(paragraphs, selected, vectors=True)
+        grids, truncated = self._read_pairs(tokens, selected, vectors=True)
         sentences = None if self.pooling is None else self.pooling.over_pairs(grids["sides"], selected)
         return PairEncoding(grids["logits"], mask, grids.get("pairs"), sentences, truncated)
 
     def selected_logits(self, paragraphs: Paragraphs, selected: Tensor) -> PairEncoding:
         """Encode only the pairs where `selected` [B,N,N] is true."""
         mask = self.sentence_mask(paragraphs)
-        grids, truncated = self._read_pairs(paragraphs, selected, vectors=False)
+        grids, truncated = self._read_pairs(self._tokenize(paragraphs), selected, vectors=False)
         return PairEncoding(grids["logits"], mask, truncated=truncated)
 
     def _pools_sentences(self) -> bool:
         return "sentences" in self.outputs
 
+    def _tokenize(self, paragraphs: Paragraphs) -> list[list[Tokens]]:
+        """Each sentence's tokens, from one call for the whole batch."""
+        tokens = iter(self.backbone.rows.tokenize([text for paragraph in paragraphs for text in paragraph]))
+        return [list(islice(tokens, len(paragraph))) for paragraph in paragraphs]
+
+    def _has_own_states(self) -> bool:
+        """Whether a plugin has replaced `token_states`, which may then read anything."""
+        return getattr(self.token_states, "__func__", None) is not LocalPair.token_states
+
+    def _first_states(self, tokens: TokenBatch) -> Tensor:
+        """Position 0 of `token_states`, [P,H]."""
+        states = (
+            self.token_states(tokens) if self._has_own_states() else self.backbone(tokens, first_only=True)
+        )
+        first: Tensor = states[:, 0].clone()  # a view would keep every token's state alive
+        return first
+
+    def _map_rows(
+        self, rows: Sequence[TokenRow], read: Callable[[TokenBatch], dict[str, Tensor]]
+    ) -> dict[str, Tensor]:
+        return self.backbone.map_rows(rows, read, reads_padding=self._has_own_states())
+
     def _read_pairs(
-        self, paragraphs: Paragraphs, selected: Tensor, *, vectors: bool
+        self, tokens: list[list[Tokens]], selected: Tensor, *, vectors: bool
     ) -> tuple[dict[str, Tensor], Tensor]:
         """What `_read_chunk` gives, each as [B,N,N,...] and zero where unselected; and `truncated` [B,N]."""
         builder = self.backbone.rows
-        tokens = [builder.tokenize(paragraph) for paragraph in paragraphs]
         room = self.max_length - builder.special_count(2)
         cap = self.max_sentence_length or sys.maxsize
-        truncated = [[False] * selected.shape[1] for _ in paragraphs]
+        truncated = [[False] * selected.shape[1] for _ in tokens]
         rows: list[TokenRow] = []
         for paragraph, i, j in selected.nonzero().tolist():
             first, second = tokens[paragraph][i], tokens[paragraph][j]
@@ -97,20 +122,24 @@ class LocalPair(PairEncoder):
             truncated[paragraph][j] |= kept_second < len(second)
             rows.append(builder.row([first[:kept_first], second[:kept_second]]))
         grids = {}
-        for key, values in self.backbone.map_rows(rows, partial(self._read_chunk, vectors=vectors)).items():
+        for key, values in self._map_rows(rows, partial(self._read_chunk, vectors=vectors)).items():
             grids[key] = values.new_zeros(*selected.shape, *values.shape[1:])
             grids[key][selected] = values
         return grids, torch.tensor(truncated, device=selected.device)
 
     def _read_chunk(self, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:
         """`logits` [P] and, as needed, `pairs` [P,H] and the pooled `sides` [P,2,H]."""
-        states = self.token_states(tokens)
-        pairs = states[:, 0]
+        sides = None
+        if vectors and self.pooling is not None:
+            states = self.token_states(tokens)
+            pairs, sides = states[:, 0].clone(), self.pooling.over_words(states, tokens)
+        else:
+            pairs = self._first_states(tokens)
         if self.backbone.pooler is not None:
             pairs = torch.tanh(self.backbone.pooler(pairs))
         read = {"logits": self.head(self.dropout(pairs)).squeeze(-1)}
         if vectors and "pairs" in self.outputs:
-            read["pairs"] = pairs.clone()  # a view would keep every token's state alive
-        if vectors and self.pooling is not None:
-            read["sides"] = self.pooling.over_words(states, tokens)
+            read["pairs"] = pairs
+        if sides is not None:
+            read["sides"] = sides
         return read

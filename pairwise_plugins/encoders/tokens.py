@@ -1,9 +1,11 @@
 """Sentences to rows of token ids, for any tokenizer, and rows to padded batches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -64,11 +66,18 @@ class RowBuilder:
     def tokenize(self, sentences: Sequence[str]) -> list[Tokens]:
         """Each sentence's tokens, never empty. Text that spells a special token stays text."""
         encoded = self._tokenizer(
-            list(sentences), add_special_tokens=False, split_special_tokens=True, verbose=False
+            list(sentences),
+            add_special_tokens=False,
+            split_special_tokens=True,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+            verbose=False,
         )["input_ids"]
         # SentencePiece vocabularies hold special tokens as ordinary pieces, which splitting does not stop.
         return [
-            [self._unknown if token in self._special else token for token in tokens] or [self._unknown]
+            tokens
+            if tokens and self._special.isdisjoint(tokens)
+            else [self._unknown if token in self._special else token for token in tokens] or [self._unknown]
             for tokens in encoded
         ]
 
@@ -88,19 +97,20 @@ class RowBuilder:
 
     def pad(self, rows: Sequence[TokenRow], device: torch.device) -> TokenBatch:
         """Stack rows, padded on the right."""
-        width = max(map(len, rows))
+        lengths = np.array([len(row) for row in rows])
+        real = np.arange(lengths.max()) < lengths[:, None]
 
-        def stack(lists: Sequence[Sequence[int]], filler: int) -> Tensor:
-            return torch.tensor(
-                [[*items, *[filler] * (width - len(items))] for items in lists], device=device
-            )
+        def stack(lists: Iterable[Sequence[int]], filler: int, dtype: type = np.int64) -> Tensor:
+            grid: Any = np.full(real.shape, filler, dtype)
+            grid[real] = np.fromiter(chain.from_iterable(lists), dtype, lengths.sum())
+            return torch.from_numpy(grid).to(device)
 
         return TokenBatch(
-            input_ids=stack([row.input_ids for row in rows], self._tokenizer.pad_token_id or 0),
-            attention_mask=stack([[1] * len(row) for row in rows], 0),
-            segment_ids=stack([row.segment_ids for row in rows], 0),
-            sentence_ids=stack([row.sentence_ids for row in rows], -1),
-            is_word=stack([row.is_word for row in rows], False),
+            input_ids=stack((row.input_ids for row in rows), self._tokenizer.pad_token_id or 0),
+            attention_mask=torch.from_numpy(real).to(device).long(),
+            segment_ids=stack((row.segment_ids for row in rows), 0),
+            sentence_ids=stack((row.sentence_ids for row in rows), -1),
+            is_word=stack((row.is_word for row in rows), False, np.bool_),
         )
 
 

@@ -1,7 +1,9 @@
 """Choosing where, and in what precision, a model runs."""
 
 import torch
+from torch import nn
 
+from pairwise_plugins.encoders.lora import named_backbones
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.options import check_choice
 
@@ -26,3 +28,13 @@ def choose_dtype(name: str | None) -> torch.dtype:
     name = (name or "float32").removeprefix("torch.")
     check_choice("dtype", name, _DTYPES)
     return _DTYPES[name]
+
+
+def speed_up_inference(model: nn.Module, device: torch.device) -> None:
+    """On a CUDA card with native bfloat16, let the backbones multiply in it when they are not learning.
+
+    Weights, normalisation and heads stay in float32. This is the default, for when no dtype was asked for.
+    """
+    native = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    for _, backbone in named_backbones(model):
+        backbone.inference_dtype = torch.bfloat16 if native else None

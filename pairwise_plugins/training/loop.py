@@ -17,6 +17,7 @@ from pairwise_plugins.data.batches import TrainingExample, plan_epoch, training_
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import TrainingError
 from pairwise_plugins.evaluation.report import METRICS
+from pairwise_plugins.hosts.devices import speed_up_inference
 from pairwise_plugins.hosts.neural import evaluating
 from pairwise_plugins.orderer import Orderer, truncation_message
 from pairwise_plugins.training.config import TrainingConfig
@@ -50,6 +51,8 @@ class Trainer:
         self.schedule = Schedule(config, len(training.paragraphs))
         self.log = MetricsLog(config.folder)
         self.host = build_host(config).to(accelerator.device)
+        if accelerator.mixed_precision == "bf16":
+            speed_up_inference(self.host, accelerator.device)
         self.orderer = Orderer(self.host, decoder=decoder)
         self._earlier_history = self.host.history
         optimizer = build_optimizer(self.host, config)
@@ -71,9 +74,10 @@ class Trainer:
         started, saved_at = time.monotonic() - progress.seconds, progress.seconds
         finished = self.schedule.spent(progress.step, progress.seconds) >= 1
         windows = self._windows()
+        window = next(windows)
         if finished and progress.judged_step < progress.step:
             # Resumed with a budget that is already spent: the user wants the model as it stands.
-            self._checkpoint(next(windows)[0][0], judging=True)
+            self._checkpoint(window[0][0], judging=True)
         with tqdm(
             total=self.schedule.total_steps,
             initial=progress.step,
@@ -81,8 +85,10 @@ class Trainer:
             disable=None if self.accelerator.is_main_process else True,
         ) as bar:
             while not finished:
-                window = next(windows)
-                self._update(window, started)
+                totals = self._backward(window)
+                # Drawn now, while a GPU is still busy with the backward pass.
+                upcoming = next(windows)
+                self._update(totals, sum(map(len, window)), started)
                 finished = self.schedule.spent(progress.step, progress.seconds) >= 1
                 bar.update()
                 if finished or progress.step % config.log_every == 0:
@@ -97,6 +103,7 @@ class Trainer:
                 if judging or saving:
                     self._checkpoint(window[0][0], judging)
                     saved_at = progress.seconds
+                window = upcoming
         self.accelerator.wait_for_everyone()
         if progress.truncated_sentences and self.accelerator.is_main_process:
             logger.warning("in training, %s", truncation_message(progress.truncated_sentences))
@@ -139,8 +146,8 @@ class Trainer:
                 ]
             epoch, done = epoch + 1, 0
 
-    def _update(self, window: Window, started: float) -> None:
-        """One step on the mean loss of the window's paragraphs, however they fall among the processes."""
+    def _backward(self, window: Window) -> torch.Tensor:
+        """The gradient of the mean loss of the window's paragraphs, however they fall among the processes."""
         accelerator, progress = self.accelerator, self.progress
         rank, ranks = accelerator.process_index, accelerator.num_processes
         torch.manual_seed(
@@ -158,6 +165,11 @@ class Trainer:
                 accelerator.backward(loss * ranks * accelerator.gradient_accumulation_steps / count)
             totals[0] += loss.detach()
             totals[1] += truncated.sum() * bool(shard)
+        return totals
+
+    def _update(self, totals: torch.Tensor, count: int, started: float) -> None:
+        """One step along that gradient, unless it or the loss in `totals` is not finite."""
+        accelerator, progress = self.accelerator, self.progress
         norm = accelerator.clip_grad_norm_(self.model.parameters(), self.config.max_grad_norm or math.inf)
         totals[2] = (time.monotonic() - started) * accelerator.is_main_process
         loss_sum, truncated_sum, seconds = accelerator.reduce(totals, "sum").tolist()

@@ -1,0 +1,174 @@
+"""BERT and ALBERT over packed tokens. The weights stay in the stock model, which is also the oracle."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from pairwise_plugins.encoders.packing import Packing
+from pairwise_plugins.encoders.tokens import TokenBatch
+
+Projection = Callable[[Tensor], Tensor]
+
+# Padding tokens in one attention call. A GPU would rather do some idle work than launch more kernels.
+_CPU_SLACK = 0
+_GPU_SLACK = 4096
+# cuDNN, the first choice on recent cards, builds a plan for every new shape, and here most shapes are new.
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+_MODELS = (
+    "transformers.models.bert.modeling_bert.BertModel",
+    "transformers.models.albert.modeling_albert.AlbertModel",
+)
+
+
+def is_supported(model: Any) -> bool:
+    """Whether `packed_states` computes what the model itself would, with nobody's hook left out."""
+    return (
+        _class_path(model) in _MODELS
+        and not getattr(model.config, "is_decoder", False)
+        and getattr(model.config, "position_embedding_type", "absolute") == "absolute"
+        and not any(
+            module._forward_hooks or module._forward_pre_hooks or module._backward_hooks
+            for module in model.modules()
+        )
+    )
+
+
+def packed_states(model: Any, tokens: TokenBatch, *, segments: bool, first_only: bool) -> Tensor | None:
+    """The last layer's states [R,L,H], zero at padding; or [R,1,H] if `first_only`.
+
+    None unless every row is padded on the right alone.
+    """
+    real = tokens.attention_mask.cpu().numpy() != 0
+    if not real[:, 0].all() or (real[:, 1:] > real[:, :-1]).any():
+        return None
+    device = tokens.input_ids.device
+    packing = Packing(real.sum(1), _CPU_SLACK if device.type == "cpu" else _GPU_SLACK, device)
+    places = packing.rows, packing.positions
+    input_ids = tokens.input_ids[places]
+    states = model.embeddings(
+        input_ids=input_ids[None],
+        token_type_ids=(tokens.segment_ids[places] if segments else torch.zeros_like(input_ids))[None],
+        position_ids=packing.positions[None],
+    )[0]
+    if model.config.model_type == "albert":
+        states = model.encoder.embedding_hidden_mapping_in(states)
+    *layers, last = _layers(model)
+    with sdpa_kernel(_KERNELS):
+        for layer in layers:
+            states = layer.every_token(states, packing)
+        if first_only:
+            return last.first_tokens(states, packing)[:, None]
+        states = last.every_token(states, packing)
+    padded: Tensor = states.new_zeros(*real.shape, states.shape[1]).index_put_(places, states)
+    return padded
+
+
+class _Layer:
+    """One stock layer, for one pass. Its weights are fused and cast once, however often ALBERT repeats it."""
+
+    def __init__(self, stock: Any, config: Any) -> None:
+        self.heads: int = config.num_attention_heads
+        if config.model_type == "albert":
+            attention = stock.attention
+            attention_dropout, self.activation = attention.attention_dropout, stock.activation
+            linears = attention.dense, stock.ffn, stock.ffn_output
+            self.norms = attention.LayerNorm, stock.full_layer_layer_norm
+            # ALBERT's layer has a second dropout module, which it never calls.
+            self.dropouts = attention.output_dropout, lambda states: states
+        else:
+            attention, mixed = stock.attention.self, stock.attention.output
+            attention_dropout, self.activation = attention.dropout, stock.intermediate.intermediate_act_fn
+            linears = mixed.dense, stock.intermediate.dense, stock.output.dense
+            self.norms = mixed.LayerNorm, stock.output.LayerNorm
+            self.dropouts = mixed.dropout, stock.output.dropout
+        self.attention = attention
+        self.attention_dropout: float = attention_dropout.p if attention.training else 0.0
+        self.mix, self.expand, self.contract = map(_fused, linears)
+
+    @cached_property
+    def query_key_value(self) -> Projection:
+        return _fused(self.attention.query, self.attention.key, self.attention.value)
+
+    def every_token(self, states: Tensor, packing: Packing) -> Tensor:
+        """[T,H] -> [T,H]."""
+        gathered = packing.attend(self.query_key_value(states), self.heads, self.attention_dropout)
+        return self._finish(states, gathered)
+
+    def first_tokens(self, states: Tensor, packing: Packing) -> Tensor:
+        """[T,H] -> [R,H]. Of the other tokens, only the keys and values are needed."""
+        first = states[packing.starts]
+        queries = _fused(self.attention.query)(first)
+        projected = _fused(self.attention.key, self.attention.value)(states)
+        gathered = packing.attend_from_first(queries, projected, self.heads, self.attention_dropout)
+        return self._finish(first, gathered)
+
+    def _finish(self, states: Tensor, gathered: Tensor) -> Tensor:
+        states = self.norms[0](states + self.dropouts[0](self.mix(gathered)))
+        change = self.contract(self.activation(self.expand(states)))
+        finished: Tensor = self.norms[1](states + self.dropouts[1](change))
+        return finished
+
+
+def _layers(model: Any) -> list[_Layer]:
+    """The layers in the order in which they run."""
+    config = model.config
+    if config.model_type == "bert":
+        return [_Layer(layer, config) for layer in model.encoder.layer]
+    groups = [
+        [_Layer(layer, config) for layer in group.albert_layers]
+        for group in model.encoder.albert_layer_groups
+    ]
+    repeats = config.num_hidden_layers / config.num_hidden_groups
+    return [layer for depth in range(config.num_hidden_layers) for layer in groups[int(depth / repeats)]]
+
+
+def _fused(*linears: Any) -> Projection:
+    """Linear layers of one input as one product, with their outputs side by side."""
+    if not all(type(linear) is nn.Linear or _folds(linear) for linear in linears):
+        return lambda states: _joined([linear(states) for linear in linears], -1)
+    device = linears[0].weight.device.type
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else linears[0].weight.dtype
+    with torch.autocast(device, enabled=False):
+        weight = _joined([_weight(linear) for linear in linears], 0).to(dtype)
+        bias = _joined([linear.bias for linear in linears], 0).to(dtype)
+    return partial(functional.linear, weight=weight, bias=bias)
+
+
+def _folds(linear: Any) -> bool:
+    """Whether this is a plain LoRA layer that is better added into its weight."""
+    return (
+        _class_path(linear) == "peft.tuners.lora.layer.Linear"
+        and _folding_pays(linear.weight.device)
+        and type(linear.base_layer) is nn.Linear
+        and list(linear.lora_A) == list(linear.active_adapters) == ["default"]
+        and isinstance(linear.lora_dropout["default"], nn.Identity)
+        and linear.lora_B["default"].bias is None
+        and not (linear.merged or linear.disable_adapters or linear.lora_variant)
+    )
+
+
+def _folding_pays(device: torch.device) -> bool:
+    # Folding saves passes over memory, a GPU's limit, but costs a whole weight's gradient, a CPU's.
+    return device.type != "cpu" or not torch.is_grad_enabled()
+
+
+def _weight(linear: Any) -> Tensor:
+    weight: Tensor = linear.weight
+    if type(linear) is nn.Linear:
+        return weight
+    down, up = linear.lora_A["default"].weight, linear.lora_B["default"].weight
+    return torch.addmm(weight.to(up.dtype), up, down, alpha=linear.scaling["default"])
+
+
+def _joined(tensors: list[Tensor], dim: int) -> Tensor:
+    return tensors[0] if len(tensors) == 1 else torch.cat(tensors, dim)
+
+
+def _class_path(module: nn.Module) -> str:
+    """By name, so that nothing is imported for the comparison."""
+    return f"{type(module).__module__}.{type(module).__name__}"
