@@ -1,0 +1,259 @@
+"""Experiments as config files: reading them, extending one another, and overriding from the command line."""
+
+import copy
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pairwise_plugins.errors import OptionError, first_line
+from pairwise_plugins.options import check_choice, check_count, check_known
+from pairwise_plugins.training.config import TrainingConfig
+
+Spec = dict[str, Any]
+CONFIGS = Path(__file__).parent / "configs"
+SCALES = ("smoke", "small", "paper")
+
+# The runner fills these in for each job.
+_RESERVED = {"train", "validation", "output", "data_dir", "resume", "overwrite"}
+TRAINING_OPTIONS = {option.name for option in fields(TrainingConfig)} - _RESERVED
+#: What a model's entry may hold besides training options.
+MODEL_KEYS: Spec = {
+    **dict.fromkeys(("label", "like", "inherits"), str),
+    **dict.fromkeys(("corpora", "tables", "searches"), list),
+    "on": dict,
+    "cost": (int, float),
+}
+_CORPUS_KEYS: Spec = {
+    **dict.fromkeys(("label", "train", "validation", "test"), str),
+    **dict.fromkeys(("models", "published_sizes"), list),
+    "training": dict,
+    "test_limit": int,
+}
+_DECODER_KEYS: Spec = {**dict.fromkeys(("name", "label", "suffix", "numbering"), str), "options": dict}
+_KIND_NAMES = {str: "text", list: "a list", dict: "a table", int: "a whole number", bool: "true or false"}
+# Keys become file names, and a slash joins a model to a decoder.
+_KEY = re.compile(r"\w[\w-]*", re.ASCII)
+
+
+class Row(NamedTuple):
+    """A model under a decoder, written `model/decoder`, or `model` for its own search."""
+
+    model: str
+    decoder: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Row":
+        """Read that notation."""
+        model, _, decoder = text.partition("/")
+        return cls(model, decoder or "auto")
+
+    def __str__(self) -> str:
+        return f"{self.model}/{self.decoder}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """A config with everything that it extends merged in; docs/reproducing.md describes the keys."""
+
+    name: str
+    summary: str = ""
+    departures: list[str] = field(default_factory=list)
+    seeds: list[int] = field(default_factory=lambda: [0])
+    skip: list[str] = field(default_factory=list)
+    synthetic: bool = False
+    validate: bool = False
+    test_limit: int | None = None
+    score_batch_size: int = 256
+    training: Spec = field(default_factory=dict)
+    overrides: Spec = field(default_factory=dict)
+    backbones: dict[str, str] = field(default_factory=dict)
+    corpora: dict[str, Spec] = field(default_factory=dict)
+    models: dict[str, Spec] = field(default_factory=dict)
+    decoders: dict[str, Spec] = field(default_factory=dict)
+    tables: dict[str, Spec] = field(default_factory=dict)
+    figures: dict[str, Spec] = field(default_factory=dict)
+    claims: dict[str, Spec] = field(default_factory=dict)
+
+    def model(self, key: str, _seen: tuple[str, ...] = ()) -> Spec:
+        """A model's entry, on top of the entry that it is `like`."""
+        check_choice("a model", key, self.models)
+        if key in _seen:
+            raise OptionError(f"the model {key!r} is like itself")
+        entry = self.models[key]
+        base = self.model(entry["like"], (*_seen, key)) if "like" in entry else {}
+        return merged({**base, "label": key, "tables": []}, entry)
+
+    def decoder(self, key: str) -> Spec:
+        """A decoder's entry in full. A key without one is a name in the registry."""
+        entry = self.decoders.get(key, {})
+        label = entry.get("label", key)
+        suffix = "" if key == "auto" else f", {label}"
+        return {
+            "name": key,
+            "options": {},
+            "numbering": "presented",
+            "label": label,
+            "suffix": suffix,
+        } | entry
+
+    def rows(self, table: str) -> list[Row]:
+        """A table's rows. `*` stands for every model that the table does not name."""
+        spec = self.tables[table]
+        entries = list(spec.get("rows", []))
+        entries += [key for key, model in self.models.items() if table in model.get("tables", [])]
+        named = {Row.parse(entry).model for entry in entries}
+        rows = []
+        for entry in entries:
+            for name in [key for key in self.models if key not in named] if entry == "*" else [entry]:
+                decoders = spec.get("decoders", ["auto"])
+                rows += [Row.parse(name)] if "/" in name else [Row(name, key) for key in decoders]
+        return list(dict.fromkeys(rows))
+
+    def runs_on(self, model: str, corpus: str) -> bool:
+        """Whether this model is to be trained on this corpus."""
+        entry = self.model(model)
+        if "corpora" in entry:
+            return model not in self.skip and corpus in entry["corpora"]
+        return model not in self.skip and model in self.corpora[corpus].get("models", self.models)
+
+
+_SETTINGS: Spec = {
+    **dict.fromkeys(("name", "summary"), str),
+    **dict.fromkeys(("departures", "seeds", "skip"), list),
+    **dict.fromkeys(("synthetic", "validate"), bool),
+    **dict.fromkeys(("test_limit", "score_batch_size"), int),
+    **dict.fromkeys(("training", "overrides", "backbones"), dict),
+    **dict.fromkeys(("corpora", "models", "decoders", "tables", "figures", "claims"), dict),
+}
+
+
+def shipped_configs() -> list[str]:
+    """The names of the experiments that come with the package."""
+    return sorted(path.stem for path in CONFIGS.glob("*.toml"))
+
+
+def load_experiment(source: str, settings: Mapping[str, Any] | None = None) -> Experiment:
+    """Read a shipped config or a TOML file. `settings` map dotted keys, or training options, to values."""
+    content = _read(_locate(source, Path()), ())
+    for key, value in (settings or {}).items():
+        parts = key.split(".")
+        if parts[0] in TRAINING_OPTIONS:
+            parts.insert(0, "overrides")
+        check_known(parts[:1], {*_SETTINGS, *TRAINING_OPTIONS}, "--set")
+        for part in reversed(parts[1:]):
+            value = {part: value}
+        content = merged(content, {parts[0]: value})
+    return checked_experiment(content, source)
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Spec:
+    """`base` with `changes` applied: tables merge, None removes, and anything else replaces."""
+    result = copy.deepcopy(dict(base))
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(result.get(key), dict):
+            result[key] = merged(result[key], value)
+        elif value is None:
+            result.pop(key, None)
+        else:
+            result[key] = copy.deepcopy(value)
+    return result
+
+
+def _locate(source: str, folder: Path) -> Path:
+    path = folder / Path(source).expanduser()
+    for candidate in (path, CONFIGS / f"{source}.toml", CONFIGS / "parts" / f"{source}.toml"):
+        if candidate.is_file():
+            return candidate
+    raise OptionError(f"{source} is neither a config file nor one of {', '.join(shipped_configs())}")
+
+
+def _read(path: Path, extenders: tuple[Path, ...]) -> Spec:
+    if path.resolve() in extenders:
+        raise OptionError(f"{path} extends itself")
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        json.dumps(content, allow_nan=False)  # TOML's dates and infinities have no place in a record
+    except (ValueError, TypeError) as error:
+        raise OptionError(f"{path}: {first_line(error)}") from error
+    check_entry(content, _SETTINGS | {"extends": (str, list), "replace": list}, str(path))
+    parents = content.pop("extends", [])
+    base: Spec = {}
+    for parent in [parents] if isinstance(parents, str) else parents:
+        base = merged(base, _read(_locate(str(parent), path.parent), (*extenders, path.resolve())))
+    for section in content.pop("replace", []):
+        check_choice(f"{path}: an item of replace", section, _SETTINGS)
+        base.pop(section, None)
+    return merged({**base, "name": path.stem}, content)
+
+
+def check_entry(entry: object, kinds: Mapping[str, Any], where: str, required: tuple[str, ...] = ()) -> None:
+    """Refuse anything but a table that has the `required` keys, and only keys and types of `kinds`."""
+    if not isinstance(entry, dict):
+        raise OptionError(f"{where} must be a table, not {entry!r}")
+    check_known(entry, kinds, where)
+    for key, value in entry.items():
+        if not isinstance(value, kinds[key]):
+            wanted = _KIND_NAMES.get(kinds[key], "of another type")
+            raise OptionError(f"{where}: {key} must be {wanted}, not {value!r}")
+    for key in required:
+        if key not in entry:
+            raise OptionError(f"{where} needs the key {key!r}")
+
+
+def checked_experiment(content: Spec, source: str) -> Experiment:
+    """The experiment in `content`, if its settings, corpora, models and decoders make sense."""
+    content = merged({}, content)
+    check_entry(content, _SETTINGS, source, ("name", "corpora", "models"))
+    experiment = Experiment(**content)
+    try:
+        _check(experiment)
+    except OptionError as error:
+        raise OptionError(f"{source}: {error}") from None
+    return experiment
+
+
+def _check(experiment: Experiment) -> None:
+    options = dict.fromkeys(TRAINING_OPTIONS, object)
+    for section in ("corpora", "models", "decoders", "tables", "figures", "claims"):
+        for key in getattr(experiment, section):
+            if not _KEY.fullmatch(key):
+                raise OptionError(f"{section}: the key {key!r} may hold only letters, digits, - and _")
+    for seed in experiment.seeds:
+        check_count("a seed", seed, 0)
+    if not experiment.seeds or len(set(experiment.seeds)) < len(experiment.seeds):
+        raise OptionError("seeds must list one seed or more, each once")
+    check_count("score_batch_size", experiment.score_batch_size)
+    check_entry(experiment.backbones, dict.fromkeys(experiment.backbones, str), "backbones")
+    option_tables = {"training": experiment.training, "--set": experiment.overrides}
+    for key, corpus in experiment.corpora.items():
+        check_entry(corpus, _CORPUS_KEYS, f"corpora.{key}")
+        if (limit := corpus.get("test_limit", experiment.test_limit)) is not None:
+            check_count("test_limit", limit)
+        option_tables[f"corpora.{key}.training"] = corpus.get("training", {})
+        for name in [*corpus.get("models", []), *experiment.skip]:
+            check_choice("a model", name, experiment.models)
+    for key, model in experiment.models.items():
+        check_entry(model, options | MODEL_KEYS, f"models.{key}")
+        for name in [*model.get("corpora", []), *model.get("on", {})]:
+            check_choice(f"models.{key}: a corpus", name, experiment.corpora)
+        for name in model.get("tables", []):
+            check_choice(f"models.{key}: a table", name, experiment.tables)
+        option_tables |= {f"models.{key}.on.{name}": table for name, table in model.get("on", {}).items()}
+    for where, table in option_tables.items():
+        check_entry(table, options, where)
+    for where, table in (option_tables | experiment.models).items():
+        if "seed" in table:
+            raise OptionError(f"{where}: the runner sets the seed; list yours as seeds = [...]")
+    for key in experiment.models:
+        chain = [key]
+        while parent := experiment.model(chain[-1]).get("inherits"):
+            if parent in chain:
+                raise OptionError(f"the model {parent!r} inherits from itself")
+            chain.append(parent)
+    for key, decoder in experiment.decoders.items():
+        check_entry(decoder, _DECODER_KEYS, f"decoders.{key}")
+        check_choice(f"decoders.{key}: numbering", decoder.get("numbering", "gold"), ("presented", "gold"))
