@@ -1,20 +1,23 @@
 """The one saved format: a folder with a JSON config, safetensors, backbones' tokenizers and a model card."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.errors import CheckpointError, first_line
+from pairwise_plugins.calibration import Calibration
+from pairwise_plugins.errors import CheckpointError, OptionError, first_line
 from pairwise_plugins.files import StrPath, publish, staging_folder, visible_entries
 from pairwise_plugins.hub import split_revision
 from pairwise_plugins.model_card import render_model_card
 from pairwise_plugins.version import __version__
 
-FORMAT_VERSION = 1
+#: Version 2 adds the calibration. A model without one is written as version 1, which every release reads.
+FORMAT_VERSION = 2
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 CARD_FILE = "README.md"
@@ -31,6 +34,7 @@ _CONFIG_TYPES: dict[str, type | tuple[type, ...]] = {
     "history": list,
     "libraries": dict,
 }
+_CALIBRATION_TYPES: dict[str, type | tuple[type, ...]] = {"lengths": list, "temperatures": list, "data": list}
 _SPEC_TYPES: dict[str, type | tuple[type, ...]] = {"name": str, "options": dict}
 _BACKBONE_TYPES: dict[str, type | tuple[type, ...]] = {"name": str, "source": str, "fingerprint": str}
 
@@ -45,6 +49,7 @@ class Checkpoint:
     backbones: list[dict[str, str]] = field(default_factory=list)
     light: bool = False
     history: list[dict[str, Any]] = field(default_factory=list)
+    calibration: Calibration | None = None
 
 
 def backbone_folder(folder: Path, index: int) -> Path:
@@ -67,6 +72,9 @@ def open_checkpoint(source: StrPath | None, *, local_files_only: bool = False) -
             f"{source} is not a pairwise-plugins model; to train one on it, use pairwise train --backbone"
         )
     check_format_version(config["format_version"], FORMAT_VERSION, path)
+    calibration = (
+        _read_calibration(config.pop("calibration", None), path) if config["format_version"] > 1 else None
+    )
     _check_keys(config, _CONFIG_TYPES, str(path))
     for part in ("host", "encoder"):
         if config[part] is not None:
@@ -77,7 +85,17 @@ def open_checkpoint(source: StrPath | None, *, local_files_only: bool = False) -
     if not all(isinstance(run, dict) for run in config["history"]):
         raise CheckpointError(f"{path} is damaged: history must be a list of objects")
     del config["format_version"], config["libraries"]
-    return Checkpoint(folder, **config)
+    return Checkpoint(folder, **config, calibration=calibration)
+
+
+def _read_calibration(found: Any, path: Path) -> Calibration | None:
+    if found is None:
+        return None
+    _check_keys(found, _CALIBRATION_TYPES, f"{path}: calibration")
+    try:
+        return Calibration(**found)
+    except OptionError as error:
+        raise CheckpointError(f"{path} is damaged: the calibration's {error}") from None
 
 
 def check_format_version(found: object, newest: int, path: Path) -> None:
@@ -98,7 +116,7 @@ def writing_checkpoint(checkpoint: Checkpoint) -> Iterator[Path]:
     The config goes last, so a folder that has one is complete.
     """
     config = {
-        "format_version": FORMAT_VERSION,
+        "format_version": 1,
         "light": checkpoint.light,
         "host": checkpoint.host,
         "encoder": checkpoint.encoder,
@@ -106,17 +124,45 @@ def writing_checkpoint(checkpoint: Checkpoint) -> Iterator[Path]:
         "history": checkpoint.history,
         "libraries": _library_versions(),
     }
-    text = json.dumps(config, indent=2, default=_as_json) + "\n"
+    text = _config_text(config, checkpoint.calibration)
     with staging_folder(checkpoint.folder) as staging:
         yield staging
         (staging / CARD_FILE).write_text(render_model_card(json.loads(text)), encoding="utf-8")
         (staging / CONFIG_FILE).write_text(text, encoding="utf-8")
-        files = [path for path in staging.rglob("*") if path.is_file()]
-        files.sort(key=lambda path: path == staging / CONFIG_FILE)
-        for path in files:
-            # safetensors creates its files readable by their owner alone.
-            path.chmod((staging / CONFIG_FILE).stat().st_mode)
-        publish([(path, checkpoint.folder / path.relative_to(staging)) for path in files])
+        _publish_folder(staging, checkpoint.folder)
+
+
+def save_calibration(source: Path, calibration: Calibration, output: Path | None = None) -> None:
+    """Add `calibration` to the checkpoint in `source`, or to a copy in `output`. No weight changes."""
+    old = json.loads((source / CONFIG_FILE).read_text(encoding="utf-8"))
+    text = _config_text(old, calibration)
+    with staging_folder(output or source) as staging:
+        for name in CHECKPOINT_ENTRIES if output else ():
+            if (source / name).is_dir():
+                shutil.copytree(source / name, staging / name, copy_function=shutil.copyfile)
+            elif (source / name).exists():
+                shutil.copyfile(source / name, staging / name)
+        card = source / CARD_FILE
+        # A card that its owner has edited is left alone.
+        if not card.exists() or card.read_text(encoding="utf-8", errors="replace") == render_model_card(old):
+            (staging / CARD_FILE).write_text(render_model_card(json.loads(text)), encoding="utf-8")
+        (staging / CONFIG_FILE).write_text(text, encoding="utf-8")
+        _publish_folder(staging, output or source)
+
+
+def _config_text(config: dict[str, Any], calibration: Calibration | None) -> str:
+    if calibration is not None:
+        config = config | {"format_version": 2, "calibration": asdict(calibration)}
+    return json.dumps(config, indent=2, default=_as_json) + "\n"
+
+
+def _publish_folder(staging: Path, folder: Path) -> None:
+    files = [path for path in staging.rglob("*") if path.is_file()]
+    files.sort(key=lambda path: path == staging / CONFIG_FILE)
+    for path in files:
+        # safetensors creates its files readable by their owner alone.
+        path.chmod((staging / CONFIG_FILE).stat().st_mode)
+    publish([(path, folder / path.relative_to(staging)) for path in files])
 
 
 def check_output_folder(folder: Path, *, overwrite: bool, remedy: str) -> None:

@@ -37,6 +37,8 @@ def render_model_card(config: dict[str, Any]) -> str:
             lines += [str(run["notes"]).strip(), ""]
         facts = {key: value for key, value in run.items() if key != "notes"}
         lines += ["```json", json.dumps(facts, indent=2), "```"]
+    if config.get("calibration"):
+        lines += ["", "## Calibration", "", "```json", json.dumps(config["calibration"], indent=2), "```"]
     return "\n".join(lines) + "\n"
 
 

@@ -1,52 +1,78 @@
 """The users' object: sentences in, an order out."""
 
-import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+import copy
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pairwise_plugins.checkpoint import check_output_folder, open_checkpoint
-from pairwise_plugins.data.batches import prediction_batches
+from pairwise_plugins.answers.asking import (
+    UnknownTextWarning,
+    ask,
+    check_paragraph,
+    is_mostly_unknown,
+    truncation_message,
+    unknown_text_message,
+)
+from pairwise_plugins.answers.coherence import coherence, insertion
+from pairwise_plugins.answers.confidence import Confidence, final_order
+from pairwise_plugins.answers.constraints import Constraints
+from pairwise_plugins.answers.objectives import objective_of
+from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering, ordering_record
+from pairwise_plugins.answers.slots import Slots
+from pairwise_plugins.calibration import Calibration
+from pairwise_plugins.checkpoint import check_output_folder, open_checkpoint, save_calibration
+from pairwise_plugins.data.limits import MAX_BEAM_WIDTH
 from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
-from pairwise_plugins.data.presentation import Presentation, present
+from pairwise_plugins.data.presentation import clean
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.errors import InputError, OptionError, TruncationWarning
+from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.host import Host, Prediction
 from pairwise_plugins.options import check_count
 from pairwise_plugins.registry import create_decoder, hosts
 
-RECORD_FORMAT_VERSION = 1
+__all__ = [
+    "Alternative",
+    "Coherence",
+    "Insertion",
+    "Orderer",
+    "Ordering",
+    "UnknownTextWarning",
+    "check_decodable",
+    "check_top_k",
+    "ordering_record",
+    "truncation_message",
+    "unknown_text_message",
+]
 
-
-@dataclass(frozen=True)
-class Ordering:
-    """One paragraph, put in order.
-
-    indices:            positions in the input, first sentence first
-    sentences:          the input's sentences, unchanged, in that order
-    id:                 the paragraph's id, if it had one
-    truncated:          how many sentences the model read only in part
-    pair_probabilities: [N,N], P(i precedes j) by input position, 0.5 on the diagonal; a host may give None
-    """
-
-    indices: list[int]
-    sentences: list[str]
-    id: str | int | None = None
-    truncated: int = 0
-    pair_probabilities: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
+# Enough to fill a GPU; `prediction_batches` cuts a batch of long paragraphs short.
+BATCH_SIZE = 256
 
 
 class Orderer:
-    """A trained model and a decoder. The order in which sentences are given has no effect on the result."""
+    """A trained model and a decoder. The order in which sentences are given has no effect on `order`."""
 
-    def __init__(self, host: Host, *, decoder: str | Decoder = "auto") -> None:
+    def __init__(
+        self, host: Host, *, decoder: str | Decoder = "auto", calibration: Calibration | None = None
+    ) -> None:
         self.host = host
         self.decoder = _as_decoder(decoder)
+        self.calibration = calibration
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """The fitted temperature. It lapses when the host is replaced, or trained further."""
+        host, history = self._calibrated
+        return self._calibration if host is self.host and history == getattr(host, "history", None) else None
+
+    @calibration.setter
+    def calibration(self, calibration: Calibration | None) -> None:
+        self._calibration = calibration
+        self._calibrated = self.host, copy.copy(getattr(self.host, "history", None))
 
     @classmethod
     def from_pretrained(
@@ -67,101 +93,180 @@ class Orderer:
             dtype=None if dtype is None else str(dtype),
             local_files_only=local_files_only,
         )
-        return cls(host, decoder=chosen)
+        return cls(host, decoder=chosen, calibration=checkpoint.calibration)
 
     def save_pretrained(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write a complete checkpoint, which loads with no network."""
         path = Path(folder).expanduser()
         check_output_folder(path, overwrite=overwrite, remedy="pass overwrite=True")
         self.host.save(path)
+        if self.calibration is not None:
+            save_calibration(path, self.calibration)
 
-    def order(self, sentences: ParagraphLike, *, decoder: str | Decoder | None = None) -> Ordering:
-        """Order one paragraph."""
-        return self._order_batch([as_paragraph(sentences)], _as_decoder(decoder or self.decoder))[0]
+    def order(
+        self,
+        sentences: ParagraphLike,
+        *,
+        decoder: str | Decoder | None = None,
+        first: int | None = None,
+        last: int | None = None,
+        before: Iterable[Sequence[int]] = (),
+        sources: Iterable[Hashable] | None = None,
+        confidence: bool = False,
+        top_k: int = 1,
+    ) -> Ordering:
+        """Order one paragraph.
+
+        `first` and `last` are indices into the input, and each pair in `before` puts one ahead of the other.
+        `sources` has a label for each sentence; those with one label keep their input order.
+        `confidence` fills in the probabilities, and so does a `top_k` above 1, which adds alternatives.
+        """
+        constraints = Constraints.read(first, last, before, sources)
+        return next(self._orderings([sentences], decoder, constraints, confidence, top_k, 1))
 
     def order_many(
         self,
         paragraphs: Iterable[ParagraphLike],
         *,
         decoder: str | Decoder | None = None,
-        batch_size: int = 32,
+        first: int | None = None,
+        last: int | None = None,
+        before: Iterable[Sequence[int]] = (),
+        sources: Iterable[Hashable] | None = None,
+        confidence: bool = False,
+        top_k: int = 1,
+        batch_size: int = BATCH_SIZE,
     ) -> Iterator[Ordering]:
-        """Order any iterable of paragraphs lazily, a batch at a time, in input order."""
-        check_count("batch_size", batch_size)
-        chosen = _as_decoder(decoder or self.decoder)
-        batches = prediction_batches(map(as_paragraph, paragraphs), batch_size)
-        return (ordering for batch in batches for ordering in self._order_batch(batch, chosen))
+        """Order any iterable of paragraphs lazily, a batch at a time, in input order.
+
+        The constraints apply to every paragraph, together with those in a record's "constraints" field.
+        """
+        constraints = Constraints.read(first, last, before, sources)
+        return self._orderings(paragraphs, decoder, constraints, confidence, top_k, batch_size)
 
     def pair_probabilities(self, sentences: ParagraphLike) -> NDArray[np.float64]:
         """[N,N]: the probability that sentence i precedes sentence j, with 0.5 on the diagonal."""
-        matrix = self._order_batch([as_paragraph(sentences)], create_decoder("greedy"))[0].pair_probabilities
+        matrix = _pair_matrix(*next(ask(self.host, [sentences], create_decoder("greedy"), None, 1)))
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities")
         return matrix
 
-    def _order_batch(self, paragraphs: list[Paragraph], decoder: Decoder) -> list[Ordering]:
-        for paragraph in paragraphs:
-            check_decodable(paragraph, decoder)
-        presentations = [present(paragraph) for paragraph in paragraphs]
-        shown = [presentation.shown for presentation in presentations if len(presentation.shown) > 1]
-        predictions = iter(self.host.predict(shown, decoder) if shown else [])
-        orderings = [
-            _restore(
-                presentation, next(predictions) if len(presentation.shown) > 1 else _trivial(presentation)
+    def insert(self, sentences: ParagraphLike, new_sentence: str) -> Insertion:
+        """Find where `new_sentence` belongs in a text whose order is kept."""
+        text = as_paragraph(sentences)
+        if not isinstance(new_sentence, str):
+            raise InputError(
+                f"the new sentence must be one string, not of type {type(new_sentence).__name__}"
             )
-            for presentation in presentations
-        ]
-        if truncated := sum(ordering.truncated for ordering in orderings):
-            warnings.warn(truncation_message(truncated), TruncationWarning, stacklevel=3)
-        return orderings
+        whole = Paragraph((*text.sentences, new_sentence), text.id)
+        slots, prediction = next(ask(self.host, [whole], create_decoder("greedy"), None, 1))
+        return insertion(prediction, slots, self._temperature(slots), self.calibration is not None)
+
+    def score(self, sentences: ParagraphLike) -> Coherence:
+        """Rate a text in its given order, and find the sentence that is most out of place."""
+        return next(self.score_many([sentences]))
+
+    def score_many(
+        self, paragraphs: Iterable[ParagraphLike], *, batch_size: int = BATCH_SIZE
+    ) -> Iterator[Coherence]:
+        """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""
+        return (
+            replace(
+                coherence(prediction, slots, self._temperature(slots), self.calibration is not None),
+                mostly_unknown=is_mostly_unknown(prediction),
+            )
+            for slots, prediction in ask(self.host, paragraphs, create_decoder("auto"), None, batch_size)
+        )
+
+    def explain(self, sentences: ParagraphLike, top: int = 3) -> list[list[tuple[str, str, float]]]:
+        """For each sentence in the given order, the `top` pairs of features that tie it to the one before."""
+        paragraph = as_paragraph(sentences)
+        check_paragraph(paragraph)
+        check_count("top", top)
+        explain = getattr(self.host, "explain", None)
+        if explain is None:
+            raise OptionError("this model cannot explain an order; one trained with --host lapata can")
+        cleaned = Paragraph(tuple(map(clean, paragraph.sentences)), paragraph.id, parses=paragraph.parses)
+        return list(explain(cleaned, top)) if len(cleaned) else []
+
+    def _temperature(self, slots: Slots) -> float:
+        return 1.0 if self.calibration is None else self.calibration.temperature(len(slots.shown))
+
+    def _orderings(
+        self,
+        paragraphs: Iterable[ParagraphLike],
+        decoder: str | Decoder | None,
+        constraints: Constraints,
+        confidence: bool,
+        top_k: int,
+        batch_size: int,
+    ) -> Iterator[Ordering]:
+        check_top_k(top_k)
+        chosen = _as_decoder(decoder or self.decoder)
+        return (
+            self._ordering(slots, prediction, chosen, top_k if confidence or top_k > 1 else 0)
+            for slots, prediction in ask(self.host, paragraphs, chosen, constraints, batch_size)
+        )
+
+    def _ordering(self, slots: Slots, prediction: Prediction, decoder: Decoder, top_k: int) -> Ordering:
+        """The answer for one paragraph; with `top_k` at 0, it has no probabilities."""
+        given, order = slots.given, final_order(prediction, slots, decoder)
+
+        def restored(order: Any) -> tuple[list[int], list[str]]:
+            indices = slots.restore(order)
+            return indices, [given.sentences[index] for index in indices]
+
+        ordering = Ordering(
+            *restored(order),
+            given.id,
+            prediction.truncated,
+            _pair_matrix(slots, prediction),
+            annotations=given.annotations,
+            mostly_unknown=is_mostly_unknown(prediction),
+        )
+        objective = objective_of(prediction, slots) if top_k else None
+        if objective is None:
+            return ordering
+        confidence = Confidence(objective, slots, order, self._temperature(slots))
+        ranked = [(order, confidence.probability), *confidence.others(top_k - 1)]
+        return replace(
+            ordering,
+            probability=confidence.probability,
+            sentence_confidence=confidence.by_position(),
+            alternatives=[Alternative(*restored(order), probability) for order, probability in ranked],
+            confidence_kind=confidence.kind,
+            calibrated=self.calibration is not None,
+        )
 
 
-def ordering_record(ordering: Ordering) -> dict[str, Any]:
-    """An ordering as the JSON object that the command line writes; see docs/formats.md."""
-    return {
-        "id": ordering.id,
-        "indices": ordering.indices,
-        "sentences": ordering.sentences,
-        "truncated": ordering.truncated,
-        "format_version": RECORD_FORMAT_VERSION,
-    }
+def check_decodable(
+    paragraph: Paragraph,
+    decoder: Decoder,
+    *,
+    first: int | None = None,
+    last: int | None = None,
+    before: Iterable[Sequence[int]] = (),
+    sources: Iterable[Hashable] | None = None,
+) -> None:
+    """Refuse, with no model, what `order` would: a size past a limit, or constraints that cannot be met."""
+    check_paragraph(paragraph, decoder, Constraints.read(first, last, before, sources))
 
 
-def truncation_message(count: int) -> str:
-    """The one wording for this, in warnings and on the command line."""
-    sentences = "1 sentence was" if count == 1 else f"{count} sentences were"
-    return f"{sentences} truncated: too long for the model, which read only the start"
-
-
-def check_decodable(paragraph: Paragraph, decoder: Decoder) -> None:
-    """Refuse a paragraph that is too long for `decoder`, before a model spends time on it."""
-    try:
-        if isinstance(decoder, Decoder):
-            decoder.check_size(len(paragraph))
-    except (InputError, OptionError) as error:
-        if paragraph.id is None:
-            raise
-        raise type(error)(f"paragraph {paragraph.id!r}: {error}") from None
+def check_top_k(top_k: int) -> None:
+    """Refuse a number of alternatives that cannot be had."""
+    check_count("top_k", top_k)
+    if top_k > MAX_BEAM_WIDTH:
+        raise OptionError(f"top_k is {top_k:,} and the limit is {MAX_BEAM_WIDTH:,}")
 
 
 def _as_decoder(decoder: str | Decoder) -> Decoder:
     return decoder if callable(decoder) else create_decoder(decoder)
 
 
-def _trivial(presentation: Presentation) -> Prediction:
-    count = len(presentation.shown)
-    return Prediction(list(range(count)), np.full((count, count), 0.5))
-
-
-def _restore(presentation: Presentation, prediction: Prediction) -> Ordering:
-    given = presentation.given
-    if sorted(prediction.order) != list(range(len(given))):
-        raise OptionError(f"the decoder returned {prediction.order}, not an order of {len(given)} sentences")
-    indices = presentation.restore_order(prediction.order)
-    matrix = prediction.pair_probabilities
-    if matrix is not None:
-        matrix = presentation.restore_matrix(matrix)
-        np.fill_diagonal(matrix, 0.5)
-    return Ordering(
-        indices, [given.sentences[index] for index in indices], given.id, prediction.truncated, matrix
-    )
+def _pair_matrix(slots: Slots, prediction: Prediction) -> NDArray[np.float64] | None:
+    if prediction.pair_probabilities is None:
+        return None
+    places = np.argsort(slots.origins)
+    matrix = prediction.pair_probabilities[np.ix_(places, places)]
+    np.fill_diagonal(matrix, 0.5)
+    return matrix

@@ -36,7 +36,7 @@ def test_a_checkpoint_is_json_safetensors_and_a_card(trained_model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda config: config.update(format_version=2), "format version 2.*upgrade"),
+        (lambda config: config.update(format_version=3), "format version 3.*upgrade"),
         (lambda config: config.update(format_version="1"), "damaged"),
         (lambda config: config.pop("format_version"), "not a pairwise-plugins model"),
         (lambda config: config.update(colour=1), "unknown key 'colour'"),

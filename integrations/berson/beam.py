@@ -25,7 +25,7 @@ def beam_search(pointer: PointerDecoder, memory: Memory, width: int) -> list[lis
     placed = torch.zeros(count, 1, steps, dtype=torch.bool, device=device)
     prefixes = torch.full((count, 1, 2), NO_SLOT, device=device)
     for step in range(steps):
-        extended = totals[:, :, None] + _score(pointer, memory, hidden, placed, prefixes[:, :, -2:])
+        extended = totals[:, :, None] + grouped_scores(pointer, memory, hidden, placed, prefixes[:, :, -2:])
         kept = min(width, totals.shape[1] * (steps - step))
         # Measured from the best, totals stay small enough for float32 to resolve a tie in any paragraph.
         extended = extended.flatten(1) - extended.amax((1, 2))[:, None]
@@ -53,7 +53,9 @@ def _ranking(totals: Tensor) -> Tensor:
     return indices.gather(1, (runs * totals.shape[1] + indices).argsort(1))
 
 
-def _score(pointer: PointerDecoder, memory: Memory, hidden: Tensor, placed: Tensor, latest: Tensor) -> Tensor:
+def grouped_scores(
+    pointer: PointerDecoder, memory: Memory, hidden: Tensor, placed: Tensor, latest: Tensor
+) -> Tensor:
     """`next_log_probabilities` [B,S,N], in memory that does not grow with S times N times H."""
     size = max(1, _FEATURES_PER_GROUP // memory.keys.numel())
     groups = zip(hidden.split(size, 1), placed.split(size, 1), latest.split(size, 1), strict=True)

@@ -1,5 +1,6 @@
 """BERSON around any encoder: a paragraph encoder and a pointer decoder over a `PairEncoding`."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -9,13 +10,15 @@ from torch import nn
 
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.hosts.neural import NeuralHost, TrainingLoss, truncated_counts
+from pairwise_plugins.hosts.neural import NeuralHost, TrainingLoss, evaluating, truncated_counts
 from pairwise_plugins.hosts.pairwise import pair_losses
 from pairwise_plugins.integrations.berson.beam import beam_search
 from pairwise_plugins.integrations.berson.paragraph_encoder import ParagraphEncoder
 from pairwise_plugins.integrations.berson.pointer import Memory, PointerDecoder
+from pairwise_plugins.integrations.berson.stepper import PointerStepper
 from pairwise_plugins.options import check_count, check_fraction
 
 __all__ = ["BersonHost"]
@@ -56,7 +59,7 @@ class BersonHost(NeuralHost):
         # At H = 768 these are the authors' 8 and 3072.
         heads = math.gcd(8, size) if heads is None else heads
         feed_forward_size = 4 * size if feed_forward_size is None else feed_forward_size
-        check_count("beam_width", beam_width)
+        check_width("beam_width", beam_width)
         check_count("layers", layers)
         check_count("heads", heads)
         check_count("feed_forward_size", feed_forward_size)
@@ -87,9 +90,22 @@ class BersonHost(NeuralHost):
     def decode(self, encoding: PairEncoding, decoder: Decoder | None = None) -> list[list[int]]:
         """Each paragraph's most probable order, by a beam of the decoder's `width`, or else `beam_width`."""
         width = getattr(decoder, "width", None) or self.beam_width
-        check_count("beam_width", width)
+        check_width("beam_width", width)
         with torch.no_grad():
             return beam_search(self.pointer, self._remember(encoding), width)
+
+    def steppers(self, encoding: PairEncoding) -> list[PointerStepper]:
+        """Each paragraph's pointer, for constraints and confidence. Nothing runs until one is used."""
+
+        @functools.cache
+        def memory() -> Memory:
+            with evaluating(self):
+                return self._remember(encoding)
+
+        return [
+            PointerStepper(self.pointer, memory, index, self.beam_width)
+            for index in range(len(encoding.mask))
+        ]
 
     def _remember(self, encoding: PairEncoding) -> Memory:
         if encoding.sentences is None or encoding.pairs is None:

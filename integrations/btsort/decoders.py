@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.decoders.arrays import Floats, Indices, read_probabilities
+from pairwise_plugins.decoders.arrays import Flags, Floats, Indices, read_probabilities
 from pairwise_plugins.integrations.btsort.graph import ConstraintGraph, Edge
 
 
@@ -42,6 +42,12 @@ class Topological(_GraphDecoder):
 
 class WeightedTopological(_GraphDecoder):
     """A topological sort that drops only edges that are the least confident of a cycle (ranked pairs)."""
+
+    takes_constraints = True
+
+    def decode_within(self, probabilities: Floats, required: Flags) -> list[int]:
+        # Surer than any probability, these edges are kept first; they have no cycle, so all of them stay.
+        return self.decode(np.where(required, 3.0, probabilities))
 
     def decode(self, probabilities: Floats) -> list[int]:
         count = len(probabilities)

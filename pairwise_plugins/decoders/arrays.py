@@ -7,6 +7,7 @@ from pairwise_plugins.errors import InputError, first_line
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 
 
 def read_probabilities(matrix: ArrayLike) -> Floats:

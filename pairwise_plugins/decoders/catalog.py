@@ -1,92 +1,106 @@
 """The built-in decoders. Each fixes its objective, so that no option can change what a name means."""
 
-import numpy as np
+from abc import abstractmethod
 
 from pairwise_plugins.decoders.approximate import approximate_search
-from pairwise_plugins.decoders.arrays import Floats
-from pairwise_plugins.decoders.base import Decoder
+from pairwise_plugins.decoders.arrays import Flags, Floats
+from pairwise_plugins.decoders.base import Decoder, check_width
 from pairwise_plugins.decoders.exact import check_exact_size, exact_search
+from pairwise_plugins.decoders.greedy import greedy_search
 from pairwise_plugins.decoders.paper_beam import paper_beam
+from pairwise_plugins.decoders.required import penalised
 from pairwise_plugins.decoders.scores import OrderScores
-from pairwise_plugins.options import check_count
 
 _AUTO_WIDTH = 32
 _AUTO_EXACT_SENTENCES = 12  # Up to here the exact search is about as quick as the approximate one.
 
 
-class Auto(Decoder):
+class _Search(Decoder):
+    """A search over `OrderScores`, which reads a matrix of pair probabilities as the term that it names."""
+
+    takes_constraints = True
+    _term = "precedence"
+    _takes_scores = True
+
+    def decode(self, probabilities: Floats) -> list[int]:
+        return self._run(OrderScores(**{self._term: probabilities}), None)
+
+    def decode_within(self, probabilities: Floats, required: Flags) -> list[int]:
+        return self._run(OrderScores(**{self._term: probabilities}), required)
+
+    def search(self, scores: OrderScores) -> list[int]:
+        return self._run(scores, None) if self._takes_scores else super().search(scores)
+
+    def search_within(self, scores: OrderScores, required: Flags) -> list[int]:
+        return self._run(scores, required) if self._takes_scores else super().search(scores)
+
+    @abstractmethod
+    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]: ...
+
+
+class Auto(_Search):
     """Objective 2, or the host's own: exact for short paragraphs, else a look-ahead beam and local search."""
 
     follows_host = True
 
     def __init__(self, width: int | None = None) -> None:
         if width is not None:
-            check_count("width", width)
+            check_width("width", width)
         # Left open, a host with a beam of its own keeps its own width.
         self.width = None if width is None else int(width)
 
-    def decode(self, probabilities: Floats) -> list[int]:
-        return self.search(OrderScores(precedence=probabilities))
-
-    def search(self, scores: OrderScores) -> list[int]:
-        """The order with the highest total that can be found quickly."""
+    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
         if scores.sentence_count <= _AUTO_EXACT_SENTENCES:
-            return exact_search(scores)
-        return approximate_search(scores, self.width or _AUTO_WIDTH)
+            return exact_search(penalised(scores, required))
+        return approximate_search(scores, self.width or _AUTO_WIDTH, required)
 
 
-class _PaperBeam(Decoder):
+class _PaperBeam(_Search):
     def __init__(self, width: int = 64) -> None:
-        check_count("width", width)
+        check_width("width", width)
         self.width = int(width)
+
+    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
+        return paper_beam(scores, self.width, required)
 
 
 class Beam1(_PaperBeam):
     """The paper's decoder 1: a beam over the sum of P(i precedes j) for neighbours."""
 
-    def decode(self, probabilities: Floats) -> list[int]:
-        return paper_beam(probabilities, self.width, whole_prefix=False)
+    _term = "adjacency"
 
 
 class Beam2(_PaperBeam):
     """The paper's decoder 2: a beam over the sum of P(i precedes j) for all pairs."""
 
-    def decode(self, probabilities: Floats) -> list[int]:
-        return paper_beam(probabilities, self.width, whole_prefix=True)
+    _takes_scores = False
 
 
-class _Exact(Decoder):
+class _Exact(_Search):
     def check_size(self, sentence_count: int) -> None:
         check_exact_size(sentence_count)
+
+    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
+        return exact_search(penalised(scores, required))
 
 
 class Exact1(_Exact):
     """The optimum of decoder 1's objective."""
 
-    def decode(self, probabilities: Floats) -> list[int]:
-        return exact_search(OrderScores(adjacency=probabilities))
+    _term = "adjacency"
 
 
 class Exact2(_Exact):
     """The optimum of decoder 2's objective."""
 
-    def decode(self, probabilities: Floats) -> list[int]:
-        return exact_search(OrderScores(precedence=probabilities))
+    _takes_scores = False
 
 
-class Greedy(Decoder):
+class Greedy(_Search):
     """Repeatedly places the sentence i with the highest sum of P(i,j) - P(j,i) over the unplaced j."""
 
-    def decode(self, probabilities: Floats) -> list[int]:
-        margins = probabilities - probabilities.T
-        leads = margins.sum(axis=1)
-        order = []
-        for _ in range(len(margins)):
-            leader = int(leads.argmax())
-            order.append(leader)
-            leads -= margins[:, leader]
-            leads[leader] = -np.inf
-        return order
+    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
+        return greedy_search(scores, required)
 
 
 auto, beam_1, beam_2, exact_1, exact_2, greedy = Auto, Beam1, Beam2, Exact1, Exact2, Greedy

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from pairwise_plugins.decoders.arrays import Floats, Indices
+from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
 from pairwise_plugins.decoders.pruning import best_candidates
+from pairwise_plugins.decoders.required import unavailable
 
 _CANDIDATES_PER_SLOT = 4  # Merging removes many candidates, so more are drawn than the beam holds.
 _BALANCING_ROUNDS = 10
 
 
-def look_ahead_beam(margins: Floats, links: Floats, width: int) -> Indices:
+def look_ahead_beam(margins: Floats, links: Floats, width: int, required: Flags | None = None) -> Indices:
     """A good order [N], given `OrderScores.margins` [N,N] and `OrderScores.links` [N+1,N+1].
 
     Placing a sentence settles its pairs with every unplaced one, so they are charged at once. What a prefix
@@ -18,9 +19,11 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int) -> Indices:
     """
     count = len(margins)
     last_matters = bool(links[:-1, :-1].any())
-    links = _balanced_links(links) if last_matters else links
+    links = balanced_links(links) if last_matters else links
     # A pair earns the mean of its two terms in any order, and half its margin on top.
     halves = margins / 2
+    if required is not None:
+        halves[required | required.T] = 0  # Every order that is left earns these alike.
 
     prefixes = np.full((1, 1), count)  # Each begins with the boundary.
     placed_sets = [0]  # bit masks
@@ -30,6 +33,8 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int) -> Indices:
         candidates = totals[:, None] + gains + links[prefixes[:, -1], :-1]
         if step == count - 1:
             candidates += links[:-1, -1]
+        if required is not None:
+            candidates[unavailable(np.isneginf(gains), required)] = -np.inf
         parents, added = np.divmod(best_candidates(candidates, _CANDIDATES_PER_SLOT * width), count)
 
         rank_of_state: dict[tuple[int, int], int] = {}
@@ -49,14 +54,15 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int) -> Indices:
     return prefixes[0, 1:]
 
 
-def _balanced_links(links: Floats) -> Floats:
+def balanced_links(links: Floats, temperature: float | None = None) -> Floats:
     """`links` [N+1,N+1], with each row and column lowered by a soft maximum (Sinkhorn's scaling, in logs).
 
     Every order enters and leaves each sentence once, so all totals shift alike. But a prefix now pays
     for taking a sentence that another one needed more as its neighbour.
     """
     centred = links - links.mean(axis=0)
-    temperature = float((centred - centred.mean(axis=1, keepdims=True)).std()) / 4 or 1.0
+    if temperature is None:
+        temperature = float((centred - centred.mean(axis=1, keepdims=True)).std()) / 4 or 1.0
     balanced: Floats = centred / temperature
     np.fill_diagonal(balanced, -np.inf)
     for axis in (0, 1) * _BALANCING_ROUNDS:

@@ -24,8 +24,9 @@ from pairwise_plugins.encoders import Backbone, PairEncoder, PairEncoding
 from pairwise_plugins.encoders.lora import named_backbones
 from pairwise_plugins.encoders.pretrained import Redirects, redirected
 from pairwise_plugins.errors import CheckpointError, OptionError, RetrainingWarning
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Prediction, Stepper
 from pairwise_plugins.hosts.devices import choose_device, choose_dtype
+from pairwise_plugins.hosts.unknown import unknown_shares
 from pairwise_plugins.hosts.weights import load_weights, save_weights
 from pairwise_plugins.registry import create_encoder, create_host
 
@@ -61,6 +62,10 @@ class NeuralHost(nn.Module):
         """Each paragraph's log-potentials, if the host is a distribution over orders of that form."""
         return None
 
+    def steppers(self, encoding: PairEncoding) -> Sequence[Stepper] | None:
+        """Each paragraph's model of the next sentence, if the host is a distribution of that form."""
+        return None
+
     def decode(self, encoding: PairEncoding, decoder: Decoder) -> list[list[int]] | None:
         """Each paragraph's best order under the host's own objective; None if that is the pair matrix's.
 
@@ -74,17 +79,27 @@ class NeuralHost(nn.Module):
             encoding = self.encoder([paragraph.sentences for paragraph in paragraphs])
             if not encoding.logits[encoding.pair_mask].isfinite().all():
                 raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
-            scores = self.order_scores(encoding)
+            scores, steppers = self.order_scores(encoding), self.steppers(encoding)
             orders = None
             if getattr(decoder, "follows_host", False):
                 orders = self.decode(encoding, decoder) if scores is None else [*map(decoder.search, scores)]
             matrices = encoding.logits.cpu().double().sigmoid().numpy()
             truncated = truncated_counts(encoding).tolist()
+        unknown = unknown_shares(self.encoder, paragraphs)
         predictions = []
         for index, paragraph in enumerate(paragraphs):
             matrix = matrices[index, : len(paragraph), : len(paragraph)].copy()
             order = decoder(matrix) if orders is None else orders[index]
-            predictions.append(Prediction(order, matrix, truncated[index], scores[index] if scores else None))
+            predictions.append(
+                Prediction(
+                    order,
+                    matrix,
+                    truncated[index],
+                    scores=scores[index] if scores else None,
+                    stepper=steppers[index] if steppers else None,
+                    unknown_share=unknown[index],
+                )
+            )
         return predictions
 
     def replace_encoder(self, encoder: PairEncoder) -> None:

@@ -106,8 +106,8 @@ def test_width_is_the_only_option():
 
 def test_only_auto_follows_its_host():
     assert [name for name in NAMES if create_decoder(name).follows_host] == ["auto"]
-    with pytest.raises(NotImplementedError, match="pair probabilities"):
-        create_decoder("greedy").search(OrderScores(first=[0, 1]))
+    with pytest.raises(OptionError, match=r"beam-2.*pair probabilities"):
+        create_decoder("beam-2").search(OrderScores(first=[0, 1]))
 
 
 def test_a_plugin_gets_a_clean_copy_and_may_return_an_array():

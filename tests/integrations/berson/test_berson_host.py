@@ -75,7 +75,7 @@ def test_a_wide_beam_finds_the_best_of_all_orders(make_host):
         assert totals.exp().sum().item() == pytest.approx(1, abs=1e-4)
         best.append(orders[totals.argmax()].tolist())
     encoding = encode(host, examples)
-    assert host.decode(encoding, create_decoder("auto", width=10**9)) == best
+    assert host.decode(encoding, create_decoder("auto", width=10_000)) == best
     assert host.decode(encoding, create_decoder("auto", width=1)) != best
 
 

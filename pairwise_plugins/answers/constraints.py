@@ -1,0 +1,160 @@
+"""What a user may demand of an order, checked and reduced to one relation: i somewhere before j."""
+
+import graphlib
+from collections.abc import Hashable, Iterable, Mapping, Set
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from pairwise_plugins.data.paragraph import Paragraph
+from pairwise_plugins.decoders.arrays import Flags
+from pairwise_plugins.errors import InputError
+
+_KINDS = ("first", "last", "before", "sources")
+_Reasons = dict[tuple[int, int], str]
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Constraints of the right shapes, by index from 0. Whether they suit a paragraph is not yet known."""
+
+    first: int | None = None
+    last: int | None = None
+    before: tuple[tuple[int, int], ...] = ()
+    sources: tuple[Hashable, ...] | None = None
+
+    @classmethod
+    def read(cls, first: Any = None, last: Any = None, before: Any = (), sources: Any = None) -> Self:
+        """Check what a caller or a record gave. None stands for no constraint."""
+        pairs = []
+        for pair in _items(() if before is None else before, "before must be a list of pairs of indices"):
+            members = _items(pair, "each of before must be a pair of indices, as in [[0, 2]]")
+            if len(members) != 2:
+                raise InputError(f"each of before must be a pair of indices, and one has {len(members)}")
+            pairs.append((_index("before", members[0]), _index("before", members[1])))
+        labels = (
+            None if sources is None else _items(sources, "sources must be a list of one label a sentence")
+        )
+        for label in labels or ():
+            try:
+                hash(label)
+            except TypeError:
+                raise InputError(f"each of sources must be a string or a number, not {label!r:.40}") from None
+        return cls(
+            None if first is None else _index("first", first),
+            None if last is None else _index("last", last),
+            tuple(pairs),
+            labels,
+        )
+
+
+class Requirements(NamedTuple):
+    """`required` [N,N]: i must come before j; transitive, with no cycle. `named` [N]: i is mentioned."""
+
+    required: Flags
+    named: Flags
+
+
+def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | None:
+    """What `given` and the record's own "constraints" demand together, or None if that is nothing."""
+    reasons: _Reasons = {}
+    named: set[int] = set()
+    for constraints in (given, _of_record(paragraph)):
+        named |= _collect(constraints, len(paragraph), reasons)
+    if not reasons:
+        return None
+    return Requirements(_closure(reasons, len(paragraph)), np.isin(np.arange(len(paragraph)), list(named)))
+
+
+def _of_record(paragraph: Paragraph) -> Constraints:
+    found = paragraph.annotations.get("constraints")
+    if found is None or (isinstance(found, str) and not found.strip()):
+        return Constraints()
+    if not isinstance(found, Mapping):
+        raise InputError(
+            f'"constraints" must be an object with any of {", ".join(_KINDS)}, not {found!r:.40}'
+        )
+    if unknown := [key for key in found if key not in _KINDS]:
+        raise InputError(f'"constraints" has the unknown key {unknown[0]!r}; it takes {", ".join(_KINDS)}')
+    return Constraints.read(**found)
+
+
+def _collect(constraints: Constraints, count: int, reasons: _Reasons) -> set[int]:
+    """Add each demanded pair to `reasons`, with the constraint behind it. Returns the indices named."""
+    named: set[int] = set()
+
+    def demand(name: str, indices: Iterable[int], pairs: Iterable[tuple[int, int]]) -> None:
+        for index in indices:
+            if index >= count:
+                raise InputError(
+                    f"{name} is out of range: the paragraph has {count} sentences, and indices count from 0"
+                )
+            named.add(index)
+        for pair in pairs:
+            reasons.setdefault(pair, name)
+
+    first, last = constraints.first, constraints.last
+    if first is not None:
+        demand(f"first={first}", [first], [(first, other) for other in range(count) if other != first])
+    if last is not None:
+        demand(f"last={last}", [last], [(other, last) for other in range(count) if other != last])
+    for pair in constraints.before:
+        if pair[0] == pair[1]:
+            raise InputError(f"before={pair} is contradictory: it puts a sentence before itself")
+        demand(f"before={pair}", pair, [pair])
+    if constraints.sources is not None:
+        if len(constraints.sources) != count:
+            raise InputError(
+                f"sources has {len(constraints.sources)} labels and the paragraph has {count} sentences; "
+                "give one label a sentence"
+            )
+        members: dict[Hashable, list[int]] = {}
+        for index, label in enumerate(constraints.sources):
+            if label is not None:
+                members.setdefault(label, []).append(index)
+        for label, indices in members.items():
+            for pair in pairwise(indices):
+                demand(f"sources (the order of {label!r:.40})", pair, [pair])
+    return named
+
+
+def _closure(reasons: _Reasons, count: int) -> Flags:
+    """[N,N]: all that the pairs imply. A cycle is refused with the constraints that make it."""
+    predecessors: dict[int, list[int]] = {}
+    for earlier, later in reasons:
+        predecessors.setdefault(later, []).append(earlier)
+    try:
+        order = list(graphlib.TopologicalSorter(predecessors).static_order())
+    except graphlib.CycleError as error:
+        cycle = _shortened(error.args[1], reasons)
+        names = dict.fromkeys(reasons[pair] for pair in pairwise(cycle))
+        raise InputError(
+            f"the constraints {' and '.join(names)} contradict each other: they put sentence "
+            f"{' before '.join(map(str, cycle))}; drop one"
+        ) from None
+    follows = np.zeros((count, count), dtype=bool)
+    for later in order:
+        direct = predecessors.get(later, [])
+        follows[later] = follows[direct].any(axis=0)
+        follows[later, direct] = True
+    return follows.T
+
+
+def _shortened(cycle: list[int], reasons: _Reasons) -> list[int]:
+    """A cycle of two if there is one, so that no innocent constraint is blamed along with it."""
+    return next(([one, other, one] for one, other in reasons if (other, one) in reasons), cycle)
+
+
+def _items(value: Any, rule: str) -> tuple[Any, ...]:
+    if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
+        raise InputError(f"{rule}, not {value!r:.40}")
+    return tuple(value)
+
+
+def _index(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"{name} takes the index of a sentence, a whole number from 0, not {value!r:.40}")
+    return int(value)

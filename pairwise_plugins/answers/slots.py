@@ -1,0 +1,80 @@
+"""A paragraph and its constraints in the numbering in which the model sees it, and the way back."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+from pairwise_plugins.answers.constraints import Requirements
+from pairwise_plugins.data.paragraph import Paragraph
+from pairwise_plugins.data.presentation import present
+from pairwise_plugins.decoders.arrays import Flags, Indices
+
+
+class Slots:
+    """Arrays here go by slot, a sentence's position in `shown`.
+
+    origins [N]:    each slot's position in the input
+    required [N,N]: the constraints, or None
+    texts [N]:      the lowest slot with the same text for the model
+    twins [N]:      the same, but a sentence that a constraint names is its own twin only
+    """
+
+    def __init__(self, paragraph: Paragraph, demands: Requirements | None = None) -> None:
+        self.presentation = present(paragraph)
+        self.given, self.shown = paragraph, self.presentation.shown
+        self.origins = np.array(self.presentation.origins, dtype=np.intp)
+        self.required: Flags | None = None
+        self._named = np.zeros(len(paragraph), dtype=bool)
+        if demands is not None:
+            self._settle_copies(demands)
+            self.required = demands.required[np.ix_(self.origins, self.origins)]
+            self._named = demands.named[self.origins]
+        self.texts = _lowest_alike(self.shown.sentences)
+        self.twins = _lowest_alike(
+            slot if self._named[slot] else (text,) for slot, text in enumerate(self.texts)
+        )
+        self._copies = _lowest_alike(
+            slot if self._named[slot] else paragraph.sentences[origin]
+            for slot, origin in enumerate(self.origins)
+        )
+
+    def restore(self, order: Sequence[int] | Indices) -> list[int]:
+        """An order of slots as input positions. Copies that no constraint names keep their input order."""
+        return [int(origin) for origin in self.origins[canonical(order, self._copies)]]
+
+    def slots_of(self, indices: Iterable[int]) -> Indices:
+        """Input positions as slots."""
+        return np.argsort(self.origins)[list(indices)]
+
+    def _settle_copies(self, demands: Requirements) -> None:
+        """Give copies their slots by what is demanded of them, or their input order could break a tie."""
+        sentences = self.given.sentences
+
+        def role(origin: int) -> tuple[bool, list[str], list[str]]:
+            earlier, later = demands.required[:, origin], demands.required[origin]
+            return (
+                bool(demands.named[origin]),
+                sorted(sentences[index] for index in np.flatnonzero(earlier)),
+                sorted(sentences[index] for index in np.flatnonzero(later)),
+            )
+
+        for slots in groups(_lowest_alike(sentences[origin] for origin in self.origins)):
+            self.origins[slots] = sorted(self.origins[slots], key=role)
+
+
+def groups(classes: Indices) -> list[Indices]:
+    """The members of each class in `classes` [N] that has more than one."""
+    return [np.flatnonzero(classes == label) for label in np.flatnonzero(np.bincount(classes) > 1)]
+
+
+def canonical(order: Sequence[int] | Indices, classes: Indices) -> Indices:
+    """`order` [N], with the members of each of `classes` [N] rising through the positions that they hold."""
+    result = np.empty(len(classes), dtype=np.intp)
+    held = classes[np.asarray(order, dtype=np.intp)]
+    result[np.argsort(held, kind="stable")] = np.argsort(classes, kind="stable")
+    return result
+
+
+def _lowest_alike(keys: Iterable[Hashable]) -> Indices:
+    lowest: dict[Hashable, int] = {}
+    return np.array([lowest.setdefault(key, slot) for slot, key in enumerate(keys)], dtype=np.intp)
