@@ -38,9 +38,10 @@ def first_line(error: BaseException) -> str:
     return lines[0] if lines else type(error).__name__
 
 
-def import_extra(module: str, purpose: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
+def import_extra(module: str, purpose: str, *, package: str | None = None) -> ModuleType:
+    """Import an optional dependency, or say how to install it. `package` is its name for pip, if another."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise PairwiseError(f"{purpose} needs the {module} package: pip install {module}") from error
+        package = package or module
+        raise PairwiseError(f"{purpose} needs the {package} package: pip install {package}") from error

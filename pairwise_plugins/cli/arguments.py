@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from pairwise_plugins.data.readers import READERS
@@ -31,6 +32,13 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
     return int(text)
+
+
+def path(text: str) -> Path:
+    """A file or a folder, where a standard stream will not do."""
+    if text in ("", "-"):
+        raise argparse.ArgumentTypeError(f"expected a path, not {text!r}")
+    return Path(text).expanduser()
 
 
 def add_format_argument(parser: argparse.ArgumentParser) -> None:

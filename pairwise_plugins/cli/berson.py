@@ -81,12 +81,16 @@ def run_predict(arguments: argparse.Namespace) -> None:
     """Write a line for each paragraph that has a sentence."""
     decoder = shared.chosen_decoder(arguments)
     target = output_file(arguments.output, _PREDICTIONS, source=arguments.file, overwrite=arguments.overwrite)
-    corpus = load_corpus(arguments.file, split="test", limit=arguments.limit, format=arguments.format)
+    corpus = load_corpus(
+        arguments.file,
+        split="test",
+        limit=arguments.limit,
+        check=lambda paragraph: check_decodable(paragraph, decoder),
+        **shared.reading_options(arguments),
+    )
     paragraphs = [paragraph for paragraph in corpus if len(paragraph)]
     if not paragraphs:
         raise InputError(f"{arguments.file} has no sentences to order")
-    for paragraph in paragraphs:
-        check_decodable(paragraph, decoder)
     orderings = shared.chosen_orderer(arguments, decoder).order_many(paragraphs)
     truncated = 0
     with open_output(target) as stream, tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar:

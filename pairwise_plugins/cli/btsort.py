@@ -1,6 +1,7 @@
 """`pairwise btsort`"""
 
 import argparse
+import math
 from pathlib import Path
 
 from tqdm import tqdm
@@ -8,14 +9,15 @@ from tqdm import tqdm
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.evaluate import format_report
 from pairwise_plugins.cli.terminal import json_line, printable, show, tell
-from pairwise_plugins.data.readers import READERS
-from pairwise_plugins.errors import OptionError
-from pairwise_plugins.integrations._output import open_output, output_file
-from pairwise_plugins.integrations.btsort.pairs import Row
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.data.corpus import NamedCorpus, load_corpus
+from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.integrations._output import check_not_replaced, open_output, output_file
+from pairwise_plugins.integrations.btsort.pairs import Document, Row, as_documents
 from pairwise_plugins.integrations.btsort.predict import PAIRS_FORMAT, load_documents, predict
-from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare
+from pairwise_plugins.integrations.btsort.prepare import SPLITS, load_paragraphs, prepare
 from pairwise_plugins.integrations.btsort.sort import score_results
-from pairwise_plugins.integrations.btsort.tsv import write_rows
+from pairwise_plugins.integrations.btsort.tsv import holds_pairs, write_rows
 
 _PREDICTIONS = "test_results.tsv"
 
@@ -49,15 +51,23 @@ def _run_prepare(arguments: argparse.Namespace) -> None:
     corpora = {split: source for split in SPLITS if (source := getattr(arguments, split)) is not None}
     if not corpora:
         raise OptionError("there is nothing to prepare; pass --train, --validation or --test")
-    paths = prepare(
-        corpora,
-        arguments.output,
-        seed=arguments.seed,
-        limit=arguments.limit,
-        format=arguments.format,
-        overwrite=arguments.overwrite,
-    )
+    for source in corpora.values():
+        for split in corpora:
+            check_not_replaced(source, arguments.output / f"{SPLITS[split]}.tsv")
+    loaded = {split: _corpus(source, split, arguments) for split, source in corpora.items()}
+    paths = prepare(loaded, arguments.output, seed=arguments.seed, overwrite=arguments.overwrite)
     tell(f"wrote {', '.join(map(str, paths))}")
+
+
+def _corpus(source: str, split: str, arguments: argparse.Namespace) -> NamedCorpus:
+    """Paragraphs to make pairs of. Pairs are made anew from pairs only if `--format` asks for it."""
+    options = shared.reading_options(arguments)
+    corpus = load_corpus(source, split=split, limit=arguments.limit, **options)
+    # A stream shows what it holds only once it has been read.
+    is_stream = not Path(source).expanduser().is_file()
+    if arguments.format is None and (any(map(_was_pairs, corpus[:1])) if is_stream else _holds_pairs(source)):
+        raise InputError(f"{source} holds B-TSort's pairs, not paragraphs; to read it, pass --format btsort")
+    return NamedCorpus(source, corpus)
 
 
 def _declare_predict(parser: argparse.ArgumentParser) -> None:
@@ -69,9 +79,7 @@ def _declare_predict(parser: argparse.ArgumentParser) -> None:
         help=f"a file, a folder for {_PREDICTIONS}, or - for standard output",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace the output file")
-    parser.add_argument(
-        "--format", choices=[PAIRS_FORMAT, *READERS], help="FILE's format (default: detected)"
-    )
+    shared.add_format_argument(parser)
     shared.add_model_arguments(parser)
     parser.add_argument(
         "--one-way", action="store_true", help="judge a row by P(A,B) alone, as the authors' classifier does"
@@ -82,9 +90,7 @@ def _declare_predict(parser: argparse.ArgumentParser) -> None:
 
 def _run_predict(arguments: argparse.Namespace) -> None:
     target = output_file(arguments.output, _PREDICTIONS, source=arguments.file, overwrite=arguments.overwrite)
-    documents = load_documents(
-        arguments.file, seed=arguments.seed, limit=arguments.limit, format=arguments.format
-    )
+    documents = _documents(arguments)
     orderer = shared.chosen_orderer(arguments, "auto")
     judged = predict(orderer, documents, one_way=arguments.one_way, seed=arguments.seed)
     with open_output(target) as stream:
@@ -94,12 +100,36 @@ def _run_predict(arguments: argparse.Namespace) -> None:
         tell(f"wrote {target}")
 
 
+def _documents(arguments: argparse.Namespace) -> list[Document]:
+    """A test.tsv keeps its own rows; of any other file, rows are made."""
+    if arguments.format == PAIRS_FORMAT or (arguments.format is None and _holds_pairs(arguments.file)):
+        if others := sorted(shared.reading_options(arguments).keys() - {"format"}):
+            flag = "--" + others[0].replace("_", "-")
+            raise OptionError(f"{flag} does not apply to a test.tsv, whose rows are all kept as they are")
+        return load_documents(arguments.file, seed=arguments.seed, limit=arguments.limit, format=PAIRS_FORMAT)
+    corpus = _corpus(arguments.file, "test", arguments)
+    return list(as_documents(load_paragraphs(corpus, "test", None, None), arguments.seed))
+
+
+def _holds_pairs(source: str) -> bool:
+    try:
+        return holds_pairs(source)
+    except InputError:  # the corpus's reader reports it, or copes with it
+        return False
+
+
+def _was_pairs(paragraph: Paragraph) -> bool:
+    return str(paragraph.id).endswith(f"-{len(paragraph)}-{math.comb(len(paragraph), 2)}")
+
+
 def _for_terminal(row: Row) -> Row:
     return tuple(printable(str(cell)) for cell in row)
 
 
 def _declare_import(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=_path, metavar="DIR", help="a folder with config.json and the weights")
+    parser.add_argument(
+        "folder", type=shared.path, metavar="DIR", help="a folder with config.json and the weights"
+    )
     _add_output_folder(parser)
     parser.add_argument(
         "--tokenizer",
@@ -146,7 +176,9 @@ def _run_sort(arguments: argparse.Namespace) -> None:
 
 
 def _add_output_folder(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--output", type=_path, required=True, metavar="DIR", help="a new or empty folder")
+    parser.add_argument(
+        "--output", type=shared.path, required=True, metavar="DIR", help="a new or empty folder"
+    )
     parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
 
 
@@ -162,9 +194,3 @@ def _seed(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
     return int(text)
-
-
-def _path(text: str) -> Path:
-    if text in ("", "-"):
-        raise argparse.ArgumentTypeError(f"expected a path, not {text!r}")
-    return Path(text).expanduser()

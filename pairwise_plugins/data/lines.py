@@ -6,6 +6,7 @@ import sys
 import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ Lines = Iterable[Line]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _START_BYTES = 64
+_HEAD_LINES, _HEAD_CHARACTERS = 100, 2**20
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, or an Excel or Word file; unpack it, or save it as CSV or plain text",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or plain text",
@@ -72,6 +74,19 @@ def whole_lines(lines: Lines) -> Iterator[Line]:
         if number != previous:
             yield number, line
         previous = number
+
+
+def take_head(lines: Lines) -> tuple[list[Line], Iterator[Line]]:
+    """The first lines, by which a format is told, and all the lines."""
+    lines = iter(lines)
+    head: list[Line] = []
+    size = 0
+    for line in lines:
+        head.append(line)
+        size += len(line[1])
+        if len(head) == _HEAD_LINES or size > _HEAD_CHARACTERS:
+            break
+    return head, chain(head, lines)
 
 
 def read_lines(source: StrPath, reading: Reading) -> Generator[Line, None, None]:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pairwise_plugins.data.paragraph import Paragraph
+from pairwise_plugins.data.markers import without_markers
+from pairwise_plugins.data.paragraph import Paragraph, Word
 
 
 @dataclass(frozen=True)
@@ -34,18 +35,36 @@ class Presentation:
 
 
 def clean(sentence: str) -> str:
-    """The text that a model reads: composed characters and single spaces."""
+    """Composed characters and single spaces. `present` also takes away bullets and list numbers."""
     return " ".join(unicodedata.normalize("NFC", sentence).split())
 
 
 def present(paragraph: Paragraph, rng: np.random.Generator | None = None) -> Presentation:
     """Arrange a paragraph for a model: at random given `rng`, otherwise by a stable hash of each sentence."""
-    texts = [clean(sentence) for sentence in paragraph.sentences]
+    marked = [clean(sentence) for sentence in paragraph.sentences]
+    texts = without_markers(marked)
     if rng is None:
-        digests = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
-        origins = sorted(range(len(texts)), key=lambda index: (digests[index], paragraph.sentences[index]))
+        # Ties are hashed too: sorted as text, "1. Yes." would always be shown before "2. Yes."
+        keys = list(zip(map(_digest, texts), map(_digest, paragraph.sentences), strict=True))
+        origins = sorted(range(len(texts)), key=keys.__getitem__)
     else:
         origins = rng.permutation(len(texts)).tolist()
-    parses = paragraph.parses and tuple(paragraph.parses[origin] for origin in origins)
+    parses = paragraph.parses and tuple(
+        _without_marker(paragraph.parses[at], marked[at].removesuffix(texts[at])) for at in origins
+    )
     shown = Paragraph(tuple(texts[origin] for origin in origins), paragraph.id, parses=parses)
     return Presentation(paragraph, shown, origins)
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+def _without_marker(parse: tuple[Word, ...], marker: str) -> tuple[Word, ...]:
+    """`parse` less the first words, if they spell `marker`."""
+    rest, count = marker.replace(" ", ""), 0
+    while rest and count < len(parse) and rest.startswith(parse[count].form):
+        rest, count = rest.removeprefix(parse[count].form), count + 1
+    if rest or not count:
+        return parse
+    return tuple(word._replace(head=max(word.head - count, 0)) for word in parse[count:])

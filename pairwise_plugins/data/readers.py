@@ -1,94 +1,60 @@
-"""Paragraphs from files: choosing a reader, and what happens to its records."""
+"""Paragraphs from any source, and what happens to a bad record."""
 
-import json
-import re
+import os
 import stat
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, dropwhile, groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import Unpack
 
-from pairwise_plugins.data.conllu import looks_like_conllu, read_conllu
-from pairwise_plugins.data.limits import MAX_SENTENCES, check_limits
-from pairwise_plugins.data.lines import Line, Lines, read_lines, sound, source_name, whole_lines
-from pairwise_plugins.data.paragraph import Paragraph, as_paragraph
-from pairwise_plugins.data.reading import Reading, ReadingOptions, Records, attempt, start_reading
-from pairwise_plugins.errors import InputError, OptionError, first_line
+from pairwise_plugins.data.data_sets import data_set_records, is_data_set_name, memory_records, name_and_parts
+from pairwise_plugins.data.folders import is_corpus_folder, split_list
+from pairwise_plugins.data.formats import READERS, file_records
+from pairwise_plugins.data.limits import check_limits
+from pairwise_plugins.data.lines import source_name
+from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike
+from pairwise_plugins.data.reading import Reading, ReadingOptions, Records, start_reading
+from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.options import check_choice
 
+__all__ = ["READERS", "Check", "CorpusSource", "check_file", "read_paragraphs"]
+
+CorpusSource = StrPath | Iterable[ParagraphLike]
 Check = Callable[[Paragraph], object]
-
-_JSON_START = re.compile(r"""\s*(\{\s*(["'}]|$)|\[\s*($|\{|\[\s*"|"(?:[^"\\]|\\.)*"\s*(,|\]\s*$)))""")
-_JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
-_TABLE_SUFFIXES = {".csv", ".tsv"}
-_EOS = "<eos>"
-_LINES_TO_DETECT = 100
-_RECORD_SHAPE = 'each line must be one object, {"sentences": [...]}'
-
-
-def _json_line(number: int, line: str) -> Paragraph:
-    sound(number, line)
-    try:
-        record = json.loads(line)
-    except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON ({error.msg}: column {error.colno}); {_RECORD_SHAPE}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"unreadable JSON: {first_line(error)}") from None
-    if not isinstance(record, dict):
-        raise InputError(_RECORD_SHAPE)
-    return as_paragraph(record)
-
-
-def _read_json_lines(lines: Lines, reading: Reading) -> Records:
-    return (attempt(number, _json_line, number, line) for number, line in lines if line.strip())
-
-
-def _read_text(lines: Lines, reading: Reading) -> Records:
-    for blank, group in groupby(lines, key=lambda item: not item[1].strip()):
-        if not blank:
-            block = list(islice(group, MAX_SENTENCES + 1))
-            yield attempt(block[0][0], lambda block: Paragraph(tuple(sound(*item) for item in block)), block)
-
-
-def _eos_line(number: int, line: str) -> Paragraph:
-    return Paragraph(tuple(filter(None, map(str.strip, sound(number, line).split(_EOS)))))
-
-
-def _read_eos_lines(lines: Lines, reading: Reading) -> Records:
-    return (attempt(number, _eos_line, number, line) for number, line in lines if line.strip())
-
-
-READERS: dict[str, Callable[[Lines, Reading], Records]] = {
-    "jsonl": _read_json_lines,
-    "text": _read_text,
-    "eos": _read_eos_lines,
-    "conllu": read_conllu,
-}
 
 
 def read_paragraphs(
-    source: StrPath,
+    source: CorpusSource,
     format: str | None = None,
     *,
+    split: str = "test",
     check: Check | None = None,
     **options: Unpack[ReadingOptions],
 ) -> Generator[Paragraph, None, None]:
-    """Read a file lazily ("-" is standard input). The format is detected unless given.
+    """Read lazily: a file ("-" is standard input), a folder, a data set on the hub, or rows in memory.
 
-    A paragraph without an id gets its number in the file, from 1, as a string. `check` sees each paragraph,
-    and makes it a bad record by raising `InputError` or `OptionError`.
+    The format is detected unless given, and `split` is taken from a source that has several. A file's
+    paragraph without an id gets its number, from 1, as a string. `check` sees each paragraph, and makes it
+    a bad record by raising `InputError` or `OptionError`. docs/formats.md describes the other options.
     """
+    if not isinstance(source, str | os.PathLike):
+        reading = start_reading(f"a {type(source).__name__} in memory", options)
+        return _accepted(memory_records(source, split, reading), reading, check, numbered=False)
+    source = _located(source, format, split)
     reading = start_reading(source_name(source), options)
-    return _accepted(_file_records(source, format, reading), reading, check)
+    if is_data_set_name(source):
+        return _accepted(data_set_records(source, split, reading), reading, check, numbered=False)
+    return _accepted(file_records(source, format, reading), reading, check)
 
 
 def check_file(
     source: StrPath,
     format: str | None = None,
     *,
+    split: str = "test",
     check: Check | None = None,
     limit: int | None = None,
     **options: Unpack[ReadingOptions],
@@ -97,11 +63,24 @@ def check_file(
 
     It keeps and logs nothing. What is not a regular file, such as a pipe, is left unread and gives None.
     """
+    source = _located(source, format, split)
     reading = start_reading(source_name(source), options, quiet=True)
     if not _can_be_read_twice(source):
         return None
-    with closing(_accepted(_file_records(source, format, reading), reading, check)) as paragraphs:
+    with closing(_accepted(file_records(source, format, reading), reading, check)) as paragraphs:
         return sum(1 for _ in islice(paragraphs, limit))
+
+
+def _located(source: StrPath, format: str | None, split: str) -> StrPath:
+    """`source`, or for one of Logeswaran's folders the list of the split."""
+    if format is not None:
+        check_choice("format", format, READERS)
+    if source == "":
+        raise OptionError("the input's name is empty; name a file, or - for standard input")
+    name, parts = name_and_parts(source)
+    if source != "-" and is_corpus_folder(Path(name)):
+        return split_list(Path(name), parts[-1] if parts else split)
+    return source
 
 
 def _can_be_read_twice(source: StrPath) -> bool:
@@ -115,58 +94,26 @@ def _can_be_read_twice(source: StrPath) -> bool:
         return False
 
 
-def _accepted(records: Records, reading: Reading, check: Check | None) -> Generator[Paragraph, None, None]:
+def _accepted(
+    records: Records, reading: Reading, check: Check | None, *, numbered: bool = True
+) -> Generator[Paragraph, None, None]:
     skipped, first_fault = 0, ""
     try:
         for number, (line, content) in enumerate(records, 1):
             try:
                 if isinstance(content, InputError):
                     raise content
-                paragraph = content if content.id is not None else replace(content, id=str(number))
+                paragraph = replace(content, id=str(number)) if numbered and content.id is None else content
                 check_limits(paragraph)
                 if check is not None:
                     check(paragraph)
             except (InputError, OptionError) as error:
                 if reading.on_error != "skip":
-                    raise reading.error(line, error) from None
+                    kind = OptionError if isinstance(error, OptionError) else InputError
+                    raise kind(str(reading.error(line, error))) from None
                 skipped, first_fault = skipped + 1, first_fault or f"{reading.unit} {line}: {error}"
             else:
                 yield paragraph
     finally:
         if skipped:
             reading.warn(f"skipped {skipped} bad record{'s' * (skipped > 1)}; the first at {first_fault}")
-
-
-def _file_records(source: StrPath, format: str | None, reading: Reading) -> Records:
-    if format is not None:
-        check_choice("format", format, READERS)
-    with closing(read_lines(source, reading)) as pieces:
-        lines: Iterator[Line] = dropwhile(lambda item: not item[1].strip(), whole_lines(pieces))
-        head = list(islice(lines, _LINES_TO_DETECT))
-        if head:
-            yield from READERS[format or _detect_format(reading.name, head)](chain(head, lines), reading)
-
-
-def _detect_format(name: str, head: list[tuple[int, str]]) -> str:
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
-    has_record = any(line.lstrip().startswith("{") and '"sentences"' in line for _, line in head)
-    if has_record or _JSON_START.match(head[0][1]) or suffix in _JSON_SUFFIXES:
-        return "jsonl"
-    if looks_like_conllu(head):
-        return "conllu"
-    if marked := [(number, line) for number, line in head if _EOS in line]:
-        is_typical = 2 * len(marked) > sum(bool(line.strip()) for _, line in head)
-        has_columns = all("\t" in line.strip() for _, line in marked)
-        if is_typical and not has_columns:
-            return "eos"
-        raise InputError(
-            f"{name}, line {marked[0][0]}: cannot tell what {_EOS} means here; pass --format eos if each "
-            "line is a paragraph and nothing else, or --format text if each is a sentence"
-        )
-    # Read a sentence a line, a table's whole paragraphs would quietly be ordered as if they were sentences.
-    if suffix in _TABLE_SUFFIXES:
-        raise InputError(
-            f"{name}, line {head[0][0]}: tables are not supported; convert the file to JSON Lines, "
-            "or pass --format text if each line is one sentence"
-        )
-    return "text"

@@ -46,6 +46,8 @@ class Reading:
     unit: str = "line"
     #: A first pass is quiet, so that nothing is reported twice.
     quiet: bool = False
+    #: Whether the format was detected, and so may be wrong.
+    detected: bool = False
     _warned: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -99,6 +101,8 @@ class Record(NamedTuple):
 
 
 Records = Iterator[Record]
+#: A line's number, and the named fields or the sentences found there, or else an `InputError`.
+Row = tuple[int, Any]
 
 
 def attempt(line: int, build: Callable[..., Paragraph], *arguments: Any) -> Record:

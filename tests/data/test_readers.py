@@ -78,7 +78,7 @@ def test_a_bad_record_names_file_line_and_cause(tmp_path, line, cause):
 
 
 def test_files_that_would_be_misread_as_text_are_refused(tmp_path):
-    for content in ('[\n{"sentences": ["a"]}\n]', 'My stories\n{"sentences": ["a"]}', '["a", "b"]'):
+    for content in ('My stories\n{"sentences": ["a"]}', '["a", "b"', "{'sentences': ['a']}"):
         with pytest.raises(InputError, match="line 1"):
             read(tmp_path, content)
     with pytest.raises(InputError, match="--format text"):

@@ -1,0 +1,92 @@
+"""The formats of files, and telling them apart."""
+
+from collections.abc import Callable
+from contextlib import closing
+from itertools import dropwhile
+from pathlib import Path
+
+from pairwise_plugins.data.conllu import looks_like_conllu, read_conllu
+from pairwise_plugins.data.folders import is_split_list, read_split_list
+from pairwise_plugins.data.json_files import json_format, read_json, read_json_lines
+from pairwise_plugins.data.lines import Line, Lines, read_lines, take_head, whole_lines
+from pairwise_plugins.data.pair_files import looks_like_pairs, read_pairs
+from pairwise_plugins.data.reading import Reading, Records
+from pairwise_plugins.data.table_shape import looks_like_table
+from pairwise_plugins.data.tables import read_csv, read_tsv
+from pairwise_plugins.data.text import (
+    EOS,
+    read_eos_lines,
+    read_prose,
+    read_prose_lines,
+    read_text,
+    text_format,
+)
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.files import StrPath
+
+READERS: dict[str, Callable[[Lines, Reading], Records]] = {
+    "jsonl": read_json_lines,
+    "json": read_json,
+    "text": read_text,
+    "prose": read_prose,
+    "prose-lines": read_prose_lines,
+    "csv": read_csv,
+    "tsv": read_tsv,
+    "eos": read_eos_lines,
+    "conllu": read_conllu,
+    "btsort": read_pairs,
+    "logeswaran": read_split_list,
+}
+_WITH_COLUMNS = ("jsonl", "json", "csv", "tsv")
+_JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
+
+
+def file_records(source: StrPath, format: str | None, reading: Reading) -> Records:
+    """The records of a file in the given format, or else in the one that it shows."""
+    with closing(read_lines(source, reading)) as pieces:
+        head, lines = take_head(dropwhile(lambda item: not item[1].strip(), pieces))
+        if not head:
+            return
+        reading.detected = format is None
+        format = format or _detect(head, reading)
+        if _names_columns(reading) and format not in _WITH_COLUMNS:
+            raise OptionError(f"{reading.name} is read as {format}, which has no columns to name")
+        yield from READERS[format](lines if format == "json" else whole_lines(lines), reading)
+
+
+def _names_columns(reading: Reading) -> bool:
+    return bool(reading.columns or reading.group_by or reading.order_by)
+
+
+def _detect(head: list[Line], reading: Reading) -> str:
+    suffix = Path(reading.name.lower().removesuffix(".gz")).suffix
+    if is_split_list(Path(reading.name).expanduser()):
+        return "logeswaran"
+    if found := json_format(head, suffix in _JSON_SUFFIXES):
+        return found
+    if _names_columns(reading) or reading.delimiter or reading.header is not None:
+        return "csv"
+    if looks_like_conllu(head):
+        return "conllu"
+    if looks_like_pairs(head):
+        return "btsort"
+    if marked := [(number, line) for number, line in head if EOS in line]:
+        return _with_markers(marked, head, reading)
+    if looks_like_table(head, reading) or suffix in (".csv", ".tsv"):
+        return "csv"
+    return text_format(head, reading)
+
+
+def _with_markers(marked: list[Line], head: list[Line], reading: Reading) -> str:
+    is_typical = 2 * len(marked) > sum(bool(line.strip()) for _, line in head)
+    has_columns = all(
+        "\t" in line.strip().replace(f"\t{EOS}", "").replace(f"{EOS}\t", "") for _, line in marked
+    )
+    has_header = marked[0] != head[0] and looks_like_table(head, reading)
+    if is_typical and not has_columns and not has_header:
+        return "eos"
+    raise reading.error(
+        marked[0][0],
+        f"cannot tell what {EOS} means here; pass --format eos if each line is a paragraph and nothing "
+        "else, --format text if each is a sentence, or --columns with the column that holds the paragraphs",
+    )

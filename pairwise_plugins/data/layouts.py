@@ -1,0 +1,216 @@
+"""From rows with named fields to paragraphs, whether the rows come from a table, JSON or a data set."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from pairwise_plugins.data import columns
+from pairwise_plugins.data.columns import NO_COLUMN, key, listing, named, resolve
+from pairwise_plugins.data.groups import Grouping, as_number, grouped
+from pairwise_plugins.data.paragraph import Paragraph, as_paragraph, checked_sentences
+from pairwise_plugins.data.prose import has_several_sentences, split_prose
+from pairwise_plugins.data.reading import Reading, Record, Records, Row, attempt, excerpt
+from pairwise_plugins.data.text import EOS, split_at_markers
+from pairwise_plugins.errors import InputError
+
+Fields = Mapping[str, Any]
+
+_ROWS_TO_DETECT = 100
+_MARKER = re.compile(r"\s*(?:<S([0-9]{1,6})>|([0-9]{1,6}))\s*")
+_LIST_CELL = re.compile(r"""\[\s*(["'].*["']\s*)?\]""", re.DOTALL)
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
+_PYTHON_LIST = re.compile(rf"\[\s*{_QUOTED}(?:\s*,\s*{_QUOTED})*+\s*\]")
+
+
+def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = None) -> Records:
+    """Find the layout from the first rows, and apply it to all. Tables give the line of their header."""
+    rows = iter(rows)
+    head = list(islice(rows, 1))
+    is_table = header_line is not None
+    has_options = reading.columns or reading.group_by or reading.order_by
+    if head and not is_table and not has_options and _is_ours(head[0][1]):
+        return _each(chain(head, rows), _ours)
+    head += islice(rows, _ROWS_TO_DETECT)
+    sample = [row for _, row in head if isinstance(row, Mapping)]
+    rows = chain(head, rows)
+    if not sample or (not is_table and not has_options and any(map(_is_ours, sample))):
+        return _each(rows, _ours)
+    try:
+        return _apply_layout(rows, sample, reading, is_table)
+    except InputError as error:
+        raise reading.error(header_line or head[0][0], error) from None
+
+
+def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, is_table: bool) -> Records:
+    names = list(dict.fromkeys(name for row in sample for name in row))
+    chosen = [resolve(name, names) for name in reading.columns or ()]
+    texts = chosen or named(names, columns.TEXT_NAMES) or named(names, columns.PROSE_NAMES)
+    is_series = not chosen and not reading.group_by and bool(columns.numbered_columns(names))
+    if len(chosen) > 1 or is_series:
+        if reading.group_by or reading.order_by:
+            raise InputError("--group-by and --order-by need a sentence a row; name one column in --columns")
+        return _each(rows, lambda row: _side_by_side(row, chosen))
+    if not chosen and named(names, {"shufsents"}):
+        return _each(rows, _rebart)
+    if len(texts) == 1:
+        grouping = _grouping(texts[0], names, sample, reading)
+        if grouping is not None:
+            return grouped(_objects(rows), grouping, reading)
+        if chosen or is_table or any(isinstance(row.get(texts[0]), str) for row in sample):
+            return _each(rows, lambda row: _in_one_field(row, texts[0], reading))
+    if is_table or reading.group_by:
+        raise InputError(
+            f"cannot tell which of {listing(names)} hold the sentences; name them with --columns, and if "
+            "each row is one sentence, its paragraph's column with --group-by"
+        )
+    return _each(rows, _ours)
+
+
+def _each(rows: Iterable[Row], build: Any) -> Records:
+    for line, row in rows if build is _ours else _objects(rows):
+        yield Record(line, row) if isinstance(row, InputError) else attempt(line, build, row)
+
+
+def _objects(rows: Iterable[Row]) -> Iterable[Row]:
+    for line, row in rows:
+        is_usable = isinstance(row, Mapping | InputError)
+        yield line, row if is_usable else InputError("this record has no named fields, unlike the others")
+
+
+def _is_ours(row: object) -> bool:
+    if isinstance(row, Mapping):
+        return "sentences" in row or bool(named(list(row), {"sentences"}))
+    return not isinstance(row, InputError)
+
+
+def _ours(row: Any) -> Paragraph:
+    if isinstance(row, Mapping) and "sentences" not in row:
+        spellings = {name: key(name) for name in named(list(row), {"id", "sentences"})}
+        if "sentences" not in spellings.values():
+            raise InputError(
+                f'the record has no "sentences" field (it has {listing(list(row))}); '
+                "if another holds the text, name it with --columns"
+            )
+        if len(set(spellings.values())) == len(spellings):
+            row = {spellings.get(name, name): value for name, value in row.items()}
+    return as_paragraph(row)
+
+
+def _with_fields(sentences: Sequence[str], row: Fields, used: Sequence[str]) -> Paragraph:
+    """A paragraph with the row's id, and its other fields as annotations."""
+    others = {name: value for name, value in row.items() if name not in used}
+    found = named(list(others), {"id"}) or named(list(others), columns.ID_NAMES)
+    identifier = None
+    if len(found) == 1 and type(others[found[0]]) in (str, int):
+        identifier = others.pop(found[0])
+    return Paragraph(checked_sentences(sentences), None if identifier == "" else identifier, others)
+
+
+def _side_by_side(row: Fields, chosen: list[str]) -> Paragraph:
+    names = list(row)
+    used = chosen or columns.numbered_columns(names)
+    if not any(name in row for name in used):
+        raise InputError(f"the record has no sentences; its fields are {listing(names)}")
+    cells = [row.get(name) for name in used]
+    endings = sorted(named(names, columns.CLOZE_ENDINGS), key=key)
+    if endings and not chosen:
+        answers = [row[name] for name in named(names, {columns.CLOZE_ANSWER})]
+        answer = as_number(answers[0]) if answers else None
+        if len(endings) != 2 or answer is None or answer not in (1, 2):
+            raise InputError(
+                "AnswerRightEnding must be 1 or 2, to choose between two endings; "
+                "without it, name the sentences' columns with --columns"
+            )
+        cells.append(row[endings[int(answer) - 1]])
+    # A data frame holds an empty cell as NaN, which differs from itself.
+    return _with_fields([cell for cell in cells if cell not in (None, "") and cell == cell], row, used)
+
+
+def _rebart(row: Fields) -> Paragraph:
+    used = [resolve(name, list(row)) for name in ("shuf_sents", "orig_sents")]
+    shuffled, markers = checked_sentences(row[used[0]]), row[used[1]]
+    found = [_MARKER.fullmatch(str(marker)) for marker in markers] if isinstance(markers, list) else [None]
+    places = [int(match[1] or match[2]) if match else -1 for match in found]
+    if sorted(places) != list(range(len(shuffled))):
+        raise InputError(f"orig_sents must list each place from 0 to {len(shuffled) - 1} once")
+    return _with_fields([shuffled[place] for place in places], row, used)
+
+
+def _in_one_field(row: Fields, name: str, reading: Reading) -> Paragraph:
+    if name not in row:
+        raise InputError(f"the record has no {excerpt(name)} field; it has {listing(list(row))}")
+    value = row[name]
+    if isinstance(value, str):
+        if _LIST_CELL.fullmatch(value):
+            value = _parse_list(value)
+        elif EOS in value:
+            value = split_at_markers(value)
+        else:
+            value = split_prose(value.split("\n"), reading.language)
+    return _with_fields(value, row, [name])
+
+
+def _parse_list(cell: str) -> Any:
+    """A list in a cell: JSON, or Python's spelling, which is what a data frame writes."""
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        # NumPy writes no commas, and Python would join such strings into one.
+        if _PYTHON_LIST.fullmatch(cell):
+            with warnings.catch_warnings(action="ignore"):
+                return ast.literal_eval(cell)
+    except (ValueError, SyntaxError):
+        pass
+    raise InputError('the cell looks like a list but is not one; write it as ["One.", "Two."]')
+
+
+def _grouping(text: str, names: list[str], sample: list[Fields], reading: Reading) -> Grouping | None:
+    """How rows of one sentence form paragraphs; None if each row holds a whole paragraph."""
+    others = [name for name in names if name != text]
+    if reading.group_by is not None:
+        is_none = reading.group_by == NO_COLUMN and NO_COLUMN not in names
+        group = None if is_none else resolve(reading.group_by, names)
+    else:
+        cells = [row[text] for row in sample if row.get(text)]
+        if any(not isinstance(cell, str) or _LIST_CELL.fullmatch(cell) or EOS in cell for cell in cells):
+            return None
+        is_prose = 2 * sum(has_several_sentences(cell, reading.language) for cell in cells) > len(cells)
+        found = _group_columns(named(others, columns.GROUP_NAMES), sample)
+        if is_prose and (reading.columns or not found):
+            return None
+        if len(found) != 1 or is_prose:
+            raise InputError(
+                f"cannot tell which rows belong together; pass --group-by with one of the columns "
+                f"({listing(found or others)}), --group-by none if all rows are one paragraph"
+                + f", or --columns {text} if each row is a paragraph"
+                * is_prose
+            )
+        group = found[0]
+    others = [name for name in others if name != group]
+    if reading.order_by is not None:
+        is_none = reading.order_by == NO_COLUMN and NO_COLUMN not in names
+        return Grouping(text, group, None if is_none else resolve(reading.order_by, names))
+    positions = [
+        name
+        for name in named(others, columns.POSITION_NAMES)
+        if any(re.search("[0-9]", str(row.get(name))) for row in sample)
+    ]
+    if len(positions) == 1:
+        return Grouping(text, group, positions[0])
+    return Grouping(text, group, None, positions + named(others, columns.COUNTER_NAMES))
+
+
+def _group_columns(candidates: list[str], sample: list[Fields]) -> list[str]:
+    """The candidates that have a value twice, less those that divide the rows as an earlier one does."""
+    divisions: dict[tuple[int, ...], str] = {}
+    for name in candidates:
+        values = [str(row.get(name)) for row in sample]
+        if len(set(values)) < len(values) and any(row.get(name) not in (None, "") for row in sample):
+            divisions.setdefault(tuple(map(values.index, values)), name)
+    return list(divisions.values())

@@ -1,0 +1,81 @@
+"""Bullets and list numbers, which a model must not read: a number would give the order away."""
+
+import re
+from collections.abc import Sequence
+
+# A dash or a star needs a space after it, unlike the sign in "-5" or the stress in "*never*".
+_BULLETS = re.compile(
+    r"(?:(?:[-*+>\u2013\u2014\u00b7]|\[[ xX]\])\s+"
+    r"|[\u2022\u2023\u2043\u2192\u2219\u25a0-\u25ff\u2605\u2610-\u2612\u2713\u2714\u2794\u27a2\u27a4\uf0a7\uf0b7]"
+    r"\ufe0f?\s*)+"
+)
+_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_ROMAN = ["x" * tens + unit for tens in range(4) for unit in _UNITS]
+_LABEL = r"(?:[0-9]{1,3}|[A-Za-z]|[ivx]{2,6}|[IVX]{2,6})"
+# Nothing but a list starts like this: (1), 1), [1], (a), iv), a circled number.
+_CERTAIN = re.compile(
+    rf"(?:\( ?)?{_LABEL} ?\)[.:]?\s+|\(?[0-9]{{1,3}}\)(?=\w)|\[[0-9]{{1,3}}\][.:]?\s+|[0-9]{{1,3}}\.\)\s*"
+    r"|[\u2460-\u249b]\s*|\uff08[0-9]{1,3}\uff09\s*"
+)
+# "2." is a list number unless it stands alone and is too high: "42. That was the answer."
+_NUMBER = re.compile(r"([0-9]{1,3})(?: ?\.\s+|\.(?=[A-Z\"\u201c])|[\u3001\uff0e](?![0-9])\s*)")
+# These also start sentences ("J. Smith", "3.5 Million", "2 May"), so they count only as part of a run.
+_DOUBTFUL = [
+    re.compile(pattern)
+    for pattern in (
+        r"([A-Za-z]|[ivx]{2,6}|[IVX]{2,6}) ?[.:]\s+",
+        r"(?i:step|sentence|item|no\.|s|#) ?([0-9]{1,3})(?: ?[-.:)\u2013\u2014])?\s+",
+        r"([0-9]{1,3}) ?[-:/\u2013\u2014]\s+",
+        r"([0-9]{1,3})/[0-9]{1,3}[.:)]?\s+(?=[A-Z\"\u201c])",
+        r"(?:[0-9]{1,2}\.)+([0-9]{1,2})(?:\.\s+|\s+(?=[A-Z\"\u201c]))",
+    )
+]
+_BARE = re.compile(r"([0-9]{1,3})\s+(?=[A-Z\"\u201c])")
+
+
+def marker_length(line: str) -> int:
+    """How many characters at the start of a line, seen alone, look like a bullet or a list number."""
+    end = _end(_BULLETS, line, len(line) - len(line.lstrip()))
+    end = max(_end(_CERTAIN, line, end), _end(_NUMBER, line, end))
+    return end if line[:end].strip() else 0
+
+
+def without_markers(sentences: Sequence[str]) -> list[str]:
+    """A paragraph's trimmed sentences less their markers. The order of the sentences has no effect."""
+    texts = [_cut(_BULLETS, sentence) for sentence in sentences]
+    numbers = [int(found[1]) for text in texts if (found := _NUMBER.match(text))]
+    if len(numbers) > 1 or (numbers and numbers[0] <= len(texts)):
+        texts = [_cut(_NUMBER, text) for text in texts]
+    for pattern in (*_DOUBTFUL, _BARE):
+        labels = [found[1].lower() for text in texts if (found := pattern.match(text))]
+        if 2 * len(labels) > len(texts) and _is_run(labels, from_start=pattern is _BARE):
+            texts = [_cut(pattern, text) for text in texts]
+    return [_cut(_BULLETS, _cut(_CERTAIN, text)) for text in texts]
+
+
+def _is_run(labels: list[str], *, from_start: bool) -> bool:
+    readings = []
+    if all(label.isdigit() for label in labels):
+        readings.append(list(map(int, labels)))
+    else:
+        if all(label in _ROMAN for label in labels):
+            readings.append(list(map(_ROMAN.index, labels)))
+        if all(len(label) == 1 for label in labels):
+            readings.append([ord(label) - ord("a") + 1 for label in labels])
+        from_start = True
+    # One gap is allowed, for a list from which a sentence was taken.
+    return any(
+        1 < len(values) == len(set(values))
+        and max(values) - min(values) <= len(values)
+        and (min(values) <= 1 or not from_start)
+        for values in readings
+    )
+
+
+def _end(pattern: re.Pattern[str], text: str, start: int = 0) -> int:
+    found = pattern.match(text, start)
+    return found.end() if found else start
+
+
+def _cut(pattern: re.Pattern[str], text: str) -> str:
+    return text[_end(pattern, text) :] or text

@@ -1,0 +1,51 @@
+"""Splitting running text into sentences."""
+
+import re
+from collections.abc import Iterable
+
+from pairwise_plugins.data.markers import marker_length
+from pairwise_plugins.errors import import_extra
+
+_CLOSERS = "\"'\u201d\u2019\u201c\u00bb)\\]\u300d"
+_SPACED_STOPS, _UNSPACED_STOPS = ".!?\u2026\u0964\u061f", "\u3002\uff01\uff1f"
+_ENDING = re.compile(f"[{_SPACED_STOPS}{_UNSPACED_STOPS}][{_CLOSERS} ]{{0,8}}$")
+_INNER_STOP = re.compile(f"[{_SPACED_STOPS}][{_CLOSERS}]{{0,4}}\\s+\\S|[{_UNSPACED_STOPS}].")
+
+
+def is_finished(text: str) -> bool:
+    """Whether `text` ends as a sentence does."""
+    return _ENDING.search(text.rstrip()[-10:]) is not None
+
+
+def has_several_sentences(text: str, language: str | None) -> bool:
+    """Whether the splitter would divide `text`. Most sentences are told without loading it."""
+    return (
+        _INNER_STOP.search(text, marker_length(text)) is not None and len(split_prose([text], language)) > 1
+    )
+
+
+def split_prose(lines: Iterable[str], language: str | None) -> list[str]:
+    """The sentences of one paragraph. A line break is a space, unless a list item follows it."""
+    items: list[list[str]] = []
+    in_list = False
+    for line in filter(None, map(str.strip, lines)):
+        # A wrapped line may start with a dash or a number by chance, but then it is in mid-sentence.
+        may_start = not items or in_list or is_finished(items[-1][-1]) or items[-1][-1].endswith(":")
+        is_item = may_start and marker_length(line) > 0
+        in_list = in_list or is_item
+        if is_item or not items:
+            items.append([])
+        items[-1].append(line)
+    return [sentence for item in items for sentence in _split(" ".join(item), language)]
+
+
+def _split(text: str, language: str | None) -> list[str]:
+    segment = import_extra("sentencex", "splitting prose into sentences").segment
+    sentences, pending = [], ""
+    for piece in segment(language or "en", text):
+        pending += piece
+        # The splitter takes a list number for a sentence of its own.
+        if marker_length(pending + " ") < len(pending.rstrip()):
+            sentences.append(pending.strip())
+            pending = ""
+    return [*sentences, pending.strip()] if pending.strip() else sentences

@@ -1,0 +1,128 @@
+"""CSV and TSV, with or without a header."""
+
+from collections.abc import Iterator
+from itertools import chain, dropwhile, islice
+
+from pairwise_plugins.data import columns
+from pairwise_plugins.data.cells import CellRow, cell_rows
+from pairwise_plugins.data.layouts import from_rows
+from pairwise_plugins.data.lines import BadLine, Lines, take_head
+from pairwise_plugins.data.paragraph import Paragraph
+from pairwise_plugins.data.prose import has_several_sentences
+from pairwise_plugins.data.reading import Reading, Record, Records, Row, excerpt
+from pairwise_plugins.data.table_shape import find_shape, odd_column
+from pairwise_plugins.data.text import read_text
+from pairwise_plugins.errors import InputError
+
+_ROWS_TO_DETECT = 100
+_STRAY_DELIMITER = "put quotation marks around a cell that holds the delimiter"
+
+
+def read_csv(lines: Lines, reading: Reading) -> Records:
+    """A table with commas, or with whatever delimiter it shows."""
+    return _read_table(lines, reading, ",")
+
+
+def read_tsv(lines: Lines, reading: Reading) -> Records:
+    """A table with tabs."""
+    reading.delimiter = reading.delimiter or "\t"
+    return _read_table(lines, reading, "\t")
+
+
+def _read_table(lines: Lines, reading: Reading, default: str) -> Records:
+    head, lines = take_head(lines)
+    shape = find_shape(head, reading, default)
+    rows = cell_rows(dropwhile(lambda line: line[0] < shape.start, lines), shape.delimiter, reading)
+    if not shape.has_header:
+        yield from _without_header((row for row in rows if row[1] != []), reading)
+        return
+    _, header = next(rows)
+    if isinstance(header, InputError):
+        raise reading.error(shape.start, header)
+    if len(header) == 1 and columns.key(header[0]) in ("sentence", "sent") and not reading.group_by:
+        yield from read_text(map(_as_line, rows), reading)
+    else:
+        yield from from_rows(_named_rows(rows, header), reading, shape.start)
+
+
+def _as_line(row: CellRow) -> tuple[int, str]:
+    number, cells = row
+    if isinstance(cells, list) and len(cells) < 2:
+        return number, "".join(cells)
+    line = BadLine("?")
+    line.cause = (
+        str(cells) if isinstance(cells, InputError) else f"the row has several cells; {_STRAY_DELIMITER}"
+    )
+    return number, line
+
+
+def _named_rows(rows: Iterator[CellRow], header: list[str]) -> Iterator[Row]:
+    names: dict[str, None] = {}
+    for number, name in enumerate(header, 1):
+        # A name that differs by spaces alone keeps both columns, and still shows the clash to the layouts.
+        name = name or f"column {number}"
+        while name in names:
+            name += " "
+        names[name] = None
+    keys = list(map(columns.key, header))
+    needed = min((at + 1 for at, name in enumerate(header) if columns.is_known(name)), default=1)
+    for line, cells in rows:
+        if isinstance(cells, InputError):
+            yield line, cells
+        elif not cells or (columns.key(cells[-1]) == keys[-1] and list(map(columns.key, cells)) == keys):
+            continue  # an empty row, or the header again where two files were joined
+        elif len(cells) > len(header):
+            yield (
+                line,
+                InputError(
+                    f"the row has {len(cells)} cells and the header {len(header)}; {_STRAY_DELIMITER}"
+                ),
+            )
+        elif len(cells) == 1 < needed and " " in cells[0]:
+            yield (
+                line,
+                InputError(f"the row has only the cell {excerpt(cells[0])}; remove any notes and totals"),
+            )
+        else:
+            yield line, dict(zip(names, cells + [""] * (len(header) - len(cells)), strict=True))
+
+
+def _without_header(rows: Iterator[CellRow], reading: Reading) -> Records:
+    head = list(islice(rows, _ROWS_TO_DETECT))
+    sample = [cells for _, cells in head if isinstance(cells, list)]
+    rows = chain(head, rows)
+    if reading.columns or reading.group_by or reading.order_by:
+        width = max(map(len, sample), default=0)
+        yield from from_rows((_by_number(row, width) for row in rows), reading, head[0][0] if head else 1)
+        return
+    if reading.header is None and sample:
+        _check_all_are_sentences(sample, head[0][0], reading)
+    for line, cells in rows:
+        yield Record(line, cells if isinstance(cells, InputError) else Paragraph(tuple(filter(None, cells))))
+
+
+def _by_number(row: CellRow, width: int) -> Row:
+    line, cells = row
+    if isinstance(cells, InputError):
+        return line, cells
+    return line, {str(number): cell for number, cell in enumerate(cells + [""] * (width - len(cells)), 1)}
+
+
+def _check_all_are_sentences(sample: list[list[str]], line: int, reading: Reading) -> None:
+    if (column := odd_column(sample)) is not None:
+        raise reading.error(
+            line,
+            f"the table has no header, and column {column + 1} does not look like sentences; number those "
+            "that are with --columns (and --group-by, for a sentence a row), or pass --no-header to take "
+            "every cell, or --format text if each line is a sentence",
+        )
+    widths = [sum(map(bool, cells)) for cells in sample]
+    cut = sum(cell[:1].islower() and cells[0][:1].isupper() for cells in sample for cell in cells[1:])
+    if max(widths) == 1 or 2 * cut > sum(widths) - len(widths):
+        is_prose = any(has_several_sentences(cells[-1], reading.language) for cells in sample)
+        raise reading.error(
+            line,
+            "the rows do not look like a sentence a cell; pass --format text if each line is a sentence, "
+            + ("--columns 1 if each row is a paragraph, " if is_prose else "--columns 1 --group-by none, ")
+            + "or --delimiter if the cells were not told apart",
+        )
