@@ -1,21 +1,25 @@
-"""`pairwise reproduce`"""
+"""`pairwise reproduce`, and `pairwise results`, which makes one page of several runs."""
 
 import argparse
 import json
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.terminal import printable, show
 from pairwise_plugins.errors import OptionError, TrainingError
 from pairwise_plugins.experiments.config import SCALES, Experiment, checked_experiment, load_experiment
 
+if TYPE_CHECKING:
+    from pairwise_plugins.experiments.folder import OutputFolder
+    from pairwise_plugins.experiments.plan import Job
+
 _SELECTIONS = ("tables", "corpora", "models")
 
 
 def add_parser(commands: shared.Commands) -> None:
-    """Declare the command."""
+    """Declare the commands."""
     summary = "train and evaluate a grid of models, and write its tables and figures"
     parser = commands.add_parser("reproduce", help=summary, description=summary)
     source = parser.add_mutually_exclusive_group()
@@ -48,6 +52,12 @@ def add_parser(commands: shared.Commands) -> None:
     parser.add_argument("--dry-run", action="store_true", help="list the jobs and stop")
     parser.set_defaults(run=run)
 
+    summary = "write one page of verdicts, tables and figures from result files"
+    parser = commands.add_parser("results", help=summary, description=summary)
+    parser.add_argument("files", type=_path, nargs="+", metavar="FILE", help="a run's results.json")
+    parser.add_argument("--output", type=_path, required=True, metavar="PAGE", help="figures go beside it")
+    parser.set_defaults(run=run_results)
+
 
 def _path(text: str) -> Path:
     return Path(text).expanduser()
@@ -61,24 +71,18 @@ def _setting(text: str) -> tuple[str, Any]:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the stages that were asked for."""
-    from pairwise_plugins.experiments import runner
+    from pairwise_plugins.experiments import report, runner
     from pairwise_plugins.experiments.folder import OutputFolder
     from pairwise_plugins.experiments.team import Team
 
     folder = OutputFolder(arguments.output)
     experiment = _experiment(arguments, folder.read_run().get("experiment"))
+    runner.check_experiment(experiment)
     selection = runner.Selection(*(getattr(arguments, name) for name in _SELECTIONS))
     if arguments.dry_run:
-        first: dict[str, str] = {}
-        jobs = runner.preview(experiment, folder, arguments.data_dir, selection)
-        for job in jobs:
-            twin = first.setdefault(job.key, job.model)
-            state = "done" if folder.is_scored(job.key) else "to do"
-            state = state if twin == job.model else f"the same as {twin}"
-            sizes = f"train {job.train_paragraphs or '?'}, test {job.test['paragraphs'] or '?'}"
-            show(printable(f"{job!s:44}{sizes:26}{state}"))
-        show(f"{len(first)} jobs, {sum(not folder.is_scored(key) for key in first)} to do")
+        _list_jobs(runner.preview(experiment, folder, arguments.data_dir, selection), folder)
         return
+    selection.resolve(experiment)
     unfinished = []
     if arguments.stage != "report":
         team = Team(cpu=bool((experiment.training | experiment.overrides).get("cpu")))
@@ -90,10 +94,35 @@ def run(arguments: argparse.Namespace) -> None:
         )
         if not team.leads:
             return
-    # REPORT
-    if unfinished:
-        names = "; ".join(map(str, unfinished))
-        raise TrainingError(f"these jobs failed, and the same command tries them again: {names}")
+    failures = [str(job) for job in unfinished]
+    inputs = runner.recorded_inputs(folder)
+    # If every job failed, that is the error to show.
+    if arguments.stage != "score" and not (failures and not report.scored_jobs(experiment, folder, inputs)):
+        results = report.collect_results(experiment, folder, inputs, selection.tables)
+        report.write_report(results, folder)
+        show(f"{printable(str(folder.page))} has the report, and tables/ beside it each table")
+        failures = failures or results.failed_cells()
+    if failures:
+        raise TrainingError(f"these failed, and running again tries only them: {'; '.join(failures)}")
+
+
+def _list_jobs(jobs: list["Job"], folder: "OutputFolder") -> None:
+    first: dict[str, str] = {}
+    for job in jobs:
+        twin = first.setdefault(job.key, job.model)
+        state = "done" if folder.is_scored(job.key) else "to do"
+        sizes = f"train {job.train_paragraphs or '?'}, test {job.test['paragraphs'] or '?'}"
+        show(f"{job!s:43} {sizes:25} {state if twin == job.model else f'the same as {twin}'}")
+    show(f"jobs: {len(first)}, to do: {sum(not folder.is_scored(key) for key in first)}")
+
+
+def run_results(arguments: argparse.Namespace) -> None:
+    """Write the page."""
+    from pairwise_plugins.experiments.page import write_page
+
+    if arguments.output.resolve() in [path.resolve() for path in arguments.files]:
+        raise OptionError("--output would replace a result file; name another")
+    write_page(arguments.files, arguments.output)
 
 
 def _experiment(arguments: argparse.Namespace, recorded: dict[str, Any] | None) -> Experiment:

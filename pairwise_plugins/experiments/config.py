@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.options import check_choice, check_count, check_known
+from pairwise_plugins.registry import list_decoders
 from pairwise_plugins.training.config import TrainingConfig
 
 Spec = dict[str, Any]
@@ -112,6 +113,12 @@ class Experiment:
                 decoders = spec.get("decoders", ["auto"])
                 rows += [Row.parse(name)] if "/" in name else [Row(name, key) for key in decoders]
         return list(dict.fromkeys(rows))
+
+    def check_row(self, text: object, where: str) -> None:
+        """Refuse a row whose model or decoder is unknown."""
+        row = Row.parse(str(text))
+        check_choice(f"{where}: a model", row.model, self.models)
+        check_choice(f"{where}: a decoder", row.decoder, dict.fromkeys([*self.decoders, *list_decoders()]))
 
     def runs_on(self, model: str, corpus: str) -> bool:
         """Whether this model is to be trained on this corpus."""
@@ -233,6 +240,8 @@ def _check(experiment: Experiment) -> None:
         check_entry(corpus, _CORPUS_KEYS, f"corpora.{key}")
         if (limit := corpus.get("test_limit", experiment.test_limit)) is not None:
             check_count("test_limit", limit)
+        if [type(size) for size in corpus.get("published_sizes", [0, 0])] != [int, int]:
+            raise OptionError(f"corpora.{key}: published_sizes must be [training, test]")
         option_tables[f"corpora.{key}.training"] = corpus.get("training", {})
         for name in [*corpus.get("models", []), *experiment.skip]:
             check_choice("a model", name, experiment.models)

@@ -60,6 +60,16 @@ class OutputFolder:
         """The latest config that was run here, and the hashes of the data that any has read."""
         return self.root / "run.json"
 
+    @property
+    def results_file(self) -> Path:
+        """Every figure of the report."""
+        return self.root / "results.json"
+
+    @property
+    def page(self) -> Path:
+        """The report, for reading."""
+        return self.root / "results.md"
+
     def model(self, training_key: str) -> Path:
         """A training run's folder."""
         return self.root / "models" / training_key

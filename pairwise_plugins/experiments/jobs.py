@@ -54,7 +54,7 @@ class Worker:
 
     def work(self, jobs: Sequence[Job]) -> None:
         """Return when every job is scored or has failed, here or in another worker."""
-        parents = {parent.training_key for job in jobs for parent in ancestors(job)}
+        parents = {parent.training_key for job in jobs for parent in job.ancestors()}
         waiting = sorted(jobs, key=lambda job: (job.training_key not in parents, -job.cost))
         # Jobs that others hold are asked for again only after the rest, in case their holder has died.
         while waiting := [job for job in waiting if not self._settle(job, job.training_key in parents)]:
@@ -106,7 +106,7 @@ class Worker:
                 earlier = self._trained(job.parent)
             options["init_encoder"] = self._folder.model(job.parent.training_key)
             own = {name: earlier[name] for name in ("train_paragraphs", "steps", "seconds")}
-            inherited = [*earlier["inherited"], {"model": job.parent.model, **own}]
+            inherited = [*earlier["inherited"], own]
         resuming = (folder / STATE_FILE).exists()
         if team.leads:
             logger.info("%s: %s", job, "resuming" if resuming else "training")
@@ -150,11 +150,6 @@ class Worker:
         write_record(self._folder.job_record(job.key), training | scoring)
         self._folder.failure(job.key).unlink(missing_ok=True)
         logger.info("%s: trained in %.0f s, scored in %.0f s", job, training["seconds"], seconds)
-
-
-def ancestors(job: Job) -> list[Job]:
-    """The jobs whose training this one inherits."""
-    return [] if job.parent is None else [job.parent, *ancestors(job.parent)]
 
 
 def discard_model(folder: OutputFolder, job: Job) -> None:

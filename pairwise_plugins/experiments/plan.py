@@ -46,6 +46,10 @@ class Job:
         """The inverse of `dataclasses.asdict`."""
         return cls(**{**values, "parent": values["parent"] and cls.from_json(values["parent"])})
 
+    def ancestors(self) -> list["Job"]:
+        """The jobs whose training this one inherits, nearest first."""
+        return [] if self.parent is None else [self.parent, *self.parent.ancestors()]
+
     def __str__(self) -> str:
         return f"{self.model} on {self.corpus}, seed {self.seed}"
 
@@ -118,6 +122,18 @@ def check_names(jobs: Iterable[Job]) -> None:
                 check_choice(f"models.{job.model}: {kind}", job.options[kind], names)
 
 
+def _check_inheritance(experiment: Experiment, model: str) -> None:
+    """The encoder comes whole from the parent, so a row that names another would be mislabelled."""
+    entry = origin = experiment.model(model)
+    while "inherits" in origin:
+        origin = experiment.model(origin["inherits"])
+    for name in ("encoder", "backbone"):
+        if name in entry and entry[name] != origin.get(name):
+            raise OptionError(
+                f"models.{model} inherits the {name} {origin.get(name)!r} but names {entry[name]!r}"
+            )
+
+
 def _job(experiment: Experiment, inputs: Inputs, model: str, corpus: str, seed: int) -> Job:
     entry, source = experiment.model(model), experiment.corpora[corpus]
     own = {key: value for key, value in entry.items() if key not in MODEL_KEYS}
@@ -127,7 +143,8 @@ def _job(experiment: Experiment, inputs: Inputs, model: str, corpus: str, seed: 
     options["seed"] = seed
     parent = _job(experiment, inputs, entry["inherits"], corpus, seed) if "inherits" in entry else None
     if parent is not None:
-        options = merged(options, {"encoder": None, "backbone": None})  # they come with the parent
+        _check_inheritance(experiment, model)
+        options = merged(options, {"encoder": None, "backbone": None})
     try:
         config = TrainingConfig(train="checked later", output="checked later", **options)
     except OptionError as error:

@@ -7,13 +7,16 @@ from pathlib import Path
 
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.experiments import synthetic
+from pairwise_plugins.experiments.claims import check_claims
 from pairwise_plugins.experiments.config import Experiment
 from pairwise_plugins.experiments.folder import OutputFolder
-from pairwise_plugins.experiments.jobs import Shift, Worker, ancestors, discard_model
+from pairwise_plugins.experiments.jobs import Shift, Worker, discard_model
 from pairwise_plugins.experiments.plan import Inputs, Job, check_names, plan_jobs
+from pairwise_plugins.experiments.tables import check_tables
 from pairwise_plugins.experiments.team import Team
 from pairwise_plugins.experiments.workers import run_workers
 from pairwise_plugins.options import check_choice
+from pairwise_plugins.registry import create_decoder
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,18 @@ class Selection:
         if not any(experiment.runs_on(model, corpus) for model in models for corpus in corpora):
             raise OptionError(f"{experiment.name} has no job for this choice of tables, corpora and models")
         return list(dict.fromkeys(models)), corpora
+
+
+def check_experiment(experiment: Experiment) -> None:
+    """Refuse now what would otherwise fail only in the report, after hours of training."""
+    try:
+        check_tables(experiment)
+        check_claims(experiment)
+        for key in experiment.decoders:
+            spec = experiment.decoder(key)
+            create_decoder(spec["name"], **spec["options"])
+    except OptionError as error:
+        raise OptionError(f"{experiment.name}: {error}") from None
 
 
 def recorded_inputs(folder: OutputFolder) -> Inputs:
@@ -93,8 +108,8 @@ def train_and_score(
     team.disband()
     unfinished = [job for job in jobs if not folder.is_scored(job.key)]
     if discard_weights and team.leads:
-        needed = {item.training_key for job in unfinished for item in (job, *ancestors(job))}
-        for item in (item for job in jobs for item in (job, *ancestors(job))):
+        needed = {item.training_key for job in unfinished for item in (job, *job.ancestors())}
+        for item in (item for job in jobs for item in (job, *job.ancestors())):
             if item.training_key not in needed:
                 with folder.lock(item.training_key):
                     discard_model(folder, item)

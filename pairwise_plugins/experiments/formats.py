@@ -1,0 +1,139 @@
+"""One table, written as Markdown, LaTeX or CSV. Text from a config stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Number:
+    """A value of `metric`, with its interval if it has one. Tau is shown as it is, the rest in percent."""
+
+    metric: str
+    value: float
+    interval: tuple[float, float] | None = None
+    signed: bool = False
+
+    def figures(self, extra_digits: int = 0) -> list[str]:
+        """The value, then the interval's ends."""
+        scale, digits = (1, 3) if self.metric == "tau" else (100, 1)
+        style = f"{'+' if self.signed else ''}.{digits + self.signed + extra_digits}f"
+        return [format(scale * value, style) for value in (self.value, *(self.interval or ()))]
+
+    def __str__(self) -> str:
+        value, *ends = self.figures()
+        return f"{value} [{', '.join(ends)}]" if ends else value
+
+
+Entry = str | Number
+
+
+@dataclass
+class Table:
+    """`facts` are what the caption says, as columns for a CSV file."""
+
+    caption: str
+    header: list[str]
+    rows: list[list[Entry]]
+    notes: list[str] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+
+
+def markdown_text(text: str) -> str:
+    """`text`, with nothing that Markdown or HTML would act on."""
+    return re.sub(r"[\\`*_\[\]<>|&~$]|^[#+]|^-(?=[ -])", r"\\\g<0>", _one_line(text))
+
+
+def markdown_code(text: str) -> str:
+    """`text` as an indented block of code."""
+    return "    " + _one_line(text)
+
+
+def markdown(table: Table) -> str:
+    """The caption, the table and its notes."""
+    rows: list[Sequence[Entry]] = [table.header, *table.rows]
+    cells = [[markdown_text(item) if isinstance(item, str) else str(item) for item in row] for row in rows]
+    lines = [f"| {' | '.join(row)} |" for row in cells]
+    lines.insert(1, "|" + "---|" * len(table.header))
+    parts = [markdown_text(table.caption), "\n".join(lines), markdown_text(" ".join(table.notes))]
+    return "\n\n".join(filter(None, parts))
+
+
+_LATEX = {
+    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"},
+}
+
+
+def _latex_text(entry: Entry) -> str:
+    if isinstance(entry, str):
+        return "".join(_LATEX.get(letter, letter) for letter in _one_line(entry))
+    value, *ends = entry.figures()
+    return f"${value}$" + (f" {{\\scriptsize $[{', '.join(ends)}]$}}" if ends else "")
+
+
+def latex(title: str, tables: Sequence[Table]) -> str:
+    """A float for each table, shrunk to the page if need be."""
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for table in tables:
+        rows: list[Sequence[Entry]] = [table.header, *table.rows]
+        header, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in rows)
+        # LaTeX numbers its tables itself.
+        caption = " ".join(
+            [re.sub(r"^Table \d+: ", "", title).rstrip(".") + ".", table.caption, *table.notes]
+        )
+        lines += [
+            r"\begin{table}[htbp]\centering",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
+            *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+            r"\end{tabular}}",
+            rf"\caption{{{_latex_text(caption[:1].upper() + caption[1:])}}}",
+            r"\end{table}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def comma_separated(_title: str, tables: Sequence[Table]) -> str:
+    """All the tables under one header. An interval's ends get columns of their own."""
+    records = []
+    for table in tables:
+        for row in table.rows:
+            record = dict(table.facts)
+            for name, entry in zip(table.header, row, strict=True):
+                values = [_spreadsheet_text(entry)] if isinstance(entry, str) else entry.figures(2)
+                record |= zip((name, f"{name} low", f"{name} high"), values, strict=False)
+            records.append(record)
+    names = [*dict.fromkeys(name for table in tables for name in table.facts)]
+    for name in dict.fromkeys(name for table in tables for name in table.header):
+        has_interval = any(f"{name} low" in record for record in records)
+        names += [name, f"{name} low", f"{name} high"] if has_interval else [name]
+    stream = io.StringIO()
+    writer = csv.DictWriter(stream, list(dict.fromkeys(names)), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(records)
+    return stream.getvalue()
+
+
+def _spreadsheet_text(text: str) -> str:
+    line = _one_line(text)
+    return f"'{line}" if re.match(r"[=+@]|-(?![\d.]*$)", line) else line  # or it would be run as a formula
+
+
+def _markdown_file(title: str, tables: Sequence[Table]) -> str:
+    return "\n\n".join([f"# {markdown_text(title)}", *map(markdown, tables)]) + "\n"
+
+
+#: Writers by file ending, given a title and a table for each corpus.
+FORMATS: dict[str, Callable[[str, Sequence[Table]], str]] = {
+    "md": _markdown_file,
+    "tex": latex,
+    "csv": comma_separated,
+}
