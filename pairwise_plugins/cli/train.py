@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from dataclasses import Field, fields
 from typing import Any
 
@@ -54,10 +55,12 @@ def run(arguments: argparse.Namespace) -> None:
             options[option.name] = value
     result = train(TrainingConfig(**options))
 
-    from pairwise_plugins.training.processes import leave_process_group
+    if "torch" in sys.modules:  # otherwise the host fitted itself, and there is no group to leave
+        from pairwise_plugins.training.processes import leave_process_group
 
-    leave_process_group()
+        leave_process_group()
     if os.environ.get("RANK", "0") == "0":
-        show(f"{printable(str(result.output))} holds the model of step {result.kept_step} of {result.steps}")
+        step = f" of step {result.kept_step} of {result.steps}" if result.steps else ""
+        show(f"{printable(str(result.output))} holds the model{step}")
         if result.validation is not None:
             show(format_report(result.validation))

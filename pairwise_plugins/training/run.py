@@ -5,15 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from pairwise_plugins import registry
+from pairwise_plugins.evaluation.references import reference_orders
 from pairwise_plugins.orderer import check_decodable
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import load_split
+from pairwise_plugins.training.fitting import fit_and_save, fitting_host
 from pairwise_plugins.training.folder import check_run_folder
 
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """`output` holds the model of step `kept_step`, whose report is `validation` (None without such data)."""
+    """`output` holds the model of step `kept_step`, whose report is `validation` (None without such data).
+
+    A host that fits itself takes no steps, so both counts are 0.
+    """
 
     output: Path
     steps: int
@@ -25,9 +30,13 @@ def train(config: TrainingConfig) -> TrainingResult:
     """Train, in one process or in each of those that `accelerate launch` started."""
     check_run_folder(config)
     decoder = registry.create_decoder(config.decoder)
+    host = fitting_host(config)
     training, validation = load_split(config, "train"), load_split(config, "validation")
     for paragraph in validation.paragraphs:
         check_decodable(paragraph, decoder)
+        reference_orders(paragraph)
+    if host is not None:
+        return TrainingResult(config.folder, 0, 0, fit_and_save(host, config, training, validation, decoder))
 
     from pairwise_plugins.training.loop import Trainer
     from pairwise_plugins.training.processes import accelerated

@@ -1,0 +1,94 @@
+"""Parses kept between runs, in an SQLite file that several processes can share."""
+
+import hashlib
+import json
+import os
+import sqlite3
+import sys
+import warnings
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pairwise_plugins.data.paragraph import Word
+from pairwise_plugins.errors import first_line
+
+Parse = tuple[Word, ...]
+CACHE_VARIABLE = "PAIRWISE_CACHE"
+# The version is in the name, so that releases with different formats never read each other's file.
+CACHE_FILE = "parses-v1.sqlite"
+_WORD_TYPES = (str, str, str, str, str, int, str, str)
+
+
+def cache_folder() -> Path:
+    """`PAIRWISE_CACHE`, or this library's part of the user's cache folder."""
+    if chosen := os.environ.get(CACHE_VARIABLE):
+        return Path(chosen).expanduser()
+    usual = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}.get(sys.platform, "~/.cache")
+    return Path(os.environ.get("XDG_CACHE_HOME") or usual).expanduser() / "pairwise-plugins"
+
+
+class ParseCache:
+    """The parses of one parser, by text. A cache that cannot be used costs time and a warning, no more."""
+
+    def __init__(self, parser_fingerprint: str) -> None:
+        self._prefix = parser_fingerprint.encode() + b"\0"
+        self._path = cache_folder() / CACHE_FILE
+        self._usable = True
+
+    def read(self, texts: Iterable[str]) -> Iterator[tuple[str, Parse]]:
+        """Those of `texts` that are stored, each with its parse."""
+        if not self._usable:
+            return
+        with self._giving_up_on_failure(), closing(self._connect()) as database:
+            for text in texts:
+                query = database.execute("SELECT words FROM parses WHERE key = ?", (self._key(text),))
+                for (stored,) in query.fetchall():
+                    if (parse := _decode(stored)) is not None:
+                        yield text, parse
+
+    def write(self, parses: Mapping[str, Parse]) -> None:
+        """Store `parses`, in one transaction."""
+        if not self._usable:
+            return
+        rows = [
+            (self._key(text), zlib.compress(json.dumps(parse).encode())) for text, parse in parses.items()
+        ]
+        with self._giving_up_on_failure(), closing(self._connect()) as database, database:
+            database.executemany("INSERT OR REPLACE INTO parses VALUES (?, ?)", rows)
+
+    def _key(self, text: str) -> bytes:
+        return hashlib.blake2b(self._prefix + text.encode(), digest_size=16).digest()
+
+    def _connect(self) -> sqlite3.Connection:
+        # The parses spell out the users' text, so the folder is theirs alone.
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        database = sqlite3.connect(self._path, timeout=60)
+        try:
+            database.execute("CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, words BLOB NOT NULL)")
+        except sqlite3.Error:
+            database.close()
+            raise
+        return database
+
+    @contextmanager
+    def _giving_up_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            self._usable = False
+            warnings.warn(
+                f"parsing without the cache {self._path} ({first_line(error)}); "
+                f"delete it, or set {CACHE_VARIABLE} to another folder",
+                stacklevel=1,
+            )
+
+
+def _decode(stored: bytes) -> Parse | None:
+    """None for a damaged entry, which is then parsed again."""
+    try:
+        parse = tuple(Word(*columns) for columns in json.loads(zlib.decompress(stored)))
+    except (zlib.error, ValueError, TypeError):
+        return None
+    return parse if all(tuple(map(type, word)) == _WORD_TYPES for word in parse) else None

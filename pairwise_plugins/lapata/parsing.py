@@ -1,0 +1,124 @@
+"""Sentences to parses, with spaCy and a cache."""
+
+import hashlib
+import importlib.util
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from pairwise_plugins.data.paragraph import Word
+from pairwise_plugins.errors import OptionError, first_line, import_extra
+from pairwise_plugins.lapata.cache import Parse, ParseCache
+
+DEFAULT_PARSER = "en_core_web_sm"
+PARSER_VARIABLE = "PAIRWISE_SPACY_MODEL"
+#: The parser reads this much of a sentence; its memory grows with the length of a batch.
+MAX_CHARACTERS = 5000
+_BATCH_SIZE = 64
+_SENTENCES_A_WRITE = 512
+
+
+class Parser:
+    """A spaCy model, by package name or folder. spaCy is imported only if the cache lacks a sentence."""
+
+    def __init__(self, model: str | None = None) -> None:
+        self.folder = find_model(model or os.environ.get(PARSER_VARIABLE) or DEFAULT_PARSER)
+        self.name = _model_name(self.folder)
+        self._cache = ParseCache(_fingerprint(self.folder))
+        self._pipeline: Any = None
+
+    def parse(self, sentences: Iterable[str]) -> Iterator[tuple[str, Parse]]:
+        """Each distinct sentence with its parse, in no particular order."""
+        missing = dict.fromkeys(sentences)
+        for sentence, parse in self._cache.read(list(missing)):
+            del missing[sentence]
+            yield sentence, parse
+        if not missing:
+            return
+        if self._pipeline is None:
+            self._pipeline = _load(self.folder)
+        texts = (sentence[:MAX_CHARACTERS] for sentence in missing)
+        parsed = zip(missing, map(_words, self._pipeline.pipe(texts, batch_size=_BATCH_SIZE)), strict=True)
+        with tqdm(total=len(missing), desc="parsing", unit=" sentences", disable=None, delay=2) as bar:
+            while batch := dict(islice(parsed, _SENTENCES_A_WRITE)):
+                self._cache.write(batch)
+                bar.update(len(batch))
+                yield from batch.items()
+
+
+def find_model(model: str) -> Path:
+    """The folder that holds the model's config.cfg. Nothing is imported to find it."""
+    places = [Path(model).expanduser()]
+    if model.isidentifier() and model not in sys.builtin_module_names:
+        package = importlib.util.find_spec(model) if model != "__main__" else None
+        places += map(Path, (package and package.submodule_search_locations) or [])
+    for place in places:
+        # A model's package keeps its data one level down, in a folder named for its version.
+        for folder in (place, *sorted(place.glob(f"{place.name}-*") if place.is_dir() else [], reverse=True)):
+            if (folder / "config.cfg").is_file() and (folder / "meta.json").is_file():
+                return folder.resolve()
+    package_name = model if model.isidentifier() else DEFAULT_PARSER
+    raise OptionError(
+        f"there is no spaCy model {model!r}; install one with: pip install spacy && python -m spacy download "
+        f"{package_name} (or set {PARSER_VARIABLE} to a model's folder)"
+    )
+
+
+def _model_name(folder: Path) -> str:
+    try:
+        meta = json.loads((folder / "meta.json").read_text(encoding="utf-8"))
+        return f"{meta['lang']}_{meta['name']}-{meta['version']}"
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise OptionError(f"the spaCy model {folder} has a damaged meta.json; install it again") from error
+
+
+def _fingerprint(folder: Path) -> str:
+    """A hash of the content, since a retrained model usually keeps its name and version."""
+    digest = hashlib.sha256()
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        with path.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _load(folder: Path) -> Any:
+    # spaCy imports torch wherever that is installed, though only transformer pipelines use it.
+    needs_torch = b"transformer" in (folder / "config.cfg").read_bytes().lower()
+    hide_torch = "torch" not in sys.modules and not needs_torch
+    if hide_torch:
+        sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        spacy = import_extra("spacy", "parsing for the lapata host")
+    finally:
+        if hide_torch:
+            del sys.modules["torch"]
+    try:
+        pipeline = spacy.load(folder)
+    except Exception as error:  # spaCy passes on the errors of its config and serialisation libraries
+        raise OptionError(f"the spaCy model {folder} cannot be loaded: {first_line(error)}") from error
+    if not any("token.dep" in pipeline.get_pipe_meta(name).assigns for name in pipeline.pipe_names):
+        raise OptionError(f"the spaCy model {folder} has no dependency parser; use {DEFAULT_PARSER}")
+    return pipeline
+
+
+def _words(document: Any) -> Parse:
+    """The whole document, which has several roots if spaCy split the sentence again."""
+    return tuple(
+        Word(
+            token.text,
+            token.lemma_ or "_",
+            token.pos_ or "_",
+            token.tag_ or "_",
+            str(token.morph) or "_",
+            0 if token.head.i == token.i else token.head.i + 1,
+            token.dep_ or "_",
+            f"NER={token.ent_iob_}-{token.ent_type_}" if token.ent_type_ else "_",
+        )
+        for token in document
+    )

@@ -1,0 +1,78 @@
+"""Training for a host that fits itself in one pass, without the neural loop and without torch."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, Protocol, cast
+
+from pairwise_plugins import registry
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.errors import OptionError, TruncationWarning
+from pairwise_plugins.evaluation.report import METRICS, evaluate
+from pairwise_plugins.host import Host
+from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.training.config import TrainingConfig
+from pairwise_plugins.training.corpora import Split
+from pairwise_plugins.training.folder import prepare_run_folder
+
+# The seed and the choice of the CPU are already true of such a host, so a shared config may set them.
+_APPLICABLE = {
+    *("train", "validation", "output", "data_dir", "format", "train_limit", "validation_limit"),
+    *("host", "host_options", "decoder", "notes", "overwrite", "seed", "cpu"),
+}
+
+
+class FittingHost(Host, Protocol):
+    """A host whose class has `fit`. It is built from its options alone, and saves `history` with itself."""
+
+    history: list[dict[str, Any]]
+
+    def fit(self, paragraphs: Sequence[Paragraph]) -> None:
+        """Learn from paragraphs of two sentences or more, in their true order."""
+
+
+def fitting_host(config: TrainingConfig) -> FittingHost | None:
+    """The run's host, not yet fitted, or None if that is one for the neural loop."""
+    if config.host is None or not hasattr(registry.hosts.factory(config.host), "fit"):
+        return None
+    defaults = TrainingConfig(train=config.train, output=config.output)
+    neural = [
+        "--" + option.name.replace("_", "-").replace("options", "option")
+        for option in fields(config)
+        if option.name not in _APPLICABLE and getattr(config, option.name) != getattr(defaults, option.name)
+    ]
+    if neural:
+        raise OptionError(
+            f"the host {config.host!r} is fitted in one pass and has no use for {', '.join(neural)}; "
+            "its settings go through --host-option"
+        )
+    if os.environ.get("WORLD_SIZE", "1") != "1":
+        raise OptionError(f"the host {config.host!r} is fitted in one process; run pairwise train directly")
+    return cast(FittingHost, registry.create_host(config.host, **config.host_options))
+
+
+def fit_and_save(
+    host: FittingHost, config: TrainingConfig, training: Split, validation: Split, decoder: Decoder
+) -> dict[str, Any] | None:
+    """Give the validation report, if any. An earlier model stays until the new one is ready."""
+    if hasattr(host, "check_decoder"):
+        host.check_decoder(decoder)
+    host.fit(training.paragraphs)
+    report = None
+    if validation.paragraphs:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", TruncationWarning)  # the report has the count
+            report = evaluate(Orderer(host, decoder=decoder), validation.paragraphs)
+    host.history = [
+        {
+            "notes": config.notes,
+            "train": training.corpora,
+            "validation": validation.corpora,
+            "validation_scores": report and {name: report[name] for name in (*METRICS, "signature")},
+        }
+    ]
+    prepare_run_folder(config)
+    host.save(config.folder)
+    return report
