@@ -3,7 +3,7 @@
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -53,7 +53,8 @@ def score_paragraphs(
     for key, decoder in searches.items():
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", TruncationWarning)  # the record has the count
-            ranked = [paragraphs[index] for index in ranking]
+            # A record's other fields may hold constraints, which would give the answer away.
+            ranked = [replace(paragraphs[index], annotations={}) for index in ranking]
             answers = list(orderer.order_many(ranked, decoder=decoder, batch_size=batch_size))
         answers = [answers[place] for place in np.argsort(ranking)]
         arrays[_ORDER + key] = _joined([answer.indices for answer in answers])

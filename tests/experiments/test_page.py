@@ -1,0 +1,115 @@
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+from pairwise_plugins.experiments.claims import paired_test, verdict
+from pairwise_plugins.experiments.formats import FORMATS, Number, Table
+from pairwise_plugins.experiments.measure import Cell
+from pairwise_plugins.experiments.results import Results
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "gain", "level", "no_gain"),
+    [
+        (2, 3, "held", "failed", "failed"),
+        (0.1, 0.9, "held", "held", "held"),
+        (0.5, 2, "held", "could not be told", "could not be told"),
+        (0, 0.5, "could not be told", "held", "held"),
+        (-2, 2, "could not be told", "could not be told", "could not be told"),
+        (-2, 0.5, "could not be told", "could not be told", "held"),
+        (-3, -2, "failed", "failed", "held"),
+    ],
+)
+def test_verdicts(low, high, gain, level, no_gain):
+    assert [verdict(low, high, kind, 1) for kind in ("gain", "level", "no-gain")] == [gain, level, no_gain]
+
+
+def test_differences_of_differences_are_paired_by_paragraph_and_seed():
+    difficulty = np.random.default_rng(0).normal(size=50)
+
+    class Cells:
+        def get(self, row, corpus):
+            by_seed = {"a": {0: 9, 1: 7, 2: 5}, "b": {1: 1, 2: 1}, "c": {1: 4, 2: 4}, "d": {2: 3, 1: 3}}
+            if offsets := by_seed.get(row.model):
+                values = difficulty + np.array([*offsets.values()])[:, None]
+                return Cell([*offsets], np.full(50, 5), {"tau": values})
+
+    found = paired_test(Cells(), "x", "tau", [["a", "b", "c", "d"], ["a", "absent"]])
+    assert (found["mean"], found["low"], found["high"], found["by_seed"]) == (4, 4, 4, [5, 3])
+    assert paired_test(Cells(), "x", "tau", [["a", "b"], ["c", "d"]])["mean"] == 3
+
+
+def test_a_claim_needs_all_its_tests_and_says_how_many_were_run(lab):
+    def claim(key, *tests):
+        listed = ", ".join(f'{{ label = "x", metric = "tau", differences = [{rows}] }}' for rows in tests)
+        lab.add(f'[claims.{key}]\nstatement = "{key}"\ntests = [{listed}]')
+
+    lab.add("[models.absent]")
+    claim("mixed", ["good", "bad"], ["bad", "good"])
+    claim("open", ["good", "bad"], ["good", "good"])
+    claim("partial", ["good", "bad"], ["absent", "bad"])
+    claim("unrun", ["absent", "bad"])
+    lab.run("--models", "good", "bad")
+    expected = ["mixed | failed", "open | could not be told", "partial | held (1 of 2)", "unrun | not run"]
+    assert "\n".join(f"| {line} |" for line in expected) in (lab.output / "results.md").read_text()
+
+
+def test_text_stays_text():
+    table = Table("5% <b>", ["Model", "tau"], [["=a|b_c\n& [x]\x1b", Number("tau", -0.5, (-0.75, 0.25))]])
+    markdown, latex, csv = (FORMATS[ending]("T", [table]) for ending in ("md", "tex", "csv"))
+    assert r"| =a\|b\_c \& \[x\] | -0.500 [-0.750, 0.250] |" in markdown and r"5% \<b\>" in markdown
+    assert r"=a\textbar{}b\_c \& {[}x{]} & $-0.500$" in latex and r"5\% \textless{}b" in latex
+    assert csv == "Model,tau,tau low,tau high\n'=a|b_c & [x],-0.50000,-0.75000,0.25000\n"
+
+
+def test_one_page_from_several_runs_and_bad_result_files(lab, cli):
+    files, page = [lab.folder / "one.json", lab.folder / "two.json"], lab.folder / "page.md"
+    for path in files:
+        lab.run("--set", f"name={path.stem}")
+        shutil.copy(lab.output / "results.json", path)
+    assert cli("results", *files, "--output", page)[0] == 0
+    text = page.read_text()
+    assert "| Claim | one, toy | two, toy |\n|---|---|---|\n| Good beats bad | held | held |" in text
+    assert "same name" in cli("results", files[0], files[0], "--output", page)[2]
+    assert "would replace" in cli("results", files[0], "--output", files[0])[2]
+    content = json.loads(files[0].read_text())
+    for change, message in [
+        ({"format_version": 2}, "upgrade"),
+        ({"jobs": [{}]}, "damaged"),
+        ({"x": 1}, "'x'"),
+    ]:
+        files[0].write_text(json.dumps(content | change))
+        code, _, err = cli("results", files[0], "--output", page)
+        assert code == 2 and message in err and "one.json" in err
+    assert page.read_text() == text
+
+
+def test_without_matplotlib_only_the_figures_are_missing(lab, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    lab.add('[figures.1]\ntitle = "F"\ntable = "main"\nmetric = "tau"\ndecoder = "beam-1"')
+    assert "needs the matplotlib package" in lab.run()
+    assert "## Figures" not in (lab.output / "results.md").read_text()
+
+
+def test_the_saved_example_still_reports(root, cli, tmp_path):
+    saved = root / "tests" / "saved" / "reproduce-v1"
+    shutil.copytree(saved, tmp_path / "run")
+    assert cli("reproduce", "--stage", "report", "--output", tmp_path / "run")[0] == 0
+    old, new = (Results.read(folder / "results.json") for folder in (saved, tmp_path / "run"))
+    assert (new.cells, new.claims, new.jobs) == (old.cells, old.claims, old.jobs)
+    assert cli("results", saved / "results.json", "--output", tmp_path / "page.md")[0] == 0
+    assert "| Good beats bad | held |" in (tmp_path / "page.md").read_text()
+
+
+def test_the_committed_page_is_what_the_committed_results_give(root, cli, tmp_path):
+    files, page = sorted((root / "results").glob("*.json")), root / "docs" / "results.md"
+    if not (root / "results").exists() and not page.exists():
+        pytest.skip("no results are committed yet")
+    assert cli("results", *files, "--output", tmp_path / page.name)[0] == 0
+    remedy = "run: pairwise results results/*.json --output docs/results.md"
+    assert page.read_text() == (tmp_path / page.name).read_text(), remedy
+    # Pixels differ between versions of matplotlib, so only the figures' presence is checked.
+    assert all(page.with_name(image.name).exists() for image in tmp_path.glob("*.png"))

@@ -1,0 +1,156 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from pairwise_plugins.experiments import runner
+from pairwise_plugins.experiments.config import load_experiment, shipped_configs
+from pairwise_plugins.experiments.folder import OutputFolder
+from pairwise_plugins.experiments.results import Results
+from pairwise_plugins.experiments.tables import resolved
+
+
+def jobs_of(source, settings=None):
+    experiment = load_experiment(source, settings)
+    runner.check_experiment(experiment)
+    jobs = runner.preview(experiment, OutputFolder(Path("absent")), None, runner.Selection())
+    return {(job.model, job.corpus, job.seed): job for job in jobs}
+
+
+def test_smoke_fills_every_cell(cli, tmp_path):
+    code, _, err = cli("reproduce", "--scale", "smoke", "--output", tmp_path)
+    assert code == 0, err
+    results = Results.read(tmp_path / "results.json")
+    assert len(results.jobs) == 15 * 3
+    for table in results.tables:
+        for corpus in ("sind", "rocstories", "acl"):
+            assert all("metrics" in results.cell(row, corpus) for row in table["rows"])
+        for ending in ("md", "tex", "csv"):
+            text = (tmp_path / "tables" / f"{table['key']}.{ending}").read_text()
+            assert "96 paragraphs" in text and not re.search("not run|n/a|failed", text)
+    assert len(results.claims) == 11 * 3 and all(claim["verdict"] for claim in results.claims)
+    assert results.cell("joint/auto", "acl")["metrics"]["tau"]["low"] > 0
+    for key in "12":
+        assert (tmp_path / f"results-figure-{key}.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_every_shipped_config_has_jobs(name):
+    assert jobs_of(name)
+
+
+@pytest.mark.parametrize("name", ["small", "albert-full"])
+def test_compared_rows_get_equal_training(name):
+    recipes = [
+        {
+            key: value
+            for key, value in job.options.items()
+            if key not in ("host", "encoder", "backbone", "train")
+        }
+        for job in jobs_of(name).values()
+    ]
+    assert len(recipes) == 21 and all(recipe == recipes[0] for recipe in recipes)
+
+
+def test_the_paper_scale_follows_the_published_recipes(root):
+    jobs = jobs_of("paper")
+    for corpus, name in [("sind", "manku-paul"), ("rocstories", "manku-paul"), ("acl", "manku-paul-acl")]:
+        recipe = tomllib.loads((root / "recipes" / f"{name}.toml").read_text())
+        assert recipe.items() <= jobs["ensemble-global", corpus, 0].options.items()
+    for corpus, rate, weight in [("rocstories", 2e-5, 0.6), ("sind", 2e-5, 1.0), ("acl", 5e-5, 0.4)]:
+        options = jobs["albert-berson", corpus, 0].options
+        assert (options["learning_rate"], options["host_options"]) == (rate, {"pair_loss_weight": weight})
+        assert (options["batch_size"], options["epochs"], options["schedule"]) == (4, 2, "linear")
+    assert jobs_of("paper", {"batch_size": 8})["berson", "acl", 0].options["batch_size"] == 8
+
+
+def test_the_published_figures_are_the_papers(shared):
+    text = (shared / "papers" / "manku-paul.txt").read_text().replace("BERTSON", "BERSON")
+    experiment, corpora = load_experiment("paper"), ("sind", "rocstories", "acl")
+    for key in "12345":
+        block = text[: text.index(f"\nTable {key}:")].rstrip().rpartition("\n\n")[2]
+        lines = [line.split("\t") for line in block.splitlines() if re.search(r"\d\.\d", line)]
+        printed = {
+            re.sub(r"\\\w+|\(\w+[ -]\d+\)", "", name).strip(): re.findall(r"\d+\.\d+|-", " ".join(figures))
+            for name, *figures in lines
+        }
+        published, ours = resolved(experiment, key)["published"], {}
+        for row, figures in published.items():
+            model, _, decoder = row.partition("/")
+            name = experiment.model(model)["label"] if decoder else row
+            name += decoder.removeprefix("beam") if decoder.startswith("beam") else ""
+            ours[name] = " ".join(figures[corpus] for corpus in corpora).split()
+        if key == "5":  # it has a row a corpus
+            models = (published["single-global/auto"], published["bert-global/auto"])
+            labels = {corpus: experiment.corpora[corpus]["label"] for corpus in corpora}
+            ours = {labels[corpus]: " ".join(row[corpus] for row in models).split() for corpus in corpora}
+        assert ours == printed
+    for corpus in experiment.corpora.values():
+        assert re.search(
+            r"{} train\w*.{{20,70}} {} (test|stories in the test)".format(*corpus["published_sizes"]),
+            text.replace("stories in the train", "train"),
+        )
+
+
+def test_the_documented_row_joins_the_tables(root, tmp_path):
+    block = re.search(r"```toml\n(.*?)```", (root / "docs" / "reproducing.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "mine.toml").write_text(block)
+    experiment = load_experiment(str(tmp_path / "mine.toml"))
+    runner.check_experiment(experiment)
+    assert resolved(experiment, "1")["rows"][-2:] == ["mine/beam-1", "mine/beam-2"]
+    assert "mine/exact-2" in resolved(experiment, "decoders")["rows"]
+
+
+def test_a_frozen_inherited_encoder_is_trained_once_and_counted(cli, tmp_path):
+    arguments = [
+        "--set",
+        "models.albert-berson.inherits=albert",
+        "--set",
+        "models.albert-berson.freeze_encoder=true",
+    ]
+    arguments += ["--corpora", "acl", "--models", "albert", "albert-berson", "--tables", "2", "4"]
+    code, _, err = cli("reproduce", "--scale", "smoke", "--output", tmp_path, "--discard-weights", *arguments)
+    assert code == 0, err
+    assert err.count("seed 0: training") == 2 and list((tmp_path / "models").iterdir()) == []
+    table = (tmp_path / "tables" / "4.md").read_text()
+    assert "12 steps after 12 inherited" in table and "of ALBERTPair (96 paragraphs), kept frozen" in table
+    results = Results.read(tmp_path / "results.json")
+    parent, child = (results.cell(f"{model}/auto", "acl")["metrics"] for model in ("albert", "albert-berson"))
+    assert child["pair_accuracy"] == parent["pair_accuracy"]
+
+
+def test_an_interrupted_job_resumes_to_the_same_scores(cli, tmp_path, monkeypatch):
+    from pairwise_plugins.hosts.pairwise import PairwiseHost
+
+    arguments = ["reproduce", "--scale", "smoke", "--corpora", "acl", "--models", "joint", "--stage", "score"]
+    arguments += ["--set", "save_every=4", "--output"]
+    assert cli(*arguments, tmp_path / "whole")[0] == 0
+    forward, calls = PairwiseHost.forward, iter(range(7))
+
+    def interrupted(self, examples):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        return forward(self, examples)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PairwiseHost, "forward", interrupted)
+        assert cli(*arguments, tmp_path / "stopped")[0] == 130
+    assert "from step 4" in cli(*arguments, tmp_path / "stopped")[2]
+    from pairwise_plugins.experiments.scores import load_arrays
+
+    [whole], [stopped] = ((tmp_path / name / "scores").glob("*.npz") for name in ("whole", "stopped"))
+    assert whole.name == stopped.name
+    assert load_arrays(whole)["logits"].tolist() == load_arrays(stopped)["logits"].tolist()
+
+
+def test_under_accelerate_launch(launch, root, tmp_path):
+    done = launch(
+        *("--scale", "smoke", "--corpora", "acl", "--models", "joint", "joint-crf", "--tables", "joint"),
+        *("--output", tmp_path, "--discard-weights"),
+        script=root / "scripts" / "reproduce.py",
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("has the report") == 1
+    jobs = Results.read(tmp_path / "results.json").jobs
+    assert [(job["processes"], job["steps"]) for job in jobs] == [(2, 12), (2, 12)]
