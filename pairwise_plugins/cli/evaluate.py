@@ -20,7 +20,8 @@ from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.evaluation.references import reference_orders
-from pairwise_plugins.orderer import check_decodable, truncation_message
+from pairwise_plugins.orderer import check_decodable
+from pairwise_plugins.pages.answer import Tally
 from pairwise_plugins.pages.evaluation import EvaluationPage
 from pairwise_plugins.pages.wording import METRIC_LABELS, counted, metric_figure
 
@@ -61,7 +62,8 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
         raise InputError(f"{arguments.file} has no sentences to evaluate")
     with ExitStack() as stack:
         predictions, page_file = (open_destination(stack, name) for name in names.values())
-        orderer, page = workers.orderer(), EvaluationPage()
+        page, tally = EvaluationPage(), Tally()
+        orderer = workers.orderer(watch=tally.add)
         with tqdm(total=total, unit="paragraph", disable=None, leave=False) as bar:
 
             def record(prediction: dict[str, Any]) -> None:
@@ -72,7 +74,8 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
                     page.add(prediction)
 
             report = evaluate(orderer, paragraphs, on_prediction=record)
-        warnings = _warnings(report, single=sum(len(paragraph) == 1 for paragraph in paragraphs))
+        single = sum(len(paragraph) == 1 for paragraph in paragraphs)
+        warnings = tally.warnings() + _warnings(report, single)
         if page_file is not None:
             page_file.write(page.html(report, page_facts(arguments), warnings))
     for warning in warnings:
@@ -82,8 +85,6 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
 
 def _warnings(report: dict[str, Any], single: int) -> list[str]:
     warnings = []
-    if report["truncated_sentences"]:
-        warnings.append(truncation_message(report["truncated_sentences"]))
     if report["empty_paragraphs"]:
         warnings.append(f"paragraphs left out for having no sentence: {report['empty_paragraphs']}")
     if single:

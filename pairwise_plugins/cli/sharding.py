@@ -7,6 +7,7 @@ it deals them, so standard input works, their machines need no copy of the files
 import argparse
 import atexit
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -17,14 +18,12 @@ from pairwise_plugins.cli.arguments import chosen_decoder, chosen_orderer
 from pairwise_plugins.data.batches import prediction_batches
 from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.errors import OptionError, PairwiseError, first_line
-from pairwise_plugins.orderer import Orderer, Ordering
+from pairwise_plugins.orderer import BATCH_SIZE, Orderer, Ordering, UnknownTextWarning
 
 Result = TypeVar("Result")
 #: Gives one result a paragraph. It travels between processes, so it is a module's function, or a partial one.
 Job = Callable[[Orderer, Iterable[Paragraph]], Iterable[Result]]
 
-# As in `Orderer.order_many`: the same batches give the same rounding, and so the same answers.
-_BATCH_SIZE = 32
 # The others wait for as long as the first process's input, or the reader of its output, makes them.
 _PATIENCE = timedelta(days=365)
 
@@ -36,13 +35,17 @@ class Workers:
         self._arguments = arguments
         self._orderer: Orderer | None = None
 
-    def orderer(self) -> Orderer:
-        """An orderer whose `order_many` uses every process."""
-        return self._own_orderer()
+    def orderer(self, watch: Callable[[Ordering], None]) -> Orderer:
+        """An orderer whose `order_many` uses every process, and shows `watch` each ordering."""
+        self._load_everywhere()
+        return _SharedOrderer(self._own_orderer(), self, watch)
 
     def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:
         """The result for each paragraph, lazily and in input order."""
         return iter(job(self._own_orderer(), paragraphs))
+
+    def _load_everywhere(self) -> None:
+        self._own_orderer()
 
     def _own_orderer(self) -> Orderer:
         if self._orderer is None:
@@ -54,6 +57,7 @@ def run_with_workers(
     arguments: argparse.Namespace, command: Callable[[argparse.Namespace, Workers], None]
 ) -> None:
     """Run `command` once, whether one process was started or several."""
+    warnings.simplefilter("ignore", UnknownTextWarning)  # the command reports one total instead
     # Some schedulers set WORLD_SIZE for a whole job; only a launcher also numbers the processes of a machine.
     if os.environ.get("WORLD_SIZE", "1") == "1" or "LOCAL_RANK" not in os.environ:
         command(arguments, Workers(arguments))
@@ -86,13 +90,10 @@ class _LaunchedWorkers(Workers):
         self._group = torch.distributed.new_group(backend="gloo", timeout=_PATIENCE)
         self._in_round = False
 
-    def orderer(self) -> Orderer:
-        self._load_everywhere()
-        return _ShardedOrderer(self._own_orderer(), self)
-
     def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:
         self._load_everywhere()
-        for batches in _groups(prediction_batches(paragraphs, _BATCH_SIZE), self.count):
+        # The batches of `Orderer.order_many`, which give the same rounding and so the same answers.
+        for batches in _groups(prediction_batches(paragraphs, BATCH_SIZE), self.count):
             yield from self._deal(job, batches)
 
     def serve(self) -> None:
@@ -150,13 +151,15 @@ class _LostContact(PairwiseError):
     """A process ended without a word."""
 
 
-class _ShardedOrderer(Orderer):
-    def __init__(self, own: Orderer, workers: Workers) -> None:
-        vars(self).update(vars(own))
-        self._workers = workers
+class _SharedOrderer(Orderer):
+    def __init__(self, own: Orderer, workers: Workers, watch: Callable[[Ordering], None]) -> None:
+        super().__init__(own.host, decoder=own.decoder, calibration=own.calibration)
+        self._workers, self._watch = workers, watch
 
     def order_many(self, paragraphs: Iterable[ParagraphLike], **options: Any) -> Iterator[Ordering]:
-        return self._workers.map(partial(_order, **options), map(as_paragraph, paragraphs))
+        for ordering in self._workers.map(partial(_order, **options), map(as_paragraph, paragraphs)):
+            self._watch(ordering)
+            yield ordering
 
 
 def _order(orderer: Orderer, paragraphs: Iterable[Paragraph], **options: Any) -> Iterator[Ordering]:

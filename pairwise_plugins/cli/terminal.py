@@ -5,7 +5,7 @@ import json
 import logging
 import re
 import sys
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
@@ -21,10 +21,10 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def sentence_line(sentence: str) -> str:
+def sentence_line(sentence: str, stream: TextIO | None = None) -> str:
     """A sentence as one line of output. Only a terminal needs its control characters escaped."""
     line = _LINE_BREAKS.sub(" ", sentence)
-    return printable(line) if sys.stdout.isatty() else line
+    return printable(line) if (stream or sys.stdout).isatty() else line
 
 
 def json_line(value: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pairwise_plugins.pages import parts
 from pairwise_plugins.pages.markup import Content, Markup, document, tag, users_text
-from pairwise_plugins.pages.wording import METRIC_LABELS, TAUS, counted, metric_figure
+from pairwise_plugins.pages.wording import METRIC_LABELS, TAUS, arrow, counted, metric_figure, move_in_words
 
 WORST_SHOWN = 10
 _HEADLINE = ("tau", "pmr", "accuracy", "pair_accuracy")
@@ -124,11 +124,15 @@ def _score_table(report: Mapping[str, Any]) -> Markup:
 
 def _mistake(prediction: Mapping[str, Any]) -> Markup:
     placed = list(zip(prediction["indices"], prediction["sentences"], strict=True))
-    true = parts.sentence_list("True order", ((index, text, None) for index, text in sorted(placed)))
+    true = parts.sentence_list(
+        "True order", ((index, users_text(text), None) for index, text in sorted(placed))
+    )
     given = parts.sentence_list(
         "The model's order",
-        ((index, text, parts.move(index, place)) for place, (index, text) in enumerate(placed)),
+        (
+            (index, users_text(text), parts.move(arrow(index, place), move_in_words(index, place)))
+            for place, (index, text) in enumerate(placed)
+        ),
     )
     remark = f"{counted(len(placed), 'sentence')} · tau {metric_figure('tau', prediction['metrics']['tau'])}"
-    title = ["Paragraph ", None if prediction["id"] is None else users_text(prediction["id"])]
-    return parts.card(title, remark, tag("div.columns", true, given))
+    return parts.card(prediction["id"], remark, tag("div.columns", true, given))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pairwise_plugins.pages.markup import Markup, tag
 from pairwise_plugins.pages.wording import percent
 
-_MOST_WITH_FIGURES = 14
+MOST_WITH_FIGURES = 14
 _DOUBTS_LISTED = 5
 # Drawn over the page's own background, so one colour must stand out from the light theme and the dark.
 _INK = (47, 124, 232)
@@ -20,9 +20,9 @@ _INK = (47, 124, 232)
 def heat_map(probabilities: NDArray[np.float64], indices: Sequence[int]) -> Markup:
     """`probabilities` [N,N] of P(i precedes j) by input position, with rows and columns in the new order."""
     ordered = probabilities[np.ix_(indices, indices)]
-    if len(indices) <= _MOST_WITH_FIGURES:
+    if len(indices) <= MOST_WITH_FIGURES:
         picture = _table(ordered, indices)
-        reading = "A ring marks a pair that the model, judging it alone, would turn around."
+        reading = "A ring marks a pair that is likelier the other way round."
         reading = reading if (np.triu(ordered < 0.5, 1)).any() else ""
     else:
         picture, reading = _image(ordered, indices), _doubts(ordered, indices)
@@ -31,7 +31,7 @@ def heat_map(probabilities: NDArray[np.float64], indices: Sequence[int]) -> Mark
         "order, so a sure answer fills the upper right."
     )
     return tag(
-        "figure.pairs",
+        "figure.pairs" + ".wide" * (len(indices) > MOST_WITH_FIGURES),
         tag("h4", "Pair probabilities"),
         picture,
         tag("figcaption.note", tag("p", caption), tag("p", reading) if reading else None),

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from pairwise_plugins.pages.markup import Content, Markup, tag, users_text
-from pairwise_plugins.pages.wording import arrow, counted
 
 
 def tiles(figures: Iterable[tuple[str, str, str]]) -> Markup:
@@ -33,22 +32,23 @@ def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[Content
     return tag("div.scrolls", content, tabindex=0, role="group", aria_label=caption)
 
 
-def card(title: Content, remark: str, *content: Content) -> Markup:
+def card(identifier: str | int | None, remark: str, *content: Content) -> Markup:
     """The frame around one paragraph."""
+    title = ["Paragraph ", None if identifier is None else users_text(identifier)]
     return tag("article", tag("header", tag("h3", title), tag("p.note", remark)), content)
 
 
-def sentence_list(heading: str, rows: Iterable[tuple[int, str, Content]]) -> Markup:
-    """Sentences, each with its index and anything there is to say about it."""
+def sentence_list(heading: str, rows: Iterable[tuple[int, Content, Content]], key: str = "") -> Markup:
+    """Sentences, each with its index and anything there is to say about it, which `key` names."""
     items = (
-        tag("li", tag("span.index", index), tag("span.text", users_text(sentence)), remarks)
+        tag("li", tag("span.index", index), tag("span.text", sentence), remarks)
         for index, sentence, remarks in rows
     )
-    return tag("div.sentences", tag("h4", heading), tag("ol", items, role="list"))
+    return tag(
+        "div.sentences", tag("header", tag("h4", heading), tag("span", key)), tag("ol", items, role="list")
+    )
 
 
-def move(index: int, place: int) -> Markup:
-    """How far the sentence at `index` went to reach `place`."""
-    words = f"moved {'up' if place < index else 'down'} {counted(abs(place - index), 'place')}"
-    label = "not moved" if index == place else words
-    return tag("span.move", arrow(index, place), role="img", aria_label=label, title=label)
+def move(sign: str, words: str) -> Markup:
+    """A sign for a sentence's move, which reads aloud as `words`."""
+    return tag("span.move", sign, role="img", aria_label=words, title=words)

@@ -1,7 +1,5 @@
 """Words and figures that the pages and the terminal share."""
 
-from collections.abc import Sequence
-
 METRIC_LABELS = {
     "accuracy": "Acc",
     "tau": "tau",
@@ -18,6 +16,8 @@ METRIC_LABELS = {
 }
 #: These run from -1 to 1; the rest are shares.
 TAUS = ("tau", "reference_tau", "reference_agreement")
+# With one possible order, the probability is 1 but for rounding.
+_CERTAIN = 1 - 1e-12
 
 
 def metric_figure(name: str, value: float) -> str:
@@ -26,10 +26,10 @@ def metric_figure(name: str, value: float) -> str:
 
 
 def percent(probability: float) -> str:
-    """A probability that is never rounded to a certainty."""
-    if 0 < probability < 0.01:
+    """A probability that is never rounded up to a certainty, nor down to nothing."""
+    if probability < 0.01:
         return "<1%"
-    return ">99%" if 0.99 < probability < 1 else f"{probability:.0%}"
+    return ">99%" if 0.99 < probability < _CERTAIN else f"{probability:.0%}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -42,7 +42,8 @@ def arrow(index: int, place: int) -> str:
     return "=" if index == place else f"{'↑' if place < index else '↓'}{abs(place - index)}"
 
 
-def moves_summary(indices: Sequence[int]) -> str:
-    """How many sentences there are, and how many are not where they were."""
-    moved = sum(index != place for place, index in enumerate(indices))
-    return f"{counted(len(indices), 'sentence')}, {moved or 'none'} moved"
+def move_in_words(index: int, place: int) -> str:
+    """The way from `index` to `place`, for those who cannot see an arrow."""
+    if index == place:
+        return "not moved"
+    return f"moved {'up' if place < index else 'down'} {counted(abs(place - index), 'place')}"

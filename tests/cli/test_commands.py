@@ -57,7 +57,7 @@ def test_order_json(cli, trained_model, write_corpus, tmp_path):
 def test_a_terminal_gets_no_control_characters(cli, trained_model, tmp_path, monkeypatch, capsys):
     (tmp_path / "in.txt").write_text("\x1b[2Jhello\n")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    _, out, err = cli("order", tmp_path / "in.txt", "--model", trained_model)
+    _, out, err = cli("order", tmp_path / "in.txt", "--model", trained_model, "--plain")
     assert out == "\\x1b[2Jhello\n"
     assert "each sentence on its own line" in err
 

@@ -92,3 +92,17 @@ def test_a_mistake_is_one_line_and_spoils_no_file(cli, tmp_path, monkeypatch, co
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert {path: path.read_text() for path in tmp_path.iterdir()} == before
+
+
+def test_references_and_skipped_records(cli, trained_model, tmp_path):
+    record = {"sentences": ["first we", "second we"], "references": [[0, 1], [0, 1], [1, 0]]}
+    lines = [record, record | {"references": [[0, 0]]}, {"sentences": ["我们离开了家", "下雨了"]}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    command = "evaluate", tmp_path / "in.jsonl", "--model", trained_model
+    assert "in.jsonl, line 2" in cli(*command)[2]
+    code, out, err = cli(*command, "--on-error", "skip", "--report", tmp_path / "page.html")
+    rows = {line[:12].strip(): line[12:].split() for line in out.splitlines()}
+    assert (code, rows["ref. tau"][0], rows["agreement"][0]) == (0, "0.333", "-0.333")
+    assert "skipped 1 bad record" in err
+    assert "1 paragraph is mostly unknown" in err
+    assert "-0.333" in (tmp_path / "page.html").read_text()
