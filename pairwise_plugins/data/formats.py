@@ -1,8 +1,9 @@
 """The formats of files, and telling them apart."""
 
+import re
 from collections.abc import Callable
 from contextlib import closing
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from pathlib import Path
 
 from pairwise_plugins.data.conllu import looks_like_conllu, read_conllu
@@ -19,6 +20,7 @@ from pairwise_plugins.data.text import (
     read_prose,
     read_prose_lines,
     read_text,
+    split_at_markers,
     text_format,
 )
 from pairwise_plugins.errors import OptionError
@@ -38,6 +40,7 @@ READERS: dict[str, Callable[[Lines, Reading], Records]] = {
     "logeswaran": read_split_list,
 }
 _WITH_COLUMNS = ("jsonl", "json", "csv", "tsv")
+_FENCE = re.compile(r"```\w* *")
 _JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 
 
@@ -45,6 +48,9 @@ def file_records(source: StrPath, format: str | None, reading: Reading) -> Recor
     """The records of a file in the given format, or else in the one that it shows."""
     with closing(read_lines(source, reading)) as pieces:
         head, lines = take_head(dropwhile(lambda item: not item[1].strip(), pieces))
+        if head and _FENCE.fullmatch(head[0][1]):  # pasted from a page of Markdown
+            unfenced = (line for line in islice(lines, 1, None) if line[1].strip() != "```")
+            head, lines = take_head(dropwhile(lambda item: not item[1].strip(), unfenced))
         if not head:
             return
         reading.detected = format is None
@@ -70,7 +76,7 @@ def _detect(head: list[Line], reading: Reading) -> str:
         return "conllu"
     if looks_like_pairs(head):
         return "btsort"
-    if marked := [(number, line) for number, line in head if EOS in line]:
+    if marked := [(number, line) for number, line in head if EOS.search(line)]:
         return _with_markers(marked, head, reading)
     if looks_like_table(head, reading) or suffix in (".csv", ".tsv"):
         return "csv"
@@ -79,14 +85,12 @@ def _detect(head: list[Line], reading: Reading) -> str:
 
 def _with_markers(marked: list[Line], head: list[Line], reading: Reading) -> str:
     is_typical = 2 * len(marked) > sum(bool(line.strip()) for _, line in head)
-    has_columns = all(
-        "\t" in line.strip().replace(f"\t{EOS}", "").replace(f"{EOS}\t", "") for _, line in marked
-    )
+    has_columns = all(any("\t" in part for part in split_at_markers(line)) for _, line in marked)
     has_header = marked[0] != head[0] and looks_like_table(head, reading)
     if is_typical and not has_columns and not has_header:
         return "eos"
     raise reading.error(
         marked[0][0],
-        f"cannot tell what {EOS} means here; pass --format eos if each line is a paragraph and nothing "
+        "cannot tell what <eos> means here; pass --format eos if each line is a paragraph and nothing "
         "else, --format text if each is a sentence, or --columns with the column that holds the paragraphs",
     )

@@ -147,7 +147,7 @@ def _in_one_field(row: Fields, name: str, reading: Reading) -> Paragraph:
     if isinstance(value, str):
         if _LIST_CELL.fullmatch(value):
             value = _parse_list(value)
-        elif EOS in value:
+        elif EOS.search(value):
             value = split_at_markers(value)
         else:
             value = split_prose(value.split("\n"), reading.language)
@@ -178,7 +178,7 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
         group = None if is_none else resolve(reading.group_by, names)
     else:
         cells = [row[text] for row in sample if row.get(text)]
-        if any(not isinstance(cell, str) or _LIST_CELL.fullmatch(cell) or EOS in cell for cell in cells):
+        if any(not isinstance(cell, str) or _LIST_CELL.fullmatch(cell) or EOS.search(cell) for cell in cells):
             return None
         is_prose = 2 * sum(has_several_sentences(cell, reading.language) for cell in cells) > len(cells)
         found = _group_columns(named(others, columns.GROUP_NAMES), sample)

@@ -2,11 +2,11 @@
 
 import math
 import re
-from itertools import groupby, islice
+from itertools import dropwhile, groupby, islice
 
 from pairwise_plugins.data.cells import CellRow, cell_rows, split_line
 from pairwise_plugins.data.limits import MAX_SENTENCES
-from pairwise_plugins.data.lines import Line, Lines
+from pairwise_plugins.data.lines import Line, Lines, take_head
 from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.data.reading import LineError, Reading, Records, attempt
 from pairwise_plugins.errors import InputError
@@ -18,12 +18,24 @@ _WHOLE = "a document's rows must all be there, and next to each other"
 
 def looks_like_pairs(head: list[Line]) -> bool:
     """Whether one of the first lines is a row of B-TSort's."""
-    return any(_is_pair(split_line(line, "\t")) for _, line in head[:10])
+    return _first_row(head) is not None
+
+
+def _first_row(head: list[Line]) -> tuple[int, str] | None:
+    """The line on which the pairs start, and their delimiter."""
+    starts = (
+        (number, each) for number, line in head[:10] for each in "\t,;" if _is_pair(split_line(line, each))
+    )
+    return next(starts, None)
 
 
 def read_pairs(lines: Lines, reading: Reading) -> Records:
     """A paragraph for each document of a train.tsv, dev.tsv, test.tsv or test_results.tsv."""
-    rows = (row for row in cell_rows(lines, reading.delimiter or "\t", reading) if row[1] != [])
+    head, lines = take_head(lines)
+    start, delimiter = _first_row(head) or (1, "\t")
+    # Above the pairs there may be a title, but a damaged row there must still be reported.
+    lines = dropwhile(lambda line: line[0] < start and not _ID.match(line[1]), lines)
+    rows = (row for row in cell_rows(lines, reading.delimiter or delimiter, reading) if row[1] != [])
     for name, group in groupby(rows, key=_document):
         members = list(islice(group, MAX_SENTENCES**2))
         yield attempt(members[0][0], _paragraph, name, members)
@@ -33,6 +45,7 @@ def _is_pair(cells: list[str]) -> bool:
     return (
         len(cells) in (_TRAINING_COLUMNS, *_TEST_COLUMNS)
         and _ID.fullmatch(cells[0]) is not None
+        and (len(cells) > _TRAINING_COLUMNS or cells[0].startswith(("train-", "dev-", "test-")))
         and cells[3] in ("0", "1")
         and all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells[4:6])
     )

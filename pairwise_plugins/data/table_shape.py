@@ -96,11 +96,16 @@ def _known_header(lines: list[Line], delimiters: str, reading: Reading, *, stric
             is_wide = 2 * sum(width > 1 for width in below) >= len(below)
             if known and len(cells) == 1 and not strict and lone is None:
                 # One column; or a title such as "Story", if a real header follows.
-                lone = Shape(delimiter, number, True) if at == 0 or not _evident_delimiter(lines) else None
+                # With no delimiter in the header, a comma below it is part of the sentence.
+                lone = Shape(delimiter if delimiter in line else "\t", number, True)
             if not known or len(cells) < 2 or not (is_wide or len(known) > 1):
                 continue
             is_labels = 4 * sum(map(_is_label, cells)) >= 3 * len(cells)
-            if len(known) > 1 or (is_labels and not (strict and delimiter + " " in line and not below)):
+            is_series = sum(cell[-1].isdecimal() for cell in known) > 1
+            # Prose can list "word, sentence, and document", but the lines below do not have the same commas.
+            may_be_prose = strict and delimiter != "\t" and delimiter + " " in line
+            is_steady = 4 * below.count(len(split_line(line, delimiter))) > 3 * len(below) > 3
+            if is_series or (is_labels and (is_steady or not may_be_prose)):
                 return Shape(delimiter, number, True)
         if any(sum(map(is_finished, split_line(line, each))) > 1 for each in delimiters):
             break  # this line holds sentences, so no header follows
@@ -119,6 +124,9 @@ def _evident_delimiter(lines: list[Line]) -> str | None:
             rf'|^"?[\w-]+"?{mark}"?[^\W\d]|\w{{4}}[.!?] ?{mark} +"?[A-Z].*[.!?] ?{mark} +"?[A-Z]'
         )
         count = sum(pattern.search(text) is not None for text in texts)
+        cells = [cell for text in texts for cell in text.split("|")]
+        if delimiter == "|" and 3 * sum(map(is_finished, cells)) < 2 * len(cells):
+            continue  # headlines and bylines have bars too
         if 2 * count > len(texts) or (count and count == len(texts) - 1 > 1):
             return delimiter
     return None

@@ -40,9 +40,24 @@ def _read_table(lines: Lines, reading: Reading, default: str) -> Records:
     if isinstance(header, InputError):
         raise reading.error(shape.start, header)
     if len(header) == 1 and columns.key(header[0]) in ("sentence", "sent") and not reading.group_by:
-        yield from read_text(map(_as_line, rows), reading)
+        for count, record in enumerate(read_text(map(_as_line, rows), reading)):
+            if count:
+                reading.warn("took the empty rows for ends of paragraphs; --group-by none ignores them")
+            yield record
     else:
-        yield from from_rows(_named_rows(rows, header), reading, shape.start)
+        yield from _with_sentences(from_rows(_named_rows(rows, header), reading, shape.start), reading)
+
+
+def _with_sentences(records: Records, reading: Reading) -> Records:
+    """Totals and rows that were never filled in are not paragraphs."""
+    count, first = 0, 0
+    for record in records:
+        if isinstance(record.content, Paragraph) and not record.content.sentences:
+            count, first = count + 1, first or record.line
+        else:
+            yield record
+    if count:
+        reading.warn(f"rows left out for having no sentence: {count}, the first on line {first}")
 
 
 def _as_line(row: CellRow) -> tuple[int, str]:

@@ -1,5 +1,6 @@
 """Plain text: a sentence a line, running prose, or `<eos>` lines."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
@@ -11,7 +12,7 @@ from pairwise_plugins.data.prose import has_several_sentences, is_finished, spli
 from pairwise_plugins.data.reading import Reading, Record, Records, attempt
 from pairwise_plugins.errors import InputError
 
-EOS = "<eos>"
+EOS = re.compile("<eos>|<EOS>")
 _MAX_WRAPPED_LINES = 20 * MAX_SENTENCES
 _CHOICES = (
     "pass --format text if each line is a unit to order, --format prose if blank lines end the paragraphs, "
@@ -52,7 +53,7 @@ def read_eos_lines(lines: Lines, reading: Reading) -> Records:
 
 def split_at_markers(text: str) -> tuple[str, ...]:
     """What stands between the `<eos>` markers."""
-    return tuple(filter(None, map(str.strip, text.split(EOS))))
+    return tuple(filter(None, map(str.strip, EOS.split(text))))
 
 
 def _eos_line(number: int, line: str) -> Paragraph:
@@ -92,10 +93,16 @@ def text_format(head: list[Line], reading: Reading) -> str:
     unfinished = [(number, a, b) for number, a, b in breaks if not is_finished(a) and not marker_length(b)]
     continued = [number for number, a, b in unfinished if b[0].islower() and len(a) > 20]
     is_cased = lines[0][1] != lines[0][1].lower()
-    if continued and crowded and 2 * len(unfinished) > len(breaks):
-        if is_cased or 2 * len(crowded) > len(lines):
-            return "prose"
-    elif is_cased and 4 * len(continued) >= len(breaks) and any(is_finished(line) for _, line in lines):
+    width = max(len(a) for _, a, _ in breaks)
+    is_filled = width > 30 and all(len(a) + len(b.split()[0]) >= 0.9 * width for _, a, b in breaks)
+    is_mostly_open = 2 * len(unfinished) > len(breaks)
+    if (
+        continued
+        and crowded
+        and ((is_cased and (is_mostly_open or is_filled)) or (is_mostly_open and is_filled))
+    ):
+        return "prose"
+    if is_cased and 4 * len(continued) >= len(breaks) and any(is_finished(line) for _, line in lines):
         raise reading.error(continued[0], f"this sentence seems to go on in the next line; {_CHOICES}")
     long = sum(len(line) for _, line in crowded if len(split_prose([line], reading.language)) > 2)
     if 2 * len(crowded) > len(lines) or 3 * long > 2 * sum(len(line) for _, line in lines):
