@@ -27,7 +27,6 @@ from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoint import check_output_folder, open_checkpoint, save_calibration
 from pairwise_plugins.data.limits import MAX_BEAM_WIDTH
 from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
-from pairwise_plugins.data.presentation import clean
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.files import StrPath
@@ -171,10 +170,7 @@ class Orderer:
     ) -> Iterator[Coherence]:
         """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""
         return (
-            replace(
-                coherence(prediction, slots, self._temperature(slots), self.calibration is not None),
-                mostly_unknown=is_mostly_unknown(prediction),
-            )
+            coherence(prediction, slots, self._temperature(slots), self.calibration is not None)
             for slots, prediction in ask(self.host, paragraphs, create_decoder("auto"), None, batch_size)
         )
 
@@ -186,8 +182,7 @@ class Orderer:
         explain = getattr(self.host, "explain", None)
         if explain is None:
             raise OptionError("this model cannot explain an order; one trained with --host lapata can")
-        cleaned = Paragraph(tuple(map(clean, paragraph.sentences)), paragraph.id, parses=paragraph.parses)
-        return list(explain(cleaned, top)) if len(cleaned) else []
+        return list(explain(Slots(paragraph).shown_in_given_order(), top)) if len(paragraph) else []
 
     def _temperature(self, slots: Slots) -> float:
         return 1.0 if self.calibration is None else self.calibration.temperature(len(slots.shown))
@@ -266,7 +261,6 @@ def _as_decoder(decoder: str | Decoder) -> Decoder:
 def _pair_matrix(slots: Slots, prediction: Prediction) -> NDArray[np.float64] | None:
     if prediction.pair_probabilities is None:
         return None
-    places = np.argsort(slots.origins)
-    matrix = prediction.pair_probabilities[np.ix_(places, places)]
+    matrix = slots.presentation.restore_matrix(prediction.pair_probabilities)
     np.fill_diagonal(matrix, 0.5)
     return matrix

@@ -3,7 +3,9 @@
 import inspect
 import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +104,33 @@ def unknown_text_message(count: int) -> str:
         f"{paragraphs} mostly unknown to the model's tokenizer, so the answer is a guess; "
         "use a model trained for this language"
     )
+
+
+@dataclass
+class Tally:
+    """The sentences that were truncated, and the paragraphs that were mostly unknown."""
+
+    truncated: int = 0
+    unknown: int = 0
+
+    def add(self, truncated: int, mostly_unknown: bool) -> None:
+        """Count one paragraph."""
+        self.truncated += truncated
+        self.unknown += mostly_unknown
+
+
+@contextmanager
+def one_warning_each(report: Callable[[str], None]) -> Iterator[Tally]:
+    """Silence the warnings of each batch, and `report` the totals of the tally at the end."""
+    tally = Tally()
+    with warnings.catch_warnings():
+        for category in (TruncationWarning, UnknownTextWarning):
+            warnings.simplefilter("ignore", category)
+        yield tally
+    if tally.truncated:
+        report(truncation_message(tally.truncated))
+    if tally.unknown:
+        report(unknown_text_message(tally.unknown))
 
 
 def _warn(message: str, category: type[Warning]) -> None:

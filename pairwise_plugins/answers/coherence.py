@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pairwise_plugins.answers.asking import is_mostly_unknown
 from pairwise_plugins.answers.confidence import Confidence
 from pairwise_plugins.answers.objectives import Objective, StepObjective, objective_of, pair_objective
 from pairwise_plugins.answers.results import Coherence, ConfidenceKind, Insertion
@@ -29,12 +30,18 @@ def needed_objective(prediction: Prediction, slots: Slots) -> Objective:
 def insertion(prediction: Prediction, slots: Slots, temperature: float, calibrated: bool) -> Insertion:
     """The place of the paragraph's last sentence among the others."""
     *old, new = slots.given.sentences
-    objective, order = needed_objective(prediction, slots), slots.slots_of(range(len(slots.given)))
+    objective, order = needed_objective(prediction, slots), slots.given_order()
     probabilities = np.exp(_places(objective, slots, order, len(old), temperature))
     position = int(probabilities.argmax())
     kind: ConfidenceKind = "exact" if objective.is_own else "approximate"
     return Insertion(
-        position, [*old[:position], new, *old[position:]], probabilities.tolist(), kind, calibrated
+        position,
+        [*old[:position], new, *old[position:]],
+        probabilities.tolist(),
+        kind,
+        calibrated,
+        prediction.truncated,
+        is_mostly_unknown(prediction),
     )
 
 
@@ -45,7 +52,7 @@ def coherence(prediction: Prediction, slots: Slots, temperature: float, calibrat
     worst = better = None
     kind: ConfidenceKind = "exact"
     if slots.texts.any():
-        objective, order = needed_objective(prediction, slots), slots.slots_of(range(count))
+        objective, order = needed_objective(prediction, slots), slots.given_order()
         # Summed around the model's own order, the normaliser is the same for every shuffle of a text.
         confidence = Confidence(objective, slots, prediction.order, temperature)
         totals = objective.totals([order, np.array(prediction.order)])
@@ -67,6 +74,7 @@ def coherence(prediction: Prediction, slots: Slots, temperature: float, calibrat
         given.id,
         prediction.truncated,
         given.annotations,
+        is_mostly_unknown(prediction),
     )
 
 
@@ -77,7 +85,7 @@ def shuffle_results(prediction: Prediction, slots: Slots, count: int, rng: np.ra
     """
     if not slots.texts.any():
         return np.zeros(0)
-    order = slots.slots_of(range(len(slots.given)))
+    order = slots.given_order()
 
     def shuffles() -> Iterator[Indices]:
         while True:

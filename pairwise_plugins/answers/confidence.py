@@ -6,15 +6,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from pairwise_plugins.answers.lattice import Lattice
-from pairwise_plugins.answers.objectives import Objective, StepObjective, each_text_once, symmetrised
+from pairwise_plugins.answers.objectives import (
+    Objective,
+    StepObjective,
+    TermObjective,
+    each_text_once,
+    symmetrised,
+)
 from pairwise_plugins.answers.results import ConfidenceKind
+from pairwise_plugins.answers.sampling import sampled_marginals
 from pairwise_plugins.answers.slots import Slots, canonical, groups
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.decoders.arrays import Indices, read_probabilities
-from pairwise_plugins.decoders.required import obeys
+from pairwise_plugins.decoders.arrays import Floats, Indices, read_probabilities
+from pairwise_plugins.decoders.required import obeys, penalised
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.host import Prediction
+
+# Up to here a pruned lattice estimates positions about as well as Gibbs sampling, and sooner.
+_MAX_LATTICE_SENTENCES = 48
 
 
 def final_order(prediction: Prediction, slots: Slots, decoder: Decoder) -> list[int]:
@@ -55,6 +65,7 @@ class Confidence:
 
     def __init__(self, objective: Objective, slots: Slots, order: Sequence[int], temperature: float) -> None:
         self._order, self._twins = canonical(order, slots.twins), slots.twins
+        self._objective, self._temperature, self._demanded = objective, temperature, slots.required
         self._required, self._budget = each_text_once(slots), objective.budget
         self._walk = objective.walk(temperature, self._required)
         self._lattice = Lattice(self._walk, self._required, self._budget, keep=self._order, sample=True)
@@ -65,8 +76,15 @@ class Confidence:
     def by_position(self) -> list[float]:
         """For each position, the probability that it holds the order's sentence or a twin of it."""
         is_twin = self._twins[self._order][:, None] == self._twins
-        found = (self._lattice.marginals() * is_twin).sum(axis=1)
+        found = (self._marginals() * is_twin).sum(axis=1)
         return [float(value) for value in np.clip(found, self.probability, 1)]
+
+    def _marginals(self) -> Floats:
+        objective, is_long = self._objective, len(self._order) > _MAX_LATTICE_SENTENCES
+        if self._lattice.complete or not is_long or not isinstance(objective, TermObjective):
+            return self._lattice.marginals()
+        scores = penalised(objective.scores.mapped(lambda term: term / self._temperature), self._demanded)
+        return sampled_marginals(scores.margins(), scores.links(), self._order)
 
     def others(self, count: int) -> list[tuple[Indices, float]]:
         """Up to `count` of the most probable other orders, each with its probability."""

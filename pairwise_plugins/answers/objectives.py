@@ -19,6 +19,7 @@ EXACT_STEPPER_SENTENCES = 6
 # Past the exact size, a sweep looks at about this many candidates in all.
 _CANDIDATES = 4_000_000
 _LEAST_BUDGET = 256
+_BALANCING_ROUNDS = 10
 _LEAST_PROBABILITY = 1e-15
 
 
@@ -66,20 +67,19 @@ def pair_objective(prediction: Prediction, slots: Slots) -> "TermObjective | Non
 
 def symmetrised(scores: OrderScores, texts: Indices) -> OrderScores:
     """`scores`, averaged over identical sentences, which an encoder may tell apart by their slots alone."""
-    copies = groups(texts)
-    if not copies:
+    if not groups(texts):
         return scores
 
-    def mean(term: Floats | None) -> Floats | None:
-        if term is None:
-            return None
+    def mean(term: Floats) -> Floats:
         if term.ndim == 1:
-            return np.bincount(texts, term)[texts] / np.bincount(texts)[texts]
-        cells = texts[:, None] * len(texts) + texts
-        off_diagonal = np.bincount(cells.ravel(), 1 - np.eye(len(texts)).ravel())
-        return (np.bincount(cells.ravel(), term.ravel()) / np.maximum(off_diagonal, 1))[cells]
+            cells, counted = texts, np.ones(len(texts))
+        else:
+            cells, counted = texts[:, None] * len(texts) + texts, 1 - np.eye(len(texts))
+        sizes = np.maximum(np.bincount(cells.ravel(), counted.ravel()), 1)
+        means: Floats = (np.bincount(cells.ravel(), term.ravel()) / sizes)[cells]
+        return means
 
-    return OrderScores(*map(mean, (scores.precedence, scores.adjacency, scores.first, scores.last)))
+    return scores.mapped(mean)
 
 
 class TermObjective(Objective):
@@ -121,7 +121,7 @@ class _TermWalk:
             self._costs[required | required.T] = 0
         self._links = links
         if self.count > EXACT_SENTENCES and self.remembers == "last":
-            self._links = balanced_links(links, 1.0)
+            self._links = balanced_links(links, 1.0, _BALANCING_ROUNDS)
 
     def start(self) -> tuple[Floats, Indices, int]:
         return self._costs.sum(axis=1)[None], np.array([self.count]), 0

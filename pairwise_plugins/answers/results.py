@@ -70,6 +70,8 @@ class Insertion:
     probabilities: list[float]
     confidence_kind: ConfidenceKind
     calibrated: bool
+    truncated: int = 0
+    mostly_unknown: bool = False
 
     @property
     def probability(self) -> float:
@@ -112,7 +114,7 @@ def ordering_record(ordering: Ordering, **extra: Any) -> dict[str, Any]:
     }
     if ordering.confidence_kind is not None:
         ours |= {name: getattr(ordering, name) for name in _CONFIDENCE_FIELDS}
-    if len(ordering.alternatives) > 0:
+    if ordering.alternatives:
         ours["alternatives"] = [asdict(alternative) for alternative in ordering.alternatives]
     return _record(ours | extra, ordering.annotations, _ORDERING_FIELDS)
 

@@ -1,6 +1,7 @@
 """A paragraph and its constraints in the numbering in which the model sees it, and the way back."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,15 +21,16 @@ class Slots:
     """
 
     def __init__(self, paragraph: Paragraph, demands: Requirements | None = None) -> None:
-        self.presentation = present(paragraph)
-        self.given, self.shown = paragraph, self.presentation.shown
-        self.origins = np.array(self.presentation.origins, dtype=np.intp)
+        presentation = present(paragraph)
+        self.given, self.shown = paragraph, presentation.shown
+        self.origins = np.array(presentation.origins, dtype=np.intp)
         self.required: Flags | None = None
         self._named = np.zeros(len(paragraph), dtype=bool)
         if demands is not None:
             self._settle_copies(demands)
             self.required = demands.required[np.ix_(self.origins, self.origins)]
             self._named = demands.named[self.origins]
+        self.presentation = replace(presentation, origins=self.origins.tolist())
         self.texts = _lowest_alike(self.shown.sentences)
         self.twins = _lowest_alike(
             slot if self._named[slot] else (text,) for slot, text in enumerate(self.texts)
@@ -42,9 +44,15 @@ class Slots:
         """An order of slots as input positions. Copies that no constraint names keep their input order."""
         return [int(origin) for origin in self.origins[canonical(order, self._copies)]]
 
-    def slots_of(self, indices: Iterable[int]) -> Indices:
-        """Input positions as slots."""
-        return np.argsort(self.origins)[list(indices)]
+    def given_order(self) -> Indices:
+        """[N]: the slots in the order of the input."""
+        return np.argsort(self.origins)
+
+    def shown_in_given_order(self) -> Paragraph:
+        """The text that the model reads, in the order of the input."""
+        order, shown = self.given_order(), self.shown
+        parses = shown.parses and tuple(shown.parses[slot] for slot in order)
+        return Paragraph(tuple(shown.sentences[slot] for slot in order), shown.id, parses=parses)
 
     def _settle_copies(self, demands: Requirements) -> None:
         """Give copies their slots by what is demanded of them, or their input order could break a tie."""

@@ -12,6 +12,8 @@ from pairwise_plugins.decoders.required import penalised
 from pairwise_plugins.decoders.scores import OrderScores
 
 _AUTO_WIDTH = 32
+# Without precedence terms a prefix says less about the rest, so the beam is wider while that is cheap.
+_WIDE, _WIDE_SENTENCES = 256, 200
 _AUTO_EXACT_SENTENCES = 12  # Up to here the exact search is about as quick as the approximate one.
 
 
@@ -52,7 +54,8 @@ class Auto(_Search):
     def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
         if scores.sentence_count <= _AUTO_EXACT_SENTENCES:
             return exact_search(penalised(scores, required))
-        return approximate_search(scores, self.width or _AUTO_WIDTH, required)
+        is_wide = scores.precedence is None and scores.sentence_count <= _WIDE_SENTENCES
+        return approximate_search(scores, self.width or (_WIDE if is_wide else _AUTO_WIDTH), required)
 
 
 class _PaperBeam(_Search):

@@ -7,7 +7,9 @@ from pairwise_plugins.decoders.pruning import best_candidates
 from pairwise_plugins.decoders.required import unavailable
 
 _CANDIDATES_PER_SLOT = 4  # Merging removes many candidates, so more are drawn than the beam holds.
-_BALANCING_ROUNDS = 10
+# By how much a soft maximum is sharper than the links' spread, and the rounds that it then needs. With
+# nothing but links to go by, a sharper one foresees more.
+_BALANCING, _BALANCING_ALONE = (4, 10), (8, 40)
 
 
 def look_ahead_beam(margins: Floats, links: Floats, width: int, required: Flags | None = None) -> Indices:
@@ -19,7 +21,11 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int, required: Flags 
     """
     count = len(margins)
     last_matters = bool(links[:-1, :-1].any())
-    links = balanced_links(links) if last_matters else links
+    if last_matters:
+        sharpness, rounds = _BALANCING if margins.any() else _BALANCING_ALONE
+        centred = links - links.mean(axis=0)
+        spread = float((centred - centred.mean(axis=1, keepdims=True)).std())
+        links = balanced_links(links, spread / sharpness or 1.0, rounds)
     # A pair earns the mean of its two terms in any order, and half its margin on top.
     halves = margins / 2
     if required is not None:
@@ -54,18 +60,15 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int, required: Flags 
     return prefixes[0, 1:]
 
 
-def balanced_links(links: Floats, temperature: float | None = None) -> Floats:
+def balanced_links(links: Floats, temperature: float, rounds: int) -> Floats:
     """`links` [N+1,N+1], with each row and column lowered by a soft maximum (Sinkhorn's scaling, in logs).
 
     Every order enters and leaves each sentence once, so all totals shift alike. But a prefix now pays
     for taking a sentence that another one needed more as its neighbour.
     """
-    centred = links - links.mean(axis=0)
-    if temperature is None:
-        temperature = float((centred - centred.mean(axis=1, keepdims=True)).std()) / 4 or 1.0
-    balanced: Floats = centred / temperature
+    balanced: Floats = (links - links.mean(axis=0)) / temperature
     np.fill_diagonal(balanced, -np.inf)
-    for axis in (0, 1) * _BALANCING_ROUNDS:
+    for axis in (0, 1) * rounds:
         balanced -= balanced.max(axis=axis, keepdims=True)
         balanced -= np.log(np.exp(balanced).sum(axis=axis, keepdims=True))
     return balanced * temperature

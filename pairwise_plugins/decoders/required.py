@@ -13,7 +13,8 @@ from pairwise_plugins.decoders.scores import OrderScores
 
 def obeys(order: Sequence[int] | Indices, required: Flags) -> bool:
     """Whether `order` [N] meets every constraint."""
-    return not np.tril(required[np.ix_(order, order)]).any()
+    indices = np.asarray(order, dtype=np.intp)
+    return not np.tril(required[np.ix_(indices, indices)]).any()
 
 
 def unavailable(placed: Flags, required: Flags | None) -> Flags:

@@ -1,6 +1,6 @@
 """The one objective that the searches maximise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,6 +47,11 @@ class OrderScores:
         if self.precedence is not None:
             total += np.triu(self.precedence[np.ix_(indices, indices)]).sum()
         return float(total)
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> "OrderScores":
+        """These scores, with `change` applied to each term that is there."""
+        terms = (self.precedence, self.adjacency, self.first, self.last)
+        return OrderScores(*(None if term is None else change(term) for term in terms))
 
     def margins(self) -> Floats:
         """[N,N]: what the precedence terms gain when i comes before j rather than after it."""
