@@ -14,6 +14,8 @@ from pairwise_plugins.data.presentation import present
 _BATCHES_PER_POOL = 50
 # A prediction batch has at most this many padded sentence pairs, unless one paragraph alone has more.
 _PAIRS_PER_BATCH = 8192
+# Likewise for its text: about 64,000 tokens of English, counted here without a tokenizer.
+_CHARACTERS_PER_BATCH = 2**18
 
 
 @dataclass(frozen=True)
@@ -74,17 +76,21 @@ def training_example(
 
 
 def prediction_batches(paragraphs: Iterable[Paragraph], batch_size: int) -> Iterator[list[Paragraph]]:
-    """Consecutive paragraphs in groups of bounded size, read lazily."""
+    """Consecutive paragraphs, read lazily, in groups bounded by count, by N squared and by length of text."""
     batch: list[Paragraph] = []
+    widest = characters = 0
     try:
         for paragraph in paragraphs:
-            if batch and (len(batch) + 1) * max(map(len, [*batch, paragraph])) ** 2 > _PAIRS_PER_BATCH:
+            size = sum(map(len, paragraph.sentences))
+            pairs = (len(batch) + 1) * max(widest, len(paragraph)) ** 2
+            if batch and (pairs > _PAIRS_PER_BATCH or characters + size > _CHARACTERS_PER_BATCH):
                 yield batch
-                batch = []
+                batch, widest, characters = [], 0, 0
             batch.append(paragraph)
+            widest, characters = max(widest, len(paragraph)), characters + size
             if len(batch) == batch_size:
                 yield batch
-                batch = []
+                batch, widest, characters = [], 0, 0
     except Exception:
         # The good records before a bad one still get their answers.
         if batch:

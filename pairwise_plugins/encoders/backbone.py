@@ -161,8 +161,11 @@ class Backbone(nn.Module):
         return self.inference_dtype if applies and not torch.is_autocast_enabled(weight.device.type) else None
 
     def _chunk_tokens(self, device: torch.device) -> int:
+        if device.type == "cpu":
+            # With nothing to keep for a gradient, smaller chunks reuse their memory and run a little faster.
+            return _CPU_CHUNK_TOKENS if torch.is_grad_enabled() else _CPU_CHUNK_TOKENS // 2
         if device.type != "cuda":
-            return _CPU_CHUNK_TOKENS if device.type == "cpu" else _GPU_CHUNK_TOKENS
+            return _GPU_CHUNK_TOKENS
         halved = torch.is_autocast_enabled("cuda") or self._lowered_dtype() is not None
         units = self.hidden_size * getattr(self.model.config, "num_hidden_layers", 12)
         token_bytes = _VALUES_PER_UNIT * units * (2 if halved else self.model.dtype.itemsize)

@@ -47,8 +47,8 @@ class Packing:
     def attend(self, projected: Tensor, heads: int, dropout: float) -> Tensor:
         """Queries, keys and values side by side [T,3H] -> what each token gathers from its row [T,H]."""
         gathered = []
-        for band, bias in self._split(projected, 3, heads):
-            gathered.append(_attention(*band, bias, dropout))
+        for (query, key, value), bias in self._split(projected, 3, heads):
+            gathered.append(_attention(query, key, value, bias, dropout))
         joined = gathered[0] if len(gathered) == 1 else torch.cat(gathered)
         return _move(joined, self._slots, self._sources, self._is_padding) if self._padded else joined
 
@@ -56,7 +56,9 @@ class Packing:
         """The same for each row's first token alone: `queries` [R,H], keys and values [T,2H] -> [R,H]."""
         by_band = queries.unflatten(1, (1, heads, -1)).split([count for count, _ in self._bands])
         pairs = zip(by_band, self._split(projected, 2, heads), strict=True)
-        return torch.cat([_attention(query, *band, bias, dropout) for query, (band, bias) in pairs])
+        return torch.cat(
+            [_attention(query, key, value, bias, dropout) for query, ((key, value), bias) in pairs]
+        )
 
     def _split(self, projected: Tensor, parts: int, heads: int) -> Iterator[tuple[Any, Tensor | None]]:
         """For each band, `parts` tensors [rows,width,heads,H/heads] and the bias that hides its padding."""

@@ -1,5 +1,6 @@
 """BERT and ALBERT over packed tokens. The weights stay in the stock model, which is also the oracle."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -19,6 +20,8 @@ _CPU_SLACK = 0
 _GPU_SLACK = 4096
 # cuDNN, the first choice on recent cards, builds a plan for every new shape, and here most shapes are new.
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+# Rows of the feed-forward layer that stay in a CPU's cache from one pass over them to the next.
+_CACHED_ROWS = 64
 _MODELS = (
     "transformers.models.bert.modeling_bert.BertModel",
     "transformers.models.albert.modeling_albert.AlbertModel",
@@ -59,8 +62,8 @@ def packed_states(model: Any, tokens: TokenBatch, *, segments: bool, first_only:
         states = model.encoder.embedding_hidden_mapping_in(states)
     *layers, last = _layers(model)
     with sdpa_kernel(_KERNELS):
-        for layer in layers:
-            states = layer.every_token(states, packing)
+        while layers:  # a layer's fused weights are freed as soon as it has run for the last time
+            states = layers.pop(0).every_token(states, packing)
         if first_only:
             return last.first_tokens(states, packing)[:, None]
         states = last.every_token(states, packing)
@@ -86,7 +89,7 @@ class _Layer:
             linears = mixed.dense, stock.intermediate.dense, stock.output.dense
             self.norms = mixed.LayerNorm, stock.output.LayerNorm
             self.dropouts = mixed.dropout, stock.output.dropout
-        self.attention = attention
+        self.attention, self.activation_name = attention, config.hidden_act
         self.attention_dropout: float = attention_dropout.p if attention.training else 0.0
         self.mix, self.expand, self.contract = map(_fused, linears)
 
@@ -109,9 +112,29 @@ class _Layer:
 
     def _finish(self, states: Tensor, gathered: Tensor) -> Tensor:
         states = self.norms[0](states + self.dropouts[0](self.mix(gathered)))
-        change = self.contract(self.activation(self.expand(states)))
+        change = self.contract(self._activate(self.expand(states)))
         finished: Tensor = self.norms[1](states + self.dropouts[1](change))
         return finished
+
+    def _activate(self, values: Tensor) -> Tensor:
+        """The stock activation. On a CPU, fresh memory costs more than GELU, so `values` may be reused."""
+        if values.is_cpu and values.dtype == torch.float32 and not torch.is_grad_enabled():
+            if self.activation_name == "gelu_pytorch_tanh":
+                return _tanh_gelu_in_place(values)
+            if self.activation_name == "gelu":
+                torch.ops.aten.gelu_(values)
+                return values
+        activated: Tensor = self.activation(values)
+        return activated
+
+
+def _tanh_gelu_in_place(values: Tensor) -> Tensor:
+    """x (1 + tanh u) / 2 as x sigmoid(2u): the same function, but torch's tanh is the slower by far."""
+    slope = math.sqrt(8 / math.pi)
+    constant = values.new_tensor(slope)
+    for block in values.split(_CACHED_ROWS):
+        block.mul_(torch.addcmul(constant, block, block, value=0.044715 * slope).mul_(block).sigmoid_())
+    return values
 
 
 def _layers(model: Any) -> list[_Layer]:

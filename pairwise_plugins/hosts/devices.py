@@ -30,11 +30,16 @@ def choose_dtype(name: str | None) -> torch.dtype:
     return _DTYPES[name]
 
 
-def speed_up_inference(model: nn.Module, device: torch.device) -> None:
-    """On a CUDA card with native bfloat16, let the backbones multiply in it when they are not learning.
-
-    Weights, normalisation and heads stay in float32. This is the default, for when no dtype was asked for.
-    """
+def fast_dtype(device: torch.device) -> torch.dtype | None:
+    """bfloat16 on a CUDA card that has it natively; otherwise None."""
     native = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    return torch.bfloat16 if native else None
+
+
+def speed_up_inference(model: nn.Module, device: torch.device) -> None:
+    """Let the backbones multiply in `fast_dtype` when they are not learning: for when no dtype was asked for.
+
+    Weights, normalisation and heads stay in float32.
+    """
     for _, backbone in named_backbones(model):
-        backbone.inference_dtype = torch.bfloat16 if native else None
+        backbone.inference_dtype = fast_dtype(device)

@@ -17,7 +17,6 @@ from pairwise_plugins.data.batches import TrainingExample, plan_epoch, training_
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import TrainingError
 from pairwise_plugins.evaluation.report import METRICS
-from pairwise_plugins.hosts.devices import speed_up_inference
 from pairwise_plugins.hosts.neural import evaluating
 from pairwise_plugins.orderer import Orderer, truncation_message
 from pairwise_plugins.training.config import TrainingConfig
@@ -51,8 +50,6 @@ class Trainer:
         self.schedule = Schedule(config, len(training.paragraphs))
         self.log = MetricsLog(config.folder)
         self.host = build_host(config).to(accelerator.device)
-        if accelerator.mixed_precision == "bf16":
-            speed_up_inference(self.host, accelerator.device)
         self.orderer = Orderer(self.host, decoder=decoder)
         self._earlier_history = self.host.history
         optimizer = build_optimizer(self.host, config)

@@ -75,8 +75,7 @@ def test_recomputed_chunks_give_the_same_gradients(name, device, tiny_bert, monk
     if device == "gpu" and (device := choose_device(None).type) == "cpu":
         pytest.skip("there is no CUDA or MPS device")
     encoder = create_encoder(name, backbone=tiny_bert).to(device).train()
-    monkeypatch.setattr(backbone, "_CPU_CHUNK_TOKENS", 20)
-    monkeypatch.setattr(backbone, "_GPU_CHUNK_TOKENS", 20)
+    monkeypatch.setattr(Backbone, "_chunk_tokens", lambda *_: 20)
     calls = []
     encoder.backbone.register_forward_pre_hook(lambda *_: calls.append(1))
 

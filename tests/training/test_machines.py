@@ -3,12 +3,15 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
 
-from pairwise_plugins import Orderer
-from pairwise_plugins.hosts.devices import choose_device
+from pairwise_plugins import Orderer, create_encoder
+from pairwise_plugins.encoders import Backbone, padding_free
+from pairwise_plugins.encoders.lora import add_lora
+from pairwise_plugins.hosts.devices import choose_device, fast_dtype, speed_up_inference
 
 GPU = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 STORY = ["third birds sang", "first rain fell", "second home again"]
@@ -21,6 +24,85 @@ def test_the_best_device_is_picked(monkeypatch, cuda, mps, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert choose_device(None).type == chosen
+
+
+@pytest.mark.parametrize(
+    ("device", "major", "dtype"), [("cuda", 9, torch.bfloat16), ("cuda", 7, None), ("cpu", 9, None)]
+)
+def test_inference_is_lowered_only_where_bfloat16_is_native(monkeypatch, tiny_bert, device, major, dtype):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (major, 0))
+    encoder = create_encoder("ensemble", backbone=tiny_bert)
+    speed_up_inference(encoder, torch.device(device))
+    assert [member.backbone.inference_dtype for member in encoder.members] == [dtype, dtype]
+
+
+def test_a_chunk_grows_with_the_card_and_shrinks_with_the_model(monkeypatch, tiny_bert):
+    model = Backbone(tiny_bert)
+
+    def tokens(gigabytes, width, layers, autocast):
+        card = SimpleNamespace(total_memory=gigabytes * 2**30)
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
+        monkeypatch.setattr(torch, "is_autocast_enabled", lambda _: autocast)
+        model.hidden_size, model.model.config.num_hidden_layers = width, layers
+        return model._chunk_tokens(torch.device("cuda"))
+
+    base = tokens(80, 768, 12, True)
+    assert 60_000 < base < 75_000
+    assert tokens(8, 768, 12, True) == base // 10
+    assert tokens(80, 768, 12, False) == tokens(80, 768, 24, True) == base // 2
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(GPU is None, reason="there is no CUDA or MPS device")
+@pytest.mark.parametrize("name", ["bert", "bert-global", "joint"])
+@pytest.mark.parametrize("architecture", ["bert", "albert"])
+@pytest.mark.parametrize("lora", [False, True])
+@pytest.mark.parametrize("mixed", [False, True] if GPU == "cuda" else [False])
+def test_the_padding_free_path_is_the_stock_one_on_a_gpu(
+    name, architecture, lora, mixed, make_corpus, tmp_path, monkeypatch
+):
+    from pairwise_plugins.testing import tiny_backbone
+
+    monkeypatch.setattr(padding_free, "_GPU_SLACK", 64)  # several bands
+    torch.manual_seed(0)
+    # Heads of 16 units are wide enough for the fused attention kernels.
+    encoder = create_encoder(name, backbone=tiny_backbone(tmp_path, architecture, hidden_size=32))
+    if lora:
+        add_lora(encoder.backbone, 2, 4)
+        for key, weight in encoder.named_parameters():
+            if "lora_B" in key:
+                torch.nn.init.normal_(weight, std=0.05)
+    encoder.to(GPU).eval()
+
+    def results(fast, mixed):
+        encoder.backbone.padding_free = fast
+        encoder.zero_grad()
+        with torch.autocast(GPU, torch.bfloat16, enabled=mixed):
+            encoding = encoder(make_corpus(12))
+        logits = encoding.logits[encoding.pair_mask].float()
+        encoding.logits.float().masked_fill(~encoding.pair_mask, 0).triu().sum().backward()
+        gradients = [
+            weight.grad.flatten() for weight in encoder.backbone.parameters() if weight.requires_grad
+        ]
+        return logits, torch.cat(gradients)
+
+    # In bfloat16 we may stray from float32 about as far as stock transformers does.
+    for ours, stock, exact in zip(
+        results(True, mixed), results(False, mixed), results(False, False), strict=True
+    ):
+        assert (ours - exact).norm() <= 3 * (stock - exact).norm() + (0.03 if mixed else 1e-4) * exact.norm()
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(GPU != "cuda", reason="there is no CUDA device")
+def test_cuda_multiplies_in_bfloat16_unless_a_dtype_is_given(trained_model):
+    default, exact = (Orderer.from_pretrained(trained_model, dtype=dtype) for dtype in (None, "float32"))
+    assert default.host.encoder.backbone.inference_dtype == fast_dtype(torch.device("cuda"))
+    assert exact.host.encoder.backbone.inference_dtype is None
+    with torch.no_grad():
+        logits = default.host.encoder([STORY]).logits
+    assert not logits.equal(logits.bfloat16().float())  # the heads kept their precision
+    assert default.pair_probabilities(STORY) == pytest.approx(exact.pair_probabilities(STORY), abs=0.02)
 
 
 @pytest.mark.gpu
@@ -41,7 +123,8 @@ def test_training_and_ordering_on_a_gpu(run, make_corpus, caplog, name, precisio
     on_gpu, on_cpu = Orderer.from_pretrained(done.folder), Orderer.from_pretrained(done.folder, device="cpu")
     assert next(on_gpu.host.parameters()).device.type == GPU
     assert on_gpu.order(STORY).indices == [1, 2, 0]
-    assert on_gpu.pair_probabilities(STORY) == pytest.approx(on_cpu.pair_probabilities(STORY), abs=1e-3)
+    exact = Orderer.from_pretrained(done.folder, dtype="float32")
+    assert exact.pair_probabilities(STORY) == pytest.approx(on_cpu.pair_probabilities(STORY), abs=1e-3)
 
 
 @pytest.mark.hub
