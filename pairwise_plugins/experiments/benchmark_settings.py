@@ -1,0 +1,52 @@
+"""What the benchmark is asked to measure, and how its report reads. Nothing here needs torch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+PARTS = ("inference", "training", "ordering", "berson")
+OURS, CROSS_ENCODER, LIMIT = "ours", "CrossEncoder", "matrix-multiply limit"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `pairwise benchmark`. An empty or absent one is chosen to suit the device."""
+
+    encoders: Sequence[str] = ("albert", "bert")
+    backbone: str | None = None
+    model: str | None = None
+    devices: Sequence[str] = ()
+    parts: Sequence[str] = PARTS
+    paragraphs: int | None = None
+    batch_sizes: Sequence[int] = ()
+    repeats: int = 5
+
+
+def report_lines(report: dict[str, Any]) -> Iterator[str]:
+    """The report as Markdown."""
+    versions = ", ".join(f"{library} {number}" for library, number in report["versions"].items())
+    yield f"Medians of {report['repeats']}; {versions}."
+    for run in report["runs"]:
+        machine = "{hardware} ({device}, {dtype}, CPU threads: {threads})".format(**run)
+        yield from ("", f"{machine}: {run['paragraphs']} paragraphs, {run['pairs']} pairs.")
+        for table in run["tables"]:
+            yield from ("", _caption(table), "")
+            yield f"| {'Way':<21} | Paragraphs a second |  Ratio | Peak MB |"
+            yield f"|{'-' * 23}|{'-' * 20}:|{'-' * 7}:|{'-' * 8}:|"
+            for row in table["rows"]:
+                rate = row["paragraphs_per_second"]
+                speed = f"{rate:,.0f}" if rate >= 100 else f"{rate:#.3g}"
+                peak = "" if row["peak_bytes"] is None else f"{row['peak_bytes'] / 1e6:,.0f}"
+                yield f"| {row['way']:<21} | {speed:>19} | {row['ratio']:>6.2f} | {peak:>7} |"
+
+
+def _caption(table: dict[str, Any]) -> str:
+    encoder = table["encoder"]
+    if table["part"] == "training":
+        return f"A training step of {encoder}, on {table['pairs_in_a_step']} pairs:"
+    rival = f"CrossEncoder in batches of {table['cross_encoder_batch_size']}"
+    if table["part"] == "inference":
+        difference = table["largest_logit_difference"]
+        return f"Scoring all pairs with {encoder}; {rival}; logits differ by at most {difference:.1e}:"
+    model = "BERSON's beam 16" if table["part"] == "berson" else table["model"] or "the default model"
+    return f"Ordering with {model} (decoding: {table['decoding_share']:.1%} of the time); {encoder} {rival}:"

@@ -1,0 +1,98 @@
+import json
+import statistics
+
+import pytest
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from pairwise_plugins.encoders import Backbone
+from pairwise_plugins.experiments import benchmark_measures as measures
+from pairwise_plugins.experiments.benchmark_settings import report_lines
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def benchmark(cli, tmp_path, write_corpus, tiny_albert):
+    pytest.importorskip("sentence_transformers")
+    paragraphs = [["alone"], ["first a", "second b c", "third"], ["first", "second d"], ["not", "read"]]
+    corpus = write_corpus(tmp_path / "corpus.jsonl", paragraphs)
+    small = ["--backbone", tiny_albert, "--encoders", "albert", "--devices", "cpu", "--paragraphs", 2]
+    return lambda *arguments: cli("benchmark", corpus, *small, *arguments)
+
+
+def test_every_part_is_measured_on_the_same_paragraphs_and_weights(benchmark, trained_model):
+    code, output, _ = benchmark("--model", trained_model, "--repeats", 3, "--json")
+    report = json.loads(output)
+    (run,) = report["runs"]
+    assert (code, run["paragraphs"], run["pairs"]) == (0, 2, 6 + 2)
+    tables = {table["part"]: table for table in run["tables"]}
+    # The tiny model reads 128 tokens, so it cannot be padded to 250.
+    assert {part: [row["way"] for row in table["rows"]] for part, table in tables.items()} == {
+        "inference": ["ours", "CrossEncoder", "padded to 105", "matrix-multiply limit"],
+        "training": ["ours", "padded to the longest", "padded to 105", "matrix-multiply limit"],
+        "ordering": ["ours", "CrossEncoder"],
+        "berson": ["ours", "CrossEncoder"],
+    }
+    assert tables["inference"]["largest_logit_difference"] < 1e-4
+    assert [row["share_of_sample"] for row in tables["inference"]["rows"][:3]] == [1, 1, 4 / 8]
+    assert 0 < tables["ordering"]["decoding_share"] < 1
+    for table in tables.values():
+        rates = [2 * row["share_of_sample"] / statistics.median(row["seconds"]) for row in table["rows"]]
+        assert [row["paragraphs_per_second"] for row in table["rows"]] == pytest.approx(rates)
+        assert [row["ratio"] for row in table["rows"]] == pytest.approx([rate / rates[1] for rate in rates])
+        assert {len(row["seconds"]) for row in table["rows"]} == {3}
+    assert sum(line.startswith("| ours") for line in report_lines(report)) == 4
+
+
+def test_one_part_of_bert_as_a_table(benchmark, tiny_bert):
+    code, output, _ = benchmark("--parts", "inference", "--backbone", tiny_bert, "--batch-sizes", 3)
+    assert (code, output.count("| ours")) == (0, 1)
+    assert "Medians of 5" in output and "CrossEncoder in batches of 3" in output
+    assert float(output.split("at most ")[1].split(":")[0]) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--parts", "training", "--encoders", "joint"], "compares pair encoders"),
+        (["--devices", "abacus"], "is not available"),
+        (["--repeats", "0"], "above 0"),
+    ],
+)
+def test_mistakes(benchmark, arguments, message):
+    code, output, errors = benchmark(*arguments)
+    assert (code, output) == (2, "")
+    assert message in errors
+
+
+def test_the_ways_take_turns():
+    calls = []
+    measures.measure({name: lambda name=name: calls.append(name) for name in "ab"}, CPU, 2)
+    assert "".join(calls) == "ababab"
+
+
+def test_peak_memory_counts_live_tensors_and_no_views_or_old_ones():
+    old = torch.zeros(1000)
+
+    def work():
+        for _ in range(3):
+            first = old + 1
+            second = first.view(10, 100).add_(1) * 2
+            del first, second
+
+    assert measures.peak_bytes(work, CPU) == 2 * 4000
+
+
+@pytest.mark.parametrize("folder", ["tiny_bert", "tiny_albert"])
+def test_the_limit_counts_operations_as_torch_does(folder, request):
+    model = Backbone(request.getfixturevalue(folder)).model.eval()
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        model(torch.ones(1, 7, dtype=torch.long))
+    embedding = 2 * getattr(model.config, "embedding_size", 0) * model.config.hidden_size
+    counted = counter.get_flop_counts()["Global"][torch.ops.aten.addmm]
+    assert counted == 7 * (measures.operations_per_token(model.config) + embedding)
+    work, operations = measures.matrix_products(model.config, CPU, torch.float32)
+    with FlopCounterMode(display=False) as counter:
+        work()
+    assert counter.get_total_flops() == operations
