@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass
@@ -55,16 +56,19 @@ class Worker:
     def work(self, jobs: Sequence[Job]) -> None:
         """Return when every job is scored or has failed, here or in another worker."""
         parents = {parent.training_key for job in jobs for parent in job.ancestors()}
+        # A model that other jobs need is kept until the stage ends.
+        uses = Counter({job.key: job.training_key for job in jobs}.values())
+        shared = parents | {key for key, count in uses.items() if count > 1}
         waiting = sorted(jobs, key=lambda job: (job.training_key not in parents, -job.cost))
         # Jobs that others hold are asked for again only after the rest, in case their holder has died.
-        while waiting := [job for job in waiting if not self._settle(job, job.training_key in parents)]:
+        while waiting := [job for job in waiting if not self._settle(job, job.training_key in shared)]:
             time.sleep(_SECONDS_BETWEEN_CLAIMS)
 
-    def _settle(self, job: Job, is_parent: bool) -> bool:
+    def _settle(self, job: Job, is_shared: bool) -> bool:
         with ExitStack() as held:
             state = self._team.agree(self._claim(job, held) if self._team.leads else "")
             if state == "claimed":
-                self._attempt(job, is_parent)
+                self._attempt(job, is_shared)
         return state != "taken"
 
     def _claim(self, job: Job, held: ExitStack) -> str:
@@ -76,12 +80,12 @@ class Worker:
         has_failed = failure.exists() and read_record(failure)["time"] >= self._shift.started
         return "settled" if has_failed or self._folder.is_scored(job.key) else "claimed"
 
-    def _attempt(self, job: Job, is_parent: bool) -> None:
+    def _attempt(self, job: Job, is_shared: bool) -> None:
         try:
             training = self._trained(job)
             if self._team.leads:
                 self._score(job, training)
-                if self._shift.discard_weights and not is_parent:
+                if self._shift.discard_weights and not is_shared:
                     discard_model(self._folder, job)
         except Exception as error:  # a plugin may raise anything, and the other jobs must go on
             cause = first_line(error)

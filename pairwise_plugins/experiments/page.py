@@ -38,6 +38,10 @@ def write_page(sources: Sequence[Path], path: Path) -> None:
     if len({run.name for run in runs}) < len(runs):
         raise InputError("two result files have the same name; report one again with --set name=NAME")
     with reading(", ".join(map(str, sources))):
+        # The run that judges the most claims leads, however a shell sorts the files.
+        runs.sort(
+            key=lambda run: (-len({claim["claim"] for claim in run.claims if claim["verdict"]}), run.name)
+        )
         images = {}
         try:
             for figure in _figures_of(runs):

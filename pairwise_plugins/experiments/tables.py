@@ -80,7 +80,7 @@ def build_table(results: Results, table: Spec, corpus: str, *, brief: bool = Fal
         missing := [row for row in rows if NOT_RUN in row and all(isinstance(item, str) for item in row)]
     ):
         rows = [row for row in rows if row not in missing]
-        body.notes.append(f"Not run: {', '.join(dict.fromkeys(str(row[0]) for row in missing))}.")
+        body.notes.append(f"Not run: {'; '.join(dict.fromkeys(str(row[0]) for row in missing))}.")
 
     about = results.corpora[corpus]
     caption = f"{about['label']}: not run."

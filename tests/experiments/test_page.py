@@ -70,7 +70,7 @@ def test_one_page_from_several_runs_and_bad_result_files(lab, cli):
     for path in files:
         lab.run("--set", f"name={path.stem}")
         shutil.copy(lab.output / "results.json", path)
-    assert cli("results", *files, "--output", page)[0] == 0
+    assert cli("results", *reversed(files), "--output", page)[0] == 0
     text = page.read_text()
     assert "| Claim | one, toy | two, toy |\n|---|---|---|\n| Good beats bad | held | held |" in text
     assert "same name" in cli("results", files[0], files[0], "--output", page)[2]

@@ -1,4 +1,6 @@
 import csv
+import gzip
+import json
 import shutil
 import subprocess
 import sys
@@ -117,6 +119,23 @@ def test_a_failed_decoding_loses_no_other_cell(lab):
     assert len(lab.fits()) == 2
 
 
+def test_discarding_weights_does_not_train_a_shared_model_twice(lab):
+    lab.add('[models.twin]\nlike = "good"\nsearches = ["auto", "greedy"]')
+    lab.run("--discard-weights", "--stage", "score")
+    assert lab.fits() == ["1.5", "4.0"] and list((lab.output / "models").iterdir()) == []
+
+
+def test_a_records_constraints_do_not_help_the_model(lab):
+    path = lab.data / "toy" / "test.jsonl.gz"
+    lab.run()
+    before = lab.results().cells
+    records = [{"sentences": found.sentences, "constraints": {"first": 0}} for found in read_paragraphs(path)]
+    path.write_bytes(gzip.compress("\n".join(map(json.dumps, records)).encode()))
+    shutil.rmtree(lab.output)
+    lab.run()
+    assert lab.results().cells == before
+
+
 def test_a_host_without_pair_scores_runs_its_own_searches(lab):
     lab.add('[models.counts]\nhost_options = { noise = 1.5, pairs = false }\nsearches = ["auto", "beam-1"]')
     lab.run()
@@ -133,9 +152,12 @@ def test_workers_outlive_a_dead_one_and_retry_alone_what_ran_out_of_memory(lab, 
     lab.add('[models.large]\nhost_options.trouble = "memory"')
     assert "ended with status 9" in lab.run("--workers", 2)
     assert sorted(lab.fits()) == ["1.5", "4.0", "exit", "exit", "memory", "memory"]
-    assert {job["model"]: job["workers"] for job in lab.results().jobs} == dict(
-        good=2, bad=2, fatal=2, large=1
-    )
+    assert {job["model"]: job["workers"] for job in lab.results().jobs} == {
+        "good": 2,
+        "bad": 2,
+        "fatal": 2,
+        "large": 1,
+    }
 
 
 def test_workers_are_dealt_to_the_gpus_in_turn():
