@@ -15,7 +15,7 @@ def add_parser(commands: shared.Commands) -> None:
     summary = "measure speed and memory against CrossEncoder and padded pairs"
     parser = commands.add_parser("benchmark", help=summary, description=summary)
     add = parser.add_argument
-    add("file", help="a corpus; its first paragraphs are measured")
+    add("file", help="a corpus, of which a sample is measured")
     add("--parts", nargs="+", choices=PARTS, help="what to measure (default: all)")
     add(
         "--encoders",
@@ -26,7 +26,7 @@ def add_parser(commands: shared.Commands) -> None:
     add("--backbone", help="a BERT or ALBERT folder or hub id, in place of the encoders' own")
     add("--model", help="the model of the ordering part (default: the default model)")
     add("--devices", nargs="+", metavar="DEVICE", help="such as cuda (default: the CPU, and a GPU if any)")
-    add("--paragraphs", type=shared.positive, metavar="N", help="how many (default: to suit the device)")
+    add("--paragraphs", type=shared.positive, metavar="N", help="the first N (default: to suit the device)")
     add(
         "--batch-sizes",
         nargs="+",

@@ -44,7 +44,7 @@ _BATCH_SIZES = ((4, 8, 16, 32), (128, 512, 2048))
 
 
 def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
-    """Measure the corpus's first paragraphs on each device, and give the report."""
+    """Measure a sample of the corpus on each device, and give the report."""
     import_extra("sentence_transformers", "the benchmark")
     names = settings.devices or dict.fromkeys(["cpu", choose_device(None).type])
     devices = [choose_device(name) for name in names]
@@ -63,6 +63,11 @@ def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
 
 
 def _sample(paragraphs: Iterator[Paragraph], device: torch.device, count: int | None) -> list[Paragraph]:
+    if count is None and device.type == "cpu":
+        # There is time for so few that they must be typical: the ratios depend on the number of sentences.
+        candidates = list(itertools.islice(paragraphs, 1000))
+        typical = statistics.median_low([*map(len, candidates)] or [0])
+        paragraphs = (paragraph for paragraph in candidates if len(paragraph) == typical)
     sample, words = [], 0
     for paragraph in paragraphs:
         sample.append(paragraph)

@@ -5,8 +5,11 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from pairwise_plugins.data import Paragraph
 from pairwise_plugins.encoders import Backbone
+from pairwise_plugins.errors import InputError
 from pairwise_plugins.experiments import benchmark_measures as measures
+from pairwise_plugins.experiments.benchmark import _sample
 from pairwise_plugins.experiments.benchmark_settings import report_lines
 
 CPU = torch.device("cpu")
@@ -64,6 +67,15 @@ def test_mistakes(benchmark, arguments, message):
     code, output, errors = benchmark(*arguments)
     assert (code, output) == (2, "")
     assert message in errors
+
+
+def test_a_default_sample_is_typical_on_a_cpu_and_larger_on_a_gpu():
+    corpus = [Paragraph(("word " * 20,) * size) for size in [2, 9, 4, 3, 4, 4, 5]]
+    assert [len(paragraph) for paragraph in _sample(iter(corpus), CPU, None)] == [4, 4, 4]
+    assert _sample(iter(corpus), CPU, 2) == corpus[:2]
+    assert _sample(iter(corpus), torch.device("cuda"), None) == corpus
+    with pytest.raises(InputError, match="at least two sentences"):
+        _sample(iter([]), CPU, None)
 
 
 def test_the_ways_take_turns():
