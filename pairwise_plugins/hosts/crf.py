@@ -31,6 +31,7 @@ class CrfHost(NeuralHost):
         *,
         rank: int = 128,
         exact_sentences: int = 10,
+        long_text: int = 10,
         pair_loss_share: float = 0.5,
     ) -> None:
         super().__init__(encoder)
@@ -44,8 +45,13 @@ class CrfHost(NeuralHost):
             raise OptionError(
                 f"exact_sentences must be at most {_MOST_EXACT_SENTENCES}, as each doubles the memory"
             )
+        check_count("long_text", long_text)
         check_fraction("pair_loss_share", pair_loss_share)
-        self.exact_sentences, self.pair_loss_share = exact_sentences, pair_loss_share
+        self.exact_sentences, self.long_text, self.pair_loss_share = (
+            exact_sentences,
+            long_text,
+            pair_loss_share,
+        )
         size = encoder.hidden_size
         self.as_previous = nn.Linear(size, rank)
         self.as_next = nn.Linear(size, rank)
@@ -99,7 +105,14 @@ class CrfHost(NeuralHost):
         if not all(term.isfinite().all() for term in terms):
             raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
         precedence, adjacency, first, last = (term.numpy() for term in terms)
-        return [
-            OrderScores(precedence[at, :n, :n], adjacency[at, :n, :n], first[at, :n], last[at, :n])
-            for at, n in enumerate(encoding.mask.sum(1).tolist())
-        ]
+        scores = []
+        for at, n in enumerate(encoding.mask.sum(1).tolist()):
+            # In a long text every order is unlikely, and the likeliest chains good neighbours together at
+            # the expense of the outline. Precedence keeps the outline.
+            emphasis = max(n / self.long_text, 1) ** 2
+            scores.append(
+                OrderScores(
+                    emphasis * precedence[at, :n, :n], adjacency[at, :n, :n], first[at, :n], last[at, :n]
+                )
+            )
+        return scores

@@ -125,6 +125,14 @@ def test_the_loss_is_that_of_the_scores_that_are_searched(tiny_bert):
     assert host([LONG]).losses.item() == pytest.approx(expected, abs=1e-5)
 
 
+def test_precedence_gains_weight_only_in_long_texts(tiny_bert):
+    hosts = [crf(tiny_bert, long_text=length) for length in (10, 5, 4)]
+    short, at_limit, long = (host.order_scores(host.encoder([LONG.sentences]))[0] for host in hosts)
+    assert at_limit.precedence == pytest.approx(short.precedence)
+    assert long.precedence == pytest.approx(short.precedence * 25 / 16, rel=1e-5)
+    assert long.links() == pytest.approx(short.links())
+
+
 @pytest.mark.parametrize(
     ("encoder", "outputs"),
     [*((name, ["sentences"]) for name in list_encoders()), ("bert", ["sentences", "pairs"])],
