@@ -20,6 +20,9 @@ lint: .venv/.installed-dev
 default-model: .venv/.installed
 	$(if $(CORPORA),,$(error name the corpora's folder: make default-model CORPORA=folder))
 	$(BIN)/pairwise train --config recipes/default.toml --data-dir "$(CORPORA)" --output runs/default --resume
+	$(BIN)/pairwise calibrate --model runs/default --limit 500 \
+		$(foreach corpus,rocstories acl-recent sind bbc,"$(CORPORA)/$(corpus)/validation.jsonl.gz")
+	$(BIN)/python scripts/score_default_model.py "$(CORPORA)" runs/default
 	cp $(addprefix runs/default/,config.json model.safetensors README.md) pairwise_plugins/default_model/
 
 .venv/.created:
