@@ -156,6 +156,8 @@ def _prune(
     log_weights: Floats, budget: int, forced: Flags, rng: np.random.Generator | None
 ) -> tuple[Indices, Floats]:
     """About `budget` rising indices into `log_weights` [E], and minus the log of each one's chance."""
+    # With the forced edge set aside, exactly `budget` others are chosen and their total weight is kept.
+    log_weights = np.where(forced, -np.inf, log_weights)
     top = best_candidates(log_weights, budget)
     weights = np.exp(log_weights - log_weights[top[0]])
     light = weights.copy()

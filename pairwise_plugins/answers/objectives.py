@@ -71,10 +71,8 @@ def symmetrised(scores: OrderScores, texts: Indices) -> OrderScores:
         return scores
 
     def mean(term: Floats) -> Floats:
-        if term.ndim == 1:
-            cells, counted = texts, np.ones(len(texts))
-        else:
-            cells, counted = texts[:, None] * len(texts) + texts, 1 - np.eye(len(texts))
+        cells = texts if term.ndim == 1 else texts[:, None] * len(texts) + texts
+        counted = np.ones(len(texts)) if term.ndim == 1 else 1 - np.eye(len(texts))
         sizes = np.maximum(np.bincount(cells.ravel(), counted.ravel()), 1)
         means: Floats = (np.bincount(cells.ravel(), term.ravel()) / sizes)[cells]
         return means

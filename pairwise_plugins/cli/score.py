@@ -52,9 +52,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise OptionError(f"--shuffles is {arguments.shuffles:,} and the limit is {_MAX_SHUFFLES:,}")
     if arguments.file == "-" and sys.stdin.isatty():
         tell("type a sentence a line, then Ctrl-D")
-    options = shared.reading_options(arguments) | {"check": check_paragraph}
-    total = check_file(arguments.file, limit=arguments.limit, **options)
-    paragraphs = islice(read_paragraphs(arguments.file, **options), arguments.limit)
+    options = shared.reading_options(arguments)
+    total = check_file(arguments.file, check=check_paragraph, limit=arguments.limit, **options)
+    paragraphs = islice(read_paragraphs(arguments.file, check=check_paragraph, **options), arguments.limit)
     first = next(paragraphs, None)
     if first is None:
         if arguments.against_shuffles:

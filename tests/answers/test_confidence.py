@@ -129,6 +129,12 @@ def test_a_sampled_sum_is_unbiased(fakes, kind, monkeypatch):
     assert abs(np.mean(ratios) - 1) < 3.5 * np.std(ratios) / math.sqrt(len(ratios)) < 0.15
 
 
+def test_a_steppers_probability_is_exact_at_any_length(fakes):
+    host = fakes.Host("steps")
+    result = Orderer(host).order(list("abcdefghi"), confidence=True)
+    assert result.probability == pytest.approx(math.exp(host.log_weight(tuple(result.sentences))), rel=1e-9)
+
+
 def test_gibbs_sampling_agrees_with_the_exact_positions(fakes, monkeypatch):
     orderer = Orderer(fakes.Host("crf"), calibration=Calibration((2, 2), (1.5, 1.5)))
     question = {"sentences": list("abcdefghijkla"), "before": [(3, 1), (1, 7)], "confidence": True}
