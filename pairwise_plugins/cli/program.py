@@ -1,18 +1,22 @@
 """Parsing the command line, and turning the ways a command can end into exit codes."""
 
 import argparse
+import errno
 import importlib
+import io
 import logging
 import os
 import pkgutil
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from pairwise_plugins.cli.terminal import LogHandler, tell
-from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, TruncationWarning
+from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, TruncationWarning, first_line
 from pairwise_plugins.version import __version__
 
 
@@ -44,25 +48,63 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
+        _check_streams()
         arguments = build_parser().parse_args(argv)
         with warnings.catch_warnings():
+            warnings.showwarning = partial(_show_warning, warnings.showwarning)
             warnings.simplefilter("ignore", TruncationWarning)  # each command reports one total instead
             arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has all it wants; without this, Python complains again while flushing at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return _end(141, "stopped, because the reader of the output closed the pipe")
     except PairwiseError as error:
-        tell(f"error: {error}")
-        return 1 if isinstance(error, TrainingError) else 2
+        return _end(1 if isinstance(error, TrainingError) else 2, f"error: {error}")
     except OSError as error:
-        tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
-        return 2
+        return _end(2, f"error: {_describe(error)}")
+    except MemoryError:
+        return _end(1, "error: out of memory; use shorter paragraphs, smaller batches or a smaller file")
     except KeyboardInterrupt:
-        tell("interrupted")
-        return 130
+        return _end(130, "interrupted")
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)
     return 0
+
+
+def _check_streams() -> None:
+    """Python gives None for a standard stream that was closed before it started."""
+    if sys.stdin is None:
+        sys.stdin = io.TextIOWrapper(io.BytesIO())
+    if sys.stderr is None:
+        sys.stderr = io.StringIO()
+    if sys.stdout is None:
+        raise OptionError("standard output is closed; to discard it, send it to /dev/null")
+
+
+def _show_warning(
+    usual: Callable[..., None], message: object, category: type, *place: Any, **more: Any
+) -> None:
+    if category.__module__.startswith("pairwise_plugins"):
+        tell(f"warning: {message}")
+    else:
+        usual(message, category, *place, **more)
+
+
+def _describe(error: OSError) -> str:
+    cause = error.strerror or first_line(error)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"cannot write {error.filename or 'the output'}: {cause}; make room, or write somewhere else"
+    return f"{error.filename}: {cause}" if error.filename else cause
+
+
+def _end(code: int, message: str) -> int:
+    """Say why a command ended. A stream that fails is shut off, or Python would complain again at exit."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            if stream is sys.stderr:
+                tell(message)
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return code

@@ -89,23 +89,31 @@ def _known_header(lines: list[Line], delimiters: str, reading: Reading, *, stric
     lone = None
     for at, (number, line) in enumerate(lines[:_MOST_TITLE_LINES]):
         for delimiter in delimiters:
-            cells = [cell for cell in split_line(line, delimiter) if cell]
+            row = split_line(line, delimiter)
+            cells = [cell for cell in row if cell]
             known = [cell for cell in cells if columns.key(cell) in wanted or columns.is_known(cell)]
             known = [cell for cell in known if _is_label(cell) and not set(cell) & set(_DELIMITERS)]
             below = [len(split_line(line, delimiter)) for _, line in lines[at + 1 :]]
             is_wide = 2 * sum(width > 1 for width in below) >= len(below)
-            if known and len(cells) == 1 and not strict and lone is None:
+            if (
+                known
+                and len(row) == 1
+                and lone is None
+                and (not strict or (at, row[0].lower()) == (0, "sentence"))
+            ):
                 # One column; or a title such as "Story", if a real header follows.
                 # With no delimiter in the header, a comma below it is part of the sentence.
                 lone = Shape(delimiter if delimiter in line else "\t", number, True)
-            if not known or len(cells) < 2 or not (is_wide or len(known) > 1):
+            if not known or len(row) < 2 or not (is_wide or len(known) > 1):
                 continue
             is_labels = 4 * sum(map(_is_label, cells)) >= 3 * len(cells)
             is_series = sum(cell[-1].isdecimal() for cell in known) > 1
             # Prose can list "word, sentence, and document", but the lines below do not have the same commas.
             may_be_prose = strict and delimiter != "\t" and delimiter + " " in line
-            is_steady = 4 * below.count(len(split_line(line, delimiter))) > 3 * len(below) > 3
-            if is_series or (is_labels and (is_steady or not may_be_prose)):
+            is_steady = 4 * below.count(len(row)) > 3 * len(below) > 3
+            if (is_series and not may_be_prose) or (
+                is_labels and (is_series or is_steady or not may_be_prose)
+            ):
                 return Shape(delimiter, number, True)
         if any(sum(map(is_finished, split_line(line, each))) > 1 for each in delimiters):
             break  # this line holds sentences, so no header follows
