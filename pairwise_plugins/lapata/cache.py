@@ -9,6 +9,7 @@ import warnings
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 
 from pairwise_plugins.data.paragraph import Word
@@ -18,7 +19,11 @@ Parse = tuple[Word, ...]
 CACHE_VARIABLE = "PAIRWISE_CACHE"
 # The version is in the name, so that releases with different formats never read each other's file.
 CACHE_FILE = "parses-v1.sqlite"
-_WORD_TYPES = (str, str, str, str, str, int, str, str)
+_KEYS_A_QUERY = 500
+
+
+class ParsingWarning(UserWarning):
+    """The cache cannot be used, or the parses are not of the kind that a model was trained on."""
 
 
 def cache_folder() -> Path:
@@ -42,11 +47,13 @@ class ParseCache:
         if not self._usable:
             return
         with self._giving_up_on_failure(), closing(self._connect()) as database:
-            for text in texts:
-                query = database.execute("SELECT words FROM parses WHERE key = ?", (self._key(text),))
-                for (stored,) in query.fetchall():
+            remaining = iter(texts)
+            while batch := {self._key(text): text for text in islice(remaining, _KEYS_A_QUERY)}:
+                query = f"SELECT key, words FROM parses WHERE key IN ({','.join('?' * len(batch))})"
+                # Fetched whole, so that no lock is held while the caller works.
+                for key, stored in database.execute(query, list(batch)).fetchall():
                     if (parse := _decode(stored)) is not None:
-                        yield text, parse
+                        yield batch[key], parse
 
     def write(self, parses: Mapping[str, Parse]) -> None:
         """Store `parses`, in one transaction."""
@@ -81,14 +88,14 @@ class ParseCache:
             warnings.warn(
                 f"parsing without the cache {self._path} ({first_line(error)}); "
                 f"delete it, or set {CACHE_VARIABLE} to another folder",
+                ParsingWarning,
                 stacklevel=1,
             )
 
 
 def _decode(stored: bytes) -> Parse | None:
-    """None for a damaged entry, which is then parsed again."""
+    """None for an entry that fails zlib's checksum, which is then parsed again."""
     try:
-        parse = tuple(Word(*columns) for columns in json.loads(zlib.decompress(stored)))
+        return tuple(map(Word._make, json.loads(zlib.decompress(stored))))
     except (zlib.error, ValueError, TypeError):
         return None
-    return parse if all(tuple(map(type, word)) == _WORD_TYPES for word in parse) else None

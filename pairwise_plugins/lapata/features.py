@@ -42,7 +42,7 @@ def nouns(words: Sequence[Word]) -> Iterator[str]:
     A name gives itself and its category, so the category is what remains of a name that a model never saw.
     """
     covered: set[int] = set()
-    for span in spans(words):
+    for span in spans(tuple(words)):
         covered.update(range(span.start, span.end))
         if span.name is not None:
             yield f"noun:{span.name}"
@@ -54,14 +54,14 @@ def nouns(words: Sequence[Word]) -> Iterator[str]:
 
 def dependencies(words: Sequence[Word], heads: Collection[str] | None = None) -> Iterator[str]:
     """(relation, head, modifier) triples whose head's class is in `heads`; None allows every class."""
-    terms = [lemma(word) for word in words]
-    for span in spans(words):
+    terms, classes = list(map(lemma, words)), list(map(word_class, words))
+    for span in spans(tuple(words)):
         terms[span.start : span.end] = [span.category] * (span.end - span.start)
-    for word, term in zip(words, terms, strict=True):
+    for word, term, own_class in zip(words, terms, classes, strict=True):
         if word.head and word.relation != "punct" and part_of_speech(word) not in ("PUNCT", "SPACE"):
-            head_class = word_class(words[word.head - 1])
+            head_class = classes[word.head - 1]
             if heads is None or head_class in heads:
-                yield f"{head_class}:{word.relation}:{word_class(word)} {terms[word.head - 1]} {term}"
+                yield f"{head_class}:{word.relation}:{own_class} {terms[word.head - 1]} {term}"
 
 
 FEATURE_SETS: dict[str, Callable[[Sequence[Word]], Iterator[str]]] = {

@@ -17,7 +17,7 @@ from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.host import Prediction
-from pairwise_plugins.lapata.cache import Parse
+from pairwise_plugins.lapata.cache import Parse, ParsingWarning
 from pairwise_plugins.lapata.counts import Counts
 from pairwise_plugins.lapata.features import extract, feature_set_names, relation_of
 from pairwise_plugins.lapata.parsing import MAX_CHARACTERS, PARSER_VARIABLE, Parser, find_model
@@ -185,6 +185,7 @@ class LapataHost:
             warnings.warn(
                 f"this model was trained on parses from {' and '.join(trained_on)} and now reads those from "
                 f"{name}; if their labels differ, it will know fewer features",
+                ParsingWarning,
                 stacklevel=2,
             )
         return self._read(paragraphs)

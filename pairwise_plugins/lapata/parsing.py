@@ -66,7 +66,7 @@ def find_model(model: str) -> Path:
     package_name = model if model.isidentifier() else DEFAULT_PARSER
     raise OptionError(
         f"there is no spaCy model {model!r}; install one with: pip install spacy && python -m spacy download "
-        f"{package_name} (or set {PARSER_VARIABLE} to a model's folder)"
+        f"{package_name} (or give a model's folder, as the parser option or else in {PARSER_VARIABLE})"
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -35,10 +36,9 @@ _MONTH = re.compile(
     r"january|february|march|april|may|june|july|august|september|october|november|december"
     r"|(jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.?"
 )
-_WEEKDAY = re.compile(r"(mon|tues|wednes|thurs|fri|satur|sun)day")
 _DAY = re.compile(r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?")
 _YEAR = re.compile(r"(1[5-9]|20)\d\d")
-_NUMERIC_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4}")
+_DATE = re.compile(r"(mon|tues|wednes|thurs|fri|satur|sun)day|\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4}")
 
 
 class Span(NamedTuple):
@@ -67,7 +67,8 @@ def lemma(word: Word) -> str:
     return (word.form if word.lemma == "_" else word.lemma).lower()
 
 
-def spans(words: Sequence[Word]) -> list[Span]:
+@lru_cache(maxsize=1)  # each feature set of a union asks in turn
+def spans(words: tuple[Word, ...]) -> tuple[Span, ...]:
     """The names, dates and numbers of a sentence. No two overlap."""
     found = _tagged_names(words)
     taken = {index for span in found for index in range(span.start, span.end)}
@@ -75,13 +76,13 @@ def spans(words: Sequence[Word]) -> list[Span]:
         new = find(words, taken)
         taken.update(index for span in new for index in range(span.start, span.end))
         found += new
-    return found
+    return tuple(found)
 
 
 def _tagged_names(words: Sequence[Word]) -> list[Span]:
     found: list[Span] = []
     for index, word in enumerate(words):
-        tag = _ENTITY.search(word.misc)
+        tag = None if word.misc == "_" else _ENTITY.search(word.misc)
         if tag is None or (category := _ENTITY_CATEGORIES.get(tag[2].upper())) is None:
             continue
         opens = (tag[1] or "I").upper() in "BSU"
@@ -94,9 +95,9 @@ def _dates(words: Sequence[Word], taken: set[int]) -> list[Span]:
     forms = ["" if index in taken else word.form.lower() for index, word in enumerate(words)]
     found = []
     for index, form in enumerate(forms):
-        if _WEEKDAY.fullmatch(form) or _NUMERIC_DATE.fullmatch(form):
+        if _DATE.fullmatch(form):
             found.append(Span(index, index + 1, "<date>"))
-        elif _MONTH.fullmatch(form) and part_of_speech(words[index]) == "PROPN":
+        elif part_of_speech(words[index]) == "PROPN" and _MONTH.fullmatch(form):
             free = index > (found[-1].end if found else 0)
             start, end = index - bool(free and _DAY.fullmatch(forms[index - 1])), index + 1
             while end < len(forms) and (_DAY.fullmatch(forms[end]) or _YEAR.fullmatch(forms[end])):

@@ -4,9 +4,11 @@ import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, Protocol, cast
 
 from pairwise_plugins import registry
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import OptionError, TruncationWarning
@@ -35,7 +37,8 @@ class FittingHost(Host, Protocol):
 
 def fitting_host(config: TrainingConfig) -> FittingHost | None:
     """The run's host, not yet fitted, or None if that is one for the neural loop."""
-    if config.host is None or not hasattr(registry.hosts.factory(config.host), "fit"):
+    if config.host is None or not _fits_itself(config.host):
+        _check_starting_points(config)
         return None
     defaults = TrainingConfig(train=config.train, output=config.output)
     neural = [
@@ -51,6 +54,21 @@ def fitting_host(config: TrainingConfig) -> FittingHost | None:
     if os.environ.get("WORLD_SIZE", "1") != "1":
         raise OptionError(f"the host {config.host!r} is fitted in one process; run pairwise train directly")
     return cast(FittingHost, registry.create_host(config.host, **config.host_options))
+
+
+def _fits_itself(name: str) -> bool:
+    return hasattr(registry.hosts.factory(name), "fit")
+
+
+def _check_starting_points(config: TrainingConfig) -> None:
+    for start in (config.init, config.init_encoder):
+        if start and start != "default" and Path(start).expanduser().is_dir():
+            checkpoint = open_checkpoint(start)
+            if checkpoint.encoder is None and _fits_itself(name := checkpoint.host["name"]):
+                raise OptionError(
+                    f"{start} is a {name} model, which cannot be fine-tuned; "
+                    f"it is fitted afresh with --host {name} and every corpus after --train"
+                )
 
 
 def fit_and_save(
