@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from pairwise_plugins.data.reading import excerpt
 from pairwise_plugins.errors import InputError
@@ -27,6 +28,7 @@ CLOZE_ENDINGS, CLOZE_ANSWER = ("randomfifthsentencequiz1", "randomfifthsentenceq
 _NUMBERED = re.compile(r"(inputsentence|sentence|sent|text|line|s)([0-9]{1,4})")
 
 
+@lru_cache(maxsize=128)
 def key(name: object) -> str:
     """A name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", str(name).casefold())

@@ -37,17 +37,24 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 def json_format(head: list[Line], has_json_suffix: bool) -> str | None:
     """ "jsonl" or "json", if the first lines are either."""
     lines = [line for _, line in head if line.strip()]
-    first = lines[0].strip()
+    first = lines[0].strip() if lines else ""
     if first.startswith("[") and (has_json_suffix or _JSON_START.match(first)):
-        return "jsonl" if len(lines) > 1 and re.match(r'\[\s*".*\]$', first) else "json"
+        return (
+            "jsonl" if len(lines) > 1 and re.match(r'\[\s*"', first) and lines[1].startswith("[") else "json"
+        )
     if not _JSON_START.match(first):
         has_record = any(line.lstrip().startswith("{") and '"sentences"' in line for line in lines)
         return "jsonl" if has_record or has_json_suffix else None
     if len(lines) == 1:
         is_wrapper = re.match(rf'\{{\s*"({"|".join(_WRAPPERS)})"', first)
         return "json" if is_wrapper or '"sentences"' not in first else "jsonl"
+    has_more_records = any(line.lstrip().startswith("{") for line in lines[1:2]) and not first.endswith(
+        ("[", ",")
+    )
     has_whole_lines = any(line.startswith("{") and line.rstrip().endswith("}") for line in lines)
-    return "json" if first == "{" or not (has_whole_lines or first.endswith("}")) else "jsonl"
+    return (
+        "jsonl" if first != "{" and (has_more_records or has_whole_lines or first.endswith("}")) else "json"
+    )
 
 
 def read_json_lines(lines: Lines, reading: Reading) -> Records:

@@ -5,6 +5,9 @@ from pairwise_plugins.errors import InputError
 
 MAX_SENTENCES = 1_000
 MAX_SENTENCE_CHARACTERS = 50_000
+#: Running text is refused before it is split, which takes time.
+MAX_PROSE_CHARACTERS = 500_000
+MAX_COLUMNS = 2_000
 MAX_LINE_BYTES = 16 * 2**20
 #: A JSON array or object is parsed whole, and may well stand on one line.
 MAX_JSON_CHARACTERS = 2**30

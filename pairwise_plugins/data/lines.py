@@ -21,7 +21,7 @@ Lines = Iterable[Line]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _START_BYTES = 64
-_HEAD_LINES, _HEAD_CHARACTERS = 100, 2**20
+_HEAD_LINES, _HEAD_CHARACTERS, _HEAD_LINE_CHARACTERS = 100, 2**20, 20_000
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, or an Excel or Word file; unpack it, or save it as CSV or plain text",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or plain text",
@@ -77,7 +77,7 @@ def whole_lines(lines: Lines) -> Iterator[Line]:
 
 
 def take_head(lines: Lines) -> tuple[list[Line], Iterator[Line]]:
-    """The first lines, by which a format is told, and all the lines."""
+    """The starts of the first lines, by which a format is told, and all the lines."""
     lines = iter(lines)
     head: list[Line] = []
     size = 0
@@ -86,7 +86,8 @@ def take_head(lines: Lines) -> tuple[list[Line], Iterator[Line]]:
         size += len(line[1])
         if len(head) == _HEAD_LINES or size > _HEAD_CHARACTERS:
             break
-    return head, chain(head, lines)
+    starts = [(number, type(line)(line[:_HEAD_LINE_CHARACTERS])) for number, line in head]
+    return starts, chain(head, lines)
 
 
 def read_lines(source: StrPath, reading: Reading) -> Generator[Line, None, None]:

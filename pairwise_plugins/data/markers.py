@@ -7,7 +7,7 @@ from collections.abc import Sequence
 _BULLETS = re.compile(
     r"(?:(?:[-*+>\u2013\u2014\u00b7]|\[[ xX]\])\s+"
     r"|[\u2022\u2023\u2043\u2192\u2219\u25a0-\u25ff\u2605\u2610-\u2612\u2713\u2714\u2794\u27a2\u27a4\uf0a7\uf0b7]"
-    r"\ufe0f?\s*)+"
+    r"\ufe0f?\s*){1,8}"
 )
 _UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _ROMAN = ["x" * tens + unit for tens in range(4) for unit in _UNITS]

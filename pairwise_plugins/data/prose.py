@@ -1,11 +1,13 @@
 """Splitting running text into sentences."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
+from pairwise_plugins.data.limits import MAX_PROSE_CHARACTERS
 from pairwise_plugins.data.markers import marker_length
-from pairwise_plugins.errors import import_extra
+from pairwise_plugins.errors import InputError, import_extra
 
+_CHARACTERS_TO_JUDGE = 5000
 _CLOSERS = "\"'\u201d\u2019\u201c\u00bb)\\]\u300d"
 _SPACED_STOPS, _UNSPACED_STOPS = ".!?\u2026\u0964\u061f", "\u3002\uff01\uff1f"
 _ENDING = re.compile(f"[{_SPACED_STOPS}{_UNSPACED_STOPS}][{_CLOSERS} ]{{0,8}}$")
@@ -19,13 +21,19 @@ def is_finished(text: str) -> bool:
 
 def has_several_sentences(text: str, language: str | None) -> bool:
     """Whether the splitter would divide `text`. Most sentences are told without loading it."""
+    text = text[:_CHARACTERS_TO_JUDGE]
     return (
         _INNER_STOP.search(text, marker_length(text)) is not None and len(split_prose([text], language)) > 1
     )
 
 
-def split_prose(lines: Iterable[str], language: str | None) -> list[str]:
+def split_prose(lines: Sequence[str], language: str | None) -> list[str]:
     """The sentences of one paragraph. A line break is a space, unless a list item follows it."""
+    if sum(map(len, lines)) > MAX_PROSE_CHARACTERS:
+        raise InputError(
+            f"the paragraph has more than the limit of {MAX_PROSE_CHARACTERS:,} characters of running text; "
+            "split it into shorter ones"
+        )
     items: list[list[str]] = []
     in_list = False
     for line in filter(None, map(str.strip, lines)):

@@ -93,18 +93,16 @@ def _known_header(lines: list[Line], delimiters: str, reading: Reading, *, stric
             cells = [cell for cell in row if cell]
             known = [cell for cell in cells if columns.key(cell) in wanted or columns.is_known(cell)]
             known = [cell for cell in known if _is_label(cell) and not set(cell) & set(_DELIMITERS)]
+            if not known:
+                continue
             below = [len(split_line(line, delimiter)) for _, line in lines[at + 1 :]]
             is_wide = 2 * sum(width > 1 for width in below) >= len(below)
-            if (
-                known
-                and len(row) == 1
-                and lone is None
-                and (not strict or (at, row[0].lower()) == (0, "sentence"))
-            ):
+            may_stand_alone = (at, row[0].lower()) == (0, "sentence") if strict else at < 3
+            if len(row) == 1 and lone is None and may_stand_alone:
                 # One column; or a title such as "Story", if a real header follows.
                 # With no delimiter in the header, a comma below it is part of the sentence.
                 lone = Shape(delimiter if delimiter in line else "\t", number, True)
-            if not known or len(row) < 2 or not (is_wide or len(known) > 1):
+            if len(row) < 2 or not (is_wide or len(known) > 1):
                 continue
             is_labels = 4 * sum(map(_is_label, cells)) >= 3 * len(cells)
             is_series = sum(cell[-1].isdecimal() for cell in known) > 1

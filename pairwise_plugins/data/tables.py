@@ -6,6 +6,7 @@ from itertools import chain, dropwhile, islice
 from pairwise_plugins.data import columns
 from pairwise_plugins.data.cells import CellRow, cell_rows
 from pairwise_plugins.data.layouts import from_rows
+from pairwise_plugins.data.limits import MAX_COLUMNS
 from pairwise_plugins.data.lines import BadLine, Lines, take_head
 from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.data.prose import has_several_sentences
@@ -39,6 +40,8 @@ def _read_table(lines: Lines, reading: Reading, default: str) -> Records:
     _, header = next(rows)
     if isinstance(header, InputError):
         raise reading.error(shape.start, header)
+    if len(header) > MAX_COLUMNS:
+        raise reading.error(shape.start, f"the header has more than the limit of {MAX_COLUMNS:,} columns")
     if len(header) == 1 and columns.key(header[0]) in ("sentence", "sent") and not reading.group_by:
         for count, record in enumerate(read_text(map(_as_line, rows), reading)):
             if count:

@@ -83,6 +83,8 @@ def nested(depth):
         (limits.MAX_SENTENCES, lambda size: "doc,sentence\n" + "1,a\n" * size),
         (limits.MAX_SENTENCE_CHARACTERS, lambda size: "a" * size),
         (limits.MAX_LINE_BYTES, lambda size: GOOD + '{"sentences": ["é"]}'.ljust(size - 1)),
+        (limits.MAX_PROSE_CHARACTERS, lambda size: (("Go on" + " and on" * 142 + ". ") * 500)[:size]),
+        (limits.MAX_COLUMNS, lambda size: "s1,s2" + ",x" * (size - 2) + "\nGo.,Run."),
         (limits.MAX_JSON_DEPTH, nested),
         (limits.MAX_JSON_DEPTH, lambda size: f"[{nested(size)}]"),
     ],
