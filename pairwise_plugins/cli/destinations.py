@@ -2,10 +2,12 @@
 
 import argparse
 import os
+import signal
 import sys
 from contextlib import ExitStack, suppress
 from itertools import combinations
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import TextIO
 
 from pairwise_plugins.errors import OptionError
@@ -50,7 +52,13 @@ def check_destinations(source: str, what: str, names: dict[str, str | None]) -> 
 
 def open_destination(stack: ExitStack, name: str | None) -> TextIO | None:
     """A stream that becomes the file `name`, if there is one, when `stack` closes without an error."""
-    return None if name is None else stack.enter_context(atomic_text(Path(name).expanduser()))
+    if name is None:
+        return None
+    # Schedulers and launchers end a run with SIGTERM, which by default would leave the partial file behind.
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL and current_thread() is main_thread():
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+    return stack.enter_context(atomic_text(Path(name).expanduser()))
 
 
 def _is_source(path: Path, source: str) -> bool:

@@ -52,11 +52,9 @@ class MovesView:
             move = self._paint(self._signs(f"{row.move:<4}"), _FAINT if row.move == "=" else _BOLD)
             lead = f"{row.origin:>4} {move} " + (self._confidence(row, has_bars) if rated else "")
             lines += self._hang(f"{lead} ", len(heading) + 1, row.sentence)
-            if row.explanation:
+            for reason in row.reasons:
                 indent = len(heading) + 3
-                lines += (
-                    self._paint(line, _FAINT) for line in self._hang(" " * indent, indent, row.explanation)
-                )
+                lines += (self._paint(line, _FAINT) for line in self._hang(" " * indent, indent, reason))
         if len(ordering.alternatives) > 1:
             lines.append(self._paint("other orders", _FAINT))
         for other in ordering.alternatives[1:]:

@@ -1,7 +1,6 @@
 """What `pairwise order` can be asked: its flags, their checks, and the answer for each paragraph."""
 
 import argparse
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import tee
@@ -12,12 +11,11 @@ from pairwise_plugins.cli.arguments import positive
 from pairwise_plugins.data.limits import MAX_SENTENCES
 from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.errors import InputError, OptionError, TruncationWarning
+from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.orderer import (
     Alternative,
     Orderer,
     Ordering,
-    UnknownTextWarning,
     check_decodable,
     check_top_k,
 )
@@ -142,11 +140,7 @@ class Request:
 
     def _insert(self, orderer: Orderer, paragraph: Paragraph, sentence: str) -> Answer:
         whole, count = self._whole(paragraph), len(paragraph)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            insertion = orderer.insert(paragraph, sentence)
-        # An insertion tells of these by warnings alone, each of which starts with its count.
-        told = {warning.category: str(warning.message) for warning in caught}
+        insertion = orderer.insert(paragraph, sentence)
         chances = insertion.probabilities
         ranked = sorted(range(count + 1), key=lambda position: -chances[position])[: self.top_k]
         alternatives = []
@@ -159,14 +153,14 @@ class Request:
             alternatives[0].indices,
             insertion.sentences,
             paragraph.id,
-            int(told.get(TruncationWarning, "0").split()[0]),
+            insertion.truncated,
             orderer.order(whole, decoder="greedy").pair_probabilities if self.pair_probabilities else None,
             probability=insertion.probability,
             alternatives=alternatives,
             confidence_kind=insertion.confidence_kind,
             calibrated=insertion.calibrated,
             annotations=paragraph.annotations,
-            mostly_unknown=UnknownTextWarning in told,
+            mostly_unknown=insertion.mostly_unknown,
         )
         return replace(self._answer(orderer, whole, ordering), insertion=insertion)
 

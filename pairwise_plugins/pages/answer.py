@@ -18,7 +18,7 @@ class Row(NamedTuple):
     move: str
     move_in_words: str
     confidence: float | None
-    explanation: str
+    reasons: list[str]
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Answer:
                 move = ("new", "inserted") if is_new else ("=", "kept in order")
                 confidence = self.insertion.probability if is_new else None
             links = self.explanation[place] if self.explanation else []
-            explanation = "; ".join(f"{one}, then {other} ({value:.2g})" for one, other, value in links)
-            yield Row(index, sentence, *move, confidence, explanation)
+            reasons = [f"{one}, then {other} ({value:.2g})" for one, other, value in links]
+            yield Row(index, sentence, *move, confidence, reasons)
 
     def summary(self) -> str:
         """What happened to the paragraph."""

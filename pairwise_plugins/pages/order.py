@@ -63,6 +63,9 @@ class OrderPage:
         lines = {
             "A sentence's number is its place in the input, from 0.": True,
             "Its confidence is the probability that it now stands in the right place.": bool(rated),
+            "The heat map judges each pair alone, while confidence weighs whole orders.": any(
+                ordering.pair_probabilities is not None for ordering in rated
+            ),
             "An approximate figure is an estimate of the model's probability.": any(
                 ordering.confidence_kind == "approximate" for ordering in rated
             ),
@@ -93,11 +96,11 @@ def _card(answer: Answer) -> Markup:
 
 
 def _result_row(row: Row) -> tuple[int, Content, Content]:
-    explanation = tag("span.note", users_text(row.explanation)) if row.explanation else None
+    reasons = tag("span.note", map(users_text, row.reasons)) if row.reasons else None
     confidence = None if row.confidence is None else parts.bar(row.confidence, percent(row.confidence))
     return (
         row.origin,
-        [users_text(row.sentence), explanation],
+        [users_text(row.sentence), reasons],
         [parts.move(row.move, row.move_in_words), confidence],
     )
 

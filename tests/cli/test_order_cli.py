@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import signal
 import sys
 import tracemalloc
 from pathlib import Path
@@ -238,6 +239,19 @@ def test_a_run_that_fails_leaves_the_old_files(cli, monkeypatch, use, text, code
     before = files()
     assert cli("order", "--output", "story.txt", "--report", "old.html")[:2] == (code, "")
     assert files() == before
+
+
+def test_a_terminated_run_leaves_nothing_behind(cli, use):
+    class Terminated:
+        def predict(self, *arguments):
+            assert signal.getsignal(signal.SIGTERM) != signal.SIG_DFL, "the signal would end the tests"
+            signal.raise_signal(signal.SIGTERM)
+
+    use(Orderer(Terminated()))
+    before = files()
+    with pytest.raises(SystemExit, match="143"):
+        cli("order", "story.txt", "--output", "out.txt")
+    assert (files(), signal.getsignal(signal.SIGTERM)) == (before, signal.SIG_DFL)
 
 
 def test_ten_times_the_file_takes_the_same_memory(cli, use, monkeypatch):
