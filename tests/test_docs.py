@@ -1,25 +1,48 @@
+import gzip
 import re
 from dataclasses import fields
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from pairwise_plugins import list_decoders
-from pairwise_plugins.training import TrainingConfig
+from pairwise_plugins.errors import RetrainingWarning
+from pairwise_plugins.training import TrainingConfig, train
 
 
 def python_blocks(path):
     return re.findall(r"^```python\n(.*?)^```", path.read_text(), re.MULTILINE | re.DOTALL)
 
 
+ROOT = Path(__file__).parent.parent
+# These need a user's own models or code, and have tests of their own.
+TESTED_ELSEWHERE = {"berson.md", "own-model.md", "plugins.md"}
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
 @pytest.mark.hub
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("ordering", "encoders", "training", "decoders"))]
+    "page",
+    [page for page in PAGES if python_blocks(page) and page.name not in TESTED_ELSEWHERE],
+    ids=lambda page: page.name,
 )
-def test_the_examples_run(page, root, tmp_path, monkeypatch, scratch_registry):
+def test_the_examples_run(page, tmp_path, monkeypatch, scratch_registry):
     monkeypatch.chdir(tmp_path)
-    blocks = python_blocks(root / page)
-    assert blocks
-    exec("\n".join(blocks), {"__name__": "example"})
+    Path("test.jsonl.gz").write_bytes(gzip.compress(b'{"sentences": ["Tom baked a cake.", "He ate it."]}\n'))
+    exec("\n".join(python_blocks(page)), {"__name__": "example"})
+
+
+def test_the_berson_pages_examples_run(tiny_albert, make_corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for output, host in (("al-berson", "berson"), ("albert-pair", "pairwise")):
+        options = {"host": host, "encoder": "albert", "backbone": tiny_albert, "max_steps": 1, "cpu": True}
+        train(TrainingConfig(train=make_corpus(2), output=output, **options))
+    code = "\n".join(python_blocks(ROOT / "docs" / "berson.md")).replace("albert/albert-base-v2", tiny_albert)
+    theirs = SimpleNamespace()
+    with pytest.warns(RetrainingWarning):
+        exec(code, {"model": theirs})
+    assert theirs.bert.config.model_type == "albert"
 
 
 def test_the_plugin_page_shows_the_tested_plugin(root):
