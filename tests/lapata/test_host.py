@@ -213,7 +213,7 @@ def test_a_parser_that_moved_is_replaced_and_other_parses_get_a_warning(spacy_mo
     fitted(days(3), parser=tmp_path / "parser").save(tmp_path / "model")
     shutil.rmtree(tmp_path / "parser")
     with pytest.warns(
-        UserWarning, match="parses from CoNLL-U and now reads those from en_core_web"
+        ParsingWarning, match="parses from CoNLL-U and now reads those from en_core_web"
     ) as caught:
         list(Orderer.from_pretrained(tmp_path / "model").order_many([["Go.", "Stop."]] * 2, batch_size=1))
     assert sum("parses from" in str(warning.message) for warning in caught) == 1
