@@ -58,10 +58,11 @@ def packed_states(model: Any, tokens: TokenBatch, *, segments: bool, first_only:
         token_type_ids=(tokens.segment_ids[places] if segments else torch.zeros_like(input_ids))[None],
         position_ids=packing.positions[None],
     )[0]
-    if model.config.model_type == "albert":
-        states = model.encoder.embedding_hidden_mapping_in(states)
     *layers, last = _layers(model)
     with sdpa_kernel(_KERNELS):
+        if model.config.model_type == "albert":
+            widen = model.encoder.embedding_hidden_mapping_in
+            states = layers.pop(0).from_embeddings(states, widen, packing) if layers else widen(states)
         while layers:  # a layer's fused weights are freed as soon as it has run for the last time
             states = layers.pop(0).every_token(states, packing)
         if first_only:
@@ -91,6 +92,7 @@ class _Layer:
             self.dropouts = mixed.dropout, stock.output.dropout
         self.attention, self.activation_name = attention, config.hidden_act
         self.attention_dropout: float = attention_dropout.p if attention.training else 0.0
+        self.linears = linears
         self.mix, self.expand, self.contract = map(_fused, linears)
 
     @cached_property
@@ -102,6 +104,10 @@ class _Layer:
         gathered = packing.attend(self.query_key_value(states), self.heads, self.attention_dropout)
         return self._finish(states, gathered)
 
+    def from_embeddings(self, embeddings: Tensor, widen: Any, packing: Packing) -> Tensor:
+        """ALBERT's narrow embeddings [T,E] -> [T,H]."""
+        return self.every_token(widen(embeddings), packing)
+
     def first_tokens(self, states: Tensor, packing: Packing) -> Tensor:
         """[T,H] -> [R,H]. Of the other tokens, only the keys and values are needed."""
         first = states[packing.starts]
@@ -112,39 +118,76 @@ class _Layer:
 
     def _finish(self, states: Tensor, gathered: Tensor) -> Tensor:
         states = self.norms[0](states + self.dropouts[0](self.mix(gathered)))
-        change = self.contract(self._activate(self.expand(states)))
+        change = self.contract(self.activation(self.expand(states)))
         finished: Tensor = self.norms[1](states + self.dropouts[1](change))
         return finished
 
-    def _activate(self, values: Tensor) -> Tensor:
-        """The stock activation. On a CPU, fresh memory costs more than GELU, so `values` may be reused."""
-        if values.is_cpu and values.dtype == torch.float32 and not torch.is_grad_enabled():
-            if self.activation_name == "gelu_pytorch_tanh":
-                return _tanh_gelu_in_place(values)
-            if self.activation_name == "gelu":
-                torch.ops.aten.gelu_(values)
-                return values
-        activated: Tensor = self.activation(values)
-        return activated
+
+class _LeanLayer(_Layer):
+    """The same function for inference on a CPU, where fresh memory is dear: it overwrites its inputs."""
+
+    @staticmethod
+    def suits(model: Any) -> bool:
+        return (
+            not torch.is_grad_enabled()
+            and not torch.is_autocast_enabled("cpu")
+            and (model.device.type, model.dtype) == ("cpu", torch.float32)
+            and model.config.hidden_act in _IN_PLACE
+            and not any(module.training for module in model.modules())
+            and all(type(linear) is nn.Linear for linear in model.modules() if hasattr(linear, "in_features"))
+        )
+
+    def from_embeddings(self, embeddings: Tensor, widen: Any, packing: Packing) -> Tensor:
+        """Two linear maps in a row are one, and a small one: worth making if there are enough tokens."""
+        if len(embeddings) < 2 * widen.in_features:
+            return super().from_embeddings(embeddings, widen, packing)
+        parts = self.attention.query, self.attention.key, self.attention.value
+        weight = torch.cat([part.weight @ widen.weight for part in parts])
+        projected = functional.linear(embeddings, weight, self.query_key_value(widen.bias))
+        return self._finish(widen(embeddings), packing.attend(projected, self.heads, 0.0))
+
+    def first_tokens(self, states: Tensor, packing: Packing) -> Tensor:
+        """No keys or values are made: q.(Wx) is (W'q).x, and a weighted sum of Wx is W times that of x."""
+        first, attention = states[packing.starts], self.attention
+        queries = attention.query(first).unflatten(1, (self.heads, -1))
+        to_keys, to_values = (
+            part.weight.unflatten(0, (self.heads, -1)) for part in (attention.key, attention.value)
+        )
+        # The keys' bias adds the same to each of a query's scores, so it cancels.
+        probes = torch.einsum("rhd,hdx->rhx", queries / queries.shape[2] ** 0.5, to_keys)
+        rows = zip(probes, states.tensor_split(packing.starts[1:]), strict=True)
+        means = torch.stack([(probe @ row.T).softmax(1) @ row for probe, row in rows])
+        gathered = torch.einsum("rhx,hdx->rhd", means, to_values).flatten(1) + attention.value.bias
+        return self._finish(first, gathered)
+
+    def _finish(self, states: Tensor, gathered: Tensor) -> Tensor:
+        mix, expand, contract = self.linears
+        states = self.norms[0](states.add_(mix.bias).addmm_(gathered, mix.weight.T))
+        hidden = states @ expand.weight.T
+        for block in hidden.split(_CACHED_ROWS):
+            _IN_PLACE[self.activation_name](block.add_(expand.bias))
+        finished: Tensor = self.norms[1](states.add_(contract.bias).addmm_(hidden, contract.weight.T))
+        return finished
 
 
 def _tanh_gelu_in_place(values: Tensor) -> Tensor:
     """x (1 + tanh u) / 2 as x sigmoid(2u): the same function, but torch's tanh is the slower by far."""
     slope = math.sqrt(8 / math.pi)
-    constant = values.new_tensor(slope)
-    for block in values.split(_CACHED_ROWS):
-        block.mul_(torch.addcmul(constant, block, block, value=0.044715 * slope).mul_(block).sigmoid_())
-    return values
+    gates = torch.addcmul(values.new_tensor(slope), values, values, value=0.044715 * slope).mul_(values)
+    # Lower gates would give subnormal numbers, which many processors multiply very slowly.
+    return values.mul_(gates.clamp_(min=-40).sigmoid_())
+
+
+_IN_PLACE: dict[str, Projection] = {"gelu": torch.ops.aten.gelu_, "gelu_pytorch_tanh": _tanh_gelu_in_place}
 
 
 def _layers(model: Any) -> list[_Layer]:
     """The layers in the order in which they run."""
-    config = model.config
+    config, kind = model.config, _LeanLayer if _LeanLayer.suits(model) else _Layer
     if config.model_type == "bert":
-        return [_Layer(layer, config) for layer in model.encoder.layer]
+        return [kind(layer, config) for layer in model.encoder.layer]
     groups = [
-        [_Layer(layer, config) for layer in group.albert_layers]
-        for group in model.encoder.albert_layer_groups
+        [kind(layer, config) for layer in group.albert_layers] for group in model.encoder.albert_layer_groups
     ]
     repeats = config.num_hidden_layers / config.num_hidden_groups
     return [layer for depth in range(config.num_hidden_layers) for layer in groups[int(depth / repeats)]]

@@ -62,6 +62,9 @@ def folder(request):
 @pytest.mark.parametrize("name", ["bert", "bert-global", "joint"])
 def test_logits_and_gradients_are_the_stock_ones(name, lora, folder, monkeypatch):
     encoder = create_encoder(name, backbone=folder)
+    for key, weight in encoder.backbone.named_parameters():
+        if key.endswith("bias"):  # they start at zero, which would hide mistakes
+            torch.nn.init.normal_(weight, std=0.2)
     if lora:
         with_lora(encoder)
     expected = results(encoder.eval(), fast=False)
@@ -110,6 +113,15 @@ def test_each_dropout_acts_where_the_stock_one_does(folder):
         expected = model.model(**model.model_inputs(tokens)).last_hidden_state
         torch.testing.assert_close(model(tokens)[real], expected[real], atol=1e-4, rtol=1e-3)
         torch.testing.assert_close(model(tokens, first_only=True), expected[:, :1], atol=1e-4, rtol=1e-3)
+
+
+def test_the_quick_gelu_is_torchs_and_never_subnormal():
+    values = torch.linspace(-100, 100, 40_000).view(200, 200)
+    found = padding_free._tanh_gelu_in_place(values.clone())
+    torch.testing.assert_close(
+        found, torch.nn.functional.gelu(values, approximate="tanh"), atol=1e-6, rtol=1e-6
+    )
+    assert found.abs().min() > 1e-20
 
 
 def test_a_mask_with_holes_takes_the_stock_path(tiny_bert):
