@@ -44,8 +44,8 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
                 fields = json.dumps(row, default=str)
                 store.execute("INSERT INTO rows VALUES (?, ?, ?)", (ascii(name), line, fields))
             found = store.execute(
-                "SELECT start, line, fields FROM rows JOIN (SELECT name, MIN(rowid) AS start FROM rows "
-                "GROUP BY name) USING (name) ORDER BY start, rows.rowid"
+                "SELECT MIN(rowid) OVER (PARTITION BY name) AS start, line, fields FROM rows "
+                "ORDER BY start, rowid"
             )
             for _, group in groupby(found, key=lambda item: item[0]):
                 members = [(line, json.loads(row)) for _, line, row in islice(group, MAX_SENTENCES + 1)]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from pairwise_plugins.data.reading import ON_ERROR, ReadingOptions
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.options import check_choice, check_count, check_fraction, check_known
@@ -32,6 +33,14 @@ class TrainingConfig:
     output: StrPath | None = _option(Path, None, "folder for the model, the log and the training state")
     data_dir: StrPath | None = _option(Path, None, "folder that the corpora's relative paths start from")
     format: str | None = _option(str, None, "format of the corpus files (default: detected)")
+    encoding: str | None = _option(str, None, "their encoding, such as cp1251 (default: detected)")
+    delimiter: str | None = _option(str, None, "between a table's cells (default: detected)")
+    header: bool | None = _option(bool, None, "whether a table has a row of column names (default: detected)")
+    columns: Any = _option(str, None, "the columns that hold the sentences, as A,B,...", many=True)
+    group_by: str | None = _option(str, None, "with a sentence a row: its paragraph's column")
+    order_by: str | None = _option(str, None, "with a sentence a row: its position's column")
+    language: str | None = _option(str, None, "for splitting prose into sentences (default: en)")
+    on_error: str = _option(str, "stop", "what to do at a bad record", choices=ON_ERROR)
     train_limit: Any = _option(int, None, "use the first N paragraphs: one N, or one a corpus", many=True)
     validation_limit: Any = _option(int, None, "the same for validation", many=True)
     max_sentences: int = _option(int, 20, "longer texts train as contiguous crops of this size", minimum=2)
@@ -146,6 +155,7 @@ class TrainingConfig:
 
 
 _NOT_IN_RECIPE = {
+    *ReadingOptions.__annotations__,
     *("train", "validation", "data_dir", "format", "train_limit", "validation_limit"),
     *("output", "cpu", "save_every", "log_every", "trackers", "notes", "resume", "overwrite"),
 }

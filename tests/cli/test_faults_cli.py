@@ -119,3 +119,25 @@ def test_every_command_checks_the_file_first_and_takes_the_reading_options(cli, 
     assert_one_line(code, err, "table, line 4: the row has 3 cells")
     code, out, err = cli(*arguments, "--on-error", "skip")
     assert (code, bool(out), err.count("skipped 1 bad record")) == (0, True, 1)
+
+
+def test_train_takes_the_reading_options_and_keeps_them_out_of_the_recipe(cli, root):
+    Path("table").write_text("a;b\n" + "first rain;second birds\n" * 2 + "x;y;z\n", encoding="utf-16")
+    arguments = [
+        "train",
+        "--train",
+        "table",
+        "--output",
+        "run",
+        "--columns",
+        "a,b",
+        "--max-steps",
+        1,
+        "--cpu",
+    ]
+    arguments += ["--backbone", root / "tests" / "saved" / "v1" / "backbone"]
+    code, _, err = cli(*arguments)
+    assert_one_line(code, err, "table, line 4: the row has 3 cells")
+    code, _, err = cli(*arguments, "--on-error", "skip")
+    assert (code, err.count("skipped 1 bad record"), "table: 2 paragraphs" in err) == (0, 1, True)
+    assert "on_error" not in Path("run/config.json").read_text()

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import sqlite3
 import sys
 import tracemalloc
 
@@ -157,3 +158,20 @@ def test_ten_times_the_file_takes_the_same_memory(write, header, record):
 
     peak(2)  # imports and compiled patterns
     assert peak(2000) < peak(200) + 100_000
+
+
+def test_grouping_ten_times_the_rows_takes_ten_times_the_steps(write, monkeypatch):
+    steps, connect = [], sqlite3.connect
+
+    def counting(*arguments, **options):
+        store = connect(*arguments, **options)
+        store.set_progress_handler(lambda: steps.append(1), 10)
+        return store
+
+    def work(count):
+        steps.clear()
+        check_file(write("doc,sentence\n" + "".join(f"{n},Go.\n{n},Run.\n" for n in range(count))))
+        return len(steps)
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    assert 0 < work(500) < 15 * work(50)
