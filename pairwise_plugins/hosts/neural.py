@@ -25,7 +25,7 @@ from pairwise_plugins.encoders.lora import named_backbones
 from pairwise_plugins.encoders.pretrained import Redirects, redirected
 from pairwise_plugins.errors import CheckpointError, OptionError, RetrainingWarning
 from pairwise_plugins.host import Prediction, Stepper
-from pairwise_plugins.hosts.devices import choose_device, choose_dtype
+from pairwise_plugins.hosts.devices import choose_device, choose_dtype, speed_up_inference
 from pairwise_plugins.hosts.unknown import unknown_shares
 from pairwise_plugins.hosts.weights import load_weights, save_weights
 from pairwise_plugins.registry import create_encoder, create_host
@@ -169,6 +169,8 @@ class NeuralHost(nn.Module):
         _check_fingerprints(host, checkpoint)
         load_weights(host, checkpoint.folder / WEIGHTS_FILE, light=checkpoint.light)
         host.history = list(checkpoint.history)
+        if dtype is None:
+            speed_up_inference(host, target)
         return host.to(target, precision).eval()
 
 
