@@ -10,6 +10,7 @@ from typing import Any, Protocol, cast
 from pairwise_plugins import registry
 from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.data import Paragraph
+from pairwise_plugins.data.reading import ReadingOptions
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import OptionError, TruncationWarning
 from pairwise_plugins.evaluation.report import METRICS, evaluate
@@ -21,6 +22,7 @@ from pairwise_plugins.training.folder import prepare_run_folder
 
 # The seed and the choice of the CPU are already true of such a host, so a shared config may set them.
 _APPLICABLE = {
+    *ReadingOptions.__annotations__,
     *("train", "validation", "output", "data_dir", "format", "train_limit", "validation_limit"),
     *("host", "host_options", "decoder", "notes", "overwrite", "seed", "cpu"),
 }

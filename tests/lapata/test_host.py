@@ -42,6 +42,7 @@ def test_train_order_and_evaluate_from_conllu(cli, tmp_path, days, write_conllu,
     monkeypatch.setenv("PAIRWISE_SPACY_MODEL", "no_such_model")
     corpus, held_out = (write_conllu(tmp_path / f"{seed}.conllu", days(30, seed)) for seed in (0, 1))
     arguments = ["--train", corpus, "--validation", held_out, "--host-option", "features=verbs+nouns"]
+    arguments += ["--encoding", "utf-8", "--on-error", "skip"]
     code, out, _ = cli(
         "train", "--host", "lapata", *arguments, "--output", tmp_path / "m", "--notes", "Made up."
     )
