@@ -4,11 +4,13 @@ from pairwise_plugins.errors import OptionError
 from pairwise_plugins.evaluation.report import METRICS
 from pairwise_plugins.experiments.config import Experiment, Row, Spec, check_entry
 from pairwise_plugins.experiments.formats import Entry, Table
+from pairwise_plugins.experiments.lapata_tables import ANOVA_TABLE
 from pairwise_plugins.experiments.measure import NOT_RUN
 from pairwise_plugins.experiments.results import Results
 from pairwise_plugins.experiments.table_kinds import KINDS, STATISTICS
 from pairwise_plugins.options import check_choice
 
+KINDS["anova"] = ANOVA_TABLE
 _KEYS: Spec = {
     **dict.fromkeys(("title", "kind", "note"), str),
     **dict.fromkeys(("rows", "decoders", "metrics", "corpora"), list),

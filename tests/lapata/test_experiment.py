@@ -6,8 +6,6 @@ from dataclasses import replace
 import pytest
 
 from pairwise_plugins.data.paragraph import Word
-from pairwise_plugins.experiments.lapata_tables import ANOVA_TABLE
-from pairwise_plugins.experiments.table_kinds import KINDS
 
 
 def with_articles(texts):
@@ -15,8 +13,7 @@ def with_articles(texts):
     return [replace(text, parses=tuple((*parse, the) for parse in text.parses)) for text in texts]
 
 
-def test_the_feature_table(cli, tmp_path, days, write_conllu, monkeypatch):
-    monkeypatch.setitem(KINDS, "anova", ANOVA_TABLE)
+def test_the_feature_table(cli, tmp_path, days, write_conllu):
     train, test = (
         write_conllu(tmp_path / f"{seed}.conllu", with_articles(days(20, seed))) for seed in (0, 1)
     )
@@ -24,7 +21,6 @@ def test_the_feature_table(cli, tmp_path, days, write_conllu, monkeypatch):
 extends = "lapata"
 replace = ["corpora"]
 corpora.days = {{ train = {json.dumps(train)}, test = {json.dumps(test)} }}
-tables.lapata-pmi.kind = "anova"
 """)
     code, _, err = cli("reproduce", "--config", tmp_path / "mine.toml", "--output", tmp_path / "out")
     assert code == 0, err
