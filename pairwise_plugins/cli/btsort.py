@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from pathlib import Path
+import re
 
 from tqdm import tqdm
 
@@ -64,8 +64,7 @@ def _corpus(source: str, split: str, arguments: argparse.Namespace) -> NamedCorp
     options = shared.reading_options(arguments)
     corpus = load_corpus(source, split=split, limit=arguments.limit, **options)
     # A stream shows what it holds only once it has been read.
-    is_stream = not Path(source).expanduser().is_file()
-    if arguments.format is None and (any(map(_was_pairs, corpus[:1])) if is_stream else _holds_pairs(source)):
+    if arguments.format is None and (_holds_pairs(source) or any(map(_was_pairs, corpus[:1]))):
         raise InputError(f"{source} holds B-TSort's pairs, not paragraphs; to read it, pass --format btsort")
     return NamedCorpus(source, corpus)
 
@@ -119,7 +118,9 @@ def _holds_pairs(source: str) -> bool:
 
 
 def _was_pairs(paragraph: Paragraph) -> bool:
-    return str(paragraph.id).endswith(f"-{len(paragraph)}-{math.comb(len(paragraph), 2)}")
+    """Whether the paragraph has the id that a test.tsv would give it."""
+    pattern = rf"\w+-{len(paragraph)}-{math.comb(len(paragraph), 2)}"
+    return re.fullmatch(pattern, str(paragraph.id)) is not None
 
 
 def _for_terminal(row: Row) -> Row:

@@ -24,7 +24,7 @@ _NOT_WESTERN = re.compile(
     f"|[a-z][{_UPPER}]|(?<!\\w)Ò[A-Z][a-z]"  # the quotes and accents of Mac Roman
     "|[A-Za-z][\u201a\u0192\u201e\u2020\u2021\u02c6\u2030\u02dc¡¢£¤¥¦§¨©¬¯±³¶\xb8¹¼½¾¿][a-z]"  # DOS, Polish
 )
-_REMEDY = "name its encoding with --encoding, such as cp1251 or shift-jis, or save the file as UTF-8"
+REMEDY = "name its encoding with --encoding, such as cp1251 or shift-jis, or save the file as UTF-8"
 
 
 def _keep_bad_bytes(error: UnicodeError) -> tuple[str, int]:
@@ -61,13 +61,13 @@ class LineDecoder:
     def repair(self, line: str, number: int) -> str:
         """The text of a line that was decoded with its bad bytes kept."""
         if "\0" in line:
-            raise InputError(f"this is not text, since it holds a zero byte; if the file is text, {_REMEDY}")
+            raise InputError(f"this is not text, since it holds a zero byte; if the file is text, {REMEDY}")
         if line.isascii():
             return line
         is_broken = _BAD_BYTE.search(line) is not None
         if self._encoding is not None:
             if is_broken:
-                raise InputError(f"this is not {self._encoding.upper()} text; {_REMEDY}")
+                raise InputError(f"this is not {self._encoding.upper()} text; {REMEDY}")
             return line
         if not is_broken and self._windows_since is None:
             self._encoding = "utf-8"
@@ -79,7 +79,7 @@ class LineDecoder:
             )
         text = _as_western(line)
         if text is None:
-            raise InputError(f"this is not UTF-8 text, nor does it look like Windows-1252; {_REMEDY}")
+            raise InputError(f"this is not UTF-8 text, nor does it look like Windows-1252; {REMEDY}")
         self._windows_since = self._windows_since or number
         self._reading.warn("not UTF-8, so read as Windows-1252; if accents look wrong, pass --encoding")
         return text

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.data.encoding import KEEP_BAD_BYTES, LineDecoder, encoding_from_start
+from pairwise_plugins.data.encoding import KEEP_BAD_BYTES, REMEDY, LineDecoder, encoding_from_start
 from pairwise_plugins.data.limits import MAX_LINE_BYTES
 from pairwise_plugins.data.reading import LineError, Reading
 from pairwise_plugins.errors import InputError, first_line
@@ -59,11 +59,14 @@ def source_name(source: StrPath) -> str:
 
 
 def numbered_lines(source: StrPath) -> Iterator[Line]:
-    """The lines of a file ("-" is standard input), without their ends, numbered from 1. A bad one raises."""
-    reading = Reading(source_name(source), quiet=True)
+    """The lines of a file ("-" is standard input), without their ends, numbered from 1. A bad one raises.
+
+    This is for files that programs write, so without a byte-order mark the encoding must be UTF-8.
+    """
+    reading = Reading(source_name(source), "utf-8")
     for number, line in read_lines(source, reading):
         if isinstance(line, BadLine):
-            raise reading.error(number, line.cause)
+            raise reading.error(number, line.cause.replace(REMEDY, "save the file as UTF-8"))
         yield number, line
 
 
