@@ -9,7 +9,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -146,8 +146,7 @@ class Worker:
         searches = {
             key: create_decoder(spec["name"], **spec["options"]) for key, spec in job.searches.items()
         }
-        with _training_precision(job):
-            arrays = score_paragraphs(orderer, paragraphs, searches, self._shift.score_batch_size)
+        arrays = score_paragraphs(orderer, paragraphs, searches, self._shift.score_batch_size)
         save_arrays(self._folder.scores(job.key), arrays)
         seconds = round(time.monotonic() - started, 1)
         scoring = {"score_seconds": seconds, "truncated_sentences": int(arrays["truncated"].sum())}
@@ -171,16 +170,6 @@ def _gpu(job: Job) -> Any:
     """`torch.cuda`, if this job runs there. A host without torch is not made to import it."""
     torch = sys.modules.get("torch")
     return torch.cuda if torch and torch.cuda.is_initialized() and not job.options.get("cpu") else None
-
-
-def _training_precision(job: Job) -> AbstractContextManager[Any]:
-    name = {"bf16": "bfloat16", "fp16": "float16"}.get(job.options.get("mixed_precision", ""))
-    if name is None or (torch := sys.modules.get("torch")) is None:
-        return nullcontext()
-    context: AbstractContextManager[Any] = torch.autocast(
-        "cuda" if _gpu(job) else "cpu", getattr(torch, name)
-    )
-    return context
 
 
 def _hardware(job: Job) -> str:

@@ -8,6 +8,7 @@ from pairwise_plugins.experiments import runner
 from pairwise_plugins.experiments.config import load_experiment, shipped_configs
 from pairwise_plugins.experiments.folder import OutputFolder
 from pairwise_plugins.experiments.results import Results
+from pairwise_plugins.experiments.scores import load_arrays
 from pairwise_plugins.experiments.tables import resolved
 
 
@@ -137,11 +138,21 @@ def test_an_interrupted_job_resumes_to_the_same_scores(cli, tmp_path, monkeypatc
         patch.setattr(PairwiseHost, "forward", interrupted)
         assert cli(*arguments, tmp_path / "stopped")[0] == 130
     assert "from step 4" in cli(*arguments, tmp_path / "stopped")[2]
-    from pairwise_plugins.experiments.scores import load_arrays
 
     [whole], [stopped] = ((tmp_path / name / "scores").glob("*.npz") for name in ("whole", "stopped"))
     assert whole.name == stopped.name
     assert load_arrays(whole)["logits"].tolist() == load_arrays(stopped)["logits"].tolist()
+
+
+def test_mixed_precision_does_not_round_the_kept_scores(cli, tmp_path):
+    import torch
+
+    arguments = ["--scale", "smoke", "--corpora", "acl", "--models", "joint", "--stage", "score"]
+    arguments += ["--set", "mixed_precision=bf16", "--set", "train_limit=8", "--output", tmp_path]
+    assert cli("reproduce", *arguments)[0] == 0
+    [scores] = (tmp_path / "scores").glob("*.npz")
+    logits = torch.from_numpy(load_arrays(scores)["logits"])
+    assert not logits.allclose(logits.bfloat16().float(), rtol=1e-5)
 
 
 def test_under_accelerate_launch(launch, root, tmp_path):
