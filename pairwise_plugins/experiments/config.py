@@ -153,17 +153,18 @@ def load_experiment(source: str, settings: Mapping[str, Any] | None = None) -> E
         check_known(parts[:1], {*_SETTINGS, *TRAINING_OPTIONS}, "--set")
         for part in reversed(parts[1:]):
             value = {part: value}
-        content = merged(content, {parts[0]: value})
+        # An override's null is kept until each job's own options are known.
+        content = merged(content, {parts[0]: value}, keep_nulls=parts[0] == "overrides")
     return checked_experiment(content, source)
 
 
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Spec:
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any], *, keep_nulls: bool = False) -> Spec:
     """`base` with `changes` applied: tables merge, None removes, and anything else replaces."""
     result = copy.deepcopy(dict(base))
     for key, value in changes.items():
         if isinstance(value, dict) and isinstance(result.get(key), dict):
-            result[key] = merged(result[key], value)
-        elif value is None:
+            result[key] = merged(result[key], value, keep_nulls=keep_nulls)
+        elif value is None and not keep_nulls:
             result.pop(key, None)
         else:
             result[key] = copy.deepcopy(value)

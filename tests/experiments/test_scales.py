@@ -66,6 +66,13 @@ def test_the_paper_scale_follows_the_published_recipes(root):
     assert jobs_of("paper", {"batch_size": 8})["berson", "acl", 0].options["batch_size"] == 8
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_null_removes_a_training_option_wherever_it_is_given(step):
+    settings = dict([("epochs", 2), ("train_limit", None)][::step])
+    options = jobs_of("small", settings)["joint", "acl", 0].options
+    assert options["epochs"] == 2 and "train_limit" not in options
+
+
 def test_the_published_figures_are_the_papers(shared):
     text = (shared / "papers" / "manku-paul.txt").read_text().replace("BERTSON", "BERSON")
     experiment, corpora = load_experiment("paper"), ("sind", "rocstories", "acl")
