@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pairwise_plugins.answers.lattice import Lattice
+from pairwise_plugins.answers.lattice import Lattice, RestrictedWalk
 from pairwise_plugins.answers.objectives import (
     Objective,
     StepObjective,
@@ -64,19 +64,25 @@ class Confidence:
     """The distribution over a paragraph's texts, given its constraints, as seen from one `order` of slots."""
 
     def __init__(self, objective: Objective, slots: Slots, order: Sequence[int], temperature: float) -> None:
-        self._order, self._twins = canonical(order, slots.twins), slots.twins
+        self._order, self._texts = canonical(order, slots.twins), slots.texts
+        self._reads_alike = slots.texts[self._order][:, None] == slots.texts  # [position, slot]
+        # A constraint tells copies apart, and then several orders may give one text.
+        self._has_named_copies = bool((slots.twins != slots.texts).any())
         self._objective, self._temperature, self._demanded = objective, temperature, slots.required
         self._required, self._budget = each_text_once(slots), objective.budget
         self._walk = objective.walk(temperature, self._required)
         self._lattice = Lattice(self._walk, self._required, self._budget, keep=self._order, sample=True)
-        self.log_probability = min(self._lattice.kept_score - self._lattice.log_partition, 0.0)
+        score = self._lattice.kept_score
+        if self._has_named_copies:
+            alike = RestrictedWalk(self._walk, self._reads_alike)
+            score = Lattice(alike, self._required, self._budget, keep=self._order, sample=True).log_partition
+        self.log_probability = min(score - self._lattice.log_partition, 0.0)
         self.probability = math.exp(self.log_probability)
         self.kind: ConfidenceKind = "exact" if objective.is_own and self._lattice.complete else "approximate"
 
     def by_position(self) -> list[float]:
-        """For each position, the probability that it holds the order's sentence or a twin of it."""
-        is_twin = self._twins[self._order][:, None] == self._twins
-        found = (self._marginals() * is_twin).sum(axis=1)
+        """For each position, the probability that it holds the order's sentence or a copy of it."""
+        found = (self._marginals() * self._reads_alike).sum(axis=1)
         return [float(value) for value in np.clip(found, self.probability, 1)]
 
     def _marginals(self) -> Floats:
@@ -87,7 +93,7 @@ class Confidence:
         return sampled_marginals(scores.margins(), scores.links(), self._order)
 
     def others(self, count: int) -> list[tuple[Indices, float]]:
-        """Up to `count` of the most probable other orders, each with its probability."""
+        """Up to `count` of the most probable other texts, each as an order with its probability."""
         if count < 1:
             return []
         lattice = self._lattice
@@ -96,8 +102,9 @@ class Confidence:
             budget = max(self._budget, count + 1)
             lattice = Lattice(self._walk, self._required, budget, keep=self._order, sample=False)
         found, left = [], 1 - self.probability
-        for order, score in zip(*lattice.best(count + 1), strict=True):
-            if not np.array_equal(order, self._order):
+        best = lattice.best(count + 1, self._texts if self._has_named_copies else None)
+        for order, score in zip(*best, strict=True):
+            if not np.array_equal(self._texts[order], self._texts[self._order]):
                 probability = math.exp(min(score - self._lattice.log_partition, 0.0))
                 if not self._lattice.complete:
                     # The estimated sum may fall short of the orders that the beam found.

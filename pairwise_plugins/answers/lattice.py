@@ -15,6 +15,7 @@ from pairwise_plugins.decoders.pruning import best_candidates
 from pairwise_plugins.decoders.required import unavailable
 
 _SEED = 0
+_SPARE_WIDTH = 1000
 
 
 class Walk(Protocol):
@@ -107,24 +108,57 @@ class Lattice:
             futures = _gather(np.logaddexp, layer.weights + ahead, layer.parents, self._sizes[position])
         return table
 
-    def best(self, count: int) -> tuple[Indices, Floats]:
-        """The K heaviest orders [K,N], up to `count`, and their log-weights [K], heaviest first."""
+    def best(self, count: int, texts: Indices | None = None) -> tuple[Indices, Floats]:
+        """The K heaviest orders [K,N], up to `count`, and their log-weights [K], heaviest first.
+
+        Given `texts` [N], one order stands for all that read alike, and has the sum of their weights.
+        """
         futures = [np.zeros(self._sizes[-1])]
         for layer, size in zip(self._layers[::-1], self._sizes[-2::-1], strict=True):
             futures.append(
                 _gather(np.maximum, layer.scores + futures[-1][layer.children], layer.parents, size)
             )
         # Each prefix is ranked by its best completion, so a beam of `count` cannot lose a wanted order.
+        # That says less about a sum of orders, which needs room to spare.
+        width, readings = count if texts is None else 4 * count + _SPARE_WIDTH, np.zeros(1, dtype=np.intp)
         prefixes, states, totals = np.zeros((1, 0), dtype=np.intp), np.zeros(1, dtype=np.intp), np.zeros(1)
         for layer, ahead in zip(self._layers, futures[-2::-1], strict=True):
             starts, stops = np.searchsorted(layer.parents, [states, states + 1])
             owners = np.repeat(np.arange(len(states)), stops - starts)
             edges = np.arange(len(owners)) + (stops - (stops - starts).cumsum())[owners]
             totals = totals[owners] + layer.scores[edges]
-            chosen = best_candidates(totals + ahead[layer.children[edges]], count)
+            readings = readings[owners]
+            if texts is not None:
+                readings = np.unique(readings * len(texts) + texts[layer.added[edges]], return_inverse=True)[
+                    1
+                ]
+                keys = (
+                    readings if layer is self._layers[-1] else readings * len(ahead) + layer.children[edges]
+                )
+                _, firsts, alike = np.unique(keys, return_index=True, return_inverse=True)
+                totals = _gather(np.logaddexp, totals, alike, len(firsts))
+                owners, edges, readings = owners[firsts], edges[firsts], readings[firsts]
+            chosen = best_candidates(totals + ahead[layer.children[edges]], width)
             prefixes = np.column_stack([prefixes[owners[chosen]], layer.added[edges[chosen]]])
-            states, totals = layer.children[edges[chosen]], totals[chosen]
-        return prefixes, totals
+            states, totals, readings = layer.children[edges[chosen]], totals[chosen], readings[chosen]
+        return prefixes[:count], totals[:count]
+
+
+class RestrictedWalk:
+    """The orders of `walk` in which position p holds a sentence i with `allowed[p, i]`, [N,N]."""
+
+    def __init__(self, walk: Walk, allowed: Flags) -> None:
+        self.count, self.remembers = walk.count, walk.remembers
+        self._walk, self._allowed = walk, allowed
+
+    def start(self) -> tuple[Any, int]:
+        return self._walk.start(), 0
+
+    def next_scores(self, state: tuple[Any, int]) -> Floats:
+        return np.where(self._allowed[state[1]], self._walk.next_scores(state[0]), -np.inf)
+
+    def advance(self, state: tuple[Any, int], parents: Indices, added: Indices) -> tuple[Any, int]:
+        return self._walk.advance(state[0], parents, added), state[1] + 1
 
 
 def path_scores(walk: Walk, orders: Sequence[Indices]) -> Floats:

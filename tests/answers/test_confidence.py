@@ -58,6 +58,27 @@ def test_confidence_is_conditional_on_the_constraints(host, fakes):
         check_against(result, texts_of(host.distribution(sentences, allowed), sentences), 5)
 
 
+def test_copies_that_constraints_name_still_count_as_one(host, fakes):
+    rng = random.Random(1)
+    for _ in range(12):
+        sentences, (given, allowed) = rng.choices("abc", k=5), fakes.constraints(rng, 5)
+        result = Orderer(host).order(sentences, top_k=4, **given)
+        assert all(allowed(found.indices) for found in result.alternatives)
+        check_against(result, texts_of(host.distribution(sentences, allowed), sentences), 4)
+
+
+def test_merging_a_long_text_with_its_copy(fakes):
+    """With no opinion, each merge is as likely as another, and many give one text."""
+    text, orderer = [f"s{number}" for number in range(20)], Orderer(fakes.Host("crf", scale=0))
+    result = orderer.order(text * 2, sources=[0] * 20 + [1] * 20, top_k=3)
+    assert result.sentence_confidence[::39] == pytest.approx([1, 1])
+    assert len({tuple(found.sentences) for found in result.alternatives}) == 3
+    for found in result.alternatives:
+        # Whenever both copies have come equally far, either may go next.
+        leads = np.cumsum([1 if index < 20 else -1 for index in found.indices])
+        assert found.probability * math.comb(40, 20) == pytest.approx(2 ** np.sum(leads == 0))
+
+
 def test_confidence_is_given_only_on_request_and_changes_no_order(host):
     plain, full = (Orderer(host).order(list("abcab"), confidence=asked) for asked in (False, True))
     assert (plain.probability, plain.sentence_confidence, plain.confidence_kind) == (None, None, None)
