@@ -13,9 +13,9 @@ from pairwise_plugins.answers.asking import (
     UnknownTextWarning,
     ask,
     check_paragraph,
+    check_top_k,
     is_mostly_unknown,
     truncation_message,
-    unknown_text_message,
 )
 from pairwise_plugins.answers.coherence import coherence, insertion
 from pairwise_plugins.answers.confidence import Confidence, final_order
@@ -25,7 +25,6 @@ from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, 
 from pairwise_plugins.answers.slots import Slots
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoint import check_output_folder, open_checkpoint, save_calibration
-from pairwise_plugins.data.limits import MAX_BEAM_WIDTH
 from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
@@ -42,10 +41,8 @@ __all__ = [
     "Ordering",
     "UnknownTextWarning",
     "check_decodable",
-    "check_top_k",
     "ordering_record",
     "truncation_message",
-    "unknown_text_message",
 ]
 
 # Enough to fill a GPU; `prediction_batches` cuts a batch of long paragraphs short.
@@ -245,13 +242,6 @@ def check_decodable(
 ) -> None:
     """Refuse, with no model, what `order` would: a size past a limit, or constraints that cannot be met."""
     check_paragraph(paragraph, decoder, Constraints.read(first, last, before, sources))
-
-
-def check_top_k(top_k: int) -> None:
-    """Refuse a number of alternatives that cannot be had."""
-    check_count("top_k", top_k)
-    if top_k > MAX_BEAM_WIDTH:
-        raise OptionError(f"top_k is {top_k:,} and the limit is {MAX_BEAM_WIDTH:,}")
 
 
 def _as_decoder(decoder: str | Decoder) -> Decoder:

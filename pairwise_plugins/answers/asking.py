@@ -13,7 +13,7 @@ import numpy as np
 from pairwise_plugins.answers.constraints import Constraints, Requirements, requirements
 from pairwise_plugins.answers.slots import Slots
 from pairwise_plugins.data.batches import prediction_batches
-from pairwise_plugins.data.limits import check_limits
+from pairwise_plugins.data.limits import MAX_BEAM_WIDTH, check_limits
 from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.scores import OrderScores
@@ -37,9 +37,14 @@ def ask(
     check_count("batch_size", batch_size)
     if isinstance(paragraphs, str | bytes):
         raise InputError("expected a list of paragraphs, each a list of sentences, but got one string")
-    if isinstance(paragraphs, Mapping | Paragraph):
+    if isinstance(paragraphs, Mapping | Paragraph) or not _is_iterable(paragraphs):
         raise InputError(f"expected a list of paragraphs but got one {type(paragraphs).__name__}")
     return _predictions(host, paragraphs, decoder, constraints, batch_size)
+
+
+def _is_iterable(value: object) -> bool:
+    """A torch `Dataset` has only `__getitem__`."""
+    return isinstance(value, Iterable) or hasattr(value, "__getitem__")
 
 
 def _predictions(
@@ -86,6 +91,13 @@ def check_paragraph(
     return demands
 
 
+def check_top_k(top_k: int) -> None:
+    """Refuse a number of alternatives that cannot be had."""
+    check_count("top_k", top_k)
+    if top_k > MAX_BEAM_WIDTH:
+        raise OptionError(f"top_k is {top_k:,} and the limit is {MAX_BEAM_WIDTH:,}")
+
+
 def is_mostly_unknown(prediction: Prediction) -> bool:
     """Whether the model could not spell most of the paragraph."""
     return prediction.unknown_share > 0.5
@@ -118,6 +130,11 @@ class Tally:
         self.truncated += truncated
         self.unknown += mostly_unknown
 
+    def warnings(self) -> list[str]:
+        """What the model could not read."""
+        counts = {truncation_message: self.truncated, unknown_text_message: self.unknown}
+        return [message(count) for message, count in counts.items() if count]
+
 
 @contextmanager
 def one_warning_each(report: Callable[[str], None]) -> Iterator[Tally]:
@@ -127,10 +144,8 @@ def one_warning_each(report: Callable[[str], None]) -> Iterator[Tally]:
         for category in (TruncationWarning, UnknownTextWarning):
             warnings.simplefilter("ignore", category)
         yield tally
-    if tally.truncated:
-        report(truncation_message(tally.truncated))
-    if tally.unknown:
-        report(unknown_text_message(tally.unknown))
+    for message in tally.warnings():
+        report(message)
 
 
 def _warn(message: str, category: type[Warning]) -> None:

@@ -1,10 +1,11 @@
 """What a user may demand of an order, checked and reduced to one relation: i somewhere before j."""
 
 import graphlib
+import math
 from collections.abc import Hashable, Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class Constraints:
             None if first is None else _index("first", first),
             None if last is None else _index("last", last),
             tuple(pairs),
-            labels,
+            labels and tuple(None if _is_missing(label) else label for label in labels),
         )
 
 
@@ -69,9 +70,15 @@ def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | Non
     return Requirements(_closure(reasons, len(paragraph)), np.isin(np.arange(len(paragraph)), list(named)))
 
 
+def unconstrained(paragraph: Paragraph) -> Paragraph:
+    """`paragraph` less its record's "constraints", which would give its true order away in an evaluation."""
+    others = {name: value for name, value in paragraph.annotations.items() if name != "constraints"}
+    return replace(paragraph, annotations=others)
+
+
 def _of_record(paragraph: Paragraph) -> Constraints:
     found = paragraph.annotations.get("constraints")
-    if found is None or (isinstance(found, str) and not found.strip()):
+    if _is_missing(found):
         return Constraints()
     if not isinstance(found, Mapping):
         raise InputError(
@@ -146,6 +153,15 @@ def _closure(reasons: _Reasons, count: int) -> Flags:
 def _shortened(cycle: list[int], reasons: _Reasons) -> list[int]:
     """A cycle of two if there is one, so that no innocent constraint is blamed along with it."""
     return next(([one, other, one] for one, other in reasons if (other, one) in reasons), cycle)
+
+
+def _is_missing(value: object) -> bool:
+    """None, or what a table has in an empty cell."""
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (
+        isinstance(value, Real) and not isinstance(value, Integral) and math.isnan(value)
+    )
 
 
 def _items(value: Any, rule: str) -> tuple[Any, ...]:

@@ -6,6 +6,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from pairwise_plugins.answers.asking import check_paragraph
+from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.destinations import (
     add_report_argument,
@@ -20,8 +22,7 @@ from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.evaluation.references import reference_orders
-from pairwise_plugins.orderer import check_decodable
-from pairwise_plugins.pages.answer import Tally
+from pairwise_plugins.pages.answer import Totals
 from pairwise_plugins.pages.evaluation import EvaluationPage
 from pairwise_plugins.pages.wording import METRIC_LABELS, counted, metric_figure
 
@@ -52,7 +53,7 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
     check_destinations(arguments.file, "corpus", names)
 
     def check(paragraph: Paragraph) -> None:
-        check_decodable(paragraph, decoder)
+        check_paragraph(paragraph, decoder)
         reference_orders(paragraph)
 
     options = shared.reading_options(arguments)
@@ -62,8 +63,8 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
         raise InputError(f"{arguments.file} has no sentences to evaluate")
     with ExitStack() as stack:
         predictions, page_file = (open_destination(stack, name) for name in names.values())
-        page, tally = EvaluationPage(), Tally()
-        orderer = workers.orderer(watch=tally.add)
+        page, totals = EvaluationPage(), Totals()
+        orderer = workers.orderer(watch=totals.count)
         with tqdm(total=total, unit="paragraph", disable=None, leave=False) as bar:
 
             def record(prediction: dict[str, Any]) -> None:
@@ -73,9 +74,9 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
                 if page_file is not None:
                     page.add(prediction)
 
-            report = evaluate(orderer, paragraphs, on_prediction=record)
+            report = evaluate(orderer, map(unconstrained, paragraphs), on_prediction=record)
         single = sum(len(paragraph) == 1 for paragraph in paragraphs)
-        warnings = tally.warnings() + _warnings(report, single)
+        warnings = totals.warnings() + _warnings(report, single)
         if page_file is not None:
             page_file.write(page.html(report, page_facts(arguments), warnings))
     for warning in warnings:

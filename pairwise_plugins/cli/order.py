@@ -30,12 +30,14 @@ from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.cli.terminal import json_line, sentence_line, show, tell
 from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.data.readers import check_file, read_paragraphs
-from pairwise_plugins.errors import InputError
+from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.orderer import ordering_record
-from pairwise_plugins.pages.answer import Answer, Tally
+from pairwise_plugins.pages.answer import Answer, Totals
 from pairwise_plugins.pages.order import OrderPage
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+# A spreadsheet would split plain text at its commas and run a line that starts with =; a browser obeys tags.
+_OTHER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".html", ".htm")
 _NO_CONFIDENCE = {
     "probability": None,
     "sentence_confidence": None,
@@ -89,29 +91,29 @@ def _order(arguments: argparse.Namespace, workers: Workers) -> None:
             return
         output, page_file = (open_destination(stack, name) for name in names.values())
         text_of = _formatter(style, output or sys.stdout, asked)
-        page, tally, unrated = OrderPage(), Tally(), False
+        page, totals, unrated = OrderPage(), Totals(), False
         hidden = None if output and not output.isatty() else True
         bar = stack.enter_context(tqdm(total=total, unit="paragraph", disable=hidden, leave=False))
         for answer in workers.map(request, paragraphs):
-            text = "\n" * (style != "json" and tally.paragraphs > 0) + text_of(answer)
+            text = "\n" * (style != "json" and totals.paragraphs > 0) + text_of(answer)
             if output is None:
                 show(text)
             else:
                 output.write(text + "\n")
-            tally.add(answer.ordering)
+            totals.count(answer.ordering)
             unrated = unrated or answer.ordering.probability is None
             if page_file is not None:
                 page.add(answer)
             bar.update()
-        warnings = tally.warnings()
+        warnings = totals.warnings()
         if asked and unrated:
             warnings.append("this model gives only an order, with no confidence and no alternatives")
-        if tally.longest < 2:
+        if totals.longest < 2:
             warnings.append(
                 "no paragraph has two sentences; in plain text, put each sentence on its own line"
             )
         if page_file is not None:
-            page_file.write(page.html(tally, page_facts(arguments) | constraint_facts(arguments), warnings))
+            page_file.write(page.html(totals, page_facts(arguments) | constraint_facts(arguments), warnings))
     for warning in warnings:
         tell(f"warning: {warning}")
 
@@ -143,12 +145,20 @@ def _checked_input(
 
 
 def _style(arguments: argparse.Namespace, to_file: bool) -> str:
-    if arguments.plain:
-        return "plain"
-    if arguments.json or (to_file and arguments.output.lower().removesuffix(".gz").endswith(_JSON_SUFFIXES)):
-        return "json"
     # Plain text has no room for these, and a flag should not be ignored.
     wants_more = arguments.confidence or arguments.top_k is not None or arguments.explain
+    name = arguments.output.lower().removesuffix(".gz") if to_file else ""
+    if arguments.plain:
+        if wants_more and arguments.report is None:
+            raise OptionError("--plain has no room for --confidence, --top-k or --explain; leave it out")
+        return "plain"
+    if arguments.json or name.endswith(_JSON_SUFFIXES):
+        return "json"
+    if name.endswith(_OTHER_SUFFIXES):
+        raise OptionError(
+            f"--output writes text or JSON lines, which {arguments.output} would not be taken for; "
+            "name a .txt file, or a .jsonl file to keep the other fields"
+        )
     return "moves" if wants_more or (not to_file and sys.stdout.isatty()) else "plain"
 
 

@@ -6,19 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import tee
 from typing import Any, Self
 
+from pairwise_plugins.answers.asking import check_top_k
 from pairwise_plugins.answers.constraints import Constraints, requirements
 from pairwise_plugins.cli.arguments import positive
 from pairwise_plugins.data.limits import MAX_SENTENCES
 from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.orderer import (
-    Alternative,
-    Orderer,
-    Ordering,
-    check_decodable,
-    check_top_k,
-)
+from pairwise_plugins.orderer import Alternative, Orderer, Ordering, check_decodable
 from pairwise_plugins.pages.answer import Answer
 
 _CONSTRAINTS = ("first", "last", "before", "sources")
@@ -35,7 +30,7 @@ def add_request_arguments(parser: argparse.ArgumentParser) -> None:
     sources = group.add_mutually_exclusive_group()
     sources.add_argument(
         "--sources",
-        type=lambda text: [label.strip() or None for label in text.split(",")],
+        type=lambda text: [label.strip() for label in text.split(",")],
         metavar="A,A,B,...",
         help="a label for each sentence; those with the same label keep their order",
     )

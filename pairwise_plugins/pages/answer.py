@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pairwise_plugins.orderer import Insertion, Ordering, truncation_message, unknown_text_message
+from pairwise_plugins.answers.asking import Tally
+from pairwise_plugins.orderer import Insertion, Ordering
 from pairwise_plugins.pages.wording import arrow, counted, move_in_words, percent
 
 Link = tuple[str, str, float]
@@ -71,26 +72,18 @@ class Answer:
 
 
 @dataclass
-class Tally:
+class Totals(Tally):
     """Totals over a run's orderings."""
 
     paragraphs: int = 0
     sentences: int = 0
     changed: int = 0
     longest: int = 0
-    truncated: int = 0
-    mostly_unknown: int = 0
 
-    def add(self, ordering: Ordering) -> None:
+    def count(self, ordering: Ordering) -> None:
         """Count one paragraph."""
         self.paragraphs += 1
         self.sentences += len(ordering.indices)
         self.changed += ordering.indices != sorted(ordering.indices)
         self.longest = max(self.longest, len(ordering.indices))
-        self.truncated += ordering.truncated
-        self.mostly_unknown += ordering.mostly_unknown
-
-    def warnings(self) -> list[str]:
-        """What the model could not read."""
-        counts = {truncation_message: self.truncated, unknown_text_message: self.mostly_unknown}
-        return [message(count) for message, count in counts.items() if count]
+        self.add(ordering.truncated, ordering.mostly_unknown)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pairwise_plugins.orderer import Ordering
 from pairwise_plugins.pages import parts
-from pairwise_plugins.pages.answer import Answer, Row, Tally
+from pairwise_plugins.pages.answer import Answer, Row, Totals
 from pairwise_plugins.pages.heat_map import MOST_WITH_FIGURES, heat_map
 from pairwise_plugins.pages.markup import Content, Markup, document, tag, users_text
 from pairwise_plugins.pages.wording import counted, percent
@@ -33,10 +33,10 @@ class OrderPage:
             ranked = sorted([*self._doubtful, answer], key=lambda kept: kept.ordering.probability or 0)
             self._doubtful = ranked[:DOUBTFUL_SHOWN]
 
-    def html(self, tally: Tally, facts: dict[str, str], warnings: Sequence[str] = ()) -> str:
-        """The page. `tally` must be of the paragraphs that were added."""
-        totals = {"Paragraphs": tally.paragraphs, "Sentences": tally.sentences, "Reordered": tally.changed}
-        rest = tally.paragraphs - len(self._first)
+    def html(self, totals: Totals, facts: dict[str, str], warnings: Sequence[str] = ()) -> str:
+        """The page. `totals` must be of the paragraphs that were added."""
+        counts = {"Paragraphs": totals.paragraphs, "Sentences": totals.sentences, "Reordered": totals.changed}
+        rest = totals.paragraphs - len(self._first)
         left_out = rest - len(self._doubtful)
         heading = f"The first {len(self._first)} paragraphs" if rest else "The text"
         rest_heading = (
@@ -45,8 +45,8 @@ class OrderPage:
         return document(
             "Sentence order",
             facts,
-            parts.tiles((name, f"{count:,}", "") for name, count in totals.items())
-            if tally.paragraphs > 1
+            parts.tiles((name, f"{count:,}", "") for name, count in counts.items())
+            if totals.paragraphs > 1
             else None,
             (tag("p.caution", f"Warning: {warning}.") for warning in warnings),
             tag("p.note", f"This page leaves out {counted(left_out, 'paragraph')}.") if left_out else None,

@@ -95,6 +95,20 @@ def test_a_named_copy_is_told_from_the_others(host):
     assert sorted(one.indices for one in result.alternatives) == [[3, 0, 1, 2], [3, 0, 2, 1], [3, 2, 0, 1]]
 
 
+@pytest.mark.parametrize("empty", [None, "", np.nan, np.float32("nan")])
+def test_an_empty_cell_demands_nothing(fakes, empty):
+    orderer, sentences = Orderer(fakes.Host("crf")), list("abc")
+    free = orderer.order(sentences, top_k=9).alternatives
+    assert orderer.order(sentences, sources=[empty] * 3, top_k=9).alternatives == free
+    assert orderer.order({"sentences": sentences, "constraints": empty}, top_k=9).alternatives == free
+
+
+@pytest.mark.parametrize("value", [None, 3])
+def test_paragraphs_must_be_iterable(fakes, value):
+    with pytest.raises(InputError, match="a list of paragraphs"):
+        Orderer(fakes.Host("crf")).order_many(value)
+
+
 def test_records_carry_their_own_constraints_beside_the_callers(host):
     records = [
         {"sentences": list("abcd"), "constraints": {"last": 1, "before": [[3, 0]], "first": None}},

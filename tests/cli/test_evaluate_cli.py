@@ -53,6 +53,13 @@ def test_predictions_account_for_the_report(cli, trained_model, corpus, paragrap
     assert (again["tau"], again["lcs"]) == (report["tau"], report["lcs"])
 
 
+@pytest.mark.parametrize("constraints", [{"sources": ["a", "a"]}, {"first": 9}])
+def test_a_records_constraints_give_nothing_away(cli, trained_model, tmp_path, constraints):
+    path = tmp_path / "in.jsonl"
+    path.write_text(json.dumps({"sentences": ["second we", "first we"], "constraints": constraints}))
+    assert json.loads(cli("evaluate", path, "--model", trained_model, "--json")[1])["tau"] == -1
+
+
 def test_odd_paragraphs_are_counted_and_warned_of(cli, trained_model, write_corpus, tmp_path):
     corpus = write_corpus(tmp_path / "odd.jsonl", [[], ["first"], ["first", "second" + " rain" * 200]])
     code, out, err = cli("evaluate", corpus, "--model", trained_model, "--json")

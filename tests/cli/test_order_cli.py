@@ -187,6 +187,7 @@ GOOD = json.dumps({"sentences": SENTENCES}) + "\n"
         ("", "--output ./in.jsonl", "would replace the input"),
         ("", "--output link", "would replace the input"),
         ("", "--output old.html", "the same file"),
+        ("", "--output new.CSV.gz", "text or JSON lines"),
         ("", "--output .", "directory"),
         ("", "--report story.txt", "not a page"),
         ("", "--report -", "needs a file"),
@@ -201,6 +202,12 @@ def test_a_mistake_is_found_before_the_model_loads(cli, use, last_line, flags, m
     code, out, err = cli("order", "in.jsonl", "--report", "old.html", *flags.split())
     assert (code, out, err.count("\n"), files()) == (2, "", 1, before)
     assert message in err
+
+
+def test_plain_text_does_not_swallow_a_flag(cli):
+    code, out, err = cli("order", "story.txt", "--plain", "--top-k", 2)
+    assert (code, out) == (2, "") and "no room" in err
+    assert cli("order", "story.txt", "--plain", "--top-k", 2, "--report", "page.html") == (0, ORDERED, "")
 
 
 def test_redirected_input_is_not_replaced(cli, monkeypatch):

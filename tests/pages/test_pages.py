@@ -12,7 +12,7 @@ import pytest
 
 from pairwise_plugins.evaluation import evaluate_orders
 from pairwise_plugins.orderer import Alternative, Ordering
-from pairwise_plugins.pages.answer import Answer, Tally
+from pairwise_plugins.pages.answer import Answer, Totals
 from pairwise_plugins.pages.evaluation import EvaluationPage
 from pairwise_plugins.pages.order import OrderPage
 
@@ -44,11 +44,11 @@ def texts(element, path):
 
 
 def order_page(answers, source="story.txt"):
-    page, tally = OrderPage(), Tally()
+    page, totals = OrderPage(), Totals()
     for answer in answers:
         page.add(answer)
-        tally.add(answer.ordering)
-    return page.html(tally, {"Input": source})
+        totals.count(answer.ordering)
+    return page.html(totals, {"Input": source})
 
 
 def shuffled(count, **fields):
