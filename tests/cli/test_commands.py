@@ -88,8 +88,10 @@ def test_a_mistake_exits_2_with_one_line(
     assert message in err
 
 
-def test_a_closed_pipe_ends_quietly(trained_model, text_file):
-    command = [sys.executable, "-m", "pairwise_plugins", "order", text_file, "--model", trained_model]
+def test_a_closed_pipe_ends_quietly(root):
+    saved = root / "tests" / "saved" / "lapata-v1"  # the count model starts without torch
+    command = [sys.executable, "-m", "pairwise_plugins", "order", saved / "corpus.conllu"]
+    command += ["--model", saved / "katz"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read().count(b"\n"), process.wait()) == (1, 141)

@@ -127,10 +127,12 @@ def test_an_error_anywhere_is_one_line(ranks, folder, name, message):
     assert (folder / "old.txt").read_text() == "kept"
 
 
-def test_the_module_connects_even_where_accelerate_would_not(launch, folder, cli, trained_model):
-    command = "order", folder / "corpus.jsonl", "--model", trained_model
+def test_the_module_connects_even_where_accelerate_would_not(launch, root, cli):
+    saved = root / "tests" / "saved" / "lapata-v1"  # the count model spares each process transformers
+    command = "order", saved / "corpus.conllu", "--model", saved / "katz"
     result = launch("pairwise_plugins", *command, script="-m", connected=False)
     assert (result.returncode, result.stdout) == cli(*command)[:2], result.stderr
+    assert result.returncode == 0 and result.stdout
 
 
 def test_a_plain_run_starts_nothing():
