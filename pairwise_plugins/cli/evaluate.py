@@ -7,7 +7,6 @@ from typing import Any
 from tqdm import tqdm
 
 from pairwise_plugins.answers.asking import check_paragraph
-from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.destinations import (
     add_report_argument,
@@ -74,7 +73,7 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
                 if page_file is not None:
                     page.add(prediction)
 
-            report = evaluate(orderer, map(unconstrained, paragraphs), on_prediction=record)
+            report = evaluate(orderer, paragraphs, on_prediction=record)
         single = sum(len(paragraph) == 1 for paragraph in paragraphs)
         warnings = totals.warnings() + _warnings(report, single)
         if page_file is not None:
