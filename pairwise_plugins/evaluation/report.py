@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.data.presentation import present
@@ -150,8 +151,9 @@ def evaluate(
     """Order paragraphs that are given in their true order, and report how well that went.
 
     Empty paragraphs are left out and counted. `on_prediction` gets a record for each of the others.
+    A record's "constraints" are ignored.
     """
-    given = [as_paragraph(paragraph) for paragraph in paragraphs]
+    given = [unconstrained(as_paragraph(paragraph)) for paragraph in paragraphs]
     kept = [paragraph for paragraph in given if len(paragraph)]
     for paragraph in kept:
         check_decodable(paragraph, orderer.decoder)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pairwise_plugins import registry
+from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.evaluation.references import reference_orders
 from pairwise_plugins.orderer import check_decodable
 from pairwise_plugins.training.config import TrainingConfig
@@ -33,7 +34,7 @@ def train(config: TrainingConfig) -> TrainingResult:
     host = fitting_host(config)
     training, validation = load_split(config, "train"), load_split(config, "validation")
     for paragraph in validation.paragraphs:
-        check_decodable(paragraph, decoder)
+        check_decodable(unconstrained(paragraph), decoder)
         reference_orders(paragraph)
     if host is not None:
         return TrainingResult(config.folder, 0, 0, fit_and_save(host, config, training, validation, decoder))

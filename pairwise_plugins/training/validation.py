@@ -6,6 +6,7 @@ from typing import Any
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 
+from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.errors import CheckpointError, TrainingError, TruncationWarning
@@ -23,7 +24,7 @@ def validate(orderer: Orderer, paragraphs: list[Paragraph], accelerator: Acceler
     try:
         with warnings.catch_warnings(), accelerator.autocast():
             warnings.simplefilter("ignore", TruncationWarning)  # the report has the count
-            answers = zip(orderer.order_many(shard), shard, strict=True)
+            answers = zip(orderer.order_many(map(unconstrained, shard)), shard, strict=True)
             scores = [score_ordering(ordering, gold, orderer.decoder) for ordering, gold in answers]
     except CheckpointError as error:
         scores = [str(error)]  # the other processes must hear of it, not wait for this one

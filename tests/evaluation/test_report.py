@@ -2,11 +2,14 @@
 
 import json
 import statistics
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from pairwise_plugins import Orderer, __version__, create_decoder
+from pairwise_plugins.data import Paragraph
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate, evaluate_orders
 from pairwise_plugins.evaluation.report import METRICS, MICRO_METRICS
@@ -165,3 +168,16 @@ def test_arrays_and_generators_are_orders_too():
 def test_bad_orders_are_refused(predictions, references, message):
     with pytest.raises(InputError, match=message):
         evaluate_orders(predictions, references)
+
+
+@pytest.mark.parametrize("constraints", [{"first": 0}, {"sources": ["a", "a"]}, {"first": 9}])
+def test_a_records_constraints_give_nothing_away(constraints, monkeypatch):
+    from pairwise_plugins.training import validation
+
+    gold = [Paragraph(("b", "a"), annotations={"constraints": constraints, "topic": "x"})]
+    orderer, records = Orderer(MatrixHost(alphabetical)), []
+    assert evaluate(orderer, gold, on_prediction=records.append)["tau"] == -1
+    assert records[0]["topic"] == "x"
+    alone = SimpleNamespace(process_index=0, num_processes=1, autocast=nullcontext)
+    monkeypatch.setattr(validation, "gather_object", list)
+    assert validation.validate(orderer, gold, alone)["tau"] == -1
