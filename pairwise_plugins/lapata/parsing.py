@@ -8,19 +8,16 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
-from pairwise_plugins.data.paragraph import Word
-from pairwise_plugins.errors import OptionError, first_line, import_extra
+from pairwise_plugins.errors import OptionError
 from pairwise_plugins.lapata.cache import Parse, ParseCache
+from pairwise_plugins.lapata.pipeline import DEFAULT_PARSER, Pipeline, open_pipeline
 
-DEFAULT_PARSER = "en_core_web_sm"
 PARSER_VARIABLE = "PAIRWISE_SPACY_MODEL"
 #: The parser reads this much of a sentence; its memory grows with the length of a batch.
 MAX_CHARACTERS = 5000
-_BATCH_SIZE = 64
 _SENTENCES_A_WRITE = 512
 
 
@@ -31,7 +28,7 @@ class Parser:
         self.folder = find_model(model or os.environ.get(PARSER_VARIABLE) or DEFAULT_PARSER)
         self.name = _model_name(self.folder)
         self._cache = ParseCache(_fingerprint(self.folder))
-        self._pipeline: Any = None
+        self._pipeline: Pipeline | None = None
 
     def parse(self, sentences: Iterable[str]) -> Iterator[tuple[str, Parse]]:
         """Each distinct sentence with its parse, in no particular order."""
@@ -42,14 +39,15 @@ class Parser:
         if not missing:
             return
         if self._pipeline is None:
-            self._pipeline = _load(self.folder)
-        texts = (sentence[:MAX_CHARACTERS] for sentence in missing)
-        parsed = zip(missing, map(_words, self._pipeline.pipe(texts, batch_size=_BATCH_SIZE)), strict=True)
+            self._pipeline = open_pipeline(self.folder)
+        remaining = iter(missing)
         with tqdm(total=len(missing), desc="parsing", unit=" sentences", disable=None, delay=2) as bar:
-            while batch := dict(islice(parsed, _SENTENCES_A_WRITE)):
-                self._cache.write(batch)
+            while batch := list(islice(remaining, _SENTENCES_A_WRITE)):
+                texts = [sentence[:MAX_CHARACTERS] for sentence in batch]
+                parses = dict(zip(batch, self._pipeline(texts), strict=True))
+                self._cache.write(parses)
                 bar.update(len(batch))
-                yield from batch.items()
+                yield from parses.items()
 
 
 def find_model(model: str) -> Path:
@@ -85,40 +83,3 @@ def _fingerprint(folder: Path) -> str:
         with path.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()
-
-
-def _load(folder: Path) -> Any:
-    # spaCy imports torch wherever that is installed, though only transformer pipelines use it.
-    needs_torch = b"transformer" in (folder / "config.cfg").read_bytes().lower()
-    hide_torch = "torch" not in sys.modules and not needs_torch
-    if hide_torch:
-        sys.modules["torch"] = None  # type: ignore[assignment]
-    try:
-        spacy = import_extra("spacy", "parsing for the lapata host")
-    finally:
-        if hide_torch:
-            del sys.modules["torch"]
-    try:
-        pipeline = spacy.load(folder)
-    except Exception as error:  # spaCy passes on the errors of its config and serialisation libraries
-        raise OptionError(f"the spaCy model {folder} cannot be loaded: {first_line(error)}") from error
-    if not any("token.dep" in pipeline.get_pipe_meta(name).assigns for name in pipeline.pipe_names):
-        raise OptionError(f"the spaCy model {folder} has no dependency parser; use {DEFAULT_PARSER}")
-    return pipeline
-
-
-def _words(document: Any) -> Parse:
-    """The whole document, which has several roots if spaCy split the sentence again."""
-    return tuple(
-        Word(
-            token.text,
-            token.lemma_ or "_",
-            token.pos_ or "_",
-            token.tag_ or "_",
-            str(token.morph) or "_",
-            0 if token.head.i == token.i else token.head.i + 1,
-            token.dep_ or "_",
-            f"NER={token.ent_iob_}-{token.ent_type_}" if token.ent_type_ else "_",
-        )
-        for token in document
-    )

@@ -73,7 +73,9 @@ assert orderer.order(["The boys ate it.", "Ann bought flour.", "She baked bread.
 assert sorted(orderer.order(["", "!!!", "zzz", "zzz"]).indices) == [0, 1, 2, 3]
 with warnings.catch_warnings(record=True):
     assert orderer.order(["x" * 6000, "It rained."]).truncated == 1
-assert "spacy" in sys.modules and "torch" not in sys.modules
+assert "torch" not in sys.modules
+import spacy, thinc.compat
+assert thinc.compat.has_torch, "the program's own spaCy must still be able to use torch"
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
