@@ -46,8 +46,8 @@ class Counts:
         start = [len(features)]
         before = incidence([row for text in sentences for row in (start, *text[:-1])], len(features) + 1)
         after = incidence([row for text in sentences for row in text], len(features))
-        matrix = before.T.tocsr() @ after
-        matrix.sort_indices()
+        # A product's rows come unsorted, and transposing sorts them quicker than a sort does.
+        matrix = (after.T.tocsr() @ before).T.tocsr()
         return cls(features, matrix, parsers)
 
     @cached_property
@@ -58,24 +58,34 @@ class Counts:
         """The sorted numbers of a sentence's known features, of which there is always at least one."""
         return _numbered(sentence, self._numbers)
 
-    def block(self, rows: Indices, columns: Indices) -> tuple[Indices, Indices, Indices]:
-        """The non-zero counts among `rows` and sorted `columns`: places in each of those, and the counts.
+    def block(self, rows: Indices, columns: Indices) -> Indices:
+        """[R,C]: the counts of `rows` and sorted `columns`.
 
         A frequent feature's row grows with the corpus, so it is bisected and not read.
         """
+        indices, counts = self.matrix.indices, self.matrix.data
         starts, ends = self.matrix.indptr[rows], self.matrix.indptr[rows + 1]
         is_long = ends - starts > _LONG_ROW * len(columns)
         short, long = np.flatnonzero(~is_long), np.flatnonzero(is_long)
-        read = self.matrix[rows[short]][:, columns].tocoo()
-        indices = self.matrix.indices
+        block = np.zeros((len(rows), len(columns)), counts.dtype)
+
+        read = self.matrix[rows[short]]
+        # Flags, since SciPy's choice of columns takes a pass over every feature of the model.
+        is_wanted = np.zeros(len(self.features), bool)
+        is_wanted[columns] = True
+        hits = np.flatnonzero(is_wanted.take(read.indices))
+        place_of = np.empty(len(self.features), np.int32)
+        place_of[columns] = np.arange(len(columns))
+        hit_rows = short.repeat(np.diff(hits.searchsorted(read.indptr)))
+        block[hit_rows, place_of.take(read.indices.take(hits))] = read.data.take(hits)
+
         wanted = columns.astype(indices.dtype)  # or searchsorted would convert the whole row
-        found = [(short[read.row], read.col, read.data)]
-        for row, start, end in zip(long.tolist(), starts[long].tolist(), ends[long].tolist(), strict=True):
-            places = start + indices[start : end - 1].searchsorted(wanted)
-            hits = np.flatnonzero(indices[places] == wanted)
-            found.append((np.full(len(hits), row), hits, self.matrix.data[places[hits]]))
-        row_places, column_places, counts = map(np.concatenate, zip(*found, strict=True))
-        return row_places, column_places, counts
+        places = np.empty((len(long), len(columns)), np.intp)
+        for row, start, end in zip(places, starts[long].tolist(), ends[long].tolist(), strict=True):
+            row[:] = indices[start : end - 1].searchsorted(wanted)
+        places += starts[long, None]
+        block[long] = counts.take(places) * (indices.take(places) == wanted)
+        return block
 
     def save(self, path: Path) -> None:
         """Write safetensors: the matrix's three CSR arrays, and the names as the bytes of a JSON object."""
@@ -117,4 +127,4 @@ def incidence(rows: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
 
 
 def _numbered(sentence: Iterable[str], numbers: dict[str, int]) -> list[int]:
-    return sorted({numbers[feature] for feature in sentence if feature in numbers}) or [0]
+    return sorted({number for number in map(numbers.get, sentence) if number is not None}) or [0]

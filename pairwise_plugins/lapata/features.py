@@ -14,6 +14,7 @@ from pairwise_plugins.lapata.words import lemma, part_of_speech, spans, word_cla
 
 _AUXILIARIES = {"aux", "auxpass", "aux:pass", "cop"}
 _COMPOUNDS = {"compound", "nn"}
+_NOT_OF_VERBS = {"amod", "case", *_COMPOUNDS}
 _CONTRACTIONS = {"wo": "will", "'ll": "will", "ca": "can", "'ve": "have", "'re": "are", "'m": "am"}
 
 
@@ -26,7 +27,7 @@ def tensed_verbs(words: Sequence[Word]) -> Iterator[str]:
     """Verbal complexes: each verb as written, with its auxiliaries, modals and "to"."""
     complexes: dict[int, list[Word]] = defaultdict(list)
     for number, word in enumerate(words, 1):
-        infinitive = word.form.lower() == "to" and word.relation in ("aux", "mark")
+        infinitive = word.relation in ("aux", "mark") and word.form.lower() == "to"
         if infinitive or _is_verb(word):
             helps = word.head and (infinitive or word.relation in _AUXILIARIES)
             complexes[word.head if helps else number].append(word)
@@ -101,4 +102,4 @@ def relation_of(feature: str) -> str | None:
 
 def _is_verb(word: Word) -> bool:
     # A participle before a noun, as in "existing name", is an adjective to the paper's parser.
-    return word_class(word) == "V" and word.relation not in ("amod", "case", *_COMPOUNDS)
+    return part_of_speech(word) in ("VERB", "AUX") and word.relation not in _NOT_OF_VERBS

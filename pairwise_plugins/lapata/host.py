@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -79,7 +80,7 @@ class LapataHost:
         """Count the features of paragraphs that are in their true order, forgetting any earlier counts."""
         texts = self._read(paragraphs)
         sentences = [sentence for text in texts for sentence in text]
-        occurrences = Counter(feature for sentence in sentences for feature in sentence.features)
+        occurrences = Counter(chain.from_iterable(sentence.features for sentence in sentences))
         relations: Counter[str | None] = Counter()
         for feature, count in occurrences.items():
             relations[relation_of(feature)] += count

@@ -12,6 +12,7 @@ from pairwise_plugins.lapata.smoothing import SMOOTHINGS
 
 SCORES = ("paper", "pmi")
 Reason = tuple[str, str, float]
+_PAIRS_AT_ONCE = 1 << 21  # bounds the memory that a long text takes
 
 
 class Transitions:
@@ -29,17 +30,20 @@ class Transitions:
         """The objective for sentences with these features."""
         numbered = [*map(self.counts.numbered, sentences), [self._start]]
         present = incidence(numbered, self._start + 1)
-        rows, places = np.unique(present.indices, return_inverse=True)  # [U+1], with the start last
+        # [U+1], with the start last. NumPy indexes quickest with its own integers.
+        rows, places = np.unique(present.indices.astype(np.intp), return_inverse=True)
         sizes = np.diff(present.indptr)
         before = sparse.csr_array((np.repeat(1 / sizes, sizes), places, present.indptr))  # [N+1,U+1]
         after, columns = before[:-1, :-1], rows[:-1]  # [N,U], [U]
-        means = (before @ self._gains(rows, columns) @ after.T).toarray()  # [N+1,N]
+        step = max(_PAIRS_AT_ONCE // len(rows), 1)
+        pieces = (rows[at : at + step] for at in range(0, len(rows), step))
+        means = before @ np.vstack([(after @ self._gains(piece, columns).T).T for piece in pieces])  # [N+1,N]
         means += (before @ self._before[rows])[:, None] + after @ self._after[columns]
         return OrderScores(adjacency=means[:-1], first=means[-1])
 
     def terms(self, rows: Indices, columns: Indices) -> Floats:
         """[R,C]: the term of each feature of sorted `columns` after each of `rows`."""
-        terms: Floats = self._gains(rows, columns).toarray() + self._before[rows, None] + self._after[columns]
+        terms: Floats = self._gains(rows, columns) + self._before[rows, None] + self._after[columns]
         return terms
 
     def reasons(self, previous: Iterable[str] | None, sentence: Iterable[str], top: int) -> list[Reason]:
@@ -54,10 +58,16 @@ class Transitions:
             for b, a in zip(*best, strict=True)
         ]
 
-    def _gains(self, rows: Indices, columns: Indices) -> sparse.csr_array:
-        """[R,C]: by how much each seen pair's term exceeds what it would be unseen."""
-        row_places, column_places, counts = self.counts.block(rows, columns)
-        b, a = rows[row_places], columns[column_places]
+    def _gains(self, rows: Indices, columns: Indices) -> Floats:
+        """[R,C]: by how much each pair's term exceeds what it would be unseen."""
+        counts = self.counts.block(rows, columns)
+        seen = np.flatnonzero(counts > 0)
+        row_places = seen // len(columns)
+        column_places = seen - row_places * len(columns)
+        b, a = rows.take(row_places), columns.take(column_places)
         unseen = self._smoothing.backoff[b] * self._smoothing.unigram[a]
-        gains = np.log(self._smoothing.seen(b, a, counts) / unseen)
-        return sparse.csr_array((gains, (row_places, column_places)), shape=(len(rows), len(columns)))
+        gains = np.zeros(counts.size)  # by columns, as the product in `scores` reads it
+        gains[column_places * len(rows) + row_places] = np.log(
+            self._smoothing.seen(b, a, counts.take(seen)) / unseen
+        )
+        return gains.reshape(counts.shape, order="F")

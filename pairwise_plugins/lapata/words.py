@@ -1,7 +1,7 @@
 """What a parsed word is, in spaCy's scheme or in Universal Dependencies: its class, and any name or date."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -39,6 +39,7 @@ _MONTH = re.compile(
 _DAY = re.compile(r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?")
 _YEAR = re.compile(r"(1[5-9]|20)\d\d")
 _DATE = re.compile(r"(mon|tues|wednes|thurs|fri|satur|sun)day|\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4}")
+_SHORTEST_DATE = len("1/1/99")
 
 
 class Span(NamedTuple):
@@ -59,7 +60,7 @@ def part_of_speech(word: Word) -> str:
 
 def word_class(word: Word) -> str:
     """The coarse class that names a relation, as in the paper's V:subj:N."""
-    return _CLASSES.get(part_of_speech(word), "X")
+    return _CLASSES.get(word.upos) or _CLASSES.get(part_of_speech(word), "X")
 
 
 def lemma(word: Word) -> str:
@@ -70,60 +71,71 @@ def lemma(word: Word) -> str:
 @lru_cache(maxsize=1)  # each feature set of a union asks in turn
 def spans(words: tuple[Word, ...]) -> tuple[Span, ...]:
     """The names, dates and numbers of a sentence. No two overlap."""
-    found = _tagged_names(words)
-    taken = {index for span in found for index in range(span.start, span.end)}
-    for find in (_dates, _numbers, _proper_nouns):
-        new = find(words, taken)
-        taken.update(index for span in new for index in range(span.start, span.end))
-        found += new
+    found: list[Span] = []
+    free = dict(enumerate(map(part_of_speech, words)))  # the tag of each word that is in no span yet
+    for find in (_tagged_names, _dates, _numbers, _proper_nouns):
+        for span in find(words, free):
+            found.append(span)
+            for index in range(span.start, span.end):
+                del free[index]
     return tuple(found)
 
 
-def _tagged_names(words: Sequence[Word]) -> list[Span]:
+def _tagged_names(words: Sequence[Word], free: Mapping[int, str]) -> list[Span]:
     found: list[Span] = []
-    for index, word in enumerate(words):
-        tag = None if word.misc == "_" else _ENTITY.search(word.misc)
-        if tag is None or (category := _ENTITY_CATEGORIES.get(tag[2].upper())) is None:
+    for index in free:
+        if words[index].misc == "_" or (entity := _entity(words[index].misc)) is None:
             continue
-        opens = (tag[1] or "I").upper() in "BSU"
+        opens, category = entity
         continues = not opens and found and (found[-1].end, found[-1].category) == (index, category)
         found.append(Span(found.pop().start if continues else index, index + 1, category))
-    return [span._replace(name=_name(words[span.start : span.end])) for span in found]
+    return [Span(start, end, category, _name(words[start:end])) for start, end, category, _ in found]
 
 
-def _dates(words: Sequence[Word], taken: set[int]) -> list[Span]:
-    forms = ["" if index in taken else word.form.lower() for index, word in enumerate(words)]
+@lru_cache(maxsize=256)
+def _entity(misc: str) -> tuple[bool, str] | None:
+    """Whether a word with this last column opens a name, and the name's category."""
+    tag = _ENTITY.search(misc)
+    if tag is None or (category := _ENTITY_CATEGORIES.get(tag[2].upper())) is None:
+        return None
+    return (tag[1] or "I").upper() in "BSU", category
+
+
+def _dates(words: Sequence[Word], free: Mapping[int, str]) -> list[Span]:
+    def is_free(index: int, pattern: re.Pattern[str]) -> bool:
+        return index in free and bool(pattern.fullmatch(words[index].form.lower()))
+
     found = []
-    for index, form in enumerate(forms):
-        if _DATE.fullmatch(form):
+    for index, tag in free.items():
+        form = words[index].form
+        if len(form) >= _SHORTEST_DATE and _DATE.fullmatch(form.lower()):
             found.append(Span(index, index + 1, "<date>"))
-        elif part_of_speech(words[index]) == "PROPN" and _MONTH.fullmatch(form):
-            free = index > (found[-1].end if found else 0)
-            start, end = index - bool(free and _DAY.fullmatch(forms[index - 1])), index + 1
-            while end < len(forms) and (_DAY.fullmatch(forms[end]) or _YEAR.fullmatch(forms[end])):
+        elif tag == "PROPN" and _MONTH.fullmatch(form.lower()):
+            has_day = index > (found[-1].end if found else 0) and is_free(index - 1, _DAY)
+            start, end = index - has_day, index + 1
+            while is_free(end, _DAY) or is_free(end, _YEAR):
                 end += 1
             found.append(Span(start, end, "<date>" if end - start > 1 else "<month>"))
     return found
 
 
-def _numbers(words: Sequence[Word], taken: set[int]) -> list[Span]:
+def _numbers(words: Sequence[Word], free: Mapping[int, str]) -> list[Span]:
     return [
-        Span(index, index + 1, "<year>" if _YEAR.fullmatch(word.form) else "<number>")
-        for index, word in enumerate(words)
-        if index not in taken and part_of_speech(word) == "NUM"
+        Span(index, index + 1, "<year>" if _YEAR.fullmatch(words[index].form) else "<number>")
+        for index, tag in free.items()
+        if tag == "NUM"
     ]
 
 
-def _proper_nouns(words: Sequence[Word], taken: set[int]) -> list[Span]:
+def _proper_nouns(words: Sequence[Word], free: Mapping[int, str]) -> list[Span]:
     """Runs of proper nouns that no tag covers; a treebank usually has no entity tags at all."""
     found = []
-    proper = [index not in taken and part_of_speech(word) == "PROPN" for index, word in enumerate(words)]
-    for is_name, group in groupby(range(len(words)), key=proper.__getitem__):
-        if is_name:
-            run = list(group)
-            name = _name(words[run[0] : run[-1] + 1])
-            category = next((kind for kind, clue in _NAME_CLUES.items() if clue.fullmatch(name)), "<name>")
-            found.append(Span(run[0], run[-1] + 1, category, name))
+    proper = [index for index, tag in free.items() if tag == "PROPN"]
+    for _, group in groupby(enumerate(proper), key=lambda pair: pair[1] - pair[0]):
+        run = [index for _, index in group]
+        name = _name(words[run[0] : run[-1] + 1])
+        category = next((kind for kind, clue in _NAME_CLUES.items() if clue.fullmatch(name)), "<name>")
+        found.append(Span(run[0], run[-1] + 1, category, name))
     return found
 
 

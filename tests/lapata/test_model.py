@@ -138,7 +138,14 @@ def test_blocks_of_long_and_short_rows_and_of_many_rows():
     counts = Counts([NO_FEATURE, *map(str, range(2199))], sparse.csr_array(dense), [])
     for size in (1, 3, 40, 2200):
         rows, columns = rng.permutation(2201)[:200], np.sort(rng.permutation(2200)[:size])
-        b, a, values = counts.block(rows, columns)
-        block = sparse.coo_array((values, (b, a)), shape=(200, size)).toarray()
-        assert (block == dense[np.ix_(rows, columns)]).all()
+        assert (counts.block(rows, columns) == dense[np.ix_(rows, columns)]).all()
     assert distributions(counts, "katz").sum(axis=1) == pytest.approx(1)
+
+
+def test_a_long_text_is_scored_in_pieces_alike(monkeypatch):
+    model = Transitions(count(zipf_texts(100)), "katz", "paper")
+    text = [sentence for text in zipf_texts(8, seed=1) for sentence in text]
+    whole = model.scores(text)
+    monkeypatch.setattr("pairwise_plugins.lapata.transitions._PAIRS_AT_ONCE", 200)
+    pieces = model.scores(text)
+    assert (pieces.adjacency == whole.adjacency).all() and (pieces.first == whole.first).all()
