@@ -11,21 +11,10 @@ import numpy as np
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Verdict, as_documents
-from pairwise_plugins.integrations.btsort.prepare import load_paragraphs
-from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents
+from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Verdict
 from pairwise_plugins.orderer import Orderer, truncation_message
 
 logger = logging.getLogger(__name__)
-
-PAIRS_FORMAT = "btsort"
-
-
-def load_documents(source: str, *, seed: int, limit: int | None, format: str | None) -> list[Document]:
-    """The first `limit` documents of a `test.tsv`, or those that `prepare` would make of a corpus."""
-    if format == PAIRS_FORMAT or (format is None and holds_pairs(source)):
-        return read_documents(source, verdicts=False)[:limit]
-    return list(as_documents(load_paragraphs(source, "test", limit, format), seed))
 
 
 def predict(

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pairwise_plugins.data import Paragraph
-from pairwise_plugins.data.corpus import CorpusSource, corpus_name, load_corpus
+from pairwise_plugins.data.corpus import NamedCorpus
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.files import publish, staging_folder, visible_entries
-from pairwise_plugins.integrations._output import check_not_replaced
 from pairwise_plugins.integrations.btsort.pairs import Row, as_documents, training_rows
-from pairwise_plugins.integrations.btsort.tsv import holds_pairs, looks_like_row, write_rows
+from pairwise_plugins.integrations.btsort.tsv import write_rows
 
 logger = logging.getLogger(__name__)
 
@@ -19,13 +18,7 @@ SPLITS = {"train": "train", "validation": "dev", "test": "test"}
 
 
 def prepare(
-    corpora: Mapping[str, CorpusSource],
-    folder: Path,
-    *,
-    seed: int = 0,
-    limit: int | None = None,
-    format: str | None = None,
-    overwrite: bool = False,
+    corpora: Mapping[str, NamedCorpus], folder: Path, *, seed: int = 0, overwrite: bool = False
 ) -> list[Path]:
     """Write a file for each split in `corpora`, all or none, and give their paths."""
     if folder.exists() and not folder.is_dir():
@@ -33,10 +26,7 @@ def prepare(
     if not overwrite and visible_entries(folder):
         raise OptionError(f"{folder} is not empty; name another folder, or pass --overwrite")
     targets = {split: folder / f"{SPLITS[split]}.tsv" for split in corpora}
-    for source in corpora.values():
-        for target in targets.values():
-            check_not_replaced(source, target)
-    loaded = {split: load_paragraphs(source, split, limit, format) for split, source in corpora.items()}
+    loaded = {split: with_pairs(corpus) for split, corpus in corpora.items()}
     with staging_folder(folder) as staging:
         for split, paragraphs in loaded.items():
             with (staging / targets[split].name).open("w", encoding="utf-8", newline="") as stream:
@@ -51,18 +41,9 @@ def _rows(paragraphs: list[Paragraph], split: str, seed: int) -> Iterator[Row]:
     return training_rows(paragraphs, SPLITS[split])
 
 
-def load_paragraphs(
-    source: CorpusSource, split: str, limit: int | None, format: str | None
-) -> list[Paragraph]:
+def with_pairs(paragraphs: NamedCorpus) -> list[Paragraph]:
     """A corpus that has at least one pair. Paragraphs that have none are counted in a warning."""
-    name = corpus_name(source)
-    refusal = f"{name} holds B-TSort's pairs, not paragraphs; only predict reads those, with --format btsort"
-    if format is None and isinstance(source, str | Path) and holds_pairs(source):
-        raise InputError(refusal)
-    paragraphs = load_corpus(source, split=split, limit=limit, format=format)
-    # A stream shows what it holds only once it has been read.
-    if format is None and any(map(looks_like_row, paragraphs[0].sentences[:1] if paragraphs else ())):
-        raise InputError(refusal)
+    name = paragraphs.name
     short = sum(len(paragraph) < 2 for paragraph in paragraphs)
     if short == len(paragraphs):
         raise InputError(f"{name} has no paragraph of two sentences; in plain text, give each its own line")

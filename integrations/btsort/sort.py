@@ -28,10 +28,16 @@ _LEAST_CONFIDENCE = math.nextafter(0.5, 1)
 
 
 def score_results(
-    source: StrPath, decoder: Decoder, *, seed: int = 0, gold_numbering: bool = False
+    source: StrPath,
+    decoder: Decoder,
+    *,
+    seed: int = 0,
+    gold_numbering: bool = False,
+    encoding: str | None = None,
+    on_error: str | None = None,
 ) -> dict[str, Any]:
     """The report of `evaluate` for a results file. The decoder sees the sentences numbered at random."""
-    documents = read_documents(source, verdicts=True)
+    documents = read_documents(source, verdicts=True, encoding=encoding, on_error=on_error)
     paragraphs = [document.paragraph() for document in documents]
     for paragraph in paragraphs:
         check_decodable(paragraph, decoder)

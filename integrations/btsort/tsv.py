@@ -4,12 +4,15 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import combinations, islice
 from pathlib import Path
 from typing import TextIO
 
-from pairwise_plugins.data.lines import numbered_lines, source_name
+from pairwise_plugins.data.lines import BadLine, read_lines, source_name, whole_lines
+from pairwise_plugins.data.pair_files import fullest
 from pairwise_plugins.data.presentation import clean
+from pairwise_plugins.data.reading import LineError, Reading, excerpt
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Row, Verdict
@@ -19,6 +22,8 @@ _ID = re.compile(r"\w+-([0-9]{1,9})-([0-9]{1,18})")
 # Other separators count too, so that such a file is refused for them and not read as a corpus.
 _ROW_START = re.compile(rf'\s*"?{_ID.pattern}"? *(\t|[,;].*[,;][01][,;][0-9]+[,;][0-9]+)')
 _LINES_TO_SNIFF = 10
+#: A document's rows and their lines, by the gold indices of their pair.
+_Rows = dict[tuple[int, int], tuple[int, Pair]]
 
 
 def write_rows(stream: TextIO, rows: Iterable[Row]) -> None:
@@ -33,49 +38,92 @@ def looks_like_row(line: str) -> bool:
 
 def holds_pairs(source: StrPath) -> bool:
     """Whether `source` is one of B-TSort's files. A stream can be read only once, so it never counts."""
-    if source == "-" or not Path(source).is_file():
+    if source == "-" or not Path(source).expanduser().is_file():
         return False
-    return any(looks_like_row(line) for _, line in islice(numbered_lines(source), _LINES_TO_SNIFF))
+    with closing(read_lines(source, Reading(str(source), quiet=True))) as lines:
+        return any(looks_like_row(line) for _, line in islice(lines, _LINES_TO_SNIFF))
 
 
-def read_documents(source: StrPath, *, verdicts: bool) -> list[Document]:
-    """The documents of a `test_results.tsv`, its rows in any order. Without `verdicts`, a `test.tsv` does."""
-    name = source_name(source)
-    found: dict[str, dict[tuple[int, int], tuple[int, Pair]]] = {}
-    for line, cells in _numbered_rows(source):
+def read_documents(
+    source: StrPath, *, verdicts: bool, encoding: str | None = None, on_error: str | None = None
+) -> list[Document]:
+    """The documents of a `test_results.tsv`, its rows in any order. Without `verdicts`, a `test.tsv` does.
+
+    A bad row that is skipped takes its whole document with it.
+    """
+    reading = Reading(source_name(source), encoding, on_error=on_error)
+    found: dict[str, _Rows] = {}
+    faults: dict[str, LineError] = {}
+
+    def reject(identifier: str, error: InputError, line: int) -> None:
+        fault = error if isinstance(error, LineError) else LineError(str(error), line)
+        if on_error != "skip":
+            raise reading.error(fault.line, fault) from None
+        faults.setdefault(identifier, fault)
+
+    for line, cells, fault in _numbered_rows(source, reading):
+        identifier = cells[0].strip()
         try:
+            if fault is not None:
+                raise fault
             _check_width(cells, verdicts)
-            identifier = cells[0].strip()
             pair = _read_pair(cells, _sentence_count(identifier), verdicts)
-            key = min(pair.index_a, pair.index_b), max(pair.index_a, pair.index_b)
-            earlier_line, _ = found.setdefault(identifier, {}).setdefault(key, (line, pair))
-            if earlier_line != line:
-                raise InputError(
-                    f"sentences {key[0]} and {key[1]} of document {identifier} already have a row, on line "
-                    f"{earlier_line}; keep one row a pair, and give each document its own number"
-                )
+            _add(found.setdefault(identifier, {}), identifier, line, pair)
         except InputError as error:
-            raise InputError(f"{name}, line {line}: {error}") from None
-    if not found:
-        raise InputError(f"{name} has no rows; give a file with a row for each pair of sentences")
-    return [_complete_document(identifier, rows, name) for identifier, rows in found.items()]
+            reject(identifier, error, line)
+    documents = []
+    for identifier, rows in found.items():
+        try:
+            documents += [] if identifier in faults else [_complete_document(identifier, rows)]
+        except InputError as error:
+            reject(identifier, error, max(line for line, _ in rows.values()))
+    if faults:
+        first = min(faults.values(), key=lambda fault: fault.line)
+        reading.warn_of_skipped(len(faults), f"line {first.line}: {first}")
+    if not documents:
+        raise InputError(
+            f"{reading.name} has no rows to use; give a file with a row for each pair of sentences"
+        )
+    return documents
 
 
-def _numbered_rows(source: StrPath) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, less empty cells at their ends, each with the line on which it starts."""
-    reader = csv.reader((line + "\n" for _, line in numbered_lines(source)), delimiter="\t")
+def _add(rows: _Rows, identifier: str, line: int, pair: Pair) -> None:
+    key = min(pair.index_a, pair.index_b), max(pair.index_a, pair.index_b)
+    earlier_line, _ = rows.setdefault(key, (line, pair))
+    if earlier_line != line:
+        raise InputError(
+            f"sentences {key[0]} and {key[1]} of document {identifier} already have a row, on line "
+            f"{earlier_line}; keep one row a pair, and give each document its own number"
+        )
+
+
+def _numbered_rows(source: StrPath, reading: Reading) -> Iterator[tuple[int, list[str], LineError | None]]:
+    """The rows that are not blank, less empty cells at their ends, with their first line and any bad one."""
+    faults: list[LineError] = []
+
+    def feed() -> Iterator[str]:
+        for number, line in whole_lines(read_lines(source, reading)):
+            if isinstance(line, BadLine):
+                faults.append(LineError(line.cause, number))
+            yield line + "\n"
+
+    # Not the tables' reader, which trims cells: a test.tsv's sentences are written back as they are.
+    reader = csv.reader(feed(), delimiter="\t")
     start = 1
     try:
         for cells in reader:
             while cells and not cells[-1].strip():
                 cells.pop()
+            if any(looks_like_row(line) for cell in cells for line in cell.split("\n")[1:]):
+                raise csv.Error("this row runs into the next")
             if cells:
-                yield start, cells
+                yield start, cells, faults[0] if faults else None
             start = reader.line_num + 1
+            faults.clear()
     except csv.Error as error:
-        raise InputError(
-            f"{source_name(source)}, line {start}: {error}; look for a quotation mark that is never closed"
-        ) from None
+        if faults:
+            raise reading.error(faults[0].line, faults[0]) from None
+        raise reading.error(start, f"{error}; look for a quotation mark that is never closed") from None
 
 
 def _check_width(cells: list[str], verdicts: bool) -> None:
@@ -97,7 +145,7 @@ def _sentence_count(identifier: str) -> int:
     match = _ID.fullmatch(identifier)
     if match is None or int(match[1]) < 2 or int(match[2]) != math.comb(int(match[1]), 2):
         raise InputError(
-            f"the id {_excerpt(identifier)} is not <document>-<sentences>-<pairs>, such as 1-5-10; "
+            f"the id {excerpt(identifier)} is not <document>-<sentences>-<pairs>, such as 1-5-10; "
             "remove any header, and check that no spreadsheet has turned the ids into dates"
         )
     return int(match[1])
@@ -124,7 +172,7 @@ def _number_below(limit: int, cells: list[str], column: int, meaning: str) -> in
     number = _number(cells[column])  # Data frames and NumPy may write 1 as 1.0 or 1e+00.
     if not (number.is_integer() and 0 <= number < limit):
         raise InputError(
-            f"column {column + 1}, {meaning}, is {_excerpt(cells[column])}; "
+            f"column {column + 1}, {meaning}, is {excerpt(cells[column])}; "
             f"it must be a whole number from 0 to {limit - 1}"
         )
     return int(number)
@@ -141,35 +189,24 @@ def _logit(cells: list[str], column: int) -> float:
     logit = _number(cells[column])
     if not math.isfinite(logit):
         raise InputError(
-            f"column {column + 1}, a logit, is {_excerpt(cells[column])}; "
+            f"column {column + 1}, a logit, is {excerpt(cells[column])}; "
             "it must be a finite number, written like -1.25"
         )
     return logit
 
 
-def _complete_document(identifier: str, rows: dict[tuple[int, int], tuple[int, Pair]], name: str) -> Document:
+def _complete_document(identifier: str, rows: _Rows) -> Document:
     count = _sentence_count(identifier)
     if len(rows) < math.comb(count, 2):
         # The first gap is among the first sentences, however many a damaged id claims.
         a, b = next(key for key in combinations(range(min(count, len(rows) + 2)), 2) if key not in rows)
         raise InputError(
-            f"{name}, line {max(line for line, _ in rows.values())}: document {identifier} has no row for "
-            f"sentences {a} and {b}; every pair needs one, so check that the file is whole"
+            f"document {identifier} has no row for sentences {a} and {b}; "
+            "every pair needs one, so check that the file is whole"
         )
     pairs = [rows[key][1] for key in sorted(rows)]
     spellings: list[set[str]] = [set() for _ in range(count)]
     for pair in pairs:
         spellings[pair.index_a].add(pair.text_a)
         spellings[pair.index_b].add(pair.text_b)
-    return Document(identifier, tuple(map(_fullest, spellings)), pairs)
-
-
-def _fullest(spellings: set[str]) -> str:
-    """The authors' script cuts long pairs and decodes them again, which moves spaces and leaves markers."""
-    spellings = set(map(clean, spellings))
-    bare = {text.removeprefix("[CLS]").removesuffix("[SEP]").strip() for text in spellings}
-    return max(bare, key=lambda text: (len(text.replace(" ", "")), text in spellings, text))
-
-
-def _excerpt(cell: str) -> str:
-    return repr(cell if len(cell) <= 30 else cell[:30] + "...")
+    return Document(identifier, tuple(fullest(set(map(clean, each))) for each in spellings), pairs)

@@ -41,11 +41,20 @@ def path(text: str) -> Path:
     return Path(text).expanduser()
 
 
+def add_text_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """The reading arguments that apply to a file of any format."""
+    group = parser.add_argument_group("reading the input")
+    group.add_argument("--encoding", help="such as cp1251 (default: UTF-8, UTF-16 or Windows-1252, detected)")
+    group.add_argument(
+        "--on-error", choices=ON_ERROR, help="at a bad record: stop (the default), or skip and count it"
+    )
+    return group
+
+
 def add_format_argument(parser: argparse.ArgumentParser) -> None:
     """`--format` and the other arguments that `reading_options` reads."""
-    group = parser.add_argument_group("reading the input")
+    group = add_text_arguments(parser)
     group.add_argument("--format", choices=list(READERS), help="the file's format (default: detected)")
-    group.add_argument("--encoding", help="such as cp1251 (default: UTF-8, UTF-16 or Windows-1252, detected)")
     group.add_argument("--delimiter", metavar="CHARACTER", help="between a table's cells (default: detected)")
     group.add_argument(
         "--header",
@@ -61,9 +70,6 @@ def add_format_argument(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--group-by", metavar="COLUMN", help="with a sentence a row: its paragraph's column")
     group.add_argument("--order-by", metavar="COLUMN", help="with a sentence a row: its position's column")
     group.add_argument("--language", metavar="CODE", help="for splitting prose into sentences (default: en)")
-    group.add_argument(
-        "--on-error", choices=ON_ERROR, help="at a bad record: stop (the default), or skip and count it"
-    )
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -89,7 +95,11 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments that `chosen_orderer` reads."""
     parser.add_argument("--model", help="a model's folder or hub id (default: the default model)")
     parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: the best there is)")
-    parser.add_argument("--dtype", help="float32 (the default), bfloat16 or float16")
+    parser.add_argument(
+        "--dtype",
+        help="float32, bfloat16 or float16 (default: float32, but multiplying in bfloat16 "
+        "on a CUDA card that has it)",
+    )
     parser.add_argument("--local-files-only", action="store_true", help="never use the network")
 
 

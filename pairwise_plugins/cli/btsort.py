@@ -14,10 +14,10 @@ from pairwise_plugins.data.corpus import NamedCorpus, load_corpus
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.integrations._output import check_not_replaced, open_output, output_file
 from pairwise_plugins.integrations.btsort.pairs import Document, Row, as_documents
-from pairwise_plugins.integrations.btsort.predict import PAIRS_FORMAT, load_documents, predict
-from pairwise_plugins.integrations.btsort.prepare import SPLITS, load_paragraphs, prepare
+from pairwise_plugins.integrations.btsort.predict import predict
+from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare, with_pairs
 from pairwise_plugins.integrations.btsort.sort import score_results
-from pairwise_plugins.integrations.btsort.tsv import holds_pairs, write_rows
+from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents, write_rows
 
 _PREDICTIONS = "test_results.tsv"
 
@@ -64,7 +64,7 @@ def _corpus(source: str, split: str, arguments: argparse.Namespace) -> NamedCorp
     options = shared.reading_options(arguments)
     corpus = load_corpus(source, split=split, limit=arguments.limit, **options)
     # A stream shows what it holds only once it has been read.
-    if arguments.format is None and (_holds_pairs(source) or any(map(_was_pairs, corpus[:1]))):
+    if arguments.format is None and (holds_pairs(source) or any(map(_was_pairs, corpus[:1]))):
         raise InputError(f"{source} holds B-TSort's pairs, not paragraphs; to read it, pass --format btsort")
     return NamedCorpus(source, corpus)
 
@@ -101,20 +101,15 @@ def _run_predict(arguments: argparse.Namespace) -> None:
 
 def _documents(arguments: argparse.Namespace) -> list[Document]:
     """A test.tsv keeps its own rows; of any other file, rows are made."""
-    if arguments.format == PAIRS_FORMAT or (arguments.format is None and _holds_pairs(arguments.file)):
-        if others := sorted(shared.reading_options(arguments).keys() - {"format"}):
+    if arguments.format == "btsort" or (arguments.format is None and holds_pairs(arguments.file)):
+        options = shared.reading_options(arguments)
+        options.pop("format", None)
+        if others := sorted(options.keys() - {"encoding", "on_error"}):
             flag = "--" + others[0].replace("_", "-")
             raise OptionError(f"{flag} does not apply to a test.tsv, whose rows are all kept as they are")
-        return load_documents(arguments.file, seed=arguments.seed, limit=arguments.limit, format=PAIRS_FORMAT)
+        return read_documents(arguments.file, verdicts=False, **options)[: arguments.limit]
     corpus = _corpus(arguments.file, "test", arguments)
-    return list(as_documents(load_paragraphs(corpus, "test", None, None), arguments.seed))
-
-
-def _holds_pairs(source: str) -> bool:
-    try:
-        return holds_pairs(source)
-    except InputError:  # the corpus's reader reports it, or copes with it
-        return False
+    return list(as_documents(with_pairs(corpus), arguments.seed))
 
 
 def _was_pairs(paragraph: Paragraph) -> bool:
@@ -158,6 +153,7 @@ def _run_import(arguments: argparse.Namespace) -> None:
 
 def _declare_sort(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a test_results.tsv, or - for standard input")
+    shared.add_text_arguments(parser)
     shared.add_decoder_arguments(parser, default="topological")
     _add_seed(parser, "the numbering of the sentences")
     parser.add_argument(
@@ -171,7 +167,11 @@ def _declare_sort(parser: argparse.ArgumentParser) -> None:
 def _run_sort(arguments: argparse.Namespace) -> None:
     decoder = shared.chosen_decoder(arguments)
     report = score_results(
-        arguments.file, decoder, seed=arguments.seed, gold_numbering=arguments.gold_numbering
+        arguments.file,
+        decoder,
+        seed=arguments.seed,
+        gold_numbering=arguments.gold_numbering,
+        **shared.reading_options(arguments),
     )
     show(json_line(report) if arguments.json else format_report(report))
 

@@ -36,11 +36,15 @@ def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRo
             yield line[1] + "\n"
 
     reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    has_warned = False
     while True:
         taken.clear()
         row: list[str] | InputError
         try:
             row = _trimmed(next(reader))
+            if delimiter == "\t" and not has_warned and any("\t" in cell for cell in row):
+                has_warned = True
+                reading.warn(f"line {taken[0][0]}: a quotation mark makes one cell of several; {_QUOTING}")
         except StopIteration:
             return
         except csv.Error as error:

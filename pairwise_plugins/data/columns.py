@@ -49,6 +49,11 @@ def is_known(name: str) -> bool:
     return key(name) in TEXT_NAMES | PROSE_NAMES or _NUMBERED.fullmatch(key(name)) is not None
 
 
+def is_numbering(name: str) -> bool:
+    """Whether a column of this name would count the rows. A data frame's index has no name."""
+    return key(name) in {"", "id", "column1", "unnamed0", *POSITION_NAMES, *COUNTER_NAMES}
+
+
 def resolve(wanted: object, names: Sequence[str]) -> str:
     """The column that the user means by a name, in any spelling, or by a number from 1."""
     wanted = str(wanted).strip()
@@ -72,6 +77,9 @@ def numbered_columns(names: Sequence[str]) -> list[str]:
         list(range(len(found))),
         list(range(1, len(found) + 1)),
     )
+    # A data frame calls repeated columns sentence, sentence.1, sentence.2.
+    if found and (first := named(names, {found[0][0]} & {"sentence", "sent"})):
+        found, is_one_run = [("", 0, first[0]), *found], False
     if not is_one_run:
         raise InputError(
             f"the columns {listing([name for _, _, name in found])} are not one numbered series; "

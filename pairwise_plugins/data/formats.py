@@ -55,13 +55,9 @@ def file_records(source: StrPath, format: str | None, reading: Reading) -> Recor
             return
         reading.detected = format is None
         format = format or _detect(head, reading)
-        if _names_columns(reading) and format not in _WITH_COLUMNS:
+        if reading.names_columns and format not in _WITH_COLUMNS:
             raise OptionError(f"{reading.name} is read as {format}, which has no columns to name")
         yield from READERS[format](lines if format == "json" else whole_lines(lines), reading)
-
-
-def _names_columns(reading: Reading) -> bool:
-    return bool(reading.columns or reading.group_by or reading.order_by)
 
 
 def _detect(head: list[Line], reading: Reading) -> str:
@@ -70,7 +66,7 @@ def _detect(head: list[Line], reading: Reading) -> str:
         return "logeswaran"
     if found := json_format(head, suffix in _JSON_SUFFIXES):
         return found
-    if _names_columns(reading) or reading.delimiter or reading.header is not None:
+    if reading.names_columns or reading.delimiter or reading.header is not None:
         return "csv"
     if looks_like_conllu(head):
         return "conllu"

@@ -13,7 +13,8 @@ from pairwise_plugins.data.reading import Reading, Records, Row, excerpt
 from pairwise_plugins.errors import InputError, first_line
 
 _JSON_START = re.compile(
-    r"""\s*(\{\s*(["'}]|$)|\[\s*($|\]\s*$|\{|\[\s*("|$|\])|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*$)))"""
+    r"""\s*(\{\s*(["'}]|$)|\[\s*($|\]\s*$|\{|\[\s*("|$|\])|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*$))"""
+    r"""|\[+\s*['\u201c].*['"\u201d]\s*(,\s*['"\u201c].*\]|,)\s*$)"""
 )
 _SPACE = re.compile(r"[ \t\r\n]*")
 _RECORD_SHAPE = 'each line must be one object, {"sentences": [...]}'
@@ -80,7 +81,7 @@ def _parse_line(line: str) -> Any:
     try:
         value = _DECODER.decode(line)
     except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON ({error.msg}: column {error.colno}); {_RECORD_SHAPE}") from None
+        raise InputError(f"{_syntax(error)}; {_RECORD_SHAPE}") from None
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
     except ValueError as error:
@@ -88,6 +89,12 @@ def _parse_line(line: str) -> Any:
     if line.count("[") + line.count("{") > MAX_JSON_DEPTH and _is_too_deep(value):
         raise InputError(_TOO_DEEP)
     return value
+
+
+def _syntax(error: json.JSONDecodeError) -> str:
+    is_quote = error.doc[error.pos : error.pos + 1] in ("'", "\u201c", "\u2018")
+    remedy = '; strings need straight double quotation marks (")' * is_quote
+    return f"not valid JSON ({error.msg}: column {error.colno}){remedy}"
 
 
 def _is_too_deep(value: Any) -> bool:
@@ -178,8 +185,7 @@ class _Document:
         try:
             value, self._at = _DECODER.raw_decode(self._text, self._at)
         except json.JSONDecodeError as error:
-            cause = f"not valid JSON ({error.msg}: column {error.colno})"
-            raise self._reading.error(error.lineno, cause) from None
+            raise self._reading.error(error.lineno, _syntax(error)) from None
         except RecursionError:
             raise self._reading.error(line, _TOO_DEEP) from None
         except ValueError as error:

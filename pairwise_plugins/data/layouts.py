@@ -12,7 +12,7 @@ from pairwise_plugins.data import columns
 from pairwise_plugins.data.columns import NO_COLUMN, key, listing, named, resolve
 from pairwise_plugins.data.groups import Grouping, as_number, grouped
 from pairwise_plugins.data.paragraph import Paragraph, as_paragraph, checked_sentences
-from pairwise_plugins.data.prose import has_several_sentences, split_prose
+from pairwise_plugins.data.prose import has_several_sentences, is_finished, split_prose
 from pairwise_plugins.data.reading import Reading, Record, Records, Row, attempt, excerpt
 from pairwise_plugins.data.text import EOS, split_at_markers
 from pairwise_plugins.errors import InputError
@@ -31,13 +31,13 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
     rows = iter(rows)
     head = list(islice(rows, 1))
     is_table = header_line is not None
-    has_options = reading.columns or reading.group_by or reading.order_by
-    if head and not is_table and not has_options and _is_ours(head[0][1]):
+    may_be_ours = not is_table and not reading.names_columns
+    if head and may_be_ours and _is_ours(head[0][1]):
         return _each(chain(head, rows), _ours)
     head += islice(rows, _ROWS_TO_DETECT)
     sample = [row for _, row in head if isinstance(row, Mapping)]
     rows = chain(head, rows)
-    if not sample or (not is_table and not has_options and any(map(_is_ours, sample))):
+    if not sample or (may_be_ours and any(map(_is_ours, sample))):
         return _each(rows, _ours)
     try:
         return _apply_layout(rows, sample, reading, is_table)
@@ -53,6 +53,8 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
     if len(chosen) > 1 or is_series:
         if reading.group_by or reading.order_by:
             raise InputError("--group-by and --order-by need a sentence a row; name one column in --columns")
+        if not chosen:
+            _warn_of_other_sentences(names, sample, reading)
         return _each(rows, lambda row: _side_by_side(row, chosen))
     if not chosen and named(names, {"shufsents"}):
         return _each(rows, _rebart)
@@ -68,6 +70,19 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
             "each row is one sentence, its paragraph's column with --group-by"
         )
     return _each(rows, _ours)
+
+
+def holds_a_list(cell: str) -> bool:
+    """Whether a cell's sentences are told apart already, as a list or by markers."""
+    return bool(_LIST_CELL.fullmatch(cell) or EOS.search(cell))
+
+
+def _warn_of_other_sentences(names: list[str], sample: list[Fields], reading: Reading) -> None:
+    used = {*columns.numbered_columns(names), *named(names, columns.CLOZE_ENDINGS)}
+    for name in names:
+        cells = [] if name in used else [str(row[name]) for row in sample if row.get(name)]
+        if cells and all(" " in cell and is_finished(cell) for cell in cells):
+            reading.warn(f"{excerpt(name)} is not ordered, only carried along; --columns can include it")
 
 
 def _each(rows: Iterable[Row], build: Any) -> Records:
@@ -178,20 +193,34 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
         group = None if is_none else resolve(reading.group_by, names)
     else:
         cells = [row[text] for row in sample if row.get(text)]
-        if any(not isinstance(cell, str) or _LIST_CELL.fullmatch(cell) or EOS.search(cell) for cell in cells):
+        if any(not isinstance(cell, str) or holds_a_list(cell) for cell in cells):
             return None
-        is_prose = 2 * sum(has_several_sentences(cell, reading.language) for cell in cells) > len(cells)
+        crowded = sum("\n" in cell or has_several_sentences(cell, reading.language) for cell in cells)
+        is_prose = 2 * crowded > len(cells)
+        may_be_prose = 3 * crowded > len(cells) or key(text) in columns.PROSE_NAMES
         found = _group_columns(named(others, columns.GROUP_NAMES), sample)
-        if is_prose and (reading.columns or not found):
+        if found:
+            is_whole = is_prose and bool(reading.columns)
+        else:
+            is_whole = is_prose or (
+                may_be_prose and (bool(reading.columns) or key(text) in columns.PROSE_NAMES)
+            )
+        if is_whole:
             return None
-        if len(found) != 1 or is_prose:
+        is_plain_list = not others or (key(text) != "sentences" and all(map(columns.is_numbering, others)))
+        if len(found) == 1 and not is_prose:
+            group = found[0]
+        elif cells and is_plain_list and not may_be_prose and not found:
+            group = None
+            if others:
+                reading.warn("no column groups the rows, so they were read as one paragraph")
+        else:
             raise InputError(
                 f"cannot tell which rows belong together; pass --group-by with one of the columns "
                 f"({listing(found or others)}), --group-by none if all rows are one paragraph"
                 + f", or --columns {text} if each row is a paragraph"
-                * is_prose
+                * (is_prose or (may_be_prose and not found))
             )
-        group = found[0]
     others = [name for name in others if name != group]
     if reading.order_by is not None:
         is_none = reading.order_by == NO_COLUMN and NO_COLUMN not in names

@@ -10,8 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.data.encoding import KEEP_BAD_BYTES, REMEDY, LineDecoder, encoding_from_start
+from pairwise_plugins.data.encoding import KEEP_BAD_BYTES, LineDecoder, encoding_from_start
 from pairwise_plugins.data.limits import MAX_LINE_BYTES
+from pairwise_plugins.data.markers import INVISIBLE
 from pairwise_plugins.data.reading import LineError, Reading
 from pairwise_plugins.errors import InputError, first_line
 from pairwise_plugins.files import StrPath
@@ -20,6 +21,8 @@ Line = tuple[int, str]
 Lines = Iterable[Line]
 
 _GZIP_MAGIC = b"\x1f\x8b"
+# A line of these looks blank. The last is the end-of-file mark that Windows' `copy` adds.
+_UNSEEN = INVISIBLE + "\x1a"
 _START_BYTES = 64
 _HEAD_LINES, _HEAD_CHARACTERS, _HEAD_LINE_CHARACTERS = 100, 2**20, 20_000
 _NOT_TEXT = {
@@ -58,18 +61,6 @@ def source_name(source: StrPath) -> str:
     return "standard input" if source == "-" else str(source)
 
 
-def numbered_lines(source: StrPath) -> Iterator[Line]:
-    """The lines of a file ("-" is standard input), without their ends, numbered from 1. A bad one raises.
-
-    This is for files that programs write, so without a byte-order mark the encoding must be UTF-8.
-    """
-    reading = Reading(source_name(source), "utf-8")
-    for number, line in read_lines(source, reading):
-        if isinstance(line, BadLine):
-            raise reading.error(number, line.cause.replace(REMEDY, "save the file as UTF-8"))
-        yield number, line
-
-
 def whole_lines(lines: Lines) -> Iterator[Line]:
     """`lines` with only the first piece of each long one."""
     previous = 0
@@ -94,7 +85,10 @@ def take_head(lines: Lines) -> tuple[list[Line], Iterator[Line]]:
 
 
 def read_lines(source: StrPath, reading: Reading) -> Generator[Line, None, None]:
-    """As `numbered_lines`, but a bad line comes as a `BadLine`, and a long one as `LongLine` pieces."""
+    """The lines of a file ("-" is standard input), without their ends, numbered from 1.
+
+    A bad line comes as a `BadLine`, and a long one as `LongLine` pieces.
+    """
     number = 1
     try:
         with ExitStack() as stack:
@@ -109,6 +103,7 @@ def read_lines(source: StrPath, reading: Reading) -> Generator[Line, None, None]
                 try:
                     # Joining files leaves byte-order marks at the start of later lines too.
                     line = decoder.repair(line, number).lstrip("\ufeff")
+                    line = line if line.strip(_UNSEEN) else ""
                 except InputError as error:
                     line = BadLine(line)
                     line.cause = str(error)

@@ -3,22 +3,30 @@
 import re
 from collections.abc import Sequence
 
+# Chat programs and web pages leave these around their markers.
+INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
+_GAP = rf"[\s{INVISIBLE}]"
 # A dash or a star needs a space after it, unlike the sign in "-5" or the stress in "*never*".
 _BULLETS = re.compile(
-    r"(?:(?:[-*+>\u2013\u2014\u00b7]|\[[ xX]\])\s+"
-    r"|[\u2022\u2023\u2043\u2192\u2219\u25a0-\u25ff\u2605\u2610-\u2612\u2713\u2714\u2794\u27a2\u27a4\uf0a7\uf0b7]"
-    r"\ufe0f?\s*){1,8}"
+    rf"(?:{_GAP}*+(?:(?:[-*+>\u2013\u2014\u00b7]|\[[ xX]\])\s"
+    r"|[\u2022\u2023\u2043\u2192\u2219\u25a0-\u25ff\u2605\u2610-\u2612\u2705\u2713\u2714\u2756\u2794\u27a1"
+    rf"\u27a2\u27a4\u30fb\uf0a7\uf0b7\uf0d8\uf0fc]\ufe0f?){_GAP}*+){{1,8}}"
 )
 _UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _ROMAN = ["x" * tens + unit for tens in range(4) for unit in _UNITS]
 _LABEL = r"(?:[0-9]{1,3}|[A-Za-z]|[ivx]{2,6}|[IVX]{2,6})"
+# How a sentence may start: a Latin, Greek or Cyrillic capital, a quotation mark, or a script without case.
+_OPENING = (
+    r"(?=[A-Z\"\u201c\u201e\u00ab\u00bf\u00c0-\u00d6\u0386-\u03a9\u0400-\u042f\u05d0-\u0e7f\u3000-\ud7af])"
+)
 # Nothing but a list starts like this: (1), 1), [1], (a), iv), a circled number.
 _CERTAIN = re.compile(
     rf"(?:\( ?)?{_LABEL} ?\)[.:]?\s+|\(?[0-9]{{1,3}}\)(?=\w)|\[[0-9]{{1,3}}\][.:]?\s+|[0-9]{{1,3}}\.\)\s*"
-    r"|[\u2460-\u249b]\s*|\uff08[0-9]{1,3}\uff09\s*"
+    r"|[\u2460-\u249b]\s*|\uff08\d{1,3}\uff09\s*|[0-9]\ufe0f?\u20e3\s*|\*\*[0-9]{1,3}[.):]\*\*\s*"
+    r"|[\u4e00\u4e8c\u4e09\u56db\u4e94\u516d\u4e03\u516b\u4e5d\u5341]{1,3}\u3001(?![\u4e8c\u4e09\u56db\u4e94])\s*"
 )
 # "2." is a list number unless it stands alone and is too high: "42. That was the answer."
-_NUMBER = re.compile(r"([0-9]{1,3})(?: ?\.\s+|\.(?=[A-Z\"\u201c])|[\u3001\uff0e](?![0-9])\s*)")
+_NUMBER = re.compile(rf"(\d{{1,3}})(?: ?\.{_GAP}+|\.{_OPENING}|[\u3001\uff0e](?!\d)\s*)")
 # These also start sentences ("J. Smith", "3.5 Million", "2 May"), so they count only as part of a run.
 _DOUBTFUL = [
     re.compile(pattern)
@@ -26,11 +34,17 @@ _DOUBTFUL = [
         r"([A-Za-z]|[ivx]{2,6}|[IVX]{2,6}) ?[.:]\s+",
         r"(?i:step|sentence|item|no\.|s|#) ?([0-9]{1,3})(?: ?[-.:)\u2013\u2014])?\s+",
         r"([0-9]{1,3}) ?[-:/\u2013\u2014]\s+",
-        r"([0-9]{1,3})/[0-9]{1,3}[.:)]?\s+(?=[A-Z\"\u201c])",
-        r"(?:[0-9]{1,2}\.)+([0-9]{1,2})(?:\.\s+|\s+(?=[A-Z\"\u201c]))",
+        rf"([0-9]{{1,3}})/[0-9]{{1,3}}[.:)]?\s+{_OPENING}",
+        rf"(?:[0-9]{{1,2}}\.)+([0-9]{{1,2}})(?:\.\s+|\s+{_OPENING})",
+        rf"([0-9]{{1,3}})(?:[-:]|, ){_OPENING}",
+        r"(?:#{1,6} )?([0-9]{1,3})(?:st|nd|rd|th)?(?:[.:)]\s+|\.(?=[a-z]{2})|\)(?=[\"\u201c]))",
+        r"(?i:sentence |\[|\(?)([A-Za-z])(?:[.:\]]\s+|[.)](?=[A-Z][a-z ]))",
+        r"<S([0-9]{1,3})>\s*",
     )
 ]
-_BARE = re.compile(r"([0-9]{1,3})\s+(?=[A-Z\"\u201c])")
+_BARE = re.compile(rf"([0-9]{{1,3}})\s+{_OPENING}")
+# Word's bullet of the second level is the letter o.
+_WORD_BULLET = re.compile(r"o\s+(?=[A-Z])")
 
 
 def marker_length(line: str) -> int:
@@ -42,7 +56,9 @@ def marker_length(line: str) -> int:
 
 def without_markers(sentences: Sequence[str]) -> list[str]:
     """A paragraph's trimmed sentences less their markers. The order of the sentences has no effect."""
-    texts = [_cut(_BULLETS, sentence) for sentence in sentences]
+    texts = [_cut(_BULLETS, sentence).lstrip(INVISIBLE) or sentence for sentence in sentences]
+    if 2 * sum(_WORD_BULLET.match(text) is not None for text in texts) > max(len(texts), 2):
+        texts = [_cut(_WORD_BULLET, text) for text in texts]
     numbers = [int(found[1]) for text in texts if (found := _NUMBER.match(text))]
     if len(numbers) > 1 or (numbers and numbers[0] <= len(texts)):
         texts = [_cut(_NUMBER, text) for text in texts]

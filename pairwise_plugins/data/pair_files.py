@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from itertools import dropwhile, groupby, islice
 
 from pairwise_plugins.data.cells import CellRow, cell_rows, split_line
@@ -83,10 +84,10 @@ def _paragraph(name: str | None, members: list[CellRow]) -> Paragraph:
     for cells, (a, b) in zip(rows, pairs, strict=True):
         spellings[a].append(cells[1])
         spellings[b].append(cells[2])
-    return Paragraph(tuple(map(_fullest, spellings)), name)
+    return Paragraph(tuple(map(fullest, spellings)), name)
 
 
-def _fullest(spellings: list[str]) -> str:
+def fullest(spellings: Collection[str]) -> str:
     """The authors' script cuts long pairs and decodes them again, which moves spaces and leaves markers."""
     bare = [text.removeprefix("[CLS]").removesuffix("[SEP]").strip() for text in spellings]
     return max(bare, key=lambda text: (len(text.replace(" ", "")), text in spellings, text))

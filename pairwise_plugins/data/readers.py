@@ -116,4 +116,4 @@ def _accepted(
                 yield paragraph
     finally:
         if skipped:
-            reading.warn(f"skipped {skipped} bad record{'s' * (skipped > 1)}; the first at {first_fault}")
+            reading.warn_of_skipped(skipped, first_fault)

@@ -67,6 +67,11 @@ class Reading:
         if isinstance(self.columns, str):
             self.columns = self.columns.split(",")
 
+    @property
+    def names_columns(self) -> bool:
+        """Whether the user has said what some column holds."""
+        return bool(self.columns or self.group_by or self.order_by)
+
     def error(self, number: int, cause: object) -> InputError:
         """An error that names the source and a place in it."""
         return InputError(f"{self.name}, {self.unit} {number}: {cause}")
@@ -76,6 +81,10 @@ class Reading:
         if not self.quiet and message not in self._warned:
             self._warned.add(message)
             logger.warning("%s: %s", self.name, message)
+
+    def warn_of_skipped(self, count: int, first_fault: str) -> None:
+        """Report what `on_error="skip"` left out."""
+        self.warn(f"skipped {count} bad record{'s' * (count > 1)}; the first at {first_fault}")
 
 
 def start_reading(name: str, options: ReadingOptions, *, quiet: bool = False) -> Reading:

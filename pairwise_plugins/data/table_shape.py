@@ -7,12 +7,19 @@ from typing import NamedTuple
 from pairwise_plugins.data import columns
 from pairwise_plugins.data.cells import split_line
 from pairwise_plugins.data.lines import Line
-from pairwise_plugins.data.markers import marker_length
 from pairwise_plugins.data.prose import is_finished
 from pairwise_plugins.data.reading import Reading
+from pairwise_plugins.data.text import unmarked
 
+_STOPS = ".!?\u3002\uff01\uff1f\u0964\u061f"
 _DELIMITERS = "\t,;|"
 _MOST_TITLE_LINES = 20
+_LIST_NUMBER = re.compile(r"([0-9]+\.)+|[A-Za-z]\.")
+# A tab after a speaker's name or in mid-sentence, and an opening word whose comma lacks its space.
+_NOT_A_DELIMITER = re.compile(
+    r"[^\t]*:\s*\t[^\t]*$|[A-Z][a-z]* [^\t]*[\w,] ?\t[a-z][^\t]*$"
+    r"|[A-Z][a-z]+,(?:[a-z]|I )[^,;|\t]*$|[\u3040-\u9fff]+,[^;|\t]*$"
+)
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*$', re.IGNORECASE)
 
 
@@ -40,7 +47,9 @@ def find_shape(head: list[Line], reading: Reading, default: str) -> Shape:
         found = _known_header(lines, delimiter or default + _DELIMITERS, reading, strict=False)
         if found is not None:
             return found
-    delimiter = delimiter or _evident_delimiter(lines) or _steady_delimiter(lines) or default
+    if not (delimiter := delimiter or _evident_delimiter(lines)):
+        delimiter = _steady_delimiter(lines) or default
+        delimiter = "\t" if _is_punctuation(delimiter, lines) else delimiter
     rows = [(number, cells) for number, line in lines if (cells := split_line(line, delimiter))]
     if not rows:
         return Shape(delimiter, head[0][0], False)
@@ -65,7 +74,7 @@ def odd_column(rows: Sequence[list[str]]) -> int | None:
         cells = [row[column] for row in rows if column < len(row) and row[column]]
         if not cells or 2 * len(cells) < len(rows):
             continue
-        unfinished = [cell for cell in cells if not is_finished(cell)]
+        unfinished = [cell for cell in cells if not is_finished(cell) or _LIST_NUMBER.fullmatch(cell)]
         words = sum(" " not in cell and cell.isascii() for cell in unfinished)
         are_titles = (
             len(cells) > 1 and 5 * len(unfinished) > 4 * len(cells) and 3 * sum(finished) > len(finished)
@@ -109,6 +118,7 @@ def _known_header(lines: list[Line], delimiters: str, reading: Reading, *, stric
             # Prose can list "word, sentence, and document", but the lines below do not have the same commas.
             may_be_prose = strict and delimiter != "\t" and delimiter + " " in line
             is_steady = 4 * below.count(len(row)) > 3 * len(below) > 3
+            is_steady = is_steady and not _is_punctuation(delimiter, lines[at + 1 :])
             if (is_series and not may_be_prose) or (
                 is_labels and (is_series or is_steady or not may_be_prose)
             ):
@@ -120,13 +130,13 @@ def _known_header(lines: list[Line], delimiters: str, reading: Reading, *, stric
 
 def _evident_delimiter(lines: list[Line]) -> str | None:
     """A delimiter that most lines use as prose would not: a tab, or a mark right after a full stop."""
-    texts = [line[marker_length(line) :].strip() for _, line in lines]
+    texts = ["" if _NOT_A_DELIMITER.match(line) else line for _, line in unmarked(lines)]
     for delimiter in _DELIMITERS:
         mark = re.escape(delimiter)
         pattern = re.compile(
             "\t"
             if delimiter == "\t"
-            else rf'[.!?]"*{mark}[^\s{mark}\d"\u201d\u2019\']|[.!?]"*{mark}"+\w|[.!?]"{mark} +"'
+            else rf'[{_STOPS}]"*{mark}[^\s{mark}\d"\u201d\u2019\']|[.!?]"*{mark}"+\w|[.!?]"{mark} +"'
             rf'|^"?[\w-]+"?{mark}"?[^\W\d]|\w{{4}}[.!?] ?{mark} +"?[A-Z].*[.!?] ?{mark} +"?[A-Z]'
         )
         count = sum(pattern.search(text) is not None for text in texts)
@@ -136,6 +146,17 @@ def _evident_delimiter(lines: list[Line]) -> str | None:
         if 2 * count > len(texts) or (count and count == len(texts) - 1 > 1):
             return delimiter
     return None
+
+
+def _is_punctuation(mark: str, lines: list[Line]) -> bool:
+    """Whether `mark` stands as it does in sentences: before a space, and mostly after several words."""
+    marked = [line.strip() for _, line in lines if len(split_line(line, mark)) > 1]
+    if mark not in ",;" or any(
+        re.search(rf"{mark}[^\s\d\"]|[.!?]\"?{mark} +\"?[A-Z]", line) for line in marked
+    ):
+        return False
+    starts = [line.split(mark) for line in marked]
+    return 2 * sum(" " in first or second.strip()[:1].islower() for first, second, *_ in starts) > len(marked)
 
 
 def _steady_delimiter(lines: list[Line]) -> str | None:

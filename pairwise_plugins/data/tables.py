@@ -1,21 +1,25 @@
 """CSV and TSV, with or without a header."""
 
+import re
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, pairwise
 
 from pairwise_plugins.data import columns
 from pairwise_plugins.data.cells import CellRow, cell_rows
-from pairwise_plugins.data.layouts import from_rows
+from pairwise_plugins.data.layouts import from_rows, holds_a_list
 from pairwise_plugins.data.limits import MAX_COLUMNS
 from pairwise_plugins.data.lines import BadLine, Lines, take_head
 from pairwise_plugins.data.paragraph import Paragraph
-from pairwise_plugins.data.prose import has_several_sentences
+from pairwise_plugins.data.prose import has_several_sentences, is_finished
 from pairwise_plugins.data.reading import Reading, Record, Records, Row, excerpt
 from pairwise_plugins.data.table_shape import find_shape, odd_column
 from pairwise_plugins.data.text import read_text
 from pairwise_plugins.errors import InputError
 
 _ROWS_TO_DETECT = 100
+#: What R, spreadsheets, NumPy and databases write for an empty cell.
+_MISSING = {"NA", "#N/A", "NaN", "nan", "NULL"}
+_MARKDOWN_RULE = re.compile(r"[ :|]*-[-:| ]*\|[-:| ]*")
 _STRAY_DELIMITER = "put quotation marks around a cell that holds the delimiter"
 
 
@@ -33,22 +37,45 @@ def read_tsv(lines: Lines, reading: Reading) -> Records:
 def _read_table(lines: Lines, reading: Reading, default: str) -> Records:
     head, lines = take_head(lines)
     shape = find_shape(head, reading, default)
-    rows = cell_rows(dropwhile(lambda line: line[0] < shape.start, lines), shape.delimiter, reading)
+    lines = dropwhile(lambda line: line[0] < shape.start, lines)
+    if shape.delimiter == "|":
+        lines = (line for line in lines if not _MARKDOWN_RULE.fullmatch(line[1]))
+    rows = cell_rows(lines, shape.delimiter, reading)
     if not shape.has_header:
-        yield from _without_header((row for row in rows if row[1] != []), reading)
+        yield from _without_header(rows, reading)
         return
-    _, header = next(rows)
+    _, header = next(rows, (shape.start, []))
     if isinstance(header, InputError):
         raise reading.error(shape.start, header)
     if len(header) > MAX_COLUMNS:
         raise reading.error(shape.start, f"the header has more than the limit of {MAX_COLUMNS:,} columns")
-    if len(header) == 1 and columns.key(header[0]) in ("sentence", "sent") and not reading.group_by:
-        for count, record in enumerate(read_text(map(_as_line, rows), reading)):
-            if count:
-                reading.warn("took the empty rows for ends of paragraphs; --group-by none ignores them")
-            yield record
+    first = list(islice(rows, _ROWS_TO_DETECT))
+    rows = chain(first, rows)
+    is_named = len(header) == 1 and columns.key(header[0]) in ("sentence", "sent")
+    if len(header) == 1 and not reading.names_columns and (is_named or _is_list(first, reading)):
+        if not columns.is_known(header[0]) and not reading.header:
+            reading.warn(f"took {excerpt(header[0])} for a header; --no-header reads it too")
+        yield from _one_column(rows, reading)
     else:
-        yield from _with_sentences(from_rows(_named_rows(rows, header), reading, shape.start), reading)
+        named = _named_rows(rows, header, reading)
+        yield from _with_sentences(from_rows(named, reading, shape.start), reading)
+
+
+def _is_list(rows: list[CellRow], reading: Reading) -> bool:
+    """Whether the rows are single cells, nearly all of one sentence."""
+    filled = [cells for _, cells in rows if isinstance(cells, list) and cells]
+    if any(len(cells) > 1 or holds_a_list(cells[0]) or "\n" in cells[0] for cells in filled):
+        return False
+    return 2 * sum(has_several_sentences(cells[0], reading.language) for cells in filled) < len(filled)
+
+
+def _one_column(rows: Iterator[CellRow], reading: Reading) -> Records:
+    for count, record in enumerate(read_text(map(_as_line, rows), reading)):
+        if count:
+            reading.warn(
+                "took the empty rows for ends of paragraphs; --columns 1 --group-by none ignores them"
+            )
+        yield record
 
 
 def _with_sentences(records: Records, reading: Reading) -> Records:
@@ -74,7 +101,7 @@ def _as_line(row: CellRow) -> tuple[int, str]:
     return number, line
 
 
-def _named_rows(rows: Iterator[CellRow], header: list[str]) -> Iterator[Row]:
+def _named_rows(rows: Iterator[CellRow], header: list[str], reading: Reading) -> Iterator[Row]:
     names: dict[str, None] = {}
     for number, name in enumerate(header, 1):
         # A name that differs by spaces alone keeps both columns, and still shows the clash to the layouts.
@@ -83,7 +110,8 @@ def _named_rows(rows: Iterator[CellRow], header: list[str]) -> Iterator[Row]:
             name += " "
         names[name] = None
     keys = list(map(columns.key, header))
-    needed = min((at + 1 for at, name in enumerate(header) if columns.is_known(name)), default=1)
+    known = [at for at, name in enumerate(header) if columns.is_known(name)]
+    needed, has_warned = min(known, default=0) + 1, False
     for line, cells in rows:
         if isinstance(cells, InputError):
             yield line, cells
@@ -102,21 +130,45 @@ def _named_rows(rows: Iterator[CellRow], header: list[str]) -> Iterator[Row]:
                 InputError(f"the row has only the cell {excerpt(cells[0])}; remove any notes and totals"),
             )
         else:
-            yield line, dict(zip(names, cells + [""] * (len(header) - len(cells)), strict=True))
+            cells = cells + [""] * (len(header) - len(cells))
+            for at in known:
+                cells[at] = _unless_missing(cells[at], reading)
+            if not has_warned and any(_is_cut(*two) for at, two in enumerate(pairwise(cells)) if at in known):
+                has_warned = True
+                reading.warn(f"line {line}: a sentence seems to run over two cells; {_STRAY_DELIMITER}")
+            yield line, dict(zip(names, cells, strict=True))
+
+
+def _unless_missing(cell: str, reading: Reading) -> str:
+    if cell not in _MISSING:
+        return cell
+    reading.warn(f"took {cell} for an empty cell")
+    return ""
+
+
+def _is_cut(left: str, right: str) -> bool:
+    return left[:1].isupper() and right[:1].islower() and not is_finished(left) and is_finished(right)
 
 
 def _without_header(rows: Iterator[CellRow], reading: Reading) -> Records:
     head = list(islice(rows, _ROWS_TO_DETECT))
-    sample = [cells for _, cells in head if isinstance(cells, list)]
     rows = chain(head, rows)
-    if reading.columns or reading.group_by or reading.order_by:
+    if not reading.names_columns and _is_list(head, reading):
+        yield from _one_column(rows, reading)
+        return
+    rows = (row for row in rows if row[1] != [])
+    sample = [cells for _, cells in head if isinstance(cells, list) and cells]
+    if reading.names_columns:
         width = max(map(len, sample), default=0)
         yield from from_rows((_by_number(row, width) for row in rows), reading, head[0][0] if head else 1)
         return
     if reading.header is None and sample:
         _check_all_are_sentences(sample, head[0][0], reading)
     for line, cells in rows:
-        yield Record(line, cells if isinstance(cells, InputError) else Paragraph(tuple(filter(None, cells))))
+        if isinstance(cells, InputError):
+            yield Record(line, cells)
+        else:
+            yield Record(line, Paragraph(tuple(cell for cell in cells if _unless_missing(cell, reading))))
 
 
 def _by_number(row: CellRow, width: int) -> Row:

@@ -171,6 +171,23 @@ def test_pairs_on_standard_input(cli, monkeypatch, trained_model):
     assert read_rows("results.tsv")[0][:6] == RESULTS.split("\t")[:6]
 
 
+@pytest.mark.parametrize(("word", "encoding", "named"), [("café", "cp1252", False), ("кофе", "cp1251", True)])
+def test_pair_files_take_the_encoding_and_skip_bad_documents(cli, monkeypatch, word, encoding, named):
+    monkeypatch.setattr(Orderer, "from_pretrained", lambda *_, **__: Orderer(SlotOrderHost()))
+    bad_row, lacks_rows = (
+        RESULTS.replace("1-2-1", "2-2-1").replace("b\t1", "b\t7"),
+        RESULTS.replace("1-2-1", "3-3-3"),
+    )
+    Path("in.tsv").write_bytes((RESULTS.replace("a", word) + bad_row + lacks_rows).encode(encoding))
+    for command in (["sort", "--json"], ["predict", "--output", "out.tsv"]):
+        arguments = ["btsort", *command, "in.tsv", *["--encoding", encoding] * named]
+        code, _, err = cli(*arguments)
+        assert (code, "in.tsv, line 2: column 4" in err) == (2, True)
+        code, _, err = cli(*arguments, "--on-error", "skip")
+        assert (code, "skipped 2 bad records; the first at line 2" in err) == (0, True)
+    assert [row[:3] for row in read_rows("out.tsv")] == [["1-2-1", word, "b"]]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

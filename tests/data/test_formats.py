@@ -156,11 +156,11 @@ def test_damage_gives_paragraphs_or_an_error_that_names_the_file(read, form):
     [
         ("He ran. He fell.\nIt hurt. He wept.", "--format prose-lines", {"format": "prose-lines"}, 2),
         ("He ran. He fell.\nIt hurt. He wept.", "--format text", {"format": "text"}, 1),
-        ("Tom went to the shop and he\nbought some milk.", "--format prose", {"format": "prose"}, 1),
+        ("Tom went to the shop" + " and on" * 7 + "\nto the end.", "--format prose", {"format": "prose"}, 1),
         ("name,start,end\nx,He ran.,He fell.", "--columns", {"columns": ["START", "end"]}, 1),
         ("x1\tHe ran.\tHe fell.\nx2\tI sat.\tI ate.", "--columns", {"columns": ["2", "3"]}, 2),
         ("a\tHe ran.\na\tHe fell.", "--group-by", {"columns": ["2"], "group_by": "1"}, 1),
-        ("id,sentence\n1,He ran.\n2,He fell.", "--group-by none", {"group_by": "none"}, 1),
+        ("by,sentence\nA,He ran.\nB,He fell.", "--group-by none", {"group_by": "none"}, 1),
         ("doc,para,text\na,1,Go.\na,1,Run.\na,2,Sit.\na,2,Eat.", "--group-by", {"group_by": "para"}, 2),
         ("doc,rank,text\na,2,Go.\na,1,Run.", "--order-by", {"order_by": "rank"}, 1),
         ("sentence1,sentence1\nGo.,Run.", "--columns", {"columns": ["1", "2"]}, 1),

@@ -9,6 +9,8 @@ from pairwise_plugins.data.presentation import clean, present
 STORY = ["Tom baked.", "3.5 million people came.", "1984. That was the year.", "J. Smith ate.", "Yes."]
 STYLES = ["{n}. ", "{n}) ", "({n}) ", "[{n}] ", "{n}.\t", "{n}: ", "{n} - ", "Step {n}: ", "#{n} ", "{n} ) "]
 STYLES += ["{a}. ", "{a}) ", "({a}) ", "{i}. ", "({i}) ", "- ", "* ", "•", "  \u2013 ", "- {n}. ", "- [x] "]
+STYLES += ["**{n}.** ", "{n}\ufe0f\u20e3 ", "\u200b{n}. ", "{n}.\u2060 \u2060", "### {n}. ", "[{a}] "]
+STYLES += ["Sentence {a}: ", "<S{n}> ", "\u30fb", "\uf0d8\t", "\u2060\u2022\u2060 \u2060"]
 
 
 def marked(sentences, style, numbers):
@@ -27,10 +29,30 @@ def test_a_model_sees_the_same_whatever_the_markers_and_their_numbers(style):
         assert (presentation.shown.sentences, presentation.given) == (plain, paragraph)
 
 
-@pytest.mark.parametrize("style", ["{n} ", "{n}.", "2.{n} ", "{n}/5 "])
+@pytest.mark.parametrize(
+    "style", ["{n} ", "{n}.", "2.{n} ", "{n}/5 ", "{n}-", "{n}:", "{n}, ", "{a})", "o\t"]
+)
 def test_terse_numbers_go_before_a_capital(style):
     shown = present(marked(["Go.", "Run.", "Sit."], style, range(3))).shown
     assert sorted(shown.sentences) == ["Go.", "Run.", "Sit."]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("1.", "2."),
+        ("1 ", "2 "),
+        ("\uff11\uff0e", "\uff12\uff0e"),
+        ("\u0661. ", "\u0662. "),
+        ("一、", "二、"),
+    ],
+)
+@pytest.mark.parametrize(
+    "sentences", [("他起床。", "他吃饭。"), ("Élise rit.", "Идёт дождь."), ("ذهب", "عاد")]
+)
+def test_numbers_go_in_other_scripts_too(labels, sentences):
+    numbered = [label + sentence for label, sentence in zip(labels, sentences, strict=True)]
+    assert sorted(present(Paragraph(numbered)).shown.sentences) == sorted(sentences)
 
 
 @pytest.mark.parametrize(
@@ -41,6 +63,9 @@ def test_terse_numbers_go_before_a_capital(style):
         ["42. That was the answer.", "He knew."],
         ["J. Smith came.", "K. Jones left."],
         ["A. Lincoln spoke.", "They heard."],
+        ["1st place won.", "2nd place lost."],
+        ["A.D. 79 was bad.", "B.C. is far."],
+        ["o Pedro saiu.", "Choveu."],
         ["1 man came.", "2 men left."],
         ["2 May was wet.", "3 May was dry."],
         ["-5 is cold.", "*Never* again.", "10:30 came.", "(Really) so.", "•"],

@@ -44,9 +44,10 @@ def test_sentences_are_known_by_index_and_take_their_fullest_spelling(tmp_path):
         changed(4, " 1.0e+00 "),
         TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
+        TEXT.encode("cp1252"),
         gzip.compress(TEXT.encode(), mtime=0),
     ],
-    ids=["LF", "CR", "CRCRLF", "empty cells", "reversed", "decimals", "BOM", "UTF-16", "gzip"],
+    ids=["LF", "CR", "CRCRLF", "empty cells", "reversed", "decimals", "BOM", "UTF-16", "1252", "gzip"],
 )
 def test_other_ways_of_saving_read_the_same(tmp_path, content):
     assert read(tmp_path, TEXT) == read(tmp_path, content)
@@ -71,7 +72,7 @@ def test_pair_files_are_told_from_corpora(tmp_path, line, expected):
 
 
 MISTAKES = {
-    "has no rows": "\n",
+    "has no rows to use": "\n",
     "line 1: the id 'id' .* remove any header": "id\ta\tb\tlabel\ti\tj\tno\tyes\tanswer\n" + TEXT,
     "line 1: the row has 1 column, .* with tabs": TEXT.replace("\t", ";"),
     "line 1: .* pairwise btsort predict": "1-2-1\ta\tb\t1\t0\t1",
@@ -90,7 +91,8 @@ MISTAKES = {
     "line 4: sentences 0 and 1 .* on line 1": TEXT + ROWS[0],
     "line 2: document 1-3-3 has no row for sentences 1 and 2": "\n".join(ROWS[:2]),
     "no row for sentences 0 and 2": ROWS[0].replace("1-3-3", "1-100000000-4999999950000000"),
-    "line 1: this is not UTF-8": TEXT.encode("cp1252"),
+    "line 1: this is not UTF-8.*--encoding": TEXT.replace("é", "привет").encode("cp1251"),
+    "line 1: this row runs into the next": TEXT.replace('."\tA', ".\tA"),
 }
 
 
