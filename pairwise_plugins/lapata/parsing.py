@@ -58,7 +58,9 @@ def find_model(model: str) -> Path:
         places += map(Path, (package and package.submodule_search_locations) or [])
     for place in places:
         # A model's package keeps its data one level down, in a folder named for its version.
-        for folder in (place, *sorted(place.glob(f"{place.name}-*") if place.is_dir() else [], reverse=True)):
+        is_package = any((place / name).is_file() for name in ("__init__.py", "meta.json"))
+        versions = place.glob("*-*") if is_package else []
+        for folder in (place, *sorted(versions, reverse=True)):
             if (folder / "config.cfg").is_file() and (folder / "meta.json").is_file():
                 return folder.resolve()
     package_name = model if model.isidentifier() else DEFAULT_PARSER

@@ -48,6 +48,8 @@ def test_a_model_by_folder_package_or_variable(tmp_path, monkeypatch):
     assert {find_model(name) for name in (str(folder), str(folder.parent), "en_tiny")} == {folder}
     monkeypatch.setenv("PAIRWISE_SPACY_MODEL", str(folder))
     assert Parser().name == "en_tiny-1"
+    renamed = folder.parent.rename(tmp_path / "my parser")
+    assert find_model(str(renamed)) == renamed / folder.name
 
 
 @pytest.mark.parametrize(
