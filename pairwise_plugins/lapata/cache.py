@@ -1,4 +1,4 @@
-"""Parses kept between runs, in an SQLite file that several processes can share."""
+"""Parses and their features, kept between runs, in an SQLite file that several processes can share."""
 
 import hashlib
 import json
@@ -7,15 +7,17 @@ import sqlite3
 import sys
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import Any, TypeVar
 
 from pairwise_plugins.data.paragraph import Word
 from pairwise_plugins.errors import first_line
 
 Parse = tuple[Word, ...]
+Entry = TypeVar("Entry")
 CACHE_VARIABLE = "PAIRWISE_CACHE"
 # The version is in the name, so that releases with different formats never read each other's file.
 CACHE_FILE = "parses-v1.sqlite"
@@ -38,35 +40,49 @@ class ParseCache:
     """The parses of one parser, by text. A cache that cannot be used costs time and a warning, no more."""
 
     def __init__(self, parser_fingerprint: str) -> None:
-        self._prefix = parser_fingerprint.encode() + b"\0"
+        self._parser = parser_fingerprint
         self._path = cache_folder() / CACHE_FILE
         self._usable = True
 
     def read(self, texts: Iterable[str]) -> Iterator[tuple[str, Parse]]:
         """Those of `texts` that are stored, each with its parse."""
+        return self.read_kind("", texts, lambda words: tuple(map(Word._make, words)))
+
+    def write(self, parses: Mapping[str, Parse]) -> None:
+        """Store `parses`, in one transaction."""
+        self.write_kind("", parses)
+
+    def read_kind(
+        self, kind: str, texts: Iterable[str], build: Callable[[Any], Entry]
+    ) -> Iterator[tuple[str, Entry]]:
+        """Those of `texts` that have an entry of this `kind`, each with what `build` makes of its JSON."""
         if not self._usable:
             return
         with self._giving_up_on_failure(), closing(self._connect()) as database:
             remaining = iter(texts)
-            while batch := {self._key(text): text for text in islice(remaining, _KEYS_A_QUERY)}:
+            while batch := {self._key(kind, text): text for text in islice(remaining, _KEYS_A_QUERY)}:
                 query = f"SELECT key, words FROM parses WHERE key IN ({','.join('?' * len(batch))})"
                 # Fetched whole, so that no lock is held while the caller works.
                 for key, stored in database.execute(query, list(batch)).fetchall():
-                    if (parse := _decode(stored)) is not None:
-                        yield batch[key], parse
+                    try:
+                        entry = build(json.loads(zlib.decompress(stored)))
+                    except (zlib.error, ValueError, TypeError):
+                        continue  # it fails zlib's checksum, and will be made again
+                    yield batch[key], entry
 
-    def write(self, parses: Mapping[str, Parse]) -> None:
-        """Store `parses`, in one transaction."""
+    def write_kind(self, kind: str, entries: Mapping[str, object]) -> None:
+        """Store something else that was made from each text's parse, in one transaction."""
         if not self._usable:
             return
         rows = [
-            (self._key(text), zlib.compress(json.dumps(parse).encode())) for text, parse in parses.items()
+            (self._key(kind, text), zlib.compress(json.dumps(entry).encode()))
+            for text, entry in entries.items()
         ]
         with self._giving_up_on_failure(), closing(self._connect()) as database, database:
             database.executemany("INSERT OR REPLACE INTO parses VALUES (?, ?)", rows)
 
-    def _key(self, text: str) -> bytes:
-        return hashlib.blake2b(self._prefix + text.encode(), digest_size=16).digest()
+    def _key(self, kind: str, text: str) -> bytes:
+        return hashlib.blake2b(f"{self._parser}{kind}\0{text}".encode(), digest_size=16).digest()
 
     def _connect(self) -> sqlite3.Connection:
         # The parses spell out the users' text, so the folder is theirs alone.
@@ -91,11 +107,3 @@ class ParseCache:
                 ParsingWarning,
                 stacklevel=1,
             )
-
-
-def _decode(stored: bytes) -> Parse | None:
-    """None for an entry that fails zlib's checksum, which is then parsed again."""
-    try:
-        return tuple(map(Word._make, json.loads(zlib.decompress(stored))))
-    except (zlib.error, ValueError, TypeError):
-        return None

@@ -1,14 +1,13 @@
 """The `lapata` host: Lapata, "Probabilistic Text Structuring" (ACL 2003)."""
 
 import os
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from pairwise_plugins.checkpoint import CONFIG_FILE, WEIGHTS_FILE, Checkpoint, writing_checkpoint
 from pairwise_plugins.data import Paragraph
@@ -18,23 +17,16 @@ from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.host import Prediction
-from pairwise_plugins.lapata.cache import Parse, ParsingWarning
+from pairwise_plugins.lapata.cache import ParsingWarning
 from pairwise_plugins.lapata.counts import Counts
-from pairwise_plugins.lapata.features import extract, feature_set_names, relation_of
-from pairwise_plugins.lapata.parsing import MAX_CHARACTERS, PARSER_VARIABLE, Parser, find_model
+from pairwise_plugins.lapata.features import feature_set_names, relation_of
+from pairwise_plugins.lapata.parsing import PARSER_VARIABLE, Parser, find_model
+from pairwise_plugins.lapata.sentences import Sentence, from_parse, from_texts
 from pairwise_plugins.lapata.smoothing import SMOOTHINGS
 from pairwise_plugins.lapata.transitions import SCORES, Reason, Transitions
 from pairwise_plugins.options import check_choice, check_count, check_known, option_names
 
-#: A sentence's pairs of features grow with the square of its length.
-MAX_WORDS = 1000
 _GIVEN_PARSES = "CoNLL-U"
-
-
-class _Sentence(NamedTuple):
-    features: list[str]
-    words: int
-    truncated: bool
 
 
 class LapataHost:
@@ -179,7 +171,7 @@ class LapataHost:
             {_GIVEN_PARSES if text.parses else self._parser.name for text in paragraphs if len(text)}
         )
 
-    def _read_for_use(self, paragraphs: Sequence[Paragraph]) -> list[list[_Sentence]]:
+    def _read_for_use(self, paragraphs: Sequence[Paragraph]) -> list[list[Sentence]]:
         trained_on = self._transitions.counts.parsers
         for name in set(self._parsers_of(paragraphs)) - {*trained_on, *self._warned_of}:
             self._warned_of.add(name)
@@ -191,25 +183,13 @@ class LapataHost:
             )
         return self._read(paragraphs)
 
-    def _read(self, paragraphs: Sequence[Paragraph]) -> list[list[_Sentence]]:
+    def _read(self, paragraphs: Sequence[Paragraph]) -> list[list[Sentence]]:
         """Each sentence's features, from its paragraph's own parses if there are any."""
         unparsed = [clean(sentence) for text in paragraphs if not text.parses for sentence in text.sentences]
-        parsed = {
-            sentence: self._sentence(parse, len(sentence) > MAX_CHARACTERS)
-            for sentence, parse in (self._parser.parse(unparsed) if unparsed else [])
-        }
+        parsed = from_texts(unparsed, self._sets, self._parser) if unparsed else {}
         return [
-            [self._sentence(parse, False) for parse in text.parses]
+            [from_parse(parse, self._sets) for parse in text.parses]
             if text.parses
             else [parsed[clean(sentence)] for sentence in text.sentences]
             for text in paragraphs
         ]
-
-    def _sentence(self, parse: Parse, truncated: bool) -> _Sentence:
-        if len(parse) > MAX_WORDS:
-            parse = tuple(
-                word._replace(head=0) if word.head > MAX_WORDS else word for word in parse[:MAX_WORDS]
-            )
-            truncated = True
-        # Interned, a corpus holds each feature's text once.
-        return _Sentence(list(map(sys.intern, extract(parse, self._sets))), len(parse), truncated)

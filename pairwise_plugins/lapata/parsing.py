@@ -27,13 +27,13 @@ class Parser:
     def __init__(self, model: str | None = None) -> None:
         self.folder = find_model(model or os.environ.get(PARSER_VARIABLE) or DEFAULT_PARSER)
         self.name = _model_name(self.folder)
-        self._cache = ParseCache(_fingerprint(self.folder))
+        self.cache = ParseCache(_fingerprint(self.folder))
         self._pipeline: Pipeline | None = None
 
     def parse(self, sentences: Iterable[str]) -> Iterator[tuple[str, Parse]]:
         """Each distinct sentence with its parse, in no particular order."""
         missing = dict.fromkeys(sentences)
-        for sentence, parse in self._cache.read(list(missing)):
+        for sentence, parse in self.cache.read(list(missing)):
             del missing[sentence]
             yield sentence, parse
         if not missing:
@@ -45,7 +45,7 @@ class Parser:
             while batch := list(islice(remaining, _SENTENCES_A_WRITE)):
                 texts = [sentence[:MAX_CHARACTERS] for sentence in batch]
                 parses = dict(zip(batch, self._pipeline(texts), strict=True))
-                self._cache.write(parses)
+                self.cache.write(parses)
                 bar.update(len(batch))
                 yield from parses.items()
 

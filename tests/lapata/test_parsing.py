@@ -12,7 +12,7 @@ import pytest
 
 from pairwise_plugins.data.paragraph import Word
 from pairwise_plugins.errors import OptionError, PairwiseError
-from pairwise_plugins.lapata import parsing, pipeline
+from pairwise_plugins.lapata import parsing, pipeline, sentences
 from pairwise_plugins.lapata.cache import CACHE_FILE, ParseCache, ParsingWarning, cache_folder
 from pairwise_plugins.lapata.parsing import Parser, find_model
 
@@ -69,6 +69,20 @@ def test_each_sentence_is_parsed_once_for_each_model(tmp_path, parsed):
     assert dict(Parser(one).parse(texts)) == expected
     assert parsed == texts
     assert dict(Parser(retrained).parse(texts[:1])) and len(parsed) == 1201
+
+
+def test_features_are_cached_by_their_sets_and_rules(tmp_path, parsed, monkeypatch):
+    parser, asked = Parser(str(model_folder(tmp_path / "model"))), []
+    extract = sentences.extract
+    monkeypatch.setattr(sentences, "extract", lambda parse, sets: asked.append(sets) or extract(parse, sets))
+    texts = ["cat", "x" * 6000]
+    expected = {"cat": (["noun:cat"], 1, False), texts[1]: (["noun:" + "x" * 5000], 1, True)}
+    for _ in range(2):
+        assert sentences.from_texts(texts, ["nouns"], parser) == expected
+    assert sentences.from_texts(["cat"], ["verbs"], parser) == {"cat": ([], 1, False)}
+    monkeypatch.setattr(sentences, "_rules", lambda: "newer")
+    assert sentences.from_texts(texts, ["nouns"], parser) == expected
+    assert (len(asked), len(parsed)) == (5, 2)
 
 
 def test_a_damaged_entry_is_parsed_again(tmp_path, parsed, cache):

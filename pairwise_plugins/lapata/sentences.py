@@ -1,0 +1,65 @@
+"""What the model reads of a sentence. Finding the features is a third of its work, so they are cached too."""
+
+import hashlib
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import islice
+from typing import Any, NamedTuple
+
+from pairwise_plugins.lapata.cache import Parse
+from pairwise_plugins.lapata.features import extract
+from pairwise_plugins.lapata.parsing import MAX_CHARACTERS, Parser
+from pairwise_plugins.version import __version__
+
+#: A sentence's pairs of features grow with the square of its length.
+MAX_WORDS = 1000
+_SENTENCES_A_WRITE = 8192
+
+
+class Sentence(NamedTuple):
+    """Its features, its number of words, and whether only a part of it was read."""
+
+    features: list[str]
+    words: int
+    truncated: bool
+
+
+def from_parse(parse: Parse, sets: Sequence[str], truncated: bool = False) -> Sentence:
+    """The sentence with the features of `sets`."""
+    if len(parse) > MAX_WORDS:
+        parse = tuple(word._replace(head=0) if word.head > MAX_WORDS else word for word in parse[:MAX_WORDS])
+        truncated = True
+    return _build((extract(parse, sets), len(parse), truncated))
+
+
+def from_texts(texts: Iterable[str], sets: Sequence[str], parser: Parser) -> dict[str, Sentence]:
+    """The same for each distinct text, from the cache or else through the parser."""
+    kind, distinct = "+".join([_rules(), *sets]), dict.fromkeys(texts)
+    found = dict(parser.cache.read_kind(kind, distinct, _build))
+    if missing := [text for text in distinct if text not in found]:
+        made = (
+            (text, from_parse(parse, sets, len(text) > MAX_CHARACTERS))
+            for text, parse in parser.parse(missing)
+        )
+        while batch := dict(islice(made, _SENTENCES_A_WRITE)):
+            parser.cache.write_kind(kind, batch)
+            found |= batch
+    return found
+
+
+def _build(fields: Any) -> Sentence:
+    features, words, truncated = fields
+    # Interned, a corpus holds each feature's text once.
+    return Sentence(list(map(sys.intern, features)), words, truncated)
+
+
+@cache
+def _rules() -> str:
+    """A hash of the code that finds features, so that no edit or upgrade ever reads stale ones."""
+    digest = hashlib.sha256(__version__.encode())
+    for name in ("features.py", "sentences.py", "words.py"):
+        if (source := files("pairwise_plugins.lapata") / name).is_file():
+            digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
