@@ -10,7 +10,7 @@ from pairwise_plugins.checkpoint import CARD_FILE
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.evaluation import evaluate
-from pairwise_plugins.experiments.benchmark_measures import hardware
+from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.files import atomic_text
 from pairwise_plugins.hosts.devices import choose_device
 

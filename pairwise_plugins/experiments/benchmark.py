@@ -24,6 +24,7 @@ from pairwise_plugins.experiments import benchmark_measures as measures
 from pairwise_plugins.experiments.benchmark_measures import Work
 from pairwise_plugins.experiments.benchmark_rivals import Pair, Rivals
 from pairwise_plugins.experiments.benchmark_settings import CROSS_ENCODER, LIMIT, OURS, Settings
+from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.hosts import NeuralHost
 from pairwise_plugins.hosts.devices import choose_device, fast_dtype, speed_up_inference
 from pairwise_plugins.hosts.warm_start import neural_host_class
@@ -57,6 +58,7 @@ def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
     return {
         "format_version": 1,
         "repeats": settings.repeats,
+        "backbone": settings.backbone,
         "versions": {library: version(library) for library in libraries},
         "runs": runs,
     }
@@ -103,7 +105,7 @@ class _Run:
             tables += self._encoder_tables(name, None if index else orderer, berson=not index)
         return {
             "device": str(self.device),
-            "hardware": measures.hardware(self.device),
+            "hardware": hardware(self.device),
             "threads": torch.get_num_threads(),
             "dtype": str(self.dtype).removeprefix("torch."),
             "paragraphs": len(self.sample),

@@ -1,12 +1,9 @@
 """Clocks, memory gauges and the machine's limit, for the benchmark."""
 
-import platform
 import statistics
 import time
 import weakref
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -96,14 +93,3 @@ def operations_per_token(config: Any) -> int:
     """Floating-point operations in the stock model's linear layers, for one token's forward pass."""
     layers = config.num_hidden_layers * getattr(config, "inner_group_num", 1)
     return int(2 * layers * config.hidden_size * (4 * config.hidden_size + 2 * config.intermediate_size))
-
-
-def hardware(device: torch.device) -> str:
-    """The name of the card or the processor."""
-    if device.type == "cuda":
-        return str(torch.cuda.get_device_name(device))
-    with suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
-    return platform.processor() or platform.machine()

@@ -26,6 +26,8 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
     """The report as Markdown."""
     versions = ", ".join(f"{library} {number}" for library, number in report["versions"].items())
     yield f"Medians of {report['repeats']}; {versions}."
+    if backbone := report.get("backbone"):
+        yield f"The pair encoders' backbone is {backbone}, in place of their own."
     for run in report["runs"]:
         machine = "{hardware} ({device}, {dtype}, CPU threads: {threads})".format(**run)
         yield from ("", f"{machine}: {run['paragraphs']} paragraphs, {run['pairs']} pairs.")

@@ -2,17 +2,14 @@
 
 import gc
 import logging
-import platform
-import re
 import shutil
 import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import Timeout
 
@@ -21,6 +18,7 @@ from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import PairwiseError, first_line
 from pairwise_plugins.experiments.config import Spec
 from pairwise_plugins.experiments.folder import OutputFolder, read_record, write_record
+from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.experiments.plan import Job
 from pairwise_plugins.experiments.scores import save_arrays, score_paragraphs
 from pairwise_plugins.experiments.team import Team
@@ -126,7 +124,7 @@ class Worker:
             "seconds": round(time.monotonic() - started, 1),
             "resumed": resuming,
             "inherited": inherited,
-            "hardware": _hardware(job),
+            "hardware": hardware(_training_device(job, result.steps)),
             "processes": team.size,
             "workers": self._shift.workers,
             "backbones": [source for source in sources if not Path(source).is_absolute()],
@@ -139,7 +137,7 @@ class Worker:
 
     def _score(self, job: Job, training: Spec) -> None:
         started, test = time.monotonic(), job.test
-        read = load_corpus(test["path"], split="test", limit=test["limit"], format=test["format"])
+        read = load_corpus(test["path"], split="test", **test["reading"])
         paragraphs = [paragraph for paragraph in read if len(paragraph)]
         device = "cpu" if job.options.get("cpu") else None
         orderer = Orderer.from_pretrained(self._folder.model(job.training_key), device=device)
@@ -166,19 +164,10 @@ def is_out_of_memory(cause: str) -> bool:
     return "out of memory" in cause or "ALLOC_FAILED" in cause
 
 
-def _gpu(job: Job) -> Any:
-    """`torch.cuda`, if this job runs there. A host without torch is not made to import it."""
-    torch = sys.modules.get("torch")
-    return torch.cuda if torch and torch.cuda.is_initialized() and not job.options.get("cpu") else None
+def _training_device(job: Job, steps: int) -> str:
+    """Where a job has just trained. A host that fits itself takes no steps, and may have no torch."""
+    if not steps or job.options.get("cpu"):
+        return "cpu"
+    import torch
 
-
-def _hardware(job: Job) -> str:
-    if cuda := _gpu(job):
-        return str(cuda.get_device_name())
-    torch = sys.modules.get("torch")
-    if torch and torch.backends.mps.is_available() and not job.options.get("cpu"):
-        return "Apple GPU"
-    with suppress(OSError):
-        if found := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
-            return found[1]
-    return f"{platform.processor() or platform.machine()} CPU"
+    return "cuda" if torch.cuda.is_initialized() else "mps" if torch.backends.mps.is_available() else "cpu"

@@ -9,6 +9,7 @@ from typing import Any
 from pairwise_plugins import registry
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.corpus import load_corpus
+from pairwise_plugins.data.reading import ReadingOptions
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.experiments.config import MODEL_KEYS, Experiment, Spec, merged
 from pairwise_plugins.experiments.folder import digest
@@ -64,21 +65,22 @@ class Inputs:
         self._reads = recorded is None
         self.known = dict(recorded or {})
 
-    def corpus(self, name: str, split: str, limit: Any, format: str | None) -> Spec:
+    def corpus(self, name: str, split: str, limit: Any, format: str | None, reading: Spec) -> Spec:
         """The `path`, `hash` and number of `paragraphs` of the first `limit` paragraphs of a file."""
         path = ((self._data_dir or Path()) / Path(name).expanduser()).absolute()
-        key = f"corpus {name} {limit} {format}"
+        key = f"corpus {name} {limit} {format}" + (f" {digest(reading)}" if reading else "")
         if self._reads and key not in self.known:
             if not path.exists():
                 raise InputError(f"{path} does not exist; pass --data-dir with a folder that holds {name}")
-            read = load_corpus(path, split=split, limit=limit, format=format)
+            read = load_corpus(path, split=split, limit=limit, format=format, **reading)
             kept = [paragraph for paragraph in read if len(paragraph) > (split != "test")]
             if not kept:
                 raise InputError(f"{path} has no paragraph to use")
             parses = [paragraph.parses for paragraph in kept]
             content = digest([fingerprint(kept), parses]) if any(parses) else fingerprint(kept)
             self.known[key] = {"hash": content, "paragraphs": len(kept)}
-        return {"path": str(path), "limit": limit, "format": format, **self.known.get(key, _UNREAD)}
+        how = {"limit": limit, "format": format, **reading}
+        return {"path": str(path), "reading": how, **self.known.get(key, _UNREAD)}
 
     def model(self, name: str) -> tuple[str, str]:
         """Where a backbone or saved model is, and its identity: a hub id, or the hash of a folder."""
@@ -159,8 +161,13 @@ def _job(experiment: Experiment, inputs: Inputs, model: str, corpus: str, seed: 
         paths = [path for path, _ in found]
         options[name], recipe[name] = paths if name == "backbone" else paths[0], [key for _, key in found]
 
+    reading = {name: options[name] for name in ReadingOptions.__annotations__ if name in options}
+    if len(config.columns) == 1:
+        reading["columns"] = config.columns[0].split(",")
+
     def split(name: str, limit: int | None) -> Spec:
-        return inputs.corpus(source.get(name, f"{corpus}/{name}.jsonl.gz"), name, limit, config.format)
+        file = source.get(name, f"{corpus}/{name}.jsonl.gz")
+        return inputs.corpus(file, name, limit, config.format, reading)
 
     splits = {"train": split("train", next(iter(config.train_limit), None))}
     if experiment.validate:

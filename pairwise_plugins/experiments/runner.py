@@ -87,12 +87,14 @@ def train_and_score(
     models, corpora = selection.resolve(experiment)
     preview(experiment, folder, None, selection)
     if experiment.synthetic:
-        folder.update_run(asdict(experiment), {})
-        with folder.lock("synthetic"):
-            synthetic.make_backbones(folder.root / "synthetic")
-            if data_dir is None:
-                data_dir = folder.root / "synthetic" / "corpora"
-                synthetic.make_corpora(data_dir, corpora)
+        # In any process but the first of a launch, transformers saves nothing.
+        if team.leads:
+            folder.update_run(asdict(experiment), {})
+            with folder.lock("synthetic"):
+                synthetic.make_backbones(folder.root / "synthetic")
+                synthetic.make_corpora(folder.root / "synthetic" / "corpora", [] if data_dir else corpora)
+        data_dir = data_dir or folder.root / "synthetic" / "corpora"
+        team.agree(None)
     inputs = Inputs(data_dir, _tiny_backbones(folder))
     jobs = plan_jobs(experiment, inputs, models, corpora)
     folder.update_run(asdict(experiment), inputs.known)

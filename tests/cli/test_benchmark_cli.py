@@ -51,6 +51,7 @@ def test_every_part_is_measured_on_the_same_paragraphs_and_weights(benchmark, tr
 def test_one_part_of_bert_as_a_table(benchmark, tiny_bert):
     code, output, _ = benchmark("--parts", "inference", "--backbone", tiny_bert, "--batch-sizes", 3)
     assert (code, output.count("| ours")) == (0, 1)
+    assert f"backbone is {tiny_bert}, in place" in output
     assert "Medians of 5" in output and "CrossEncoder in batches of 3" in output
     assert float(output.split("at most ")[1].split(":")[0]) < 1e-4
 

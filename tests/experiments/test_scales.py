@@ -162,6 +162,24 @@ def test_mixed_precision_does_not_round_the_kept_scores(cli, tmp_path):
     assert not logits.allclose(logits.bfloat16().float(), rtol=1e-5)
 
 
+def test_only_the_first_process_makes_the_synthetic_inputs(tmp_path):
+    class WaitingError(Exception):
+        pass
+
+    class Member:
+        size, leads = 2, False
+
+        def agree(self, _):
+            raise WaitingError
+
+    folder = OutputFolder(tmp_path)
+    with pytest.raises(WaitingError):
+        runner.train_and_score(
+            load_experiment("smoke"), folder, None, runner.Selection(), Member(), command=""
+        )
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_under_accelerate_launch(launch, root, tmp_path):
     done = launch(
         *("--scale", "smoke", "--corpora", "acl", "--models", "joint", "joint-crf", "--tables", "joint"),
