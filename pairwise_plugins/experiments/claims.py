@@ -79,6 +79,8 @@ def judge_claims(experiment: Experiment, cells: Cells) -> list[Spec]:
                     outcome = verdict(found["low"], found["high"], **rule)
                     tests.append({**test, **found, "verdict": outcome})
             outcomes = {test["verdict"] for test in tests}
+            if 0 < len(tests) < len(claim["tests"]):
+                outcomes.add(UNTOLD)  # beating one is not beating both
             records.append(
                 {
                     "claim": key,

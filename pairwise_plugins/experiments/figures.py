@@ -63,7 +63,7 @@ def _draw_published(panel: Any, table: Spec, metric: str, rows: list[str], corpu
     column, points = table["metrics"].index(metric), {}
     for place, row in enumerate(rows):
         figures = table["published"].get(row, {}).get(corpus, "").split()
-        if column < len(figures) and figures[column] != "-":
+        if figures and figures[column] != "-":
             points[place] = float(figures[column])
     if points:
         panel.plot(list(points), list(points.values()), "x--", color="0.4", linewidth=1, label="published")

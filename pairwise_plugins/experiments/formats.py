@@ -81,7 +81,7 @@ def _latex_text(entry: Entry) -> str:
 
 def latex(title: str, tables: Sequence[Table]) -> str:
     """A float for each table, shrunk to the page if need be."""
-    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}, and LuaLaTeX or XeLaTeX for text in other scripts."]
     for table in tables:
         rows: list[Sequence[Entry]] = [table.header, *table.rows]
         header, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in rows)
@@ -117,7 +117,7 @@ def comma_separated(_title: str, tables: Sequence[Table]) -> str:
         names += [name, f"{name} low", f"{name} high"] if has_interval else [name]
     stream = io.StringIO()
     writer = csv.DictWriter(stream, list(dict.fromkeys(names)), lineterminator="\n")
-    writer.writeheader()
+    writer.writerow({name: _spreadsheet_text(name) for name in names})
     writer.writerows(records)
     return stream.getvalue()
 

@@ -23,8 +23,8 @@ _METHOD = (
     f"Each test is a paired bootstrap over test paragraphs ({PAIRED_RESAMPLES:,} resamples). A gain **held** "
     "if its 95% interval lies above zero, and **failed** if it lies below. A claim of equality held if the "
     "interval lies within its margin (for a claim of no gain, below the margin), and failed if it lies "
-    "wholly beyond. Anything else **could not be told**. A claim with several tests held if all did, and "
-    "failed if one did. There is no correction for the number of claims."
+    "wholly beyond. Anything else **could not be told**. A claim with several tests held if all were run and "
+    "held, and failed if one failed. There is no correction for the number of claims."
 )
 _SEEDS = (
     "The intervals cover the choice of test paragraphs, **not the variance of training**: a verdict is "

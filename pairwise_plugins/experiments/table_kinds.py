@@ -74,9 +74,7 @@ def _metrics(results: Results, table: Spec, corpus: str) -> Body:
     if any(corpus in figures for figures in published.values()):
         header += [f"published {name}" for name in header[1:]]
         for key, entries in rows.items():
-            # A row that is not ours to publish, or a column that a config has added, stays empty.
-            figures = published.get(key, {}).get(corpus, "").split()
-            entries += [*figures, *[""] * len(columns)][: len(columns)]
+            entries += published.get(key, {}).get(corpus, "").split() or [""] * len(columns)
     return Body(header, {key: entries for key, entries in rows.items() if set(entries[1:]) - {"", "-"}})
 
 
@@ -89,6 +87,13 @@ def _decoders(results: Results, table: Spec, corpus: str) -> Body:
             entries = [entry(results.cell(f"{model}/{key}", corpus), column) for key in decoders]
             body.rows[f"{model}/{column}"] = [results.models[model], column_name(column), *entries]
     return body
+
+
+def _check_decoders(experiment: Experiment, table: Spec, where: str) -> None:
+    named = [Row.parse(row).decoder for row in table.get("rows", []) if "/" in row]
+    keys = {*named, *table.get("decoders", ["auto"])}
+    if len({experiment.decoder(key)["label"] for key in keys}) < len(keys):
+        raise OptionError(f"{where}: its decoders head the columns, so each needs a label of its own")
 
 
 def _test_differences(cells: Cells, table: Spec, corpus: str) -> Spec:
@@ -160,7 +165,7 @@ def _check_lengths(experiment: Experiment, table: Spec, where: str) -> None:
 
 KINDS = {
     "metrics": Kind(_metrics),
-    "decoders": Kind(_decoders),
+    "decoders": Kind(_decoders, check=_check_decoders),
     "differences": Kind(_differences, _test_differences, {"against": str}, _check_against),
     "lengths": Kind(_lengths, _split_by_length, {"lengths": list}, _check_lengths),
 }

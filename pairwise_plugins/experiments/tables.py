@@ -1,5 +1,7 @@
 """Tables: checking their entries in a config, and building them from a result file with their sizes."""
 
+import re
+
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.evaluation.report import METRICS
 from pairwise_plugins.experiments.config import Experiment, Row, Spec, check_entry
@@ -13,10 +15,11 @@ from pairwise_plugins.options import check_choice
 KINDS["anova"] = ANOVA_TABLE
 _KEYS: Spec = {
     **dict.fromkeys(("title", "kind", "note"), str),
-    **dict.fromkeys(("rows", "decoders", "metrics", "corpora"), list),
+    **dict.fromkeys(("rows", "decoders", "metrics", "published_metrics", "corpora"), list),
     "published": dict,
 }
 _FIGURE_KEYS = dict.fromkeys(("title", "table", "metric", "decoder"), str)
+_PUBLISHED_FIGURE = re.compile(r"-|[-+]?\d*\.?\d+")
 _COLUMNS = [*METRICS, *(f"{metric}.{statistic}" for metric in METRICS for statistic in STATISTICS)]
 
 
@@ -28,12 +31,12 @@ def check_tables(experiment: Experiment) -> None:
         check_choice(f"{where}: kind", name, KINDS)
         kind = KINDS[name]
         check_entry(table, _KEYS | kind.keys, where, tuple(kind.keys))
-        for column in table.get("metrics", []):
+        for column in [*table.get("metrics", []), *table.get("published_metrics", [])]:
             check_choice(f"{where}: a metric", column, _COLUMNS)
         for corpus in table.get("corpora", []):
             check_choice(f"{where}: a corpus", corpus, experiment.corpora)
         for name, figures in table.get("published", {}).items():
-            check_entry(figures, dict.fromkeys(figures, str), f"{where}.published.{name}")
+            _check_published(figures, f"{where}.published.{name}")
         if not all(isinstance(row, str) for row in table.get("rows", [])) or not experiment.rows(key):
             raise OptionError(f"{where}: rows must list one model or more")
         for row in experiment.rows(key):
@@ -43,9 +46,18 @@ def check_tables(experiment: Experiment) -> None:
     for key, figure in experiment.figures.items():
         check_entry(figure, _FIGURE_KEYS, f"figures.{key}", tuple(_FIGURE_KEYS))
         check_choice(f"figures.{key}: table", figure["table"], experiment.tables)
-        check_choice(
-            f"figures.{key}: metric", figure["metric"], resolved(experiment, figure["table"])["metrics"]
-        )
+        table = resolved(experiment, figure["table"])
+        means = [column for column in table["metrics"] if column in METRICS]
+        check_choice(f"figures.{key}: metric", figure["metric"], means)
+        decoders = dict.fromkeys(Row.parse(row).decoder for row in table["rows"])
+        check_choice(f"figures.{key}: decoder", figure["decoder"], decoders)
+
+
+def _check_published(by_corpus: Spec, where: str) -> None:
+    check_entry(by_corpus, dict.fromkeys(by_corpus if isinstance(by_corpus, dict) else (), str), where)
+    for corpus, figures in by_corpus.items():
+        if not all(_PUBLISHED_FIGURE.fullmatch(figure) for figure in figures.split()):
+            raise OptionError(f"{where}: {corpus} must hold a number or - for each metric, not {figures!r}")
 
 
 def resolved(experiment: Experiment, key: str) -> Spec:
@@ -53,10 +65,16 @@ def resolved(experiment: Experiment, key: str) -> Spec:
     defaults = {"title": key, "kind": "metrics", "metrics": ["accuracy", "tau", "pmr"]}
     table = {"key": key, **defaults, "corpora": list(experiment.corpora), **experiment.tables[key]}
     table["rows"] = [str(row) for row in experiment.rows(key)]
-    table["published"] = {
-        str(Row.parse(name)) if Row.parse(name).model in experiment.models else name: figures
-        for name, figures in table.get("published", {}).items()
-    }
+    given = table.pop("published_metrics", table["metrics"])
+
+    def by_column(figures: str) -> str:
+        known = dict(zip(given, figures.split(), strict=False))
+        return " ".join(known.get(column, "-") for column in table["metrics"])
+
+    published, table["published"] = table.get("published", {}), {}
+    for name, by_corpus in published.items():
+        row = str(Row.parse(name)) if Row.parse(name).model in experiment.models else name
+        table["published"][row] = {corpus: by_column(figures) for corpus, figures in by_corpus.items()}
     table.pop("decoders", None)
     return table
 
@@ -75,8 +93,12 @@ def build_table(results: Results, table: Spec, corpus: str, *, brief: bool = Fal
         body.header.append("Training")
         for key, entries in body.rows.items():
             entries.append(trained.get(key, ""))
-    for first in {found[0]["model"]: found[0] for found in jobs.values()}.values():
-        body.notes += _inheritance(results, first)
+    firsts = {found[0]["model"]: found[0] for found in jobs.values()}.values()
+    body.notes += [note for job in firsts for note in _inheritance(results, job)]
+    # Equal training is not equal input: BERSON reads only the start of a long sentence.
+    cuts = [(results.models[job["model"]], job["truncated_sentences"]) for job in firsts]
+    if listed := "; ".join(f"{count:,} by {label}" for label, count in cuts if count):
+        body.notes.append(f"Test sentences read only in part: {listed}.")
     rows: list[list[Entry]] = list(body.rows.values())
     if brief and (
         missing := [row for row in rows if NOT_RUN in row and all(isinstance(item, str) for item in row)]

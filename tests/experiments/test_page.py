@@ -51,9 +51,12 @@ def test_a_claim_needs_all_its_tests_and_says_how_many_were_run(lab):
     claim("mixed", ["good", "bad"], ["bad", "good"])
     claim("open", ["good", "bad"], ["good", "good"])
     claim("partial", ["good", "bad"], ["absent", "bad"])
+    lab.add('[claims.mean]\nstatement = "mean"\n[[claims.mean.tests]]\nlabel = "x"\nmetric = "tau"')
+    lab.add('differences = [["good", "bad"], ["absent", "bad"]]')
     claim("unrun", ["absent", "bad"])
     lab.run("--models", "good", "bad")
-    expected = ["mixed | failed", "open | could not be told", "partial | held (1 of 2)", "unrun | not run"]
+    expected = ["mixed | failed", "open | could not be told", "partial | could not be told (1 of 2)"]
+    expected += ["mean | held (1 of 2)", "unrun | not run"]
     assert "\n".join(f"| {line} |" for line in expected) in (lab.output / "results.md").read_text()
 
 
@@ -63,6 +66,25 @@ def test_text_stays_text():
     assert r"| =a\|b\_c \& \[x\] | -0.500 [-0.750, 0.250] |" in markdown and r"5% \<b\>" in markdown
     assert r"=a\textbar{}b\_c \& {[}x{]} & $-0.500$" in latex and r"5\% \textless{}b" in latex
     assert csv == "Model,tau,tau low,tau high\n'=a|b_c & [x],-0.50000,-0.75000,0.25000\n"
+    assert FORMATS["csv"]("T", [Table("", ["=1+1"], [["a"]])]) == "'=1+1\na\n"
+
+
+def test_published_figures_stay_under_their_own_metric(lab):
+    lab.add('[tables.x]\nrows = ["good"]\nmetrics = ["pmr", "pair_accuracy", "tau"]')
+    lab.add('published_metrics = ["accuracy", "tau", "pmr"]\npublished.Theirs.toy = "70 0.8 50"')
+    lab.run("--tables", "x")
+    table = (lab.output / "tables" / "x.md").read_text()
+    assert "published PMR | published P-Acc | published tau |" in table
+    assert "| Theirs |  |  |  | 50 | - | 0.8 |" in table
+
+
+def test_a_table_names_the_rows_that_read_less(lab):
+    lab.run("--stage", "score")
+    record = next((lab.output / "scores").glob("*.json"))
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"truncated_sentences": 7}))
+    lab.run()
+    [model] = (job["model"] for job in lab.results().jobs if job["key"] == record.stem)
+    assert f"read only in part: 7 by {model}." in (lab.output / "tables" / "main.md").read_text()
 
 
 def test_one_page_from_several_runs_and_bad_result_files(lab, cli):

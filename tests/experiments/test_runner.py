@@ -11,6 +11,7 @@ import pytest
 from pairwise_plugins import Orderer
 from pairwise_plugins.data import read_paragraphs
 from pairwise_plugins.evaluation import evaluate
+from pairwise_plugins.experiments.scores import load_arrays
 from pairwise_plugins.experiments.workers import worker_environments
 
 
@@ -68,6 +69,15 @@ def test_nothing_is_trained_twice_and_nothing_stale_is_used(lab):
     lab.run()
     assert lab.fits()[3:] == ["1.5", "4.0"]
     assert lab.results().claims[0]["verdict"] == "held"
+
+
+def test_reading_options_reach_the_hash_and_the_test_split(lab):
+    (lab.data / "rows.csv").write_text("a,b,c\n" + "".join(f"0 a{n},1 b{n},2 c{n}\n" for n in range(4)))
+    lab.add('[corpora.rows]\ntrain = "rows.csv"\ntest = "rows.csv"')
+    for columns in ("a,b", "a,b,c"):
+        lab.run("--corpora", "rows", "--models", "good", "--stage", "score", "--set", f"columns={columns}")
+    sizes = [load_arrays(path)["sizes"].tolist() for path in (lab.output / "scores").glob("*.npz")]
+    assert sorted(sizes) == [[2] * 4, [3] * 4] and len(lab.fits()) == 2
 
 
 def test_a_changed_decoder_is_decoded_again(lab):
@@ -205,6 +215,14 @@ def test_ablations_over_seeds_and_lengths(lab):
         ('[tables.x]\nrows = ["god"]', [], "tables.x: a model must be one of good, bad"),
         ('[tables.x]\nrows = ["good/bean"]', [], "tables.x: a decoder must be"),
         ('[tables.x]\nrows = ["good"]\nkind = "lengths"', [], "needs the key 'lengths'"),
+        ('[tables.x]\nrows = ["good"]\npublished.a = 3', [], "published.a must be a table"),
+        ('[tables.x]\nrows = ["good"]\npublished.a.toy = "5%"', [], "a number or - for each"),
+        ("[decoders.topological]\nlabel = 'gold'", ["--set", "tables.main.kind=decoders"], "label of its"),
+        (
+            '[figures.x]\ntitle = ""\ntable = "main"\nmetric = "tau"\ndecoder = "beam-2"',
+            [],
+            "figures.x: decoder must be",
+        ),
         ("[decoders.beam-1]\noptions.width = 0", [], "width must be"),
         ("[broken", [], "toy.toml: Expected"),
         ("[corpora.absent]", [], "pass --data-dir"),
