@@ -1,9 +1,11 @@
 """`pairwise berson`"""
 
 import argparse
+import warnings
 
 from tqdm import tqdm
 
+from pairwise_plugins.answers.asking import UnknownTextWarning, unknown_text_message
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.terminal import printable, show, tell
 from pairwise_plugins.data.corpus import load_corpus
@@ -92,14 +94,18 @@ def run_predict(arguments: argparse.Namespace) -> None:
     if not paragraphs:
         raise InputError(f"{arguments.file} has no sentences to order")
     orderings = shared.chosen_orderer(arguments, decoder).order_many(paragraphs)
-    truncated = 0
+    warnings.simplefilter("ignore", UnknownTextWarning)  # one total instead of one a batch
+    truncated = unknown = 0
     with open_output(target) as stream, tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar:
         for paragraph, ordering in zip(bar, orderings, strict=True):
             stream.write(output_order_line(paragraph, ordering) + "\n")
             truncated += ordering.truncated
+            unknown += ordering.mostly_unknown
     if empty := len(corpus) - len(paragraphs):
         tell(f"warning: {arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
     if truncated:
         tell(f"warning: {truncation_message(truncated)}")
+    if unknown:
+        tell(f"warning: {unknown_text_message(unknown)}")
     if target is not None:
         tell(f"wrote {target}")

@@ -3,9 +3,11 @@
 import argparse
 import math
 import re
+import warnings
 
 from tqdm import tqdm
 
+from pairwise_plugins.answers.asking import UnknownTextWarning
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.evaluate import format_report
 from pairwise_plugins.cli.terminal import json_line, printable, show, tell
@@ -91,6 +93,7 @@ def _run_predict(arguments: argparse.Namespace) -> None:
     target = output_file(arguments.output, _PREDICTIONS, source=arguments.file, overwrite=arguments.overwrite)
     documents = _documents(arguments)
     orderer = shared.chosen_orderer(arguments, "auto")
+    warnings.simplefilter("ignore", UnknownTextWarning)  # `predict` logs one total instead
     judged = predict(orderer, documents, one_way=arguments.one_way, seed=arguments.seed)
     with open_output(target) as stream:
         for document in tqdm(judged, total=len(documents), unit="paragraph", disable=None, leave=False):

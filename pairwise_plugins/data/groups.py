@@ -32,7 +32,10 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as store:
             store.execute("CREATE TABLE rows (name TEXT, line INTEGER, fields TEXT)")
-            for line, row in rows:
+            for count, (line, row) in enumerate(rows, 1):
+                if grouping.group is None and count > MAX_SENTENCES:
+                    yield Record(line, InputError(f"{too_many_sentences()}, in a column for --group-by"))
+                    return
                 fault = row if isinstance(row, InputError) else _fault(row, grouping)
                 name = None if isinstance(row, InputError) else _group_name(row, grouping)
                 if fault is not None and name is None and reading.on_error == "skip":

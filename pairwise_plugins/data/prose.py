@@ -46,7 +46,8 @@ def split_prose(lines: Sequence[str], language: str | None) -> list[str]:
         may_start = not items or in_list or is_finished(previous) or previous.endswith(":")
         is_item = may_start and marker_length(line) > 0
         in_list = in_list or is_item
-        if is_item or not items or is_heading(previous, line, width) or (line[0].isupper() and not has_stops):
+        follows_heading = items == [[previous]] and is_heading(previous, line, width)
+        if is_item or not items or follows_heading or (line[0].isupper() and not has_stops):
             items.append([line])
         else:
             items[-1].append(line if _UNSPACED.match(previous[-1] + line[0]) else " " + line)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pairwise_plugins.data import columns
 from pairwise_plugins.data.cells import split_line
 from pairwise_plugins.data.lines import Line
-from pairwise_plugins.data.prose import is_finished
+from pairwise_plugins.data.prose import has_several_sentences, is_finished
 from pairwise_plugins.data.reading import Reading
 from pairwise_plugins.data.text import unmarked
 
@@ -17,7 +17,7 @@ _MOST_TITLE_LINES = 20
 _LIST_NUMBER = re.compile(r"([0-9]+\.)+|[A-Za-z]\.")
 # A tab after a speaker's name or in mid-sentence, and an opening word whose comma lacks its space.
 _NOT_A_DELIMITER = re.compile(
-    r"[^\t]*:\s*\t[^\t]*$|[A-Z][a-z]* [^\t]*[\w,] ?\t[a-z][^\t]*$"
+    r"[^\t]*:\s*\t[^\t]*$|[A-Z][a-z]* [^\t]*[\w,] ?\t[a-z][^\t]*[.!?]$"
     r"|[A-Z][a-z]+,(?:[a-z]|I )[^,;|\t]*$|[\u3040-\u9fff]+,[^;|\t]*$"
 )
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*$', re.IGNORECASE)
@@ -48,7 +48,7 @@ def find_shape(head: list[Line], reading: Reading, default: str) -> Shape:
         if found is not None:
             return found
     if not (delimiter := delimiter or _evident_delimiter(lines)):
-        delimiter = _steady_delimiter(lines) or default
+        delimiter = _steady_delimiter(lines) or _padding(lines) or default
         delimiter = "\t" if _is_punctuation(delimiter, lines) else delimiter
     rows = [(number, cells) for number, line in lines if (cells := split_line(line, delimiter))]
     if not rows:
@@ -131,6 +131,9 @@ def _known_header(lines: list[Line], delimiters: str, reading: Reading, *, stric
 def _evident_delimiter(lines: list[Line]) -> str | None:
     """A delimiter that most lines use as prose would not: a tab, or a mark right after a full stop."""
     texts = ["" if _NOT_A_DELIMITER.match(line) else line for _, line in unmarked(lines)]
+    numbered = [found[1] for _, line in lines if (found := re.match(r"[0-9]+\t(.*)", line))]
+    if 2 * sum(has_several_sentences(text, None) for text in numbered) > len(lines):
+        return "\t"  # these are ids and paragraphs, not a numbered list
     for delimiter in _DELIMITERS:
         mark = re.escape(delimiter)
         pattern = re.compile(
@@ -155,8 +158,12 @@ def _is_punctuation(mark: str, lines: list[Line]) -> bool:
         re.search(rf"{mark}[^\s\d\"]|[.!?]\"?{mark} +\"?[A-Z]", line) for line in marked
     ):
         return False
-    starts = [line.split(mark) for line in marked]
-    return 2 * sum(" " in first or second.strip()[:1].islower() for first, second, *_ in starts) > len(marked)
+    count = 0
+    for line in marked:
+        first, second = line.split(mark)[:2]
+        goes_on = second.strip()[:1].islower() or (" " in first and is_finished(line))
+        count += goes_on and not first[:1].islower() and not is_finished(first)
+    return 2 * count > len(marked)
 
 
 def _steady_delimiter(lines: list[Line]) -> str | None:
@@ -168,6 +175,12 @@ def _steady_delimiter(lines: list[Line]) -> str | None:
 
     best = max("\t;,|", key=agreement)
     return best if 2 * agreement(best) > len(lines) else None
+
+
+def _padding(lines: list[Line]) -> str | None:
+    """The delimiter that a sheet's empty columns leave at the end of every line."""
+    ends = {line.rstrip()[-1:] for _, line in lines}
+    return ends.pop() if ends in ({";"}, {","}) else None
 
 
 def _is_header(first: list[str], rest: list[list[str]]) -> bool:

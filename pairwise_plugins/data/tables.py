@@ -19,7 +19,7 @@ from pairwise_plugins.errors import InputError
 _ROWS_TO_DETECT = 100
 #: What R, spreadsheets, NumPy and databases write for an empty cell.
 _MISSING = {"NA", "#N/A", "NaN", "nan", "NULL"}
-_MARKDOWN_RULE = re.compile(r"[ :|]*-[-:| ]*\|[-:| ]*")
+_MARKDOWN_RULE = re.compile(r"[ :|]*+-[-:| ]*+")
 _STRAY_DELIMITER = "put quotation marks around a cell that holds the delimiter"
 
 
@@ -63,7 +63,7 @@ def _read_table(lines: Lines, reading: Reading, default: str) -> Records:
 
 def _is_list(rows: list[CellRow], reading: Reading) -> bool:
     """Whether the rows are single cells, nearly all of one sentence."""
-    filled = [cells for _, cells in rows if isinstance(cells, list) and cells]
+    filled = [list(filter(None, cells)) for _, cells in rows if isinstance(cells, list) and cells]
     if any(len(cells) > 1 or holds_a_list(cells[0]) or "\n" in cells[0] for cells in filled):
         return False
     return 2 * sum(has_several_sentences(cells[0], reading.language) for cells in filled) < len(filled)
@@ -92,7 +92,7 @@ def _with_sentences(records: Records, reading: Reading) -> Records:
 
 def _as_line(row: CellRow) -> tuple[int, str]:
     number, cells = row
-    if isinstance(cells, list) and len(cells) < 2:
+    if isinstance(cells, list) and sum(map(bool, cells)) < 2:
         return number, "".join(cells)
     line = BadLine("?")
     line.cause = (
@@ -189,10 +189,9 @@ def _check_all_are_sentences(sample: list[list[str]], line: int, reading: Readin
     widths = [sum(map(bool, cells)) for cells in sample]
     cut = sum(cell[:1].islower() and cells[0][:1].isupper() for cells in sample for cell in cells[1:])
     if max(widths) == 1 or 2 * cut > sum(widths) - len(widths):
-        is_prose = any(has_several_sentences(cells[-1], reading.language) for cells in sample)
         raise reading.error(
             line,
-            "the rows do not look like a sentence a cell; pass --format text if each line is a sentence, "
-            + ("--columns 1 if each row is a paragraph, " if is_prose else "--columns 1 --group-by none, ")
-            + "or --delimiter if the cells were not told apart",
+            "the rows do not look like a sentence a cell; pass --columns 1 if each row is a paragraph, and "
+            "--group-by none too if each is a unit to order; --format text if this is not a table; "
+            "or --delimiter if the cells were not told apart",
         )

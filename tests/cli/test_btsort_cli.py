@@ -153,6 +153,14 @@ def test_rows_on_a_terminal_cannot_control_it(cli, write_corpus, trained_model, 
     assert "a\\x1b[2J" in out and "\x1b" not in out
 
 
+@pytest.mark.parametrize("command", ["btsort", "berson"])
+def test_unknown_text_gets_one_warning_with_the_total(cli, write_corpus, trained_model, command):
+    corpus = write_corpus("c.jsonl", [["他起床了", "他吃了早饭"]] * 1100)
+    code, _, err = cli(command, "predict", corpus, "--model", trained_model, "--output", "-")
+    assert (code, err.count("\n")) == (0, 1)
+    assert "warning: 1100 paragraphs are mostly unknown" in err.replace("1,100", "1100")
+
+
 def test_predict_needs_pair_probabilities(predict_with):
     code, _, err = predict_with(None)
     assert (code, "no pair probabilities" in err, Path("results.tsv").exists()) == (2, True, False)

@@ -157,7 +157,8 @@ def test_ten_times_the_file_takes_the_same_memory(write, header, record):
             tracemalloc.stop()
 
     peak(2)  # imports and compiled patterns
-    assert peak(2000) < peak(200) + 100_000
+    # Python keeps up to 2,000 freed tuples of each size, which alone can be 110 kB.
+    assert peak(2000) < peak(200) + 200_000
 
 
 def test_grouping_ten_times_the_rows_takes_ten_times_the_steps(write, monkeypatch):

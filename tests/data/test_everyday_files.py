@@ -86,6 +86,8 @@ def test_sentences_end_where_a_person_would_end_them(read, content, options, exp
     [
         ('Tom baked.\r\n"He ate, and left."\r\n', ""),
         ("Tom baked.\nHe ate, and left.", ""),
+        ("Tom baked.;;\nHe ate, and left.;;", ""),
+        (',Tom baked.\n,"He ate, and left."', ""),
         ("Sentences\nTom baked.\nHe ate, and left.", ""),
         ('[{"text": "Tom baked."}, {"text": "He ate, and left."}]', ""),
         ("| s1 | s2 |\n|:---|---|\n| Tom baked. | He ate, and left. |", ""),
@@ -127,12 +129,35 @@ def test_doubtful_quoting_is_reported(read, caplog, content, warning):
         ("[\u201cGo.\u201d, \u201cRun.\u201d]", "straight double quotation marks"),
         ("sentence,sentence.1,sentence.2\nGo.,Run.,Sit.", "not one numbered series"),
         ("1.\tGo on.\tRun.\n2.\tSit down.\tEat.", "column 1 does not look like sentences"),
+        ("1\tGo on. Run now.\n2\tSit down. Eat up.", "--columns"),
         ("1\tGo on.\n1\tRun.\n2\tSit.\n2\tEat.", "--group-by"),
     ],
 )
 def test_what_would_be_misread_is_refused(read, content, cause):
     with pytest.raises(InputError, match=f"line 1: .*{cause}"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "content", ["Tom baked, He ate\nIt rained, We left", "tom baked ., he ate .\nit rained ., we left ."]
+)
+def test_a_space_after_each_delimiter_does_not_make_a_list(read, content):
+    assert read(content, "input.csv") == [line.split(", ") for line in content.split("\n")]
+
+
+def test_each_remedy_for_a_column_of_several_sentences_works(read):
+    content = '"Go, now. Run on."\nSit down. Eat up.'
+    with pytest.raises(InputError, match=r"--columns 1 .*--group-by none"):
+        read(content, "input.csv")
+    assert read(content, "input.csv", columns=["1"]) == [["Go, now.", "Run on."], ["Sit down.", "Eat up."]]
+    assert read(content, "input.csv", columns=["1"], group_by="none") == [
+        ["Go, now. Run on.", "Sit down. Eat up."]
+    ]
+
+
+def test_a_list_above_the_limit_is_refused_before_its_end(read):
+    with pytest.raises(InputError, match=r"line 1002: .*limit.*--group-by"):
+        read("id,sentence\n" + "".join(f"{n},Go.\n" for n in range(1500)) + '"never\nclosed')
 
 
 def test_a_line_that_looks_blank_is_blank(read):
