@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.options import check_choice, check_count, check_known
@@ -24,18 +24,22 @@ TRAINING_OPTIONS = {option.name for option in fields(TrainingConfig)} - _RESERVE
 #: What a model's entry may hold besides training options.
 MODEL_KEYS: Spec = {
     **dict.fromkeys(("label", "like", "inherits"), str),
-    **dict.fromkeys(("corpora", "tables", "searches"), list),
+    **dict.fromkeys(("corpora", "tables", "searches"), list[str]),
     "on": dict,
     "cost": (int, float),
 }
 _CORPUS_KEYS: Spec = {
     **dict.fromkeys(("label", "train", "validation", "test"), str),
-    **dict.fromkeys(("models", "published_sizes"), list),
+    "models": list[str],
+    "published_sizes": list[int],
     "training": dict,
     "test_limit": int,
 }
 _DECODER_KEYS: Spec = {**dict.fromkeys(("name", "label", "suffix", "numbering"), str), "options": dict}
-_KIND_NAMES = {str: "text", list: "a list", dict: "a table", int: "a whole number", bool: "true or false"}
+_KIND_NAMES: dict[Any, str] = {
+    **{str: "text", int: "a whole number", bool: "true or false", dict: "a table"},
+    **{list: "a list", list[str]: "a list of texts", list[int]: "a list of whole numbers"},
+}
 # Keys become file names, and a slash joins a model to a decoder.
 _KEY = re.compile(r"\w[\w-]*", re.ASCII)
 
@@ -130,7 +134,8 @@ class Experiment:
 
 _SETTINGS: Spec = {
     **dict.fromkeys(("name", "summary"), str),
-    **dict.fromkeys(("departures", "seeds", "skip"), list),
+    **dict.fromkeys(("departures", "skip"), list[str]),
+    "seeds": list[int],
     **dict.fromkeys(("synthetic", "validate"), bool),
     **dict.fromkeys(("test_limit", "score_batch_size"), int),
     **dict.fromkeys(("training", "overrides", "backbones"), dict),
@@ -204,12 +209,18 @@ def check_entry(entry: object, kinds: Mapping[str, Any], where: str, required: t
         raise OptionError(f"{where} must be a table, not {entry!r}")
     check_known(entry, kinds, where)
     for key, value in entry.items():
-        if not isinstance(value, kinds[key]):
+        if not _is_of(value, kinds[key]):
             wanted = _KIND_NAMES.get(kinds[key], "of another type")
             raise OptionError(f"{where}: {key} must be {wanted}, not {value!r}")
     for key in required:
         if key not in entry:
             raise OptionError(f"{where} needs the key {key!r}")
+
+
+def _is_of(value: object, kind: Any) -> bool:
+    if kind in (list[str], list[int]):
+        return isinstance(value, list) and all(type(item) in get_args(kind) for item in value)
+    return isinstance(value, kind)
 
 
 def checked_experiment(content: Spec, source: str) -> Experiment:
@@ -241,7 +252,7 @@ def _check(experiment: Experiment) -> None:
         check_entry(corpus, _CORPUS_KEYS, f"corpora.{key}")
         if (limit := corpus.get("test_limit", experiment.test_limit)) is not None:
             check_count("test_limit", limit)
-        if [type(size) for size in corpus.get("published_sizes", [0, 0])] != [int, int]:
+        if len(corpus.get("published_sizes", [0, 0])) != 2:
             raise OptionError(f"corpora.{key}: published_sizes must be [training, test]")
         option_tables[f"corpora.{key}.training"] = corpus.get("training", {})
         for name in [*corpus.get("models", []), *experiment.skip]:
@@ -250,6 +261,8 @@ def _check(experiment: Experiment) -> None:
         check_entry(model, options | MODEL_KEYS, f"models.{key}")
         for name in [*model.get("corpora", []), *model.get("on", {})]:
             check_choice(f"models.{key}: a corpus", name, experiment.corpora)
+        for name in model.get("searches", []):
+            experiment.check_row(f"{key}/{name}", f"models.{key}: searches")
         for name in model.get("tables", []):
             check_choice(f"models.{key}: a table", name, experiment.tables)
         option_tables |= {f"models.{key}.on.{name}": table for name, table in model.get("on", {}).items()}

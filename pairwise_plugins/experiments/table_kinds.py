@@ -159,7 +159,7 @@ def _lengths(results: Results, table: Spec, corpus: str) -> Body:
 
 def _check_lengths(experiment: Experiment, table: Spec, where: str) -> None:
     lengths = table["lengths"]
-    if any(type(length) is not int for length in lengths) or lengths != sorted(set(lengths)):
+    if lengths != sorted(set(lengths)):
         raise OptionError(f"{where}: lengths must be rising whole numbers, each the shortest of its group")
 
 
@@ -167,5 +167,5 @@ KINDS = {
     "metrics": Kind(_metrics),
     "decoders": Kind(_decoders, check=_check_decoders),
     "differences": Kind(_differences, _test_differences, {"against": str}, _check_against),
-    "lengths": Kind(_lengths, _split_by_length, {"lengths": list}, _check_lengths),
+    "lengths": Kind(_lengths, _split_by_length, {"lengths": list[int]}, _check_lengths),
 }

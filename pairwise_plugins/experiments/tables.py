@@ -15,7 +15,7 @@ from pairwise_plugins.options import check_choice
 KINDS["anova"] = ANOVA_TABLE
 _KEYS: Spec = {
     **dict.fromkeys(("title", "kind", "note"), str),
-    **dict.fromkeys(("rows", "decoders", "metrics", "published_metrics", "corpora"), list),
+    **dict.fromkeys(("rows", "decoders", "metrics", "published_metrics", "corpora"), list[str]),
     "published": dict,
 }
 _FIGURE_KEYS = dict.fromkeys(("title", "table", "metric", "decoder"), str)
@@ -37,8 +37,9 @@ def check_tables(experiment: Experiment) -> None:
             check_choice(f"{where}: a corpus", corpus, experiment.corpora)
         for name, figures in table.get("published", {}).items():
             _check_published(figures, f"{where}.published.{name}")
-        if not all(isinstance(row, str) for row in table.get("rows", [])) or not experiment.rows(key):
-            raise OptionError(f"{where}: rows must list one model or more")
+        for part in ("rows", "metrics", "corpora"):
+            if not resolved(experiment, key)[part]:
+                raise OptionError(f"{where}: {part} must list one or more")
         for row in experiment.rows(key):
             experiment.check_row(str(row), where)
         if kind.check:

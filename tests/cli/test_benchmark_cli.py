@@ -11,6 +11,7 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.experiments import benchmark_measures as measures
 from pairwise_plugins.experiments.benchmark import _sample
 from pairwise_plugins.experiments.benchmark_settings import report_lines
+from pairwise_plugins.experiments.hardware import hardware
 
 CPU = torch.device("cpu")
 
@@ -77,6 +78,12 @@ def test_a_default_sample_is_typical_on_a_cpu_and_larger_on_a_gpu():
     assert _sample(iter(corpus), torch.device("cuda"), None) == corpus
     with pytest.raises(InputError, match="at least two sentences"):
         _sample(iter([]), CPU, None)
+
+
+def test_hardware_names_the_device_that_was_used(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: f"card {device.index}")
+    assert [hardware("cuda:1"), hardware(torch.device("mps"))] == ["card 1", "Apple GPU"]
+    assert hardware(CPU) not in ("", "card None", "Apple GPU")
 
 
 def test_the_ways_take_turns():
