@@ -46,8 +46,8 @@ class Counts:
         start = [len(features)]
         before = incidence([row for text in sentences for row in (start, *text[:-1])], len(features) + 1)
         after = incidence([row for text in sentences for row in text], len(features))
-        # A product's rows come unsorted, and transposing sorts them quicker than a sort does.
-        matrix = (after.T.tocsr() @ before).T.tocsr()
+        matrix = before.T.tocsr() @ after
+        matrix.sort_indices()
         return cls(features, matrix, parsers)
 
     @cached_property
