@@ -39,6 +39,7 @@ class Prediction:
     `scores` is the host's own objective, if it has that form: log-potentials of a distribution over orders.
     `stepper` is its own objective if that is a probability for each next sentence instead.
     `unknown_share` is the fraction of the text's characters for which the model has no tokens.
+    `search_scores` is what to maximise instead of `scores`, where the likeliest order is not the best answer.
     """
 
     order: list[int]
@@ -47,6 +48,7 @@ class Prediction:
     scores: OrderScores | None = None
     stepper: Stepper | None = None
     unknown_share: float = 0.0
+    search_scores: OrderScores | None = None
 
 
 class Host(Protocol):

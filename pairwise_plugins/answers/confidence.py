@@ -32,13 +32,14 @@ def final_order(prediction: Prediction, slots: Slots, decoder: Decoder) -> list[
     order, required, matrix = prediction.order, slots.required, prediction.pair_probabilities
     _check_order(order, len(slots.shown))
     follows_host = getattr(decoder, "follows_host", False)
-    if follows_host and prediction.scores is not None and groups(slots.texts):
-        order = decoder.search(symmetrised(prediction.scores, slots.texts))
+    scores = prediction.search_scores or prediction.scores
+    if follows_host and scores is not None and groups(slots.texts):
+        order = decoder.search(symmetrised(scores, slots.texts))
         _check_order(order, len(slots.shown))
     if required is None or obeys(order, required):
         return order
-    if prediction.scores is not None and (follows_host or matrix is None):
-        order = decoder.search_within(symmetrised(prediction.scores, slots.texts), required)
+    if scores is not None and (follows_host or matrix is None):
+        order = decoder.search_within(symmetrised(scores, slots.texts), required)
     elif prediction.stepper is not None and (follows_host or matrix is None):
         width = getattr(decoder, "width", None) or prediction.stepper.width
         walk = StepObjective(prediction.stepper, slots.twins).walk(1, required)

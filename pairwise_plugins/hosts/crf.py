@@ -105,14 +105,16 @@ class CrfHost(NeuralHost):
         if not all(term.isfinite().all() for term in terms):
             raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
         precedence, adjacency, first, last = (term.numpy() for term in terms)
-        scores = []
-        for at, n in enumerate(encoding.mask.sum(1).tolist()):
-            # In a long text every order is unlikely, and the likeliest chains good neighbours together at
-            # the expense of the outline. Precedence keeps the outline.
-            emphasis = max(n / self.long_text, 1) ** 2
-            scores.append(
-                OrderScores(
-                    emphasis * precedence[at, :n, :n], adjacency[at, :n, :n], first[at, :n], last[at, :n]
-                )
-            )
-        return scores
+        return [
+            OrderScores(precedence[at, :n, :n], adjacency[at, :n, :n], first[at, :n], last[at, :n])
+            for at, n in enumerate(encoding.mask.sum(1).tolist())
+        ]
+
+    def search_scores(self, scores: OrderScores) -> OrderScores:
+        """More weight on precedence in a long text, which keeps its outline.
+
+        There every order is unlikely, and the likeliest chains good neighbours at the outline's expense.
+        """
+        assert scores.precedence is not None
+        emphasis = max(scores.sentence_count / self.long_text, 1) ** 2
+        return OrderScores(emphasis * scores.precedence, scores.adjacency, scores.first, scores.last)

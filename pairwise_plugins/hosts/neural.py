@@ -62,6 +62,10 @@ class NeuralHost(nn.Module):
         """Each paragraph's log-potentials, if the host is a distribution over orders of that form."""
         return None
 
+    def search_scores(self, scores: OrderScores) -> OrderScores:
+        """What the search maximises, given a paragraph's log-potentials. Probabilities do not use it."""
+        return scores
+
     def steppers(self, encoding: PairEncoding) -> Sequence[Stepper] | None:
         """Each paragraph's model of the next sentence, if the host is a distribution of that form."""
         return None
@@ -80,9 +84,9 @@ class NeuralHost(nn.Module):
             if not encoding.logits[encoding.pair_mask].isfinite().all():
                 raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
             scores, steppers = self.order_scores(encoding), self.steppers(encoding)
-            orders = None
+            searched, orders = [*map(self.search_scores, scores or [])], None
             if getattr(decoder, "follows_host", False):
-                orders = self.decode(encoding, decoder) if scores is None else [*map(decoder.search, scores)]
+                orders = [*map(decoder.search, searched)] if searched else self.decode(encoding, decoder)
             matrices = encoding.logits.cpu().double().sigmoid().numpy()
             truncated = truncated_counts(encoding).tolist()
         unknown = unknown_shares(self.encoder, paragraphs)
@@ -98,6 +102,7 @@ class NeuralHost(nn.Module):
                     scores=scores[index] if scores else None,
                     stepper=steppers[index] if steppers else None,
                     unknown_share=unknown[index],
+                    search_scores=searched[index] if searched else None,
                 )
             )
         return predictions

@@ -6,7 +6,7 @@ import pytest
 import torch
 from scipy.special import logsumexp, softmax
 
-from pairwise_plugins import Orderer, create_encoder, create_host, list_encoders
+from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host, list_encoders
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample, training_example
 from pairwise_plugins.evaluation import evaluate
@@ -127,7 +127,9 @@ def test_the_loss_is_that_of_the_scores_that_are_searched(tiny_bert):
 
 def test_precedence_gains_weight_only_in_long_texts(tiny_bert):
     hosts = [crf(tiny_bert, long_text=length) for length in (10, 5, 4)]
-    short, at_limit, long = (host.order_scores(host.encoder([LONG.sentences]))[0] for host in hosts)
+    found = [host.predict([Paragraph(LONG.sentences)], create_decoder("auto"))[0] for host in hosts]
+    short, at_limit, long = (prediction.search_scores for prediction in found)
+    assert found[2].scores.precedence == pytest.approx(short.precedence), "probabilities are as trained"
     assert at_limit.precedence == pytest.approx(short.precedence)
     assert long.precedence == pytest.approx(short.precedence * 25 / 16, rel=1e-5)
     assert long.links() == pytest.approx(short.links())
@@ -147,8 +149,8 @@ def test_any_encoder_trains_every_weight_whatever_the_batch(tiny_bert, encoder, 
 
 
 def test_it_learns_saves_and_orders(tiny_bert, make_corpus, tmp_path):
-    options = {"backbone": tiny_bert, "learning_rate": 5e-3, "max_steps": 150, "cpu": True}
-    train(TrainingConfig(train=make_corpus(200), output=tmp_path, host="crf", **options))
+    options = {"learning_rate": 1e-2, "max_steps": 150, "batch_size": 16, "dropout": 0, "cpu": True}
+    train(TrainingConfig(train=make_corpus(200), output=tmp_path, host="crf", backbone=tiny_bert, **options))
     for decoder in ("auto", "beam-2"):
         assert evaluate(Orderer.from_pretrained(tmp_path, decoder=decoder), make_corpus(30, 1))["pmr"] > 0.9
 
