@@ -6,6 +6,7 @@ import warnings
 from tqdm import tqdm
 
 from pairwise_plugins.answers.asking import UnknownTextWarning, unknown_text_message
+from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.terminal import printable, show, tell
 from pairwise_plugins.data.corpus import load_corpus
@@ -87,10 +88,10 @@ def run_predict(arguments: argparse.Namespace) -> None:
         arguments.file,
         split="test",
         limit=arguments.limit,
-        check=lambda paragraph: check_decodable(paragraph, decoder),
+        check=lambda paragraph: check_decodable(unconstrained(paragraph), decoder),
         **shared.reading_options(arguments),
     )
-    paragraphs = [paragraph for paragraph in corpus if len(paragraph)]
+    paragraphs = [unconstrained(paragraph) for paragraph in corpus if len(paragraph)]
     if not paragraphs:
         raise InputError(f"{arguments.file} has no sentences to order")
     orderings = shared.chosen_orderer(arguments, decoder).order_many(paragraphs)

@@ -110,7 +110,8 @@ def _order(arguments: argparse.Namespace, workers: Workers) -> None:
             warnings.append("this model gives only an order, with no confidence and no alternatives")
         if totals.longest < 2:
             warnings.append(
-                "no paragraph has two sentences; in plain text, put each sentence on its own line"
+                "no paragraph has two sentences; in plain text, put each sentence on its own line, "
+                "with blank lines only between paragraphs"
             )
         if page_file is not None:
             page_file.write(page.html(totals, page_facts(arguments) | constraint_facts(arguments), warnings))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from pairwise_plugins.errors import InputError
@@ -66,6 +67,8 @@ def as_paragraph(value: ParagraphLike) -> Paragraph:
         found = ", ".join(map(repr, list(value)[:8])) or "no fields"
         raise InputError(f'the record has no "sentences" field (it has {found})')
     identifier = value.get("id")
+    if isinstance(identifier, Integral) and not isinstance(identifier, bool):
+        identifier = int(identifier)  # such as NumPy's, from a data frame
     if isinstance(identifier, bool) or not isinstance(identifier, str | int | None):
         raise InputError(f'"id" is {_kind(identifier)}; it must be a string or a whole number')
     others = {key: item for key, item in value.items() if key not in ("id", "sentences")}

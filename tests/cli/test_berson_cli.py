@@ -58,6 +58,17 @@ def test_predict_takes_any_model_and_corpus(
     assert code == 2 and "would replace the input" in err
 
 
+def test_predict_ignores_constraints_which_could_give_the_order_away(cli, trained_model, tmp_path):
+    record = {"sentences": ["second birds sang", "first rain fell"], "constraints": {"first": 0}}
+    (tmp_path / "test.jsonl").write_text(json.dumps(record))
+    assert (
+        cli("berson", "predict", tmp_path / "test.jsonl", "--model", trained_model, "--output", tmp_path)[0]
+        == 0
+    )
+    [(predicted, gold)] = slots(tmp_path / "output_order.txt")
+    assert predicted == gold[::-1]
+
+
 def test_predict_leaves_out_empty_paragraphs(cli, trained_model, tmp_path):
     (tmp_path / "test.tsv").write_text("rain <eos> fell\n<eos>\nalone\n")
     code, out, err = cli(

@@ -3,10 +3,12 @@ import json
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from pairwise_plugins.data import Paragraph, read_paragraphs
 from pairwise_plugins.data.corpus import load_corpus
+from pairwise_plugins.data.paragraph import as_paragraph
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.files import atomic_text
 
@@ -144,3 +146,7 @@ def test_a_home_folder_and_gzipped_output(tmp_path, monkeypatch):
         stream.write("é\nb")
     assert gzip.decompress((tmp_path / "out.txt.gz").read_bytes()) == "é\nb".encode()
     assert load_corpus("~/out.txt.gz", split="train")[0].sentences == ("é", "b")
+
+
+def test_a_numpy_id_becomes_a_plain_number():
+    assert json.dumps(as_paragraph({"id": np.int64(7), "sentences": []}).id) == "7"
