@@ -1,12 +1,15 @@
 import json
 import re
+import runpy
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
 from pairwise_plugins import Orderer
 from pairwise_plugins.checkpoint import DEFAULT_MODEL
+from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.training import TrainingConfig, train
@@ -27,10 +30,31 @@ def test_it_is_small_pinned_and_made_by_the_committed_recipe(root):
     [run] = config["history"]
     recipe = TrainingConfig(**read_config_file(root / "recipes" / "default.toml"), output="unused")
     assert run["options"].items() <= recipe.recipe().items()
-    assert [(corpus["name"], corpus["paragraphs"]) for corpus in run["train"]] == list(
-        zip(recipe.train, recipe.train_limit, strict=True)
-    )
+    assert [corpus["name"] for corpus in run["train"]] == recipe.train
+    assert all("/validation." in corpus["name"] for corpus in config["calibration"]["data"])
     assert recipe.notes.strip() in (DEFAULT_MODEL / "README.md").read_text()
+
+
+def test_the_readme_repeats_the_cards_scores(root):
+    rows = re.findall(r"^\| .* \| ([\d.]+) \| ([\d.]+) \|$", (root / "README.md").read_text(), re.MULTILINE)
+    card = re.findall(r"\| ([\d.]+) \(.*\) \| ([\d.]+) \|", (DEFAULT_MODEL / "README.md").read_text())
+    assert rows and set(rows) <= set(card)
+
+
+def test_extracts_keep_their_order_and_have_no_neighbours(root):
+    extracts = runpy.run_path(root / "scripts" / "score_default_model.py")["extracts"]
+    drawn = extracts([Paragraph(tuple(map(str, range(length)))) for length in range(1, 30)])
+    assert {len(extract) for extract in drawn} == set(range(3, 9))
+    assert min(int(b) - int(a) for extract in drawn for a, b in pairwise(extract.sentences)) == 2
+
+
+@pytest.mark.hub
+def test_no_sentence_of_a_text_past_512_tokens_is_dropped(orderer):
+    text = [
+        f"On day {day} of the voyage, the crew mended the sails and wrote up the log." for day in range(32)
+    ]
+    result = orderer.order(text)
+    assert sorted(result.indices) == list(range(32)) and result.truncated == 0
 
 
 @pytest.mark.hub
@@ -46,7 +70,7 @@ def test_it_orders_validation_stories(orderer, shared):
     stories = load_corpus(
         shared / "corpora" / "rocstories" / "validation.jsonl.gz", split="validation", limit=60
     )
-    assert evaluate(orderer, stories)["tau"] > 0.65
+    assert evaluate(orderer, stories)["tau"] > 0.75
 
 
 @pytest.mark.hub
