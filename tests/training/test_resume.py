@@ -41,7 +41,8 @@ PLACES = {
     "before-any-save": lambda: die_at(torch.optim.AdamW, "step", 2),
     "between-saves": lambda: die_at(torch.optim.AdamW, "step", 6),
     "writing-state": lambda: half_written("training-state.safetensors", 4),
-    "writing-model": lambda: half_written("model.safetensors", 2),
+    # With validation, a second model is written only if it happens to be better.
+    "writing-model": lambda: half_written("model.safetensors", 1 if options["validation"] else 2),
     "renaming-model": lambda: die_at(Path, "replace", 1, lambda _, to: to.name == "model.safetensors"),
     "after-model": lambda: die_at(Path, "replace", 3, lambda _, to: to.name.startswith("training-state")),
 }
@@ -58,7 +59,12 @@ print(json.dumps(codes))
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks a process that has imported torch")
 @pytest.mark.parametrize(
-    "model", [{"encoder": "bert", "sample_pairs": 4}, {"encoder": "bert-global", "lora_rank": 2}]
+    "model",
+    [
+        {"encoder": "bert", "sample_pairs": 4},
+        {"encoder": "bert-global", "lora_rank": 2},
+        {"encoder": "joint", "host": "crf", "validation": None},
+    ],
 )
 def test_a_killed_run_resumes_to_the_same_weights(run, tiny_bert, make_corpus, tmp_path, model):
     """With dropout on, across epochs, with accumulation, bucketing and crops."""
@@ -83,7 +89,8 @@ def test_a_killed_run_resumes_to_the_same_weights(run, tiny_bert, make_corpus, t
     assert killer.returncode == 0, killer.stderr
     codes = json.loads(killer.stdout)
     assert codes == dict.fromkeys(codes, -signal.SIGKILL), killer.stderr
-    assert Orderer.from_pretrained(tmp_path / "writing-model").order(["a", "b"]).truncated == 0
+    if not options["validation"]:
+        assert Orderer.from_pretrained(tmp_path / "writing-model").order(["a", "b"]).truncated == 0
     for place in codes:
         resumed = run(place, **options, resume=True)
         for name in ("model.safetensors", "training-state.safetensors"):
