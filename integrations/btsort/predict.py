@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pairwise_plugins.answers.asking import unknown_text_message
+from pairwise_plugins.answers.asking import Tally
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Verdict
-from pairwise_plugins.orderer import Orderer, truncation_message
+from pairwise_plugins.orderer import Orderer
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ def predict(
     orderer: Orderer, documents: Sequence[Document], *, one_way: bool = False, seed: int = 0
 ) -> Iterator[Document]:
     """Each document with a verdict on every pair: by P(A,B) - P(B,A), or if `one_way` by P(A,B) alone."""
-    truncated = unknown = 0
+    tally = Tally()
     # An orderer shows copies of a sentence in the order given, and the rows are scored by gold index.
     rng = np.random.default_rng([seed, 3])
     shuffles = [rng.permutation(len(document.sentences)) for document in documents]
@@ -36,15 +36,12 @@ def predict(
         matrix = ordering.pair_probabilities
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities; choose another --model")
-        truncated += ordering.truncated
-        unknown += ordering.mostly_unknown
+        tally.add(ordering.truncated, ordering.mostly_unknown)
         places = origins.argsort()
         matrix = matrix[np.ix_(places, places)]
         yield replace(document, pairs=[_judged(pair, matrix, one_way) for pair in document.pairs])
-    if truncated:
-        logger.warning("%s", truncation_message(truncated))
-    if unknown:
-        logger.warning("%s", unknown_text_message(unknown))
+    for message in tally.warnings():
+        logger.warning("%s", message)
 
 
 def _judged(pair: Pair, probabilities: Floats, one_way: bool) -> Pair:

@@ -1,11 +1,10 @@
 """`pairwise berson`"""
 
 import argparse
-import warnings
 
 from tqdm import tqdm
 
-from pairwise_plugins.answers.asking import UnknownTextWarning, unknown_text_message
+from pairwise_plugins.answers.asking import one_warning_each
 from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.terminal import printable, show, tell
@@ -13,7 +12,7 @@ from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.integrations._output import open_output, output_file
 from pairwise_plugins.integrations.berson.output_order import output_order_line
-from pairwise_plugins.orderer import check_decodable, truncation_message
+from pairwise_plugins.orderer import check_decodable
 
 _PREDICTIONS = "output_order.txt"
 
@@ -95,18 +94,15 @@ def run_predict(arguments: argparse.Namespace) -> None:
     if not paragraphs:
         raise InputError(f"{arguments.file} has no sentences to order")
     orderings = shared.chosen_orderer(arguments, decoder).order_many(paragraphs)
-    warnings.simplefilter("ignore", UnknownTextWarning)  # one total instead of one a batch
-    truncated = unknown = 0
-    with open_output(target) as stream, tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar:
-        for paragraph, ordering in zip(bar, orderings, strict=True):
-            stream.write(output_order_line(paragraph, ordering) + "\n")
-            truncated += ordering.truncated
-            unknown += ordering.mostly_unknown
-    if empty := len(corpus) - len(paragraphs):
-        tell(f"warning: {arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
-    if truncated:
-        tell(f"warning: {truncation_message(truncated)}")
-    if unknown:
-        tell(f"warning: {unknown_text_message(unknown)}")
+    with one_warning_each(lambda message: tell(f"warning: {message}")) as tally:
+        with (
+            open_output(target) as stream,
+            tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar,
+        ):
+            for paragraph, ordering in zip(bar, orderings, strict=True):
+                stream.write(output_order_line(paragraph, ordering) + "\n")
+                tally.add(ordering.truncated, ordering.mostly_unknown)
+        if empty := len(corpus) - len(paragraphs):
+            tell(f"warning: {arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
     if target is not None:
         tell(f"wrote {target}")
