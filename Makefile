@@ -19,7 +19,7 @@ lint: .venv/.installed-dev
 # CORPORA holds the files that the recipe names. An interrupted run resumes.
 default-model: .venv/.installed
 	$(if $(CORPORA),,$(error name the corpora's folder: make default-model CORPORA=folder))
-	$(BIN)/pairwise train --config recipes/default.toml --data-dir "$(CORPORA)" --output runs/default --resume
+	$(BIN)/pairwise train --config recipes/default/1.toml --data-dir "$(CORPORA)" --output runs/default --resume
 	$(BIN)/pairwise calibrate --model runs/default --limit 500 \
 		$(foreach corpus,rocstories acl-recent sind bbc,"$(CORPORA)/$(corpus)/validation.jsonl.gz")
 	$(BIN)/python scripts/score_default_model.py "$(CORPORA)" runs/default

@@ -28,7 +28,7 @@ def test_it_is_small_pinned_and_made_by_the_committed_recipe(root):
     config = json.loads((DEFAULT_MODEL / "config.json").read_text())
     assert re.fullmatch("albert/albert-base-v2@[0-9a-f]{40}", config["backbones"][0]["source"])
     [run] = config["history"]
-    recipe = TrainingConfig(**read_config_file(root / "recipes" / "default.toml"), output="unused")
+    recipe = TrainingConfig(**read_config_file(root / "recipes" / "default" / "1.toml"), output="unused")
     assert run["options"].items() <= recipe.recipe().items()
     assert [corpus["name"] for corpus in run["train"]] == recipe.train
     assert all("/validation." in corpus["name"] for corpus in config["calibration"]["data"])

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from pairwise_plugins.encoders.int8 import Int8Weights, int8_applies
 from pairwise_plugins.encoders.padding_free import is_supported, packed_states
 from pairwise_plugins.encoders.pretrained import load_pretrained, quiet_transformers
 from pairwise_plugins.encoders.tokens import RowBuilder, TokenBatch, TokenRow
@@ -56,6 +57,8 @@ class Backbone(nn.Module):
         self.padding_free = True
         #: The type of the matrix products when no gradient is wanted; None for the weights' own.
         self.inference_dtype: torch.dtype | None = None
+        #: If set, training multiplies by the weights that LoRA froze in 8-bit integers. CPU only.
+        self.int8_weights: Int8Weights | None = None
         self._takes_segments = (
             getattr(self.model.config, "type_vocab_size", 0) > 1
             and "token_type_ids" in inspect.signature(self.model.forward).parameters
@@ -77,8 +80,9 @@ class Backbone(nn.Module):
         with nullcontext() if lowered is None else torch.autocast(device, lowered):
             states = None
             if self._packs():
+                int8 = self.int8_weights if int8_applies(device) else None
                 states = packed_states(
-                    self.model, tokens, segments=self._takes_segments, first_only=first_only
+                    self.model, tokens, segments=self._takes_segments, first_only=first_only, int8=int8
                 )
             if states is None:
                 states = self.model(**self.model_inputs(tokens)).last_hidden_state
@@ -129,7 +133,10 @@ class Backbone(nn.Module):
         results = []
         for chunk in chunks:
             tokens = self.rows.pad([rows[index] for index in chunk], device)
-            results.append(_recomputed(read, tokens) if recompute else read(tokens))
+            # The backward pass starts with the last chunk, and has freed it before it recomputes another.
+            results.append(
+                _recomputed(read, tokens) if recompute and chunk is not chunks[-1] else read(tokens)
+            )
         return {key: torch.cat([result[key] for result in results])[places] for key in results[0]}
 
     def has_skeleton_of(self, other: "Backbone") -> bool:

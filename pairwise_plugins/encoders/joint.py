@@ -9,16 +9,17 @@ from torch import Tensor, nn
 
 from pairwise_plugins.encoders.backbone import Backbone
 from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs
-from pairwise_plugins.encoders.tokens import TokenBatch
+from pairwise_plugins.encoders.tokens import TokenBatch, shortened
 from pairwise_plugins.files import StrPath
-from pairwise_plugins.options import check_count
+from pairwise_plugins.options import check_choice, check_count
 
 
 class JointEncoder(PairEncoder):
     """logit(i, j) = s_i - s_j + b_ij - b_ji, with s linear and b bilinear in the sentences' mean states.
 
     A paragraph longer than `max_length` is read in overlapping groups of whole sentences, and a sentence's
-    vector is its mean over the groups that hold it. Only a sentence that is too long by itself is cut.
+    vector is its mean over the groups that hold it. Only a sentence that is too long by itself is cut:
+    `keep` is "start" for its first tokens, or "ends" for its first and its last, which link it to the next.
     """
 
     def __init__(
@@ -29,9 +30,12 @@ class JointEncoder(PairEncoder):
         max_length: int | None = None,
         max_sentence_length: int | None = None,
         rank: int = 128,
+        keep: str = "start",
     ) -> None:
         super().__init__(outputs)
         check_count("rank", rank)
+        check_choice("keep", keep, ("start", "ends"))
+        self.keep = keep
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
         self.backbone = Backbone(backbone)
@@ -69,7 +73,7 @@ class JointEncoder(PairEncoder):
         tokenized = iter(builder.tokenize([sentence for paragraph in paragraphs for sentence in paragraph]))
         for paragraph in paragraphs:
             whole = list(islice(tokenized, len(paragraph)))
-            tokens = [sentence[:cap] for sentence in whole]
+            tokens = [shortened(sentence, cap, self.keep) for sentence in whole]
             for group in self._groups([len(sentence) for sentence in tokens]):
                 rows.append(builder.row([tokens[index] for index in group]))
                 groups.append([len(cut) + index for index in group])

@@ -1,5 +1,6 @@
 """LoRA: peft trains the factors; they are merged here, so that ordering text never imports peft."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pairwise_plugins.encoders.backbone import Backbone
+from pairwise_plugins.errors import OptionError
 
 #: By linear layer: `down` [rank,in] and `up` [out,rank], whose product is the change in its weight.
 Adapters = dict[str, tuple[Tensor, Tensor]]
@@ -17,13 +19,25 @@ def named_backbones(model: nn.Module) -> list[tuple[str, Backbone]]:
     return [(path, module) for path, module in model.named_modules() if isinstance(module, Backbone)]
 
 
-def add_lora(backbone: Backbone, rank: int, alpha: float) -> None:
-    """Freeze the transformer and give each of its linear layers trainable low-rank factors."""
+def add_lora(backbone: Backbone, rank: int, alpha: float, top_layers: int | None = None) -> None:
+    """Freeze the transformer and give its linear layers, or those of its `top_layers`, low-rank factors."""
     from peft import LoraConfig, inject_adapter_in_model
 
-    targets = [name for name, module in backbone.model.named_modules() if isinstance(module, nn.Linear)]
+    model = backbone.model
+    adapted = set((model if top_layers is None else _layer_stack(backbone)[-top_layers:]).modules())
+    targets = [
+        name for name, part in model.named_modules() if isinstance(part, nn.Linear) and part in adapted
+    ]
     settings: dict[str, Any] = {"r": rank, "lora_alpha": alpha, "target_modules": targets}
     inject_adapter_in_model(LoraConfig(**settings), backbone.model)
+
+
+def _layer_stack(backbone: Backbone) -> nn.ModuleList:
+    depth = getattr(backbone.model.config, "num_hidden_layers", None)
+    for module in backbone.model.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == depth:
+            return module
+    raise OptionError(f"the layers of {backbone.name} have no weights of their own; drop --lora-layers")
 
 
 def merge_adapters(backbone: Backbone, adapters: Adapters) -> None:
@@ -36,7 +50,12 @@ def merge_adapters(backbone: Backbone, adapters: Adapters) -> None:
 
 def all_adapters(backbone: Backbone) -> Adapters:
     """Everything that separates the backbone from its source. Old and new factors stack in rank."""
-    adapters = dict(backbone.merged_adapters or {})
+    # A layer that LoRA left out has factors of rank 0.
+    adapters = {
+        name: (layer.weight.detach()[:0], layer.weight.detach()[:, :0])
+        for name, layer in backbone.model.named_modules()
+        if isinstance(layer, nn.Linear) and not re.search(r"\.(base_layer|lora_[AB]\.default)$", name)
+    } | (backbone.merged_adapters or {})
     for name, _, down, up in _live_layers(backbone.model):
         if name in adapters:
             old_down, old_up = adapters[name]

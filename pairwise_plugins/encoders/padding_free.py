@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from pairwise_plugins.encoders.int8 import Int8Weights
 from pairwise_plugins.encoders.packing import Packing
 from pairwise_plugins.encoders.tokens import TokenBatch
 
@@ -41,7 +42,9 @@ def is_supported(model: Any) -> bool:
     )
 
 
-def packed_states(model: Any, tokens: TokenBatch, *, segments: bool, first_only: bool) -> Tensor | None:
+def packed_states(
+    model: Any, tokens: TokenBatch, *, segments: bool, first_only: bool, int8: Int8Weights | None = None
+) -> Tensor | None:
     """The last layer's states [R,L,H], zero at padding; or [R,1,H] if `first_only`.
 
     None unless every row is padded on the right alone.
@@ -58,7 +61,7 @@ def packed_states(model: Any, tokens: TokenBatch, *, segments: bool, first_only:
         token_type_ids=(tokens.segment_ids[places] if segments else torch.zeros_like(input_ids))[None],
         position_ids=packing.positions[None],
     )[0]
-    *layers, last = _layers(model)
+    *layers, last = _layers(model, int8)
     with sdpa_kernel(_KERNELS):
         if model.config.model_type == "albert":
             widen = model.encoder.embedding_hidden_mapping_in
@@ -75,7 +78,8 @@ def packed_states(model: Any, tokens: TokenBatch, *, segments: bool, first_only:
 class _Layer:
     """One stock layer, for one pass. Its weights are fused and cast once, however often ALBERT repeats it."""
 
-    def __init__(self, stock: Any, config: Any) -> None:
+    def __init__(self, stock: Any, config: Any, int8: Int8Weights | None) -> None:
+        self.fused = partial(_fused, int8=int8)
         self.heads: int = config.num_attention_heads
         if config.model_type == "albert":
             attention = stock.attention
@@ -93,11 +97,11 @@ class _Layer:
         self.attention, self.activation_name = attention, config.hidden_act
         self.attention_dropout: float = attention_dropout.p if attention.training else 0.0
         self.linears = linears
-        self.mix, self.expand, self.contract = map(_fused, linears)
+        self.mix, self.expand, self.contract = map(self.fused, linears)
 
     @cached_property
     def query_key_value(self) -> Projection:
-        return _fused(self.attention.query, self.attention.key, self.attention.value)
+        return self.fused(self.attention.query, self.attention.key, self.attention.value)
 
     def every_token(self, states: Tensor, packing: Packing) -> Tensor:
         """[T,H] -> [T,H]."""
@@ -111,8 +115,8 @@ class _Layer:
     def first_tokens(self, states: Tensor, packing: Packing) -> Tensor:
         """[T,H] -> [R,H]. Of the other tokens, only the keys and values are needed."""
         first = states[packing.starts]
-        queries = _fused(self.attention.query)(first)
-        projected = _fused(self.attention.key, self.attention.value)(states)
+        queries = self.fused(self.attention.query)(first)
+        projected = self.fused(self.attention.key, self.attention.value)(states)
         gathered = packing.attend_from_first(queries, projected, self.heads, self.attention_dropout)
         return self._finish(first, gathered)
 
@@ -181,20 +185,25 @@ def _tanh_gelu_in_place(values: Tensor) -> Tensor:
 _IN_PLACE: dict[str, Projection] = {"gelu": torch.ops.aten.gelu_, "gelu_pytorch_tanh": _tanh_gelu_in_place}
 
 
-def _layers(model: Any) -> list[_Layer]:
+def _layers(model: Any, int8: Int8Weights | None) -> list[_Layer]:
     """The layers in the order in which they run."""
     config, kind = model.config, _LeanLayer if _LeanLayer.suits(model) else _Layer
     if config.model_type == "bert":
-        return [kind(layer, config) for layer in model.encoder.layer]
+        return [kind(layer, config, int8) for layer in model.encoder.layer]
     groups = [
-        [kind(layer, config) for layer in group.albert_layers] for group in model.encoder.albert_layer_groups
+        [kind(layer, config, int8) for layer in group.albert_layers]
+        for group in model.encoder.albert_layer_groups
     ]
     repeats = config.num_hidden_layers / config.num_hidden_groups
     return [layer for depth in range(config.num_hidden_layers) for layer in groups[int(depth / repeats)]]
 
 
-def _fused(*linears: Any) -> Projection:
+def _fused(*linears: Any, int8: Int8Weights | None) -> Projection:
     """Linear layers of one input as one product, with their outputs side by side."""
+    if int8 is not None and all(type(linear) is nn.Linear or _is_plain_lora(linear) for linear in linears):
+        frozen = int8.of([getattr(linear, "base_layer", linear) for linear in linears])
+        downs, ups = zip(*map(_factors, linears), strict=True)
+        return partial(frozen.adapted, down=torch.cat(downs), up=torch.block_diag(*ups))
     if not all(type(linear) is nn.Linear or _folds(linear) for linear in linears):
         return lambda states: _joined([linear(states) for linear in linears], -1)
     device = linears[0].weight.device.type
@@ -207,9 +216,12 @@ def _fused(*linears: Any) -> Projection:
 
 def _folds(linear: Any) -> bool:
     """Whether this is a plain LoRA layer that is better added into its weight."""
+    return _is_plain_lora(linear) and _folding_pays(linear.weight.device)
+
+
+def _is_plain_lora(linear: Any) -> bool:
     return (
         _class_path(linear) == "peft.tuners.lora.layer.Linear"
-        and _folding_pays(linear.weight.device)
         and type(linear.base_layer) is nn.Linear
         and list(linear.lora_A) == list(linear.active_adapters) == ["default"]
         and isinstance(linear.lora_dropout["default"], nn.Identity)
@@ -227,8 +239,15 @@ def _weight(linear: Any) -> Tensor:
     weight: Tensor = linear.weight
     if type(linear) is nn.Linear:
         return weight
-    down, up = linear.lora_A["default"].weight, linear.lora_B["default"].weight
-    return torch.addmm(weight.to(up.dtype), up, down, alpha=linear.scaling["default"])
+    down, up = _factors(linear)
+    return torch.addmm(weight.to(up.dtype), up, down)
+
+
+def _factors(linear: Any) -> tuple[Tensor, Tensor]:
+    """A LoRA layer's `down` [rank,in] and scaled `up` [out,rank]. A plain layer has rank 0."""
+    if type(linear) is nn.Linear:
+        return linear.weight[:0], linear.weight[:, :0]
+    return linear.lora_A["default"].weight, linear.lora_B["default"].weight * linear.scaling["default"]
 
 
 def _joined(tensors: list[Tensor], dim: int) -> Tensor:

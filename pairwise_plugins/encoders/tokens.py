@@ -114,6 +114,14 @@ class RowBuilder:
         )
 
 
+def shortened(tokens: Tokens, most: int, keep: str) -> Tokens:
+    """At most `most` tokens: the "start", or both "ends" in equal shares."""
+    if len(tokens) <= most:
+        return tokens
+    from_end = most // 2 if keep == "ends" else 0
+    return tokens[: most - from_end] + tokens[len(tokens) - from_end :]
+
+
 def fit_pair(first: int, second: int, room: int) -> tuple[int, int]:
     """How many tokens of two sentences to keep within `room`, cutting the longer one first."""
     kept_first = min(first, max(room - second, room // 2 + room % 2 * (first > second)))

@@ -14,6 +14,7 @@ from pairwise_plugins.data.reading import ON_ERROR, ReadingOptions
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.files import StrPath
 from pairwise_plugins.options import check_choice, check_count, check_fraction, check_known
+from pairwise_plugins.training.mixture import corpus_entry
 
 
 def _option(kind: type, default: Any, description: str, **rules: Any) -> Any:
@@ -58,6 +59,8 @@ class TrainingConfig:
     dropout: float | None = _option(float, None, "set every dropout rate for this run", fraction=True)
     lora_rank: int | None = _option(int, None, "freeze the backbones and train LoRA factors of this rank")
     lora_alpha: float | None = _option(float, None, "LoRA's alpha (default: the rank)")
+    lora_layers: int | None = _option(int, None, "adapt only this many of the top layers (default: all)")
+    int8: bool = _option(bool, False, "with LoRA on a CPU, multiply by the frozen weights in 8-bit integers")
     light: bool = _option(bool, False, "save only the LoRA factors and heads, in float16")
 
     epochs: int | None = _option(
@@ -111,6 +114,8 @@ class TrainingConfig:
             if not getattr(self, name):
                 raise OptionError(f"training needs --{name}, as a flag or in the config file")
         for name in ("train", "validation"):
+            for given in getattr(self, name):
+                corpus_entry(given)
             limits, corpora = len(getattr(self, f"{name}_limit")), len(getattr(self, name))
             if limits > 1 and limits != corpora:
                 raise OptionError(
@@ -131,8 +136,8 @@ class TrainingConfig:
             raise OptionError(
                 "--resume keeps the run in the output folder and --overwrite drops it; choose one"
             )
-        if self.lora_rank is None and (self.light or self.lora_alpha):
-            raise OptionError("--light and --lora-alpha need --lora-rank")
+        if self.lora_rank is None and (self.light or self.lora_alpha or self.lora_layers or self.int8):
+            raise OptionError("--light, --int8, --lora-layers and --lora-alpha need --lora-rank")
         if self.min_learning_rate > self.peak_rate:
             raise OptionError("min_learning_rate is above learning_rate")
 

@@ -1,48 +1,92 @@
 """A run's paragraphs: read, filtered, counted and fingerprinted before any model is built."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.corpus import corpus_name, is_data_set_name, load_corpus
+from pairwise_plugins.data.derived import DERIVATIONS
 from pairwise_plugins.data.reading import ReadingOptions
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.training.config import TrainingConfig
+from pairwise_plugins.training.mixture import CorpusEntry, corpus_entry
+
+
+@dataclass(frozen=True)
+class _Part:
+    entry: CorpusEntry
+    texts: list[Paragraph]
+
+    def draw(self, epoch: int, seed: list[int]) -> list[Paragraph]:
+        """An epoch's share. No text comes again until all have come, and each is derived from afresh."""
+        size = len(self.texts)
+        count = max(round(self.entry.weight * size), 1)
+        first, skipped = divmod(epoch * count, size)
+        passes = range(first, first + (skipped + count) // size + 1)
+        turns = np.concatenate([np.random.default_rng([*seed, 0, at]).permutation(size) for at in passes])
+        texts = [self.texts[index] for index in np.sort(turns[skipped : skipped + count])]
+        if self.entry.derive is None:
+            return texts
+        derive, rng = DERIVATIONS[self.entry.derive], np.random.default_rng([*seed, 1, epoch])
+        return [derive(text, rng) for text in texts]
 
 
 @dataclass(frozen=True)
 class Split:
-    """All paragraphs of one split, and for each corpus in it a description for the log and the model card."""
+    """The corpora of one split, and for each a description for the log and the model card."""
 
-    paragraphs: list[Paragraph]
+    parts: list[_Part]
     corpora: list[dict[str, Any]]
+
+    def draw(self, epoch: int, seed: int) -> list[Paragraph]:
+        """One epoch's paragraphs, corpus by corpus. Every epoch has as many."""
+        return [text for at, part in enumerate(self.parts) for text in part.draw(epoch, [seed, 2, at])]
+
+    @cached_property
+    def paragraphs(self) -> list[Paragraph]:
+        """One fixed draw, the same in every run: all the paragraphs, if no corpus is weighted or derived."""
+        return self.draw(0, 0)
 
 
 def load_split(config: TrainingConfig, split: str) -> Split:
-    """Read "train" or "validation". Paragraphs under two sentences are left out and counted."""
+    """Read "train" or "validation". Paragraphs with too few sentences are left out and counted."""
     sources, limits = getattr(config, split), getattr(config, f"{split}_limit") or [None]
     options = {name: getattr(config, name) for name in ReadingOptions.__annotations__}
     if len(config.columns) == 1:  # A,B as the other commands take it
         options["columns"] = config.columns[0].split(",")
-    paragraphs, corpora = [], []
-    for source, limit in zip(sources, limits * len(sources) if len(limits) == 1 else limits, strict=True):
-        located = source
+    parts, corpora = [], []
+    for given, limit in zip(sources, limits * len(sources) if len(limits) == 1 else limits, strict=True):
+        entry = corpus_entry(given)
+        located = source = entry.corpus
         if config.data_dir is not None and isinstance(source, str | Path):
             inside = Path(config.data_dir).expanduser() / Path(source).expanduser()
             located = inside if inside.exists() or not is_data_set_name(source) else source
-        read = load_corpus(located, split=split, limit=limit, format=config.format, **options)
-        kept = [paragraph for paragraph in read if len(paragraph) > 1]
+        read = load_corpus(
+            located, split=split, limit=None if entry.languages else limit, format=config.format, **options
+        )
+        if entry.languages:
+            wanted = (text for text in read if text.annotations.get("language") in entry.languages)
+            read = list(islice(wanted, limit))
+        fewest = DERIVATIONS[entry.derive].fewest if entry.derive else 2
+        kept = [paragraph for paragraph in read if len(paragraph) >= fewest]
         if not kept:
-            raise InputError(f"{corpus_name(located)} has no paragraph of two or more sentences")
-        paragraphs += kept
+            among = f' whose "language" is {" or ".join(entry.languages)}' if entry.languages else ""
+            count = "two" if fewest == 2 else fewest
+            raise InputError(f"{corpus_name(located)} has no paragraph of {count} or more sentences{among}")
+        parts.append(_Part(entry, kept))
         corpora.append(
             {
                 "name": corpus_name(source),
                 "paragraphs": len(kept),
                 "left_out": len(read) - len(kept),
                 "hash": fingerprint(kept),
+                **entry.settings(),
             }
         )
-    return Split(paragraphs, corpora)
+    return Split(parts, corpora)

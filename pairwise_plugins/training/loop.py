@@ -55,6 +55,7 @@ class Trainer:
         optimizer = build_optimizer(self.host, config)
         identity = config.recipe() | {
             "the training data": [corpus["hash"] for corpus in training.corpora],
+            "the use of the corpora": [part.entry.settings() for part in training.parts + validation.parts],
             "the validation data": [corpus["hash"] for corpus in validation.corpora],
             "the hash of the frozen weights": frozen_sources(self.host, config),
         }
@@ -114,7 +115,8 @@ class Trainer:
             self.log.rewind(self.progress.log_bytes)
             for corpus in self.training.corpora + self.validation.corpora:
                 logger.info(
-                    "%(name)s: %(paragraphs)d paragraphs; %(left_out)d under two sentences left out", corpus
+                    "%(name)s: %(paragraphs)d paragraphs; %(left_out)d with too few sentences left out",
+                    corpus,
                 )
             logger.info(
                 "training on %s in %d process(es), from step %d",
@@ -131,9 +133,10 @@ class Trainer:
 
     def _windows(self) -> Iterator[Window]:
         """The updates from the current step on, without end."""
-        config, paragraphs = self.config, self.training.paragraphs
+        config = self.config
         epoch, done = divmod(self.progress.step, self.schedule.steps_per_epoch)
         while True:
+            paragraphs = self.training.draw(epoch, config.seed)
             draw = {"max_sentences": config.max_sentences, "seed": config.seed, "epoch": epoch}
             batches = plan_epoch(paragraphs, batch_size=config.batch_size, bucket=config.bucket, **draw)
             for start in range(done * config.accumulation_steps, len(batches), config.accumulation_steps):

@@ -10,6 +10,7 @@ from torch import nn
 
 from pairwise_plugins.checkpoint import WEIGHTS_FILE, open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
+from pairwise_plugins.encoders.int8 import Int8Weights
 from pairwise_plugins.encoders.lora import add_lora, named_backbones
 from pairwise_plugins.errors import OptionError, RetrainingWarning
 from pairwise_plugins.hosts import NeuralHost
@@ -49,7 +50,7 @@ def build_host(config: TrainingConfig) -> NeuralHost:
     if config.freeze_encoder:
         _freeze(start)
     if config.lora_rank is not None:
-        _add_lora(host, config.lora_rank, config.lora_alpha or config.lora_rank, config.light)
+        _add_lora(host, config.lora_rank, config)
     if config.dropout is not None:
         _set_dropout(host, config.dropout)
     return host
@@ -131,16 +132,17 @@ def _freeze(start: WarmStart) -> None:
         backbone.eval()
 
 
-def _add_lora(host: NeuralHost, rank: int, alpha: float, light: bool) -> None:
+def _add_lora(host: NeuralHost, rank: int, config: TrainingConfig) -> None:
     backbones = [backbone for _, backbone in named_backbones(host)]
     if not backbones:
         raise OptionError("LoRA needs an encoder that is built on a Backbone")
-    if light and any(backbone.merged_adapters is None for backbone in backbones):
+    if config.light and any(backbone.merged_adapters is None for backbone in backbones):
         raise OptionError(
             "--light cannot start from a complete checkpoint, whose backbone has changed; drop --light"
         )
     for backbone in backbones:
-        add_lora(backbone, rank, alpha)
+        add_lora(backbone, rank, config.lora_alpha or rank, config.lora_layers)
+        backbone.int8_weights = Int8Weights() if config.int8 else None
 
 
 def _set_dropout(model: nn.Module, rate: float) -> None:
