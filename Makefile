@@ -14,6 +14,7 @@ test: lint
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 # CORPORA holds the files that the recipe names. An interrupted run resumes.
@@ -23,7 +24,7 @@ default-model: .venv/.installed
 	$(BIN)/pairwise calibrate --model runs/default --limit 500 \
 		$(foreach corpus,rocstories acl-recent sind bbc,"$(CORPORA)/$(corpus)/validation.jsonl.gz")
 	$(BIN)/python scripts/score_default_model.py "$(CORPORA)" runs/default
-	cp $(addprefix runs/default/,config.json model.safetensors README.md) pairwise_plugins/default_model/
+	cp $(addprefix runs/default/,config.json model.safetensors README.md) pairwise_plugins/checkpoints/pretrained/default/
 
 .venv/.created:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.11")'

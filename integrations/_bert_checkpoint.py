@@ -13,9 +13,9 @@ import torch
 import transformers
 from torch import Tensor
 
-from pairwise_plugins.checkpoint import check_output_folder
+from pairwise_plugins.backbones.loading import Redirects, quiet_transformers, redirected
+from pairwise_plugins.checkpoints.format import check_output_folder
 from pairwise_plugins.encoders import PairEncoder
-from pairwise_plugins.encoders.pretrained import Redirects, quiet_transformers, redirected
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.hosts.weights import check_tensors, read_tensors
 from pairwise_plugins.registry import create_encoder

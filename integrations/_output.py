@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.files import atomic_text
+from pairwise_plugins.support.files import atomic_text
 
 
 def check_not_replaced(source: object, target: Path) -> None:

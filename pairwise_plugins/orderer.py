@@ -23,15 +23,15 @@ from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.objectives import objective_of
 from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering, ordering_record
 from pairwise_plugins.answers.slots import Slots
-from pairwise_plugins.calibration import Calibration
-from pairwise_plugins.checkpoint import check_output_folder, open_checkpoint, save_calibration
-from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.checkpoints.format import check_output_folder, open_checkpoint, save_calibration
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.files import StrPath
 from pairwise_plugins.host import Host, Prediction
-from pairwise_plugins.options import check_count
 from pairwise_plugins.registry import create_decoder, hosts
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_count
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
 
 __all__ = [
     "Alternative",

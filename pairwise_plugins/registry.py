@@ -6,7 +6,13 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
 
 from pairwise_plugins.errors import OptionError, first_line
-from pairwise_plugins.options import check_known, is_json, option_names, own_defaults, takes_any_option
+from pairwise_plugins.support.options import (
+    check_known,
+    is_json,
+    option_names,
+    own_defaults,
+    takes_any_option,
+)
 
 if TYPE_CHECKING:
     from pairwise_plugins.decoders import Decoder

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from pairwise_plugins import Orderer
-from pairwise_plugins.checkpoint import CARD_FILE
+from pairwise_plugins.backbones.devices import choose_device
+from pairwise_plugins.checkpoints.format import CARD_FILE
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.experiments.hardware import hardware
-from pairwise_plugins.files import atomic_text
-from pairwise_plugins.hosts.devices import choose_device
+from pairwise_plugins.support.files import atomic_text
 
 HEADING = "\n## Scores\n"
 LIMIT = 1000

@@ -11,15 +11,15 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from pairwise_plugins.data.presentation import clean
+from pairwise_plugins.backbones.loading import quiet_transformers
+from pairwise_plugins.backbones.tokens import RowBuilder, TokenRow, fit_pair
 from pairwise_plugins.encoders import Backbone, TokenBatch
-from pairwise_plugins.encoders.pretrained import quiet_transformers
-from pairwise_plugins.encoders.tokens import RowBuilder, TokenRow, fit_pair
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
-from pairwise_plugins.files import StrPath, publish, staging_folder
-from pairwise_plugins.hub import split_revision
 from pairwise_plugins.integrations import _bert_checkpoint as stock
-from pairwise_plugins.options import check_count
+from pairwise_plugins.support.files import StrPath, publish, staging_folder
+from pairwise_plugins.support.hub import split_revision
+from pairwise_plugins.support.options import check_count
+from pairwise_plugins.text.presentation import clean
 
 __all__ = ["BersonBackbone", "BersonTokenizer"]
 

@@ -19,7 +19,7 @@ from pairwise_plugins.integrations.berson.beam import beam_search
 from pairwise_plugins.integrations.berson.paragraph_encoder import ParagraphEncoder
 from pairwise_plugins.integrations.berson.pointer import Memory, PointerDecoder
 from pairwise_plugins.integrations.berson.stepper import PointerStepper
-from pairwise_plugins.options import check_count, check_fraction
+from pairwise_plugins.support.options import check_count, check_fraction
 
 __all__ = ["BersonHost"]
 

@@ -4,12 +4,12 @@ import logging
 from pathlib import Path
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.files import StrPath
 from pairwise_plugins.integrations import _bert_checkpoint as stock
 from pairwise_plugins.integrations.berson.host import BersonHost
 from pairwise_plugins.integrations.berson.weight_names import PARAGRAPH_LAYERS, convert_weights
-from pairwise_plugins.options import check_count
 from pairwise_plugins.registry import create_host
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_count
 
 __all__ = ["import_checkpoint"]
 

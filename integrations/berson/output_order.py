@@ -1,8 +1,8 @@
 """The authors' file of predictions, `output_order.txt`."""
 
 from pairwise_plugins.data import Paragraph
-from pairwise_plugins.data.presentation import present
 from pairwise_plugins.orderer import Ordering
+from pairwise_plugins.text.presentation import present
 
 
 def output_order_line(paragraph: Paragraph, ordering: Ordering) -> str:

@@ -9,9 +9,9 @@ from huggingface_hub.errors import EntryNotFoundError
 from pairwise_plugins.encoders.catalog import BERT
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.hosts.neural import NeuralHost
-from pairwise_plugins.hub import split_revision
 from pairwise_plugins.integrations import _bert_checkpoint as stock
 from pairwise_plugins.registry import create_host
+from pairwise_plugins.support.hub import split_revision
 
 _AUTHORS_MAX_LENGTH = 105
 # The start of our name -> the start of theirs.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pairwise_plugins.data.paragraph import ParagraphLike, as_paragraph, checked_sentences
-from pairwise_plugins.data.presentation import present
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.text.paragraph import ParagraphLike, as_paragraph, checked_sentences
+from pairwise_plugins.text.presentation import present
 
 
 class Edge(NamedTuple):

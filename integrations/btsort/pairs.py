@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pairwise_plugins.data import Paragraph
-from pairwise_plugins.data.presentation import clean
+from pairwise_plugins.text.presentation import clean
 
 Row = tuple[str | int | float, ...]
 

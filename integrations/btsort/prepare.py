@@ -7,9 +7,9 @@ from pathlib import Path
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import NamedCorpus
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.files import publish, staging_folder, visible_entries
 from pairwise_plugins.integrations.btsort.pairs import Row, as_documents, training_rows
 from pairwise_plugins.integrations.btsort.tsv import write_rows
+from pairwise_plugins.support.files import publish, staging_folder, visible_entries
 
 logger = logging.getLogger(__name__)
 

@@ -16,10 +16,10 @@ from pairwise_plugins.evaluation.report import (
     score_pairs,
     summarize,
 )
-from pairwise_plugins.files import StrPath
 from pairwise_plugins.integrations.btsort.pairs import Document, Verdict
 from pairwise_plugins.integrations.btsort.tsv import read_documents
 from pairwise_plugins.orderer import check_decodable
+from pairwise_plugins.support.files import StrPath
 
 logger = logging.getLogger(__name__)
 

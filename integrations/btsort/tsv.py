@@ -9,13 +9,13 @@ from itertools import combinations, islice
 from pathlib import Path
 from typing import TextIO
 
+from pairwise_plugins.data.formats.btsort_pairs import fullest
 from pairwise_plugins.data.lines import BadLine, read_lines, source_name, whole_lines
-from pairwise_plugins.data.pair_files import fullest
-from pairwise_plugins.data.presentation import clean
-from pairwise_plugins.data.reading import LineError, Reading, excerpt
+from pairwise_plugins.data.records import LineError, Reading, excerpt
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.files import StrPath
 from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Row, Verdict
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.text.presentation import clean
 
 _TEST_COLUMNS, _RESULT_COLUMNS = 6, 9
 _ID = re.compile(r"\w+-([0-9]{1,9})-([0-9]{1,18})")

@@ -13,13 +13,13 @@ import numpy as np
 from pairwise_plugins.answers.constraints import Constraints, Requirements, requirements
 from pairwise_plugins.answers.slots import Slots
 from pairwise_plugins.data.batches import prediction_batches
-from pairwise_plugins.data.limits import MAX_BEAM_WIDTH, check_limits
-from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import InputError, OptionError, TruncationWarning
 from pairwise_plugins.host import Host, Prediction
-from pairwise_plugins.options import check_count
+from pairwise_plugins.support.options import check_count
+from pairwise_plugins.text.limits import MAX_BEAM_WIDTH, check_limits
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
 
 
 class UnknownTextWarning(UserWarning):

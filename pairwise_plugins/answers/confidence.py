@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pairwise_plugins.answers.lattice import Lattice, RestrictedWalk
 from pairwise_plugins.answers.objectives import (
     Objective,
     StepObjective,
@@ -14,11 +13,12 @@ from pairwise_plugins.answers.objectives import (
     symmetrised,
 )
 from pairwise_plugins.answers.results import ConfidenceKind
-from pairwise_plugins.answers.sampling import sampled_marginals
 from pairwise_plugins.answers.slots import Slots, canonical, groups
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Floats, Indices, read_probabilities
+from pairwise_plugins.decoders.lattice import Lattice, RestrictedWalk
 from pairwise_plugins.decoders.required import obeys, penalised
+from pairwise_plugins.decoders.sampling import sampled_marginals
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.host import Prediction

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.decoders.arrays import Flags
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.text.paragraph import Paragraph
 
 _KINDS = ("first", "last", "before", "sources")
 _Reasons = dict[tuple[int, int], str]

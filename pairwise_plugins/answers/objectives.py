@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pairwise_plugins.answers.lattice import Walk, path_scores
 from pairwise_plugins.answers.slots import Slots, canonical, groups
 from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
-from pairwise_plugins.decoders.look_ahead import balanced_links
+from pairwise_plugins.decoders.lattice import Walk, path_scores
 from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.decoders.searches.look_ahead import balanced_links
 from pairwise_plugins.host import Prediction, Stepper
 
 #: Sums over all orders are exact up to these lengths, and beyond them where constraints leave few orders.

@@ -8,7 +8,7 @@ import numpy as np
 from pairwise_plugins.answers.coherence import needed_objective
 from pairwise_plugins.answers.confidence import Confidence, final_order
 from pairwise_plugins.answers.slots import Slots
-from pairwise_plugins.calibration import Calibration, length_share
+from pairwise_plugins.checkpoints.calibration import Calibration, length_share
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Flags, Floats
 from pairwise_plugins.host import Prediction

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from pairwise_plugins.answers.constraints import Requirements
-from pairwise_plugins.data.paragraph import Paragraph
-from pairwise_plugins.data.presentation import present
 from pairwise_plugins.decoders.arrays import Flags, Indices
+from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.presentation import present
 
 
 class Slots:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pairwise_plugins.data.readers import READERS
-from pairwise_plugins.data.reading import ON_ERROR, ReadingOptions
+from pairwise_plugins.data.records import ON_ERROR, ReadingOptions
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder

@@ -11,7 +11,7 @@ from threading import current_thread, main_thread
 from typing import TextIO
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.files import atomic_text
+from pairwise_plugins.support.files import atomic_text
 
 
 def add_report_argument(parser: argparse.ArgumentParser, content: str) -> None:

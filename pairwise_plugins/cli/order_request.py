@@ -9,12 +9,12 @@ from typing import Any, Self
 from pairwise_plugins.answers.asking import check_top_k
 from pairwise_plugins.answers.constraints import Constraints, requirements
 from pairwise_plugins.cli.arguments import positive
-from pairwise_plugins.data.limits import MAX_SENTENCES
-from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.orderer import Alternative, Orderer, Ordering, check_decodable
-from pairwise_plugins.pages.answer import Answer
+from pairwise_plugins.text.limits import MAX_SENTENCES
+from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.views.answer import Answer
 
 _CONSTRAINTS = ("first", "last", "before", "sources")
 

@@ -15,9 +15,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from pairwise_plugins.cli.terminal import LogHandler, tell
 from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, TruncationWarning, first_line
 from pairwise_plugins.version import __version__
+from pairwise_plugins.views.terminal import LogHandler, tell
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,14 +30,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    """The parser of every command: a module here whose `add_parser` sets `run` to its function."""
+    """The parser of every command: a module of `commands` whose `add_parser` sets `run` to its function."""
     parser = _Parser(prog="pairwise", description="Put sentences in order.")
     parser.add_argument("--version", action="version", version=f"pairwise-plugins {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        module = importlib.import_module(f"{__package__}.{found.name}")
-        if hasattr(module, "add_parser"):
-            module.add_parser(commands)
+    for found in pkgutil.iter_modules([str(Path(__file__).parent / "commands")]):
+        module = importlib.import_module(f"{__package__}.commands.{found.name}")
+        module.add_parser(commands)
     return parser
 
 

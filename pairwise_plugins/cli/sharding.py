@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 
 from pairwise_plugins.cli.arguments import chosen_decoder, chosen_orderer
 from pairwise_plugins.data.batches import prediction_batches
-from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.errors import OptionError, PairwiseError, first_line
 from pairwise_plugins.orderer import BATCH_SIZE, Orderer, Ordering, UnknownTextWarning
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
 
 Result = TypeVar("Result")
 #: Gives one result a paragraph. It travels between processes, so it is a module's function, or a partial one.

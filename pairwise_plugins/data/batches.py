@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pairwise_plugins.data.paragraph import Paragraph
-from pairwise_plugins.data.presentation import present
+from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.presentation import present
 
 # Length bucketing sorts within pools of this many batches, so that batch mates still vary between epochs.
 _BATCHES_PER_POOL = 50

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from pairwise_plugins.data.reading import excerpt
+from pairwise_plugins.data.records import excerpt
 from pairwise_plugins.errors import InputError
 
 #: As the value of `group_by` or `order_by`: there is no such column.

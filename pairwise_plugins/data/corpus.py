@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Unpack
 
 from pairwise_plugins.data.data_sets import is_data_set_name
-from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.data.readers import Check, CorpusSource, read_paragraphs
-from pairwise_plugins.data.reading import ReadingOptions
+from pairwise_plugins.data.records import ReadingOptions
+from pairwise_plugins.text.paragraph import Paragraph
 
 __all__ = ["CorpusSource", "NamedCorpus", "corpus_name", "is_data_set_name", "load_corpus"]
 

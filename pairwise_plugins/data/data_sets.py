@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from pairwise_plugins.data.layouts import from_rows
-from pairwise_plugins.data.reading import Reading, Records
+from pairwise_plugins.data.records import Reading, Records
 from pairwise_plugins.errors import InputError, first_line, import_extra
-from pairwise_plugins.files import StrPath
+from pairwise_plugins.support.files import StrPath
 
 _FILE_SUFFIXES = {".jsonl", ".ndjson", ".json", ".txt", ".gz", ".csv", ".tsv", ".conllu", ".lower"}
 #: `save_to_disk` leaves one of these.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pairwise_plugins.data.paragraph import Paragraph
+from pairwise_plugins.text.paragraph import Paragraph
 
 _MOST_UNITS = 8
 _MONTHS = "January February March April May June July August September October November December"
@@ -37,7 +37,7 @@ def _paragraphs(sentences: Sequence[str], rng: np.random.Generator) -> list[str]
     """Up to 8 consecutive runs of 2 to 5 sentences."""
     sizes = rng.integers(2, min(5, len(sentences) // 2) + 1, _MOST_UNITS)
     ends = [0, *(end for end in sizes.cumsum() if end <= len(sentences))]
-    offset = rng.integers(len(sentences) - ends[-1] + 1)
+    offset = int(rng.integers(len(sentences) - ends[-1] + 1))
     return [" ".join(sentences[offset + start : offset + end]) for start, end in pairwise(ends)]
 
 

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from pairwise_plugins.data.reading import Reading
+from pairwise_plugins.data.records import Reading
 from pairwise_plugins.errors import InputError
 
 KEEP_BAD_BYTES = "pairwise-keep"

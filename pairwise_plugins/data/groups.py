@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
-from pairwise_plugins.data.limits import MAX_SENTENCES, too_many_sentences
-from pairwise_plugins.data.paragraph import Paragraph
-from pairwise_plugins.data.reading import LineError, Reading, Record, Records, Row, attempt, excerpt
+from pairwise_plugins.data.records import LineError, Reading, Record, Records, Row, attempt, excerpt
 from pairwise_plugins.errors import InputError, PairwiseError, first_line
+from pairwise_plugins.text.limits import MAX_SENTENCES, too_many_sentences
+from pairwise_plugins.text.paragraph import Paragraph
 
 _Member = tuple[int, dict[str, Any]]
 

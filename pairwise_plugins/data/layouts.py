@@ -10,12 +10,12 @@ from typing import Any
 
 from pairwise_plugins.data import columns
 from pairwise_plugins.data.columns import NO_COLUMN, key, listing, named, resolve
+from pairwise_plugins.data.formats.plain_text import EOS, split_at_markers
 from pairwise_plugins.data.groups import Grouping, as_number, grouped
-from pairwise_plugins.data.paragraph import Paragraph, as_paragraph, checked_sentences
-from pairwise_plugins.data.prose import has_several_sentences, is_finished, split_prose
-from pairwise_plugins.data.reading import Reading, Record, Records, Row, attempt, excerpt
-from pairwise_plugins.data.text import EOS, split_at_markers
+from pairwise_plugins.data.records import Reading, Record, Records, Row, attempt, excerpt
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.text.paragraph import Paragraph, as_paragraph, checked_sentences
+from pairwise_plugins.text.splitting import has_several_sentences, is_finished, split_prose
 
 Fields = Mapping[str, Any]
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from pairwise_plugins.data.encoding import KEEP_BAD_BYTES, LineDecoder, encoding_from_start
-from pairwise_plugins.data.limits import MAX_LINE_BYTES
-from pairwise_plugins.data.markers import INVISIBLE
-from pairwise_plugins.data.reading import LineError, Reading
+from pairwise_plugins.data.records import LineError, Reading
 from pairwise_plugins.errors import InputError, first_line
-from pairwise_plugins.files import StrPath
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.text.limits import MAX_LINE_BYTES
+from pairwise_plugins.text.list_markers import INVISIBLE
 
 Line = tuple[int, str]
 Lines = Iterable[Line]

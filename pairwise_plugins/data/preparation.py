@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.data.folders import is_corpus_folder
-from pairwise_plugins.data.paragraph import Paragraph
+from pairwise_plugins.data.formats.logeswaran import is_corpus_folder
 from pairwise_plugins.errors import InputError, OptionError, import_extra
-from pairwise_plugins.files import publish, staging_folder, visible_entries
-from pairwise_plugins.options import check_choice
+from pairwise_plugins.support.files import publish, staging_folder, visible_entries
+from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.text.paragraph import Paragraph
 
 logger = logging.getLogger(__name__)
 

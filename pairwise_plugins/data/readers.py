@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Unpack
 
 from pairwise_plugins.data.data_sets import data_set_records, is_data_set_name, memory_records, name_and_parts
-from pairwise_plugins.data.folders import is_corpus_folder, split_list
-from pairwise_plugins.data.formats import READERS, file_records
-from pairwise_plugins.data.limits import check_limits
+from pairwise_plugins.data.formats.detection import READERS, file_records
+from pairwise_plugins.data.formats.logeswaran import is_corpus_folder, split_list
 from pairwise_plugins.data.lines import source_name
-from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike
-from pairwise_plugins.data.reading import Reading, ReadingOptions, Records, start_reading
+from pairwise_plugins.data.records import Reading, ReadingOptions, Records, start_reading
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.files import StrPath
-from pairwise_plugins.options import check_choice
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.text.limits import check_limits
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 
 __all__ = ["READERS", "Check", "CorpusSource", "check_file", "read_paragraphs"]
 

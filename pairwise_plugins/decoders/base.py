@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pairwise_plugins.data.limits import MAX_BEAM_WIDTH
 from pairwise_plugins.decoders.arrays import Flags, Floats, read_probabilities
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import OptionError, PairwiseError
-from pairwise_plugins.options import check_count
+from pairwise_plugins.support.options import check_count
+from pairwise_plugins.text.limits import MAX_BEAM_WIDTH
 
 
 def check_width(name: str, width: int) -> None:

@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 
-from pairwise_plugins.decoders.approximate import approximate_search
 from pairwise_plugins.decoders.arrays import Flags, Floats
 from pairwise_plugins.decoders.base import Decoder, check_width
-from pairwise_plugins.decoders.exact import check_exact_size, exact_search
-from pairwise_plugins.decoders.greedy import greedy_search
-from pairwise_plugins.decoders.paper_beam import paper_beam
 from pairwise_plugins.decoders.required import penalised
 from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.decoders.searches.approximate import approximate_search
+from pairwise_plugins.decoders.searches.exact import check_exact_size, exact_search
+from pairwise_plugins.decoders.searches.greedy import greedy_search
+from pairwise_plugins.decoders.searches.paper_beam import paper_beam
 
 _AUTO_WIDTH = 32
 # Without precedence terms a prefix says less about the rest, so the beam is wider while that is cheap.

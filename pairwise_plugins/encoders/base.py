@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.data.paragraph import checked_sentences
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
-from pairwise_plugins.options import check_choice, option_names
 from pairwise_plugins.registry import encoders
+from pairwise_plugins.support.options import check_choice, option_names
+from pairwise_plugins.text.paragraph import checked_sentences
 
 Paragraphs = Sequence[Sequence[str]]
 

@@ -6,7 +6,7 @@ from pairwise_plugins.encoders.ensemble import Ensemble
 from pairwise_plugins.encoders.global_context import GlobalPair
 from pairwise_plugins.encoders.joint import JointEncoder
 from pairwise_plugins.encoders.local import LocalPair
-from pairwise_plugins.options import own_defaults
+from pairwise_plugins.support.options import own_defaults
 
 BERT = "google-bert/bert-base-uncased"
 ALBERT = "albert/albert-base-v2"

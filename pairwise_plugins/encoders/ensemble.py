@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, create_with_defaults
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.files import StrPath
-from pairwise_plugins.options import check_choice, check_known
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice, check_known
 
 Member = str | Mapping[str, Any] | PairEncoder
 

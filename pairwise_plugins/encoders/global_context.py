@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from pairwise_plugins.backbones.tokens import Tokens
 from pairwise_plugins.encoders.base import PairEncoding
 from pairwise_plugins.encoders.local import LocalPair
-from pairwise_plugins.encoders.tokens import Tokens
-from pairwise_plugins.files import StrPath
-from pairwise_plugins.options import check_choice, check_count, check_fraction
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice, check_count, check_fraction
 
 
 class GlobalPair(LocalPair):

@@ -7,11 +7,11 @@ from itertools import islice
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.encoders.backbone import Backbone
+from pairwise_plugins.backbones.backbone import Backbone
+from pairwise_plugins.backbones.tokens import TokenBatch, shortened
 from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs
-from pairwise_plugins.encoders.tokens import TokenBatch, shortened
-from pairwise_plugins.files import StrPath
-from pairwise_plugins.options import check_choice, check_count
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice, check_count
 
 
 class JointEncoder(PairEncoder):

@@ -8,12 +8,12 @@ from itertools import islice
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.encoders.backbone import Backbone
+from pairwise_plugins.backbones.backbone import Backbone
+from pairwise_plugins.backbones.tokens import TokenBatch, TokenRow, Tokens, fit_pair
 from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, mask_of_pairs
 from pairwise_plugins.encoders.pooling import TwoLevelPooling
-from pairwise_plugins.encoders.tokens import TokenBatch, TokenRow, Tokens, fit_pair
-from pairwise_plugins.files import StrPath
-from pairwise_plugins.options import check_choice, check_count, check_fraction
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice, check_count, check_fraction
 
 
 class LocalPair(PairEncoder):

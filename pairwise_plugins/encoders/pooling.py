@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.encoders.tokens import TokenBatch
-from pairwise_plugins.options import check_choice, check_fraction
+from pairwise_plugins.backbones.tokens import TokenBatch
+from pairwise_plugins.support.options import check_choice, check_fraction
 
 
 class AttentionPooling(nn.Module):

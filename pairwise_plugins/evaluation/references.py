@@ -7,9 +7,9 @@ from itertools import combinations
 from statistics import fmean
 from typing import Any
 
-from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation.metrics import gold_places, kendall_tau
+from pairwise_plugins.text.paragraph import Paragraph
 
 #: Means over the paragraphs that have one reference order or more, and two or more.
 REFERENCE_METRICS = ("reference_tau", "reference_agreement")

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.data.batches import fingerprint
-from pairwise_plugins.data.paragraph import Paragraph, ParagraphLike, as_paragraph
-from pairwise_plugins.data.presentation import present
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import metrics
 from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals
 from pairwise_plugins.evaluation.references import REFERENCE_METRICS, reference_settings, score_references
 from pairwise_plugins.orderer import Orderer, Ordering, check_decodable, ordering_record
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.text.presentation import present
 from pairwise_plugins.version import __version__
 
 #: Manku and Paul's metrics: means over paragraphs, where one sentence alone is perfect.

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pairwise_plugins.answers.results import RECORD_FORMAT_VERSION
-from pairwise_plugins.data.paragraph import Paragraph
 from pairwise_plugins.data.readers import read_paragraphs
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation.intervals import CONFIDENCE
 from pairwise_plugins.evaluation.report import METRICS, MICRO_METRICS, ParagraphScore
-from pairwise_plugins.files import StrPath
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.text.paragraph import Paragraph
 
 PAIRED_RESAMPLES = 10_000
 _DRAWS_AT_ONCE = 1_000_000

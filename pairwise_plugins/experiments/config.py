@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from pairwise_plugins.errors import OptionError, first_line
-from pairwise_plugins.options import check_choice, check_count, check_known
 from pairwise_plugins.registry import list_decoders
+from pairwise_plugins.support.options import check_choice, check_count, check_known
 from pairwise_plugins.training.config import TrainingConfig
 
 Spec = dict[str, Any]

@@ -14,7 +14,7 @@ from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.hosts.crf_likelihood import Potentials, log_likelihoods, true_runs
 from pairwise_plugins.hosts.neural import NeuralHost, TrainingLoss, truncated_counts
 from pairwise_plugins.hosts.pairwise import pair_losses
-from pairwise_plugins.options import check_count, check_fraction
+from pairwise_plugins.support.options import check_count, check_fraction
 
 # The partition function takes 2^N N^2 numbers a paragraph.
 _MOST_EXACT_SENTENCES = 16

@@ -9,7 +9,10 @@ from typing import Any, ClassVar, NamedTuple, Self, cast
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.checkpoint import (
+from pairwise_plugins.backbones.devices import choose_device, choose_dtype, speed_up_inference
+from pairwise_plugins.backbones.loading import Redirects, redirected
+from pairwise_plugins.backbones.lora import named_backbones
+from pairwise_plugins.checkpoints.format import (
     CONFIG_FILE,
     WEIGHTS_FILE,
     Checkpoint,
@@ -21,11 +24,8 @@ from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.encoders import Backbone, PairEncoder, PairEncoding
-from pairwise_plugins.encoders.lora import named_backbones
-from pairwise_plugins.encoders.pretrained import Redirects, redirected
 from pairwise_plugins.errors import CheckpointError, OptionError, RetrainingWarning
 from pairwise_plugins.host import Prediction, Stepper
-from pairwise_plugins.hosts.devices import choose_device, choose_dtype, speed_up_inference
 from pairwise_plugins.hosts.unknown import unknown_shares
 from pairwise_plugins.hosts.weights import load_weights, save_weights
 from pairwise_plugins.registry import create_encoder, create_host

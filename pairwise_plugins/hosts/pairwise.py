@@ -13,7 +13,7 @@ from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.encoders.base import mask_of_pairs
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.neural import NeuralHost, TrainingLoss, truncated_counts
-from pairwise_plugins.options import check_count
+from pairwise_plugins.support.options import check_count
 
 
 class PairwiseHost(NeuralHost):

@@ -5,9 +5,9 @@ from itertools import islice
 
 from torch import nn
 
+from pairwise_plugins.backbones.lora import named_backbones
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.encoders import Backbone
-from pairwise_plugins.encoders.lora import named_backbones
 
 
 def unknown_shares(encoder: nn.Module, paragraphs: Sequence[Paragraph]) -> list[float]:

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pairwise_plugins.checkpoint import Checkpoint, open_checkpoint
+from pairwise_plugins.backbones.lora import named_backbones
+from pairwise_plugins.checkpoints.format import Checkpoint, open_checkpoint
 from pairwise_plugins.encoders import PairEncoder
-from pairwise_plugins.encoders.lora import named_backbones
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.files import StrPath
 from pairwise_plugins.hosts.neural import NeuralHost, rebuilding
 from pairwise_plugins.registry import create_encoder, hosts
+from pairwise_plugins.support.files import StrPath
 
 
 class WarmStart(NamedTuple):

@@ -13,8 +13,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pairwise_plugins.data.paragraph import Word
 from pairwise_plugins.errors import first_line
+from pairwise_plugins.text.paragraph import Word
 
 Parse = tuple[Word, ...]
 Entry = TypeVar("Entry")

@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 from scipy import sparse
 
-from pairwise_plugins.checkpoint import check_format_version
+from pairwise_plugins.checkpoints.format import check_format_version
 from pairwise_plugins.errors import CheckpointError, first_line
 
 Indices = NDArray[np.integer[Any]]

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 
-from pairwise_plugins.data.paragraph import Word
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.lapata.words import lemma, part_of_speech, spans, word_class
+from pairwise_plugins.text.paragraph import Word
 
 _AUXILIARIES = {"aux", "auxpass", "aux:pass", "cop"}
 _COMPOUNDS = {"compound", "nn"}

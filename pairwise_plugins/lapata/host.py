@@ -9,13 +9,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from pairwise_plugins.checkpoint import CONFIG_FILE, WEIGHTS_FILE, Checkpoint, writing_checkpoint
+from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint, writing_checkpoint
 from pairwise_plugins.data import Paragraph
-from pairwise_plugins.data.presentation import clean
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
-from pairwise_plugins.files import StrPath
 from pairwise_plugins.host import Prediction
 from pairwise_plugins.lapata.cache import ParsingWarning
 from pairwise_plugins.lapata.counts import Counts
@@ -24,7 +22,9 @@ from pairwise_plugins.lapata.parsing import PARSER_VARIABLE, Parser, find_model
 from pairwise_plugins.lapata.sentences import Sentence, from_parse, from_texts
 from pairwise_plugins.lapata.smoothing import SMOOTHINGS
 from pairwise_plugins.lapata.transitions import SCORES, Reason, Transitions
-from pairwise_plugins.options import check_choice, check_count, check_known, option_names
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice, check_count, check_known, option_names
+from pairwise_plugins.text.presentation import clean
 
 _GIVEN_PARSES = "CoNLL-U"
 

@@ -17,9 +17,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.data.paragraph import Word
 from pairwise_plugins.errors import OptionError, PairwiseError, first_line, import_extra
 from pairwise_plugins.lapata.cache import Parse
+from pairwise_plugins.text.paragraph import Word
 
 Pipeline = Callable[[list[str]], list[Parse]]
 DEFAULT_PARSER = "en_core_web_sm"

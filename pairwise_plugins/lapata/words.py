@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
-from pairwise_plugins.data.paragraph import Word
+from pairwise_plugins.text.paragraph import Word
 
 _CLASSES = {
     **dict.fromkeys(("VERB", "AUX"), "V"),

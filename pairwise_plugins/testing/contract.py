@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import Tensor
 
-from pairwise_plugins.checkpoint import open_checkpoint
+from pairwise_plugins.checkpoints.format import open_checkpoint
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.hosts import NeuralHost

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 import transformers
 
-from pairwise_plugins.encoders.pretrained import quiet_transformers
-from pairwise_plugins.files import StrPath
-from pairwise_plugins.options import check_choice
+from pairwise_plugins.backbones.loading import quiet_transformers
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice
 
 _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 _CHARACTERS = string.ascii_lowercase + string.digits

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.data.reading import ON_ERROR, ReadingOptions
+from pairwise_plugins.data.records import ON_ERROR, ReadingOptions
 from pairwise_plugins.errors import OptionError, first_line
-from pairwise_plugins.files import StrPath
-from pairwise_plugins.options import check_choice, check_count, check_fraction, check_known
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice, check_count, check_fraction, check_known
 from pairwise_plugins.training.mixture import corpus_entry
 
 

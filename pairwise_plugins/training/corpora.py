@@ -12,7 +12,7 @@ from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.corpus import corpus_name, is_data_set_name, load_corpus
 from pairwise_plugins.data.derived import DERIVATIONS
-from pairwise_plugins.data.reading import ReadingOptions
+from pairwise_plugins.data.records import ReadingOptions
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.mixture import CorpusEntry, corpus_entry

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from pairwise_plugins import registry
-from pairwise_plugins.checkpoint import open_checkpoint
+from pairwise_plugins.checkpoints.format import open_checkpoint
 from pairwise_plugins.data import Paragraph
-from pairwise_plugins.data.reading import ReadingOptions
+from pairwise_plugins.data.records import ReadingOptions
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import OptionError, TruncationWarning
 from pairwise_plugins.evaluation.report import METRICS, evaluate

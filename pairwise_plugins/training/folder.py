@@ -5,14 +5,14 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.checkpoint import (
+from pairwise_plugins.checkpoints.format import (
     BACKBONES_FOLDER,
     CHECKPOINT_ENTRIES,
     DEFAULT_MODEL,
     check_output_folder,
 )
 from pairwise_plugins.errors import CheckpointError
-from pairwise_plugins.files import STAGING_PREFIX, visible_entries
+from pairwise_plugins.support.files import STAGING_PREFIX, visible_entries
 from pairwise_plugins.training.config import TrainingConfig
 
 STATE_FILE = "training-state.safetensors"

@@ -7,7 +7,7 @@ from typing import Any
 
 from pairwise_plugins.data.derived import DERIVATIONS
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.options import check_choice, check_known
+from pairwise_plugins.support.options import check_choice, check_known
 
 
 @dataclass(frozen=True)

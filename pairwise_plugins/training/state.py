@@ -12,10 +12,10 @@ import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from pairwise_plugins.checkpoint import CONFIG_FILE, check_format_version
+from pairwise_plugins.checkpoints.format import CONFIG_FILE, check_format_version
 from pairwise_plugins.errors import CheckpointError, first_line
-from pairwise_plugins.files import atomic_path
 from pairwise_plugins.hosts.weights import check_tensors, read_tensors, write_tensors
+from pairwise_plugins.support.files import atomic_path
 
 STATE_VERSION = 1
 # A resumed run may be given more time.

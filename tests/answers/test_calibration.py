@@ -10,8 +10,8 @@ import pytest
 from pairwise_plugins import Orderer, create_decoder
 from pairwise_plugins.answers import reliability
 from pairwise_plugins.answers.asking import ask
-from pairwise_plugins.calibration import Calibration
-from pairwise_plugins.checkpoint import open_checkpoint, save_calibration
+from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.checkpoints.format import open_checkpoint, save_calibration
 from pairwise_plugins.errors import CheckpointError
 
 CALIBRATION = Calibration((2, 8), (1.0, 4.0))

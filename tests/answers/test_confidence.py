@@ -10,10 +10,11 @@ import pytest
 import torch
 
 from pairwise_plugins import Orderer, create_encoder, create_host
-from pairwise_plugins.answers import confidence, lattice, objectives
+from pairwise_plugins.answers import confidence, objectives
 from pairwise_plugins.answers.slots import Slots
-from pairwise_plugins.calibration import Calibration
+from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.data import Paragraph
+from pairwise_plugins.decoders import lattice
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.host import Prediction
 

@@ -10,11 +10,11 @@ import pytest
 from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host
 from pairwise_plugins.answers.asking import ask
 from pairwise_plugins.answers.coherence import shuffle_results
-from pairwise_plugins.calibration import Calibration
-from pairwise_plugins.data.limits import MAX_SENTENCE_CHARACTERS, MAX_SENTENCES
-from pairwise_plugins.data.paragraph import Paragraph, Word
+from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.orderer import UnknownTextWarning, ordering_record
+from pairwise_plugins.text.limits import MAX_SENTENCE_CHARACTERS, MAX_SENTENCES
+from pairwise_plugins.text.paragraph import Paragraph, Word
 
 
 def chances(host, rest, sentence, temperature=1):

@@ -5,12 +5,12 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from pairwise_plugins.benchmark import measures
+from pairwise_plugins.benchmark.run import _sample
+from pairwise_plugins.benchmark.settings import report_lines
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.experiments import benchmark_measures as measures
-from pairwise_plugins.experiments.benchmark import _sample
-from pairwise_plugins.experiments.benchmark_settings import report_lines
 from pairwise_plugins.experiments.hardware import hardware
 
 CPU = torch.device("cpu")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pairwise_plugins.data import preparation, read_paragraphs
-from pairwise_plugins.data.paragraph import Paragraph
+from pairwise_plugins.text.paragraph import Paragraph
 
 SPRING, WINTER = "ROCStories__spring2016 - ROCStories_spring2016.csv", "ROCStories_winter2017 - x.csv"
 

@@ -9,10 +9,11 @@ import tracemalloc
 
 import pytest
 
-from pairwise_plugins.data import limits, read_paragraphs
+from pairwise_plugins.data import read_paragraphs
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.data.readers import check_file
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.text import limits
 
 GOOD = '{"sentences": ["Go.", "Run."]}\n'
 

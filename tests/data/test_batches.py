@@ -5,7 +5,7 @@ import pytest
 
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import plan_epoch, prediction_batches, training_example
-from pairwise_plugins.data.presentation import present
+from pairwise_plugins.text.presentation import present
 
 CORPUS = [Paragraph(tuple("x" * (1 + n % 7) for _ in range(2 + n % 5))) for n in range(103)]
 

@@ -12,8 +12,8 @@ import pytest
 
 from pairwise_plugins.data import Paragraph, read_paragraphs
 from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.data.paragraph import Word
 from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.text.paragraph import Word
 
 STORIES = [
     ["Zoë baked a cake, with nuts.", '"Try it," she said.', "Tom\u2019s café paid £3.50 for it."],

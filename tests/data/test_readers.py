@@ -8,9 +8,9 @@ import pytest
 
 from pairwise_plugins.data import Paragraph, read_paragraphs
 from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.data.paragraph import as_paragraph
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.files import atomic_text
+from pairwise_plugins.support.files import atomic_text
+from pairwise_plugins.text.paragraph import as_paragraph
 
 PARAGRAPHS = [["Zoë left.", '"Why?" he asked.'], ["[1] One.", "{Two}.", "Three\u2028still three."]]
 FORMS = {

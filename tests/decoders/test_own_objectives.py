@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from pairwise_plugins import create_decoder
-from pairwise_plugins.decoders.exact import exact_search
 from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.decoders.searches.exact import exact_search
 from pairwise_plugins.errors import OptionError
 
 

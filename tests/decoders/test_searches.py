@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from pairwise_plugins import create_decoder
-from pairwise_plugins.decoders.approximate import approximate_search
-from pairwise_plugins.decoders.exact import exact_search
-from pairwise_plugins.decoders.local_search import improve_order
-from pairwise_plugins.decoders.look_ahead import look_ahead_beam
 from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.decoders.searches.approximate import approximate_search
+from pairwise_plugins.decoders.searches.exact import exact_search
+from pairwise_plugins.decoders.searches.local_search import improve_order
+from pairwise_plugins.decoders.searches.look_ahead import look_ahead_beam
 from pairwise_plugins.errors import InputError
 
 DIMENSIONS = {"precedence": 2, "adjacency": 2, "first": 1, "last": 1}

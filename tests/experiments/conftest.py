@@ -59,7 +59,7 @@ class Lab:
         return self.log.read_text().split()
 
     def results(self):
-        from pairwise_plugins.experiments.results import Results
+        from pairwise_plugins.experiments.report.results import Results
 
         return Results.read(self.output / "results.json")
 

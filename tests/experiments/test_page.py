@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from pairwise_plugins.experiments.claims import paired_test, verdict
-from pairwise_plugins.experiments.formats import FORMATS, Number, Table
-from pairwise_plugins.experiments.measure import Cell
-from pairwise_plugins.experiments.results import Results
+from pairwise_plugins.experiments.report.claims import paired_test, verdict
+from pairwise_plugins.experiments.report.measure import Cell
+from pairwise_plugins.experiments.report.results import Results
+from pairwise_plugins.experiments.report.table_formats import FORMATS, Number, Table
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import pytest
 from pairwise_plugins import Orderer
 from pairwise_plugins.data import read_paragraphs
 from pairwise_plugins.evaluation import evaluate
-from pairwise_plugins.experiments.scores import load_arrays
-from pairwise_plugins.experiments.workers import worker_environments
+from pairwise_plugins.experiments.run.scores import load_arrays
+from pairwise_plugins.experiments.run.workers import worker_environments
 
 
 def test_cells_equal_evaluating_the_model_itself(lab):

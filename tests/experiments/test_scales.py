@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from pairwise_plugins.experiments import runner
 from pairwise_plugins.experiments.config import load_experiment, shipped_configs
-from pairwise_plugins.experiments.folder import OutputFolder
-from pairwise_plugins.experiments.results import Results
-from pairwise_plugins.experiments.scores import load_arrays
-from pairwise_plugins.experiments.tables import resolved
+from pairwise_plugins.experiments.report.results import Results
+from pairwise_plugins.experiments.report.tables import resolved
+from pairwise_plugins.experiments.run import runner
+from pairwise_plugins.experiments.run.folder import OutputFolder
+from pairwise_plugins.experiments.run.scores import load_arrays
 
 
 def jobs_of(source, settings=None):

@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from pairwise_plugins.data.paragraph import Paragraph, Word
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.lapata.parsing import find_model
+from pairwise_plugins.text.paragraph import Paragraph, Word
 
 STAGES = ["wake", "wash", "eat", "leave", "work", "sleep"]
 

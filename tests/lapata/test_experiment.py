@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from pairwise_plugins.data.paragraph import Word
+from pairwise_plugins.text.paragraph import Word
 
 
 def with_articles(texts):

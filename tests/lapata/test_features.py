@@ -3,10 +3,10 @@
 import pytest
 
 from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.data.paragraph import Word
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.lapata.features import FEATURE_SETS, extract, feature_set_names, relation_of
 from pairwise_plugins.lapata.parsing import Parser
+from pairwise_plugins.text.paragraph import Word
 
 LAIDLAW = [
     "Laidlaw Transportation Ltd. said shareholders will be asked at its Dec. 7 annual meeting to approve a "

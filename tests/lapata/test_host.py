@@ -12,10 +12,10 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from pairwise_plugins import Orderer, create_decoder, registry
-from pairwise_plugins.data.paragraph import Paragraph, Word
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError, TruncationWarning
 from pairwise_plugins.lapata.cache import ParsingWarning
 from pairwise_plugins.lapata.host import LapataHost
+from pairwise_plugins.text.paragraph import Paragraph, Word
 from pairwise_plugins.training import TrainingConfig, train
 
 

@@ -10,11 +10,11 @@ from contextlib import closing
 
 import pytest
 
-from pairwise_plugins.data.paragraph import Word
 from pairwise_plugins.errors import OptionError, PairwiseError
 from pairwise_plugins.lapata import parsing, pipeline, sentences
 from pairwise_plugins.lapata.cache import CACHE_FILE, ParseCache, ParsingWarning, cache_folder
 from pairwise_plugins.lapata.parsing import Parser, find_model
+from pairwise_plugins.text.paragraph import Word
 
 
 def parse_of(text):

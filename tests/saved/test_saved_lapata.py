@@ -8,8 +8,8 @@ import pytest
 
 from pairwise_plugins import Orderer
 from pairwise_plugins.data import read_paragraphs
-from pairwise_plugins.data.paragraph import Word
 from pairwise_plugins.lapata.cache import ParseCache
+from pairwise_plugins.text.paragraph import Word
 
 SAVED = Path(__file__).parent / "lapata-v1"
 

@@ -9,9 +9,10 @@ import pytest
 import torch
 
 from pairwise_plugins import Orderer, create_encoder
-from pairwise_plugins.encoders import Backbone, padding_free
-from pairwise_plugins.encoders.lora import add_lora
-from pairwise_plugins.hosts.devices import choose_device, fast_dtype, speed_up_inference
+from pairwise_plugins.backbones import padding_free
+from pairwise_plugins.backbones.devices import choose_device, fast_dtype, speed_up_inference
+from pairwise_plugins.backbones.lora import add_lora
+from pairwise_plugins.encoders import Backbone
 
 GPU = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 STORY = ["third birds sang", "first rain fell", "second home again"]

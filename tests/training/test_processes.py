@@ -12,7 +12,7 @@ SEVERAL_RUNS = """
 import json, os, sys
 from pathlib import Path
 from pairwise_plugins import PairwiseError
-from pairwise_plugins.encoders import backbone
+from pairwise_plugins.backbones import backbone
 from pairwise_plugins.training import TrainingConfig, loop, train
 from pairwise_plugins.training.processes import leave_process_group
 

@@ -1,0 +1,1 @@
+"""Pretrained transformers: loading them, LoRA, and running them without padding."""

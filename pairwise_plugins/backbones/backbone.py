@@ -1,0 +1,238 @@
+"""A BERT-like transformer with its tokenizer, run over any number of rows in bounded memory."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from pairwise_plugins.backbones.int8 import Int8Weights, int8_applies
+from pairwise_plugins.backbones.loading import load_pretrained, quiet_transformers
+from pairwise_plugins.backbones.padding_free import is_supported, packed_states
+from pairwise_plugins.backbones.tokens import RowBuilder, TokenBatch, TokenRow
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_count
+
+# Training a base-size model keeps about 0.7 MB of activations a token in float32: 20 values for each unit.
+_VALUES_PER_UNIT = 20
+_CPU_CHUNK_TOKENS = 2048
+_GPU_CHUNK_TOKENS = 8192
+# On CUDA a chunk's activations may take this share of the card: room for an ensemble's two, and the weights.
+_CUDA_MEMORY_SHARE = 0.3
+_CUDA_CHUNK_TOKENS = 2**17
+# In the stock model a CPU pays for every padding token, and little for another call.
+_CPU_CHUNK_PADDING = 48
+# Without padding in the layers, only the result is padded: to at most this many times the chunk's budget.
+_CPU_PADDED_RESULT = 2
+_GPU_PADDED_RESULT = 8
+_LOWERING_DEVICES = ("cuda",)
+
+
+class Backbone(nn.Module):
+    """A pretrained transformer, by folder, hub id or `id@revision`. Checkpoints save every one they find.
+
+    With `pooler=True` it has a dense layer for the CLS state: the pretrained one, or else a new one.
+    """
+
+    def __init__(self, name: StrPath, *, pooler: bool = False) -> None:
+        super().__init__()
+        if not isinstance(name, str | Path):
+            raise OptionError(f"this encoder takes one backbone, a name or a folder, not {name!r}")
+        pretrained = load_pretrained(str(name))
+        self.name, self.source = str(name), pretrained.source
+        self.model: Any = pretrained.model.train()
+        self.tokenizer = pretrained.tokenizer
+        self.rows = RowBuilder(self.tokenizer)
+        self.hidden_size: int = self.model.config.hidden_size
+        self.max_length = _position_limit(self.model, self.tokenizer)
+        #: LoRA factors (down, up) merged into `model` since `source`; None if it has changed in other ways.
+        self.merged_adapters: dict[str, tuple[Tensor, Tensor]] | None = {} if pretrained.has_weights else None
+        #: False sends BERT and ALBERT through stock transformers, as every other backbone goes.
+        self.padding_free = True
+        #: The type of the matrix products when no gradient is wanted; None for the weights' own.
+        self.inference_dtype: torch.dtype | None = None
+        #: If set, training multiplies by the weights that LoRA froze in 8-bit integers. CPU only.
+        self.int8_weights: Int8Weights | None = None
+        self._takes_segments = (
+            getattr(self.model.config, "type_vocab_size", 0) > 1
+            and "token_type_ids" in inspect.signature(self.model.forward).parameters
+        )
+        # The pooler moves out of the model: unused it would get no gradient, and used it trains as a head.
+        stock = getattr(self.model, "pooler", None)
+        if stock is not None:
+            self.model.pooler = None
+        #: Identifies the weights at `source`; None if they came from a complete checkpoint instead.
+        self.fingerprint = _fingerprint(self.model) if pretrained.has_weights else None
+        dense = getattr(stock, "dense", stock)
+        self.pooler: nn.Linear | None = None
+        if pooler:
+            self.pooler = dense if isinstance(dense, nn.Linear) else nn.Linear(*[self.hidden_size] * 2)
+
+    def forward(self, tokens: TokenBatch, *, first_only: bool = False) -> Tensor:
+        """The last layer's states [R,L,H], meaningless at padding; or [R,1,H], sooner, if `first_only`."""
+        device, lowered = tokens.input_ids.device.type, self._lowered_dtype()
+        with nullcontext() if lowered is None else torch.autocast(device, lowered):
+            states = None
+            if self._packs():
+                int8 = self.int8_weights if int8_applies(device) else None
+                states = packed_states(
+                    self.model, tokens, segments=self._takes_segments, first_only=first_only, int8=int8
+                )
+            if states is None:
+                states = self.model(**self.model_inputs(tokens)).last_hidden_state
+                states = states[:, :1] if first_only else states
+        # The heads keep their precision, so that close scores do not become ties.
+        return states if lowered is None else states.to(self.model.dtype)
+
+    def model_inputs(self, tokens: TokenBatch) -> dict[str, Tensor]:
+        """The keyword arguments for `self.model`, with segment ids if it knows them."""
+        inputs = {"input_ids": tokens.input_ids, "attention_mask": tokens.attention_mask}
+        return inputs | {"token_type_ids": tokens.segment_ids} if self._takes_segments else inputs
+
+    def checked_length(self, max_length: int | None) -> int:
+        """The longest row to build: `max_length`, or by default all that the model can read."""
+        if max_length is None:
+            return self.max_length
+        check_count("max_length", max_length, self.rows.special_count(2) + 2)
+        if max_length > self.max_length:
+            raise OptionError(f"max_length is {max_length}, but {self.name} reads at most {self.max_length}")
+        return max_length
+
+    def map_rows(
+        self,
+        rows: Sequence[TokenRow],
+        read: Callable[[TokenBatch], dict[str, Tensor]],
+        *,
+        reads_padding: bool = False,
+    ) -> dict[str, Tensor]:
+        """Apply `read` to padded chunks of rows, longest first, and join its results [R,...] in row order.
+
+        When the rows exceed one chunk's budget, activations are recomputed in the backward pass.
+        Set `reads_padding` if `read` calls `self.model` itself, so that padding counts toward the budget.
+        """
+        device = next(self.parameters()).device
+        on_cpu, budget = device.type == "cpu", self._chunk_tokens(device)
+        lengths = [len(row) for row in rows]
+        if self._packs() and not reads_padding:
+            area = budget * (_CPU_PADDED_RESULT if on_cpu else _GPU_PADDED_RESULT)
+            chunks = list(_chunks(lengths, budget, area, area))
+            cost = sum(lengths)
+        else:
+            chunks = list(_chunks(lengths, budget, budget, _CPU_CHUNK_PADDING if on_cpu else budget))
+            cost = sum(len(chunk) * lengths[chunk[0]] for chunk in chunks)
+        learning = torch.is_grad_enabled() and any(weight.requires_grad for weight in self.model.parameters())
+        recompute = learning and cost > budget
+        # Made first: a copy to a GPU waits for all the work before it.
+        places = torch.tensor([index for chunk in chunks for index in chunk]).argsort().to(device)
+        results = []
+        for chunk in chunks:
+            tokens = self.rows.pad([rows[index] for index in chunk], device)
+            # The backward pass starts with the last chunk, and has freed it before it recomputes another.
+            results.append(
+                _recomputed(read, tokens) if recompute and chunk is not chunks[-1] else read(tokens)
+            )
+        return {key: torch.cat([result[key] for result in results])[places] for key in results[0]}
+
+    def has_skeleton_of(self, other: "Backbone") -> bool:
+        """Whether one saved config and tokenizer would serve both."""
+
+        def skeleton(backbone: Backbone) -> tuple[dict[str, Any], Any]:
+            settings = backbone.model.config.to_dict()
+            for provenance in ("_name_or_path", "architectures", "dtype", "transformers_version"):
+                settings.pop(provenance, None)
+            return settings, backbone.tokenizer.get_vocab()
+
+        return other is self or skeleton(self) == skeleton(other)
+
+    def save_skeleton(self, folder: Path) -> None:
+        """Write the config and the tokenizer: everything but the weights."""
+        with quiet_transformers():
+            self.model.config.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+
+    def _packs(self) -> bool:
+        return self.padding_free and is_supported(self.model)
+
+    def _lowered_dtype(self) -> torch.dtype | None:
+        """`inference_dtype`, where it applies: float32 weights on CUDA, no gradient, no autocast."""
+        if self.inference_dtype is None or torch.is_grad_enabled():
+            return None
+        weight = next(self.model.parameters())
+        applies = weight.device.type in _LOWERING_DEVICES and weight.dtype == torch.float32
+        return self.inference_dtype if applies and not torch.is_autocast_enabled(weight.device.type) else None
+
+    def _chunk_tokens(self, device: torch.device) -> int:
+        if device.type == "cpu":
+            # With nothing to keep for a gradient, smaller chunks reuse their memory and run a little faster.
+            return _CPU_CHUNK_TOKENS if torch.is_grad_enabled() else _CPU_CHUNK_TOKENS // 2
+        if device.type != "cuda":
+            return _GPU_CHUNK_TOKENS
+        halved = torch.is_autocast_enabled("cuda") or self._lowered_dtype() is not None
+        units = self.hidden_size * getattr(self.model.config, "num_hidden_layers", 12)
+        token_bytes = _VALUES_PER_UNIT * units * (2 if halved else self.model.dtype.itemsize)
+        memory = torch.cuda.get_device_properties(device).total_memory
+        return min(int(_CUDA_MEMORY_SHARE * memory / token_bytes), _CUDA_CHUNK_TOKENS)
+
+
+def _recomputed(read: Callable[[TokenBatch], dict[str, Tensor]], tokens: TokenBatch) -> dict[str, Tensor]:
+    # torch's own replay of dropout leaves out Apple's MPS, where the gradients would be silently wrong.
+    device = tokens.input_ids.device
+    generator: Any = torch if device.type == "cpu" else torch.get_device_module(device)
+    where = [] if device.type == "cpu" else [device]
+    before = generator.get_rng_state(*where)
+
+    @contextmanager
+    def same_dropout() -> Iterator[None]:
+        current = generator.get_rng_state(*where)
+        generator.set_rng_state(before, *where)
+        try:
+            yield
+        finally:
+            generator.set_rng_state(current, *where)
+
+    # The tensor argument tells torch whose autocast settings to restore.
+    result: dict[str, Tensor] = checkpoint(
+        lambda _: read(tokens),
+        tokens.input_ids,
+        use_reentrant=False,
+        preserve_rng_state=False,
+        context_fn=lambda: (nullcontext(), same_dropout()),
+    )
+    return result
+
+
+def _fingerprint(model: nn.Module) -> str:
+    """A hash of a thin sample of every weight, whatever the weights are called."""
+    samples = (weight.detach().flatten()[::1009].cpu().numpy().tobytes() for weight in model.parameters())
+    return hashlib.sha256(b"".join(sorted(samples))).hexdigest()[:12]
+
+
+def _chunks(lengths: Sequence[int], max_tokens: int, max_area: int, max_padding: int) -> Iterator[list[int]]:
+    """Row indices, longest rows first, in groups within the limits on real tokens, all tokens and padding."""
+    chunk: list[int] = []
+    tokens = 0
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        tokens += lengths[index]
+        if chunk:
+            area = (len(chunk) + 1) * lengths[chunk[0]]
+            if tokens > max_tokens or area > max_area or area - tokens > max_padding:
+                yield chunk
+                chunk, tokens = [], lengths[index]
+        chunk.append(index)
+    yield chunk
+
+
+def _position_limit(model: Any, tokenizer: Any) -> int:
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    # RoBERTa numbers its positions from just past the padding index.
+    padding_index = getattr(table, "padding_idx", None)
+    reserved = 0 if padding_index is None else padding_index + 1
+    return int(
+        min(getattr(model.config, "max_position_embeddings", 512) - reserved, tokenizer.model_max_length)
+    )

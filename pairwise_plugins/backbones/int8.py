@@ -1,0 +1,113 @@
+"""LoRA training on a CPU, with the frozen weights' products in 8-bit integers.
+
+Nearly all of such a step multiplies by weights that never change, once forward and once backward.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+# Without VNNI, x86 adds two products in 16 bits, which 7-bit weights cannot overflow.
+_WEIGHT_LIMIT = 63
+_INPUT_LIMIT = 127
+_ZERO_POINT = 128
+# A few channels are up to 100 times the rest and would set every scale (Dettmers et al. 2022).
+_FLOAT_CHANNELS = 16
+_TINY = 1e-30
+
+
+def int8_applies(device: str) -> bool:
+    """Whether this is a training pass in float32, on a CPU for which torch has oneDNN's integer product."""
+    training = device == "cpu" and torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
+    return training and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+class _Matrix:
+    """A matrix [O,I], rounded with a scale for each row and each column."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._columns = weight.T.contiguous()
+        # Moving each column's size into the input evens out the rows.
+        self._column_scales = self._columns.square().mean(1).sqrt().clamp(min=_TINY)
+        even = weight / self._column_scales
+        self._scales = even.abs().amax(1).clamp(min=_TINY) / _WEIGHT_LIMIT
+        integers = (even / self._scales[:, None]).round().to(torch.int8).contiguous()
+        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        self._zero_points = torch.zeros(len(weight), dtype=torch.long)
+
+    def times(self, inputs: Tensor, left: Tensor, right: Tensor) -> Tensor:
+        """The product with `inputs` [T,I], plus `left` [T,K] times `right` [K,O]: [T,O].
+
+        Each token has its own scale. The largest channels stay in float32, and join the thin product.
+        """
+        scaled = inputs * self._column_scales
+        sizes = scaled.abs()
+        largest = sizes.amax(0).topk(min(_FLOAT_CHANNELS, inputs.shape[1] // 8)).indices
+        steps = sizes.index_fill_(1, largest, 0).amax(1, keepdim=True).clamp_(min=_TINY) / _INPUT_LIMIT
+        # The cast rounds down, hence the half.
+        integers = scaled.index_fill_(1, largest, 0).div_(steps).add_(_ZERO_POINT + 0.5).to(torch.uint8)
+        products: Tensor = torch.ops.onednn.qlinear_pointwise(
+            *(integers, 1.0, _ZERO_POINT, self._packed, self._scales, self._zero_points),
+            *(None, 1.0, 0, torch.float32, "none", [], ""),
+        )
+        left = torch.cat([left, inputs.index_select(1, largest)], dim=1)
+        return products.mul_(steps).addmm_(left, torch.cat([right, self._columns.index_select(0, largest)]))
+
+
+class FrozenLinear:
+    """Frozen linear layers of one input, with their outputs side by side."""
+
+    def __init__(self, linears: Sequence[nn.Linear]) -> None:
+        self._linears = linears
+        self.bias = torch.cat([linear.bias for linear in linears])
+        self.matrix = _Matrix(self._weight())
+
+    @cached_property
+    def transposed(self) -> _Matrix:
+        """For the backward pass, which does not reach the layers below the first LoRA factors."""
+        return _Matrix(self._weight().T)
+
+    def adapted(self, inputs: Tensor, down: Tensor, up: Tensor) -> Tensor:
+        """`inputs` [T,I] through the layers, changed by the factors `down` [K,I] and `up` [O,K]: [T,O]."""
+        outputs: Tensor = _adapted_product(inputs, down, up, self)
+        return outputs
+
+    def _weight(self) -> Tensor:
+        return torch.cat([linear.weight for linear in self._linears])
+
+
+class _AdaptedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, down: Tensor, up: Tensor, layer: FrozenLinear) -> Tensor:
+        narrow = inputs @ down.T
+        ctx.layer = layer
+        ctx.save_for_backward(inputs, down, up, narrow)
+        left = torch.cat([narrow, inputs.new_ones(len(inputs), 1)], dim=1)
+        return layer.matrix.times(inputs, left, torch.cat([up.T, layer.bias[None]]))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
+        inputs, down, up, narrow = ctx.saved_tensors
+        of_narrow = gradient @ up
+        of_inputs = ctx.layer.transposed.times(gradient, of_narrow, down) if ctx.needs_input_grad[0] else None
+        return of_inputs, of_narrow.T @ inputs, (narrow.T @ gradient).T, None
+
+
+_adapted_product: Any = _AdaptedProduct.apply
+
+
+class Int8Weights:
+    """One model's rounded weights, each made on first use. The float weights must not change meanwhile."""
+
+    def __init__(self) -> None:
+        self._layers: dict[tuple[nn.Linear, ...], FrozenLinear] = {}
+
+    def of(self, linears: Sequence[nn.Linear]) -> FrozenLinear:
+        """The product with these layers."""
+        key = tuple(linears)
+        if key not in self._layers:
+            self._layers[key] = FrozenLinear(key)
+        return self._layers[key]

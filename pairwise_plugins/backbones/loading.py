@@ -1,0 +1,121 @@
+"""Getting a transformer and its tokenizer: from the hub, from a folder, or from inside a checkpoint."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import try_to_load_from_cache
+from transformers.initialization import no_init_weights
+
+from pairwise_plugins.errors import CheckpointError, first_line
+from pairwise_plugins.support.hub import split_revision
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """`source` names exactly these weights, with a commit where they came from the hub."""
+
+    model: Any
+    tokenizer: Any
+    source: str
+    #: False for a skeleton, whose weights the checkpoint is about to fill in.
+    has_weights: bool
+
+
+@dataclass(frozen=True)
+class Redirects:
+    """Where backbones really come from, by the name that an encoder's options give them."""
+
+    sources: Mapping[str, str] = field(default_factory=dict)
+    skeletons: Mapping[str, Path] = field(default_factory=dict)
+    local_files_only: bool = False
+
+
+_redirects: ContextVar[Redirects | None] = ContextVar("redirects", default=None)
+
+
+@contextmanager
+def redirected(redirects: Redirects) -> Iterator[None]:
+    """Send every backbone built in the block to `redirects`, so that no encoder needs loading code."""
+    token = _redirects.set(redirects)
+    try:
+        yield
+    finally:
+        _redirects.reset(token)
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hide the report on unused pretraining heads; missing weights, which do matter, are checked here."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    previous = transformers.logging.set_tqdm_hook(
+        lambda factory, arguments, options: factory(*arguments, **{**options, "disable": True})
+    )
+    try:
+        yield
+    finally:
+        transformers.logging.set_tqdm_hook(previous)
+        transformers.logging.set_verbosity(verbosity)
+
+
+def load_pretrained(name: str) -> Pretrained:
+    """The backbone called `name`: a folder, a hub id, or `id@revision`."""
+    redirects = _redirects.get() or Redirects()
+    source = redirects.sources.get(name, name)
+    if name in redirects.skeletons:
+        return _load(str(redirects.skeletons[name]), source, weights=False, offline=True)
+    if not redirects.local_files_only and re.search("@[0-9a-f]{40}$", source):
+        # A commit never changes, so a cached copy of it needs no network.
+        try:
+            return _load(source, source, weights=True, offline=True)
+        except CheckpointError:
+            pass
+    return _load(source, source, weights=True, offline=redirects.local_files_only)
+
+
+def _load(location: str, source: str, *, weights: bool, offline: bool) -> Pretrained:
+    name, revision = split_revision(location)
+    where: dict[str, Any] = {"revision": revision, "local_files_only": offline, "trust_remote_code": False}
+    if not Path(name).is_dir() and (name[:1] in "./~" or name.count("/") > 1 or not weights):
+        raise CheckpointError(f"the backbone folder {name} does not exist")
+    missing: list[str] = []
+    try:
+        with quiet_transformers():
+            config = transformers.AutoConfig.from_pretrained(name, **where)
+            if getattr(config, "hidden_act", None) == "gelu_new":
+                config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
+            config.return_dict = True
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
+            if weights:
+                model, report = transformers.AutoModel.from_pretrained(
+                    name, config=config, dtype=torch.float32, output_loading_info=True, **where
+                )
+                missing = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))
+            else:
+                with no_init_weights():
+                    model = transformers.AutoModel.from_config(
+                        config, dtype=torch.float32, trust_remote_code=False
+                    )
+    except Exception as error:  # transformers passes on the errors of several libraries
+        remedy = "check its files" if Path(name).is_dir() else "check the name, and that the hub is reachable"
+        raise CheckpointError(
+            f"cannot load the backbone {location} ({remedy}): {first_line(error)}"
+        ) from error
+    if missing:
+        raise CheckpointError(f"the backbone {location} lacks {len(missing)} weights, such as {missing[0]}")
+    # Without its files, transformers quietly builds a tokenizer that knows only the special tokens.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) or not tokenizer.is_fast:
+        raise CheckpointError(f"the backbone {location} has no usable tokenizer; it needs a tokenizer.json")
+    if config.is_encoder_decoder or tokenizer.cls_token_id is None:
+        raise CheckpointError(f"the backbone {location} is not a BERT-like encoder with a CLS token")
+    if weights and not Path(name).is_dir():
+        cached = try_to_load_from_cache(name, "config.json", revision=revision)
+        source = f"{name}@{Path(cached).parent.name}" if isinstance(cached, str) else source
+    return Pretrained(model, tokenizer, source, weights)

@@ -1,0 +1,108 @@
+"""`pairwise berson`"""
+
+import argparse
+
+from tqdm import tqdm
+
+from pairwise_plugins.answers.asking import one_warning_each
+from pairwise_plugins.answers.constraints import unconstrained
+from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.data.corpus import load_corpus
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.integrations._output import open_output, output_file
+from pairwise_plugins.integrations.berson.output_order import output_order_line
+from pairwise_plugins.orderer import check_decodable
+from pairwise_plugins.views.terminal import printable, show, tell
+
+_PREDICTIONS = "output_order.txt"
+
+
+def add_parser(commands: shared.Commands) -> None:
+    """Declare the command and its subcommands."""
+    summary = "exchange checkpoints and predictions with the code of BERSON's authors"
+    parser = commands.add_parser("berson", help=summary, description=summary)
+    subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _add_import(subcommands)
+    _add_predict(subcommands)
+
+
+def _add_import(commands: shared.Commands) -> None:
+    summary = "convert a checkpoint of the authors' code"
+    parser = commands.add_parser("import", help=summary, description=summary)
+    parser.add_argument("source", metavar="DIR", help="holds the weights, config.json and vocab.txt")
+    parser.add_argument("--output", required=True, metavar="DIR", help="folder for the converted model")
+    parser.add_argument(
+        "--heads", type=shared.positive, metavar="N", help="heads of the paragraph encoder (default: 8)"
+    )
+    parser.add_argument(
+        "--max-seq-length", type=shared.positive, metavar="N", help="word pieces a sentence (default: 35)"
+    )
+    parser.add_argument(
+        "--lower-case",
+        action=argparse.BooleanOptionalAction,
+        help="whether the model was trained on lower-cased text (default: as its tokenizer's files suggest)",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace a model in the output folder")
+    parser.set_defaults(run=run_import)
+
+
+def _add_predict(commands: shared.Commands) -> None:
+    summary = f"write a model's orders as the authors' {_PREDICTIONS}"
+    parser = commands.add_parser("predict", help=summary, description=summary)
+    parser.add_argument("file", metavar="FILE", help="paragraphs in their true order, such as test.tsv")
+    parser.add_argument(
+        "--output",
+        default=".",
+        metavar="PATH",
+        help=f"a file, a folder for {_PREDICTIONS}, or - for standard output (default: .)",
+    )
+    shared.add_format_argument(parser)
+    shared.add_model_arguments(parser)
+    shared.add_decoder_arguments(parser)
+    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
+    parser.add_argument("--overwrite", action="store_true", help="replace the output file")
+    parser.set_defaults(run=run_predict)
+
+
+def run_import(arguments: argparse.Namespace) -> None:
+    """Convert, and say where the model is."""
+    from pairwise_plugins.integrations.berson.importer import import_checkpoint
+
+    import_checkpoint(
+        arguments.source,
+        arguments.output,
+        heads=arguments.heads,
+        max_seq_length=arguments.max_seq_length,
+        lower_case=arguments.lower_case,
+        overwrite=arguments.overwrite,
+    )
+    show(f"{printable(arguments.output)} holds the imported model")
+
+
+def run_predict(arguments: argparse.Namespace) -> None:
+    """Write a line for each paragraph that has a sentence."""
+    decoder = shared.chosen_decoder(arguments)
+    target = output_file(arguments.output, _PREDICTIONS, source=arguments.file, overwrite=arguments.overwrite)
+    corpus = load_corpus(
+        arguments.file,
+        split="test",
+        limit=arguments.limit,
+        check=lambda paragraph: check_decodable(unconstrained(paragraph), decoder),
+        **shared.reading_options(arguments),
+    )
+    paragraphs = [unconstrained(paragraph) for paragraph in corpus if len(paragraph)]
+    if not paragraphs:
+        raise InputError(f"{arguments.file} has no sentences to order")
+    orderings = shared.chosen_orderer(arguments, decoder).order_many(paragraphs)
+    with one_warning_each(lambda message: tell(f"warning: {message}")) as tally:
+        with (
+            open_output(target) as stream,
+            tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar,
+        ):
+            for paragraph, ordering in zip(bar, orderings, strict=True):
+                stream.write(output_order_line(paragraph, ordering) + "\n")
+                tally.add(ordering.truncated, ordering.mostly_unknown)
+        if empty := len(corpus) - len(paragraphs):
+            tell(f"warning: {arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
+    if target is not None:
+        tell(f"wrote {target}")

@@ -1,0 +1,200 @@
+"""`pairwise btsort`"""
+
+import argparse
+import math
+import re
+import warnings
+
+from tqdm import tqdm
+
+from pairwise_plugins.answers.asking import UnknownTextWarning
+from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.commands.evaluate import format_report
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.data.corpus import NamedCorpus, load_corpus
+from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.integrations._output import check_not_replaced, open_output, output_file
+from pairwise_plugins.integrations.btsort.pairs import Document, Row, as_documents
+from pairwise_plugins.integrations.btsort.predict import predict
+from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare, with_pairs
+from pairwise_plugins.integrations.btsort.sort import score_results
+from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents, write_rows
+from pairwise_plugins.views.terminal import json_line, printable, show, tell
+
+_PREDICTIONS = "test_results.tsv"
+
+
+def add_parser(commands: shared.Commands) -> None:
+    """Declare the command and its four subcommands."""
+    summary = "read and write B-TSort's files and checkpoints"
+    parser = commands.add_parser("btsort", help=summary, description=summary)
+    subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary, declare, run in (
+        ("prepare", "write train.tsv, dev.tsv and test.tsv from corpora", _declare_prepare, _run_prepare),
+        ("predict", "write a test_results.tsv with any model", _declare_predict, _run_predict),
+        ("import", "convert a checkpoint of the authors' classifier", _declare_import, _run_import),
+        ("sort", "score a test_results.tsv with any decoder", _declare_sort, _run_sort),
+    ):
+        subparser = subcommands.add_parser(name, help=summary, description=summary)
+        declare(subparser)
+        subparser.set_defaults(run=run)
+
+
+def _declare_prepare(parser: argparse.ArgumentParser) -> None:
+    for split, name in SPLITS.items():
+        parser.add_argument(f"--{split}", metavar="FILE", help=f"the corpus or hub data set for {name}.tsv")
+    _add_output_folder(parser)
+    shared.add_format_argument(parser)
+    _add_limit(parser)
+    _add_seed(parser, "the directions of the test pairs")
+
+
+def _run_prepare(arguments: argparse.Namespace) -> None:
+    corpora = {split: source for split in SPLITS if (source := getattr(arguments, split)) is not None}
+    if not corpora:
+        raise OptionError("there is nothing to prepare; pass --train, --validation or --test")
+    for source in corpora.values():
+        for split in corpora:
+            check_not_replaced(source, arguments.output / f"{SPLITS[split]}.tsv")
+    loaded = {split: _corpus(source, split, arguments) for split, source in corpora.items()}
+    paths = prepare(loaded, arguments.output, seed=arguments.seed, overwrite=arguments.overwrite)
+    tell(f"wrote {', '.join(map(str, paths))}")
+
+
+def _corpus(source: str, split: str, arguments: argparse.Namespace) -> NamedCorpus:
+    """Paragraphs to make pairs of. Pairs are made anew from pairs only if `--format` asks for it."""
+    options = shared.reading_options(arguments)
+    corpus = load_corpus(source, split=split, limit=arguments.limit, **options)
+    # A stream shows what it holds only once it has been read.
+    if arguments.format is None and (holds_pairs(source) or any(map(_was_pairs, corpus[:1]))):
+        raise InputError(f"{source} holds B-TSort's pairs, not paragraphs; to read it, pass --format btsort")
+    return NamedCorpus(source, corpus)
+
+
+def _declare_predict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a test.tsv, a corpus file or a hub data set")
+    parser.add_argument(
+        "--output",
+        required=True,
+        metavar="PATH",
+        help=f"a file, a folder for {_PREDICTIONS}, or - for standard output",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace the output file")
+    shared.add_format_argument(parser)
+    shared.add_model_arguments(parser)
+    parser.add_argument(
+        "--one-way", action="store_true", help="judge a row by P(A,B) alone, as the authors' classifier does"
+    )
+    _add_limit(parser)
+    _add_seed(parser, "the directions of a corpus's pairs, and the shuffles")
+
+
+def _run_predict(arguments: argparse.Namespace) -> None:
+    target = output_file(arguments.output, _PREDICTIONS, source=arguments.file, overwrite=arguments.overwrite)
+    documents = _documents(arguments)
+    orderer = shared.chosen_orderer(arguments, "auto")
+    warnings.simplefilter("ignore", UnknownTextWarning)  # `predict` logs one total instead
+    judged = predict(orderer, documents, one_way=arguments.one_way, seed=arguments.seed)
+    with open_output(target) as stream:
+        for document in tqdm(judged, total=len(documents), unit="paragraph", disable=None, leave=False):
+            write_rows(stream, map(_for_terminal, document.rows()) if stream.isatty() else document.rows())
+    if target is not None:
+        tell(f"wrote {target}")
+
+
+def _documents(arguments: argparse.Namespace) -> list[Document]:
+    """A test.tsv keeps its own rows; of any other file, rows are made."""
+    if arguments.format == "btsort" or (arguments.format is None and holds_pairs(arguments.file)):
+        options = shared.reading_options(arguments)
+        options.pop("format", None)
+        if others := sorted(options.keys() - {"encoding", "on_error"}):
+            flag = "--" + others[0].replace("_", "-")
+            raise OptionError(f"{flag} does not apply to a test.tsv, whose rows are all kept as they are")
+        return read_documents(arguments.file, verdicts=False, **options)[: arguments.limit]
+    corpus = _corpus(arguments.file, "test", arguments)
+    return list(as_documents(with_pairs(corpus), arguments.seed))
+
+
+def _was_pairs(paragraph: Paragraph) -> bool:
+    """Whether the paragraph has the id that a test.tsv would give it."""
+    pattern = rf"\w+-{len(paragraph)}-{math.comb(len(paragraph), 2)}"
+    return re.fullmatch(pattern, str(paragraph.id)) is not None
+
+
+def _for_terminal(row: Row) -> Row:
+    return tuple(printable(str(cell)) for cell in row)
+
+
+def _declare_import(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", type=shared.path, metavar="DIR", help="a folder with config.json and the weights"
+    )
+    _add_output_folder(parser)
+    parser.add_argument(
+        "--tokenizer",
+        help="a folder or hub id (default: the one in DIR, or else google-bert/bert-base-uncased)",
+    )
+    parser.add_argument(
+        "--max-seq-length", type=shared.positive, metavar="N", help="the most tokens in a pair (default: 105)"
+    )
+    parser.add_argument("--local-files-only", action="store_true", help="never use the network")
+
+
+def _run_import(arguments: argparse.Namespace) -> None:
+    from pairwise_plugins.integrations.btsort.classifier import import_classifier  # needs torch
+
+    import_classifier(
+        arguments.folder,
+        arguments.output,
+        tokenizer=arguments.tokenizer,
+        max_length=arguments.max_seq_length,
+        overwrite=arguments.overwrite,
+        local_files_only=arguments.local_files_only,
+    )
+    tell(f"wrote {arguments.output}")
+
+
+def _declare_sort(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a test_results.tsv, or - for standard input")
+    shared.add_text_arguments(parser)
+    shared.add_decoder_arguments(parser, default="topological")
+    _add_seed(parser, "the numbering of the sentences")
+    parser.add_argument(
+        "--gold-numbering",
+        action="store_true",
+        help="number the sentences by gold position, as the authors' script does; this inflates the figures",
+    )
+    parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+
+
+def _run_sort(arguments: argparse.Namespace) -> None:
+    decoder = shared.chosen_decoder(arguments)
+    report = score_results(
+        arguments.file,
+        decoder,
+        seed=arguments.seed,
+        gold_numbering=arguments.gold_numbering,
+        **shared.reading_options(arguments),
+    )
+    show(json_line(report) if arguments.json else format_report(report))
+
+
+def _add_output_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--output", type=shared.path, required=True, metavar="DIR", help="a new or empty folder"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
+
+
+def _add_limit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
+
+
+def _add_seed(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--seed", type=_seed, default=0, metavar="N", help=f"for {purpose} (default: 0)")
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
+    return int(text)

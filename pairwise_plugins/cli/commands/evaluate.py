@@ -1,0 +1,114 @@
+"""`pairwise evaluate`"""
+
+import argparse
+from contextlib import ExitStack
+from typing import Any
+
+from tqdm import tqdm
+
+from pairwise_plugins.answers.asking import check_paragraph
+from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.destinations import (
+    add_report_argument,
+    check_destinations,
+    open_destination,
+    page_facts,
+)
+from pairwise_plugins.cli.sharding import Workers, run_with_workers
+from pairwise_plugins.data.corpus import load_corpus
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.evaluation import evaluate
+from pairwise_plugins.evaluation.references import reference_orders
+from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.views.answer import Totals
+from pairwise_plugins.views.evaluation_page import EvaluationPage
+from pairwise_plugins.views.terminal import json_line, printable, show, tell
+from pairwise_plugins.views.wording import METRIC_LABELS, counted, metric_figure
+
+
+def add_parser(commands: shared.Commands) -> None:
+    """Declare the command."""
+    summary = "score a model on paragraphs that are in their true order"
+    parser = commands.add_parser("evaluate", help=summary, description=summary)
+    parser.add_argument("file", metavar="FILE", help="a corpus file, - for standard input, or a hub data set")
+    shared.add_format_argument(parser)
+    shared.add_model_arguments(parser)
+    shared.add_decoder_arguments(parser)
+    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
+    parser.add_argument("--predictions", metavar="FILE", help="write each paragraph's order and scores here")
+    parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    add_report_argument(parser, "the scores by paragraph length and the worst paragraphs")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Print the report, and write the predictions and the page if asked."""
+    run_with_workers(arguments, _evaluate)
+
+
+def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
+    decoder = shared.chosen_decoder(arguments)
+    names = {"--predictions": arguments.predictions, "--report": arguments.report}
+    check_destinations(arguments.file, "corpus", names)
+
+    def check(paragraph: Paragraph) -> None:
+        check_paragraph(paragraph, decoder)
+        reference_orders(paragraph)
+
+    options = shared.reading_options(arguments)
+    paragraphs = load_corpus(arguments.file, split="test", limit=arguments.limit, check=check, **options)
+    total = sum(len(paragraph) > 0 for paragraph in paragraphs)
+    if not total:
+        raise InputError(f"{arguments.file} has no sentences to evaluate")
+    with ExitStack() as stack:
+        predictions, page_file = (open_destination(stack, name) for name in names.values())
+        page, totals = EvaluationPage(), Totals()
+        orderer = workers.orderer(watch=totals.count)
+        with tqdm(total=total, unit="paragraph", disable=None, leave=False) as bar:
+
+            def record(prediction: dict[str, Any]) -> None:
+                bar.update()
+                if predictions is not None:
+                    predictions.write(json_line(prediction) + "\n")
+                if page_file is not None:
+                    page.add(prediction)
+
+            report = evaluate(orderer, paragraphs, on_prediction=record)
+        single = sum(len(paragraph) == 1 for paragraph in paragraphs)
+        warnings = totals.warnings() + _warnings(report, single)
+        if page_file is not None:
+            page_file.write(page.html(report, page_facts(arguments), warnings))
+    for warning in warnings:
+        tell(f"warning: {warning}")
+    show(json_line(report) if arguments.json else format_report(report))
+
+
+def _warnings(report: dict[str, Any], single: int) -> list[str]:
+    warnings = []
+    if report["empty_paragraphs"]:
+        warnings.append(f"paragraphs left out for having no sentence: {report['empty_paragraphs']}")
+    if single:
+        warnings.append(
+            f"paragraphs of one sentence, which count as perfect: {single} of {report['paragraphs']}"
+        )
+    return warnings
+
+
+def format_report(report: dict[str, Any]) -> str:
+    """The report as a small table, in the papers' units: tau as it is, the rest as percentages."""
+    lines = [f"{'':12}{'score':>7}   95% interval"]
+    for name, label in METRIC_LABELS.items():
+        if report.get(name) is None:
+            continue
+        values = report[name], *report["intervals"][name]
+        score, low, high = (metric_figure(name, value) for value in values)
+        lines.append(f"{label:12}{score:>7}   {low} to {high}")
+        if name == "pair_accuracy" and report["pair_accuracy_std"] is not None:
+            lines[-1] += f"   (standard deviation {100 * report['pair_accuracy_std']:.2f})"
+        if name == "reference_tau":
+            lines[-1] += f"   (references for {counted(report['reference_paragraphs'], 'paragraph')})"
+    lines += [
+        f"{'paragraphs':12}{report['paragraphs']:>7}",
+        f"{'signature':12}{printable(report['signature'])}",
+    ]
+    return "\n".join(lines)

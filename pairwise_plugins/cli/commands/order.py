@@ -1,0 +1,190 @@
+"""`pairwise order`"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any, TextIO
+
+from tqdm import tqdm
+
+from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.destinations import (
+    add_report_argument,
+    check_destinations,
+    open_destination,
+    page_facts,
+)
+from pairwise_plugins.cli.order_request import (
+    Request,
+    add_request_arguments,
+    check_mergeable,
+    constraint_facts,
+    merged,
+)
+from pairwise_plugins.cli.sharding import Workers, run_with_workers
+from pairwise_plugins.data.readers import check_file, read_paragraphs
+from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.orderer import ordering_record
+from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.views.answer import Answer, Totals
+from pairwise_plugins.views.moves import MovesView
+from pairwise_plugins.views.order_page import OrderPage
+from pairwise_plugins.views.terminal import json_line, sentence_line, show, tell
+
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+# A spreadsheet would split plain text at its commas and run a line that starts with =; a browser obeys tags.
+_OTHER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".html", ".htm")
+_NO_CONFIDENCE = {
+    "probability": None,
+    "sentence_confidence": None,
+    "confidence_kind": None,
+    "calibrated": False,
+}
+
+
+def add_parser(commands: shared.Commands) -> None:
+    """Declare the command."""
+    summary = "put the sentences of each paragraph in order"
+    parser = commands.add_parser("order", help=summary, description=summary)
+    parser.add_argument(
+        "file",
+        nargs="?",
+        default="-",
+        metavar="FILE",
+        help="a sentence a line with blank lines between paragraphs, or prose, JSON or a table "
+        "(default: standard input)",
+    )
+    shared.add_model_arguments(parser)
+    shared.add_decoder_arguments(parser)
+    style = parser.add_mutually_exclusive_group()
+    style.add_argument("--json", action="store_true", help="print a JSON object for each paragraph")
+    style.add_argument("--plain", action="store_true", help="print only the sentences, even in a terminal")
+    parser.add_argument("--output", metavar="FILE", help="write the results here, once they are complete")
+    add_report_argument(parser, "the text before and after, and a heat map")
+    add_request_arguments(parser)
+    shared.add_format_argument(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Give each paragraph's answer as soon as its batch is ordered."""
+    run_with_workers(arguments, _order)
+
+
+def _order(arguments: argparse.Namespace, workers: Workers) -> None:
+    names = {"--output": None if arguments.output == "-" else arguments.output, "--report": arguments.report}
+    check_destinations(arguments.file, "input", names)
+    style = _style(arguments, to_file=names["--output"] is not None)
+    asked = arguments.confidence or arguments.top_k is not None
+    request = Request.read(arguments, confidence=asked or style == "moves" or arguments.report is not None)
+    with ExitStack() as stack:
+        request, paragraphs, total = _checked_input(stack, arguments, request)
+        if total == 0:
+            # Most often the command before this one in a pipe has failed.
+            if any(names.values()):
+                raise InputError("the input has no paragraphs, so no file was written")
+            tell("warning: the input has no paragraphs")
+            return
+        output, page_file = (open_destination(stack, name) for name in names.values())
+        text_of = _formatter(style, output or sys.stdout, asked)
+        page, totals, unrated = OrderPage(), Totals(), False
+        hidden = None if output and not output.isatty() else True
+        bar = stack.enter_context(tqdm(total=total, unit="paragraph", disable=hidden, leave=False))
+        for answer in workers.map(request, paragraphs):
+            text = "\n" * (style != "json" and totals.paragraphs > 0) + text_of(answer)
+            if output is None:
+                show(text)
+            else:
+                output.write(text + "\n")
+            totals.count(answer.ordering)
+            unrated = unrated or answer.ordering.probability is None
+            if page_file is not None:
+                page.add(answer)
+            bar.update()
+        warnings = totals.warnings()
+        if asked and unrated:
+            warnings.append("this model gives only an order, with no confidence and no alternatives")
+        if totals.longest < 2:
+            warnings.append(
+                "no paragraph has two sentences; in plain text, put each sentence on its own line, "
+                "with blank lines only between paragraphs"
+            )
+        if page_file is not None:
+            page_file.write(page.html(totals, page_facts(arguments) | constraint_facts(arguments), warnings))
+    for warning in warnings:
+        tell(f"warning: {warning}")
+
+
+def _checked_input(
+    stack: ExitStack, arguments: argparse.Namespace, request: Request
+) -> tuple[Request, Iterable[Paragraph], int | None]:
+    """The request as it applies to the input, the paragraphs and, if known, their number.
+
+    No model has loaded yet, but a file has been checked whole, and a stream as far as its first paragraph.
+    """
+    decoder = shared.chosen_decoder(arguments)
+    check = partial(request.check, decoder=decoder)
+    options = shared.reading_options(arguments)
+    if arguments.file == "-" and sys.stdin.isatty():
+        tell("type a sentence a line, then Ctrl-D")
+    if arguments.merge:
+        with closing(read_paragraphs(arguments.file, check=check_mergeable, **options)) as parts:
+            whole, sources = merged(parts)
+        if not sources:
+            return request, [], 0
+        request = replace(request, constraints=request.constraints | {"sources": sources})
+        request.check(whole, decoder)
+        return request, [whole], 1
+    total = check_file(arguments.file, check=check, **options)
+    paragraphs = stack.enter_context(closing(read_paragraphs(arguments.file, check=check, **options)))
+    first = next(paragraphs, None)
+    return (request, [], 0) if first is None else (request, chain([first], paragraphs), total)
+
+
+def _style(arguments: argparse.Namespace, to_file: bool) -> str:
+    # Plain text has no room for these, and a flag should not be ignored.
+    wants_more = arguments.confidence or arguments.top_k is not None or arguments.explain
+    name = arguments.output.lower().removesuffix(".gz") if to_file else ""
+    if arguments.plain:
+        if wants_more and arguments.report is None:
+            raise OptionError("--plain has no room for --confidence, --top-k or --explain; leave it out")
+        return "plain"
+    if arguments.json or name.endswith(_JSON_SUFFIXES):
+        return "json"
+    if name.endswith(_OTHER_SUFFIXES):
+        raise OptionError(
+            f"--output writes text or JSON lines, which {arguments.output} would not be taken for; "
+            "name a .txt file, or a .jsonl file to keep the other fields"
+        )
+    return "moves" if wants_more or (not to_file and sys.stdout.isatty()) else "plain"
+
+
+def _formatter(style: str, stream: TextIO, with_confidence: bool) -> Callable[[Answer], str]:
+    if style == "json":
+        return lambda answer: json_line(_record(answer, with_confidence))
+    if style == "moves":
+        return MovesView.of(stream).draw
+    # A blank sentence would read as the end of the paragraph.
+    return lambda answer: "\n".join(
+        sentence_line(sentence, stream) for sentence in answer.ordering.sentences if sentence.strip()
+    )
+
+
+def _record(answer: Answer, with_confidence: bool) -> dict[str, Any]:
+    """The fields depend on the flags alone: neither on a page being made, nor on what the model can give."""
+    ordering = answer.ordering
+    extra: dict[str, Any] = {}
+    if answer.insertion is not None:
+        extra["position"] = answer.insertion.position
+        extra["position_probabilities"] = answer.insertion.probabilities
+    elif not with_confidence:
+        ordering = replace(ordering, confidence_kind=None, alternatives=[])
+    elif ordering.probability is None:
+        extra |= _NO_CONFIDENCE | {"alternatives": []}
+    if answer.explanation is not None:
+        extra["explanation"] = answer.explanation
+    return ordering_record(ordering, **extra)

@@ -1,0 +1,40 @@
+"""`pairwise prepare`"""
+
+import argparse
+
+from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.data.preparation import CORPORA, PAPER_SIZES, prepare_corpus
+from pairwise_plugins.views.terminal import printable, show
+
+
+def add_parser(commands: shared.Commands) -> None:
+    """Declare the command."""
+    summary = "turn the original download of a corpus into train, validation and test files"
+    parser = commands.add_parser("prepare", help=summary, description=summary)
+    parser.add_argument("corpus", choices=CORPORA, help="which corpus it is")
+    parser.add_argument(
+        "sources",
+        nargs="+",
+        type=shared.path,
+        metavar="PATH",
+        help="the unpacked folder; or ROCStories' two CSV files, or SIND's three JSON files",
+    )
+    parser.add_argument(
+        "--output", type=shared.path, required=True, metavar="DIR", help="a new or empty folder"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
+    shared.add_format_argument(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Write the three files, and print their sizes beside the paper's."""
+    options = shared.reading_options(arguments)
+    written = prepare_corpus(
+        arguments.corpus, arguments.sources, arguments.output, overwrite=arguments.overwrite, **options
+    )
+    published = PAPER_SIZES.get(arguments.corpus)
+    show(f"{'split':12}{'paragraphs':>10}{'published':>11}   file")
+    for split, (path, size) in written.items():
+        expected = f"{published[split]:,}" if published else "-"
+        show(f"{split:12}{size:>10,}{expected:>11}   {printable(str(path))}")

@@ -1,0 +1,152 @@
+"""`pairwise reproduce`, and `pairwise results`, which makes one page of several runs."""
+
+import argparse
+import json
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.errors import OptionError, TrainingError
+from pairwise_plugins.experiments.config import SCALES, Experiment, checked_experiment, load_experiment
+from pairwise_plugins.views.terminal import printable, show
+
+if TYPE_CHECKING:
+    from pairwise_plugins.experiments.run.folder import OutputFolder
+    from pairwise_plugins.experiments.run.plan import Job
+
+_SELECTIONS = ("tables", "corpora", "models")
+
+
+def add_parser(commands: shared.Commands) -> None:
+    """Declare the commands."""
+    summary = "train and evaluate a grid of models, and write its tables and figures"
+    parser = commands.add_parser("reproduce", help=summary, description=summary)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--scale", choices=SCALES, help="Manku and Paul's experiments, at this size")
+    source.add_argument("--config", metavar="FILE", help="a TOML file, or the name of a shipped config")
+    parser.add_argument("--output", type=_path, required=True, metavar="DIR", help="a run here is resumed")
+    parser.add_argument("--data-dir", type=_path, metavar="DIR", help="holds CORPUS/SPLIT.jsonl.gz")
+    for name in _SELECTIONS:
+        parser.add_argument(
+            f"--{name}", nargs="+", action="extend", default=[], metavar="KEY", help=f"run only these {name}"
+        )
+    parser.add_argument(
+        "--set",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="override a training option, such as epochs=2, or a config key, such as seeds=[0,1]",
+    )
+    parser.add_argument(
+        "--stage",
+        choices=("all", "score", "report"),
+        default="all",
+        help="score: only train and score; report: only decode and report, without data or weights",
+    )
+    parser.add_argument(
+        "--workers", type=shared.positive, default=1, metavar="N", help="jobs at a time, spread over the GPUs"
+    )
+    parser.add_argument("--discard-weights", action="store_true", help="delete each model once it is scored")
+    parser.add_argument("--dry-run", action="store_true", help="list the jobs and stop")
+    parser.set_defaults(run=run)
+
+    summary = "write one page of verdicts, tables and figures from result files"
+    parser = commands.add_parser("results", help=summary, description=summary)
+    parser.add_argument("files", type=_path, nargs="+", metavar="FILE", help="a run's results.json")
+    parser.add_argument("--output", type=_path, required=True, metavar="PAGE", help="figures go beside it")
+    parser.set_defaults(run=run_results)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, value = shared.key_value(text)
+    # The keys of models and corpora keep their dashes.
+    return text.partition("=")[0] if "." in key else key, value
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Run the stages that were asked for."""
+    from pairwise_plugins.experiments.report import build as report
+    from pairwise_plugins.experiments.run import runner
+    from pairwise_plugins.experiments.run.folder import OutputFolder
+    from pairwise_plugins.experiments.run.process_group import Team
+
+    folder = OutputFolder(arguments.output)
+    experiment = _experiment(arguments, folder.read_run().get("experiment"))
+    runner.check_experiment(experiment)
+    selection = runner.Selection(*(getattr(arguments, name) for name in _SELECTIONS))
+    if arguments.dry_run:
+        _list_jobs(runner.preview(experiment, folder, arguments.data_dir, selection), folder)
+        return
+    selection.resolve(experiment)
+    unfinished = []
+    if arguments.stage != "report":
+        team = Team(cpu=bool((experiment.training | experiment.overrides).get("cpu")))
+        unfinished = runner.train_and_score(
+            *(experiment, folder, arguments.data_dir, selection, team),
+            command=_command(arguments, experiment),
+            workers=arguments.workers,
+            discard_weights=arguments.discard_weights,
+        )
+        if not team.leads:
+            return
+    failures = [str(job) for job in unfinished]
+    inputs = runner.recorded_inputs(folder)
+    # If every job failed, that is the error to show.
+    if arguments.stage != "score" and not (failures and not report.scored_jobs(experiment, folder, inputs)):
+        results = report.collect_results(experiment, folder, inputs, selection.tables)
+        report.write_report(results, folder)
+        show(f"{printable(str(folder.page))} has the report, and tables/ beside it each table")
+        failures = failures or results.failed_cells()
+    if failures:
+        raise TrainingError(f"these failed, and running again tries only them: {'; '.join(failures)}")
+
+
+def _list_jobs(jobs: list["Job"], folder: "OutputFolder") -> None:
+    first: dict[str, str] = {}
+    for job in jobs:
+        twin = first.setdefault(job.key, job.model)
+        state = "done" if folder.is_scored(job.key) else "to do"
+        sizes = f"train {job.train_paragraphs or '?'}, test {job.test['paragraphs'] or '?'}"
+        show(f"{job!s:43} {sizes:25} {state if twin == job.model else f'the same as {twin}'}")
+    show(f"jobs: {len(first)}, to do: {sum(not folder.is_scored(key) for key in first)}")
+
+
+def run_results(arguments: argparse.Namespace) -> None:
+    """Write the page."""
+    from pairwise_plugins.experiments.report.page import write_page
+
+    if arguments.output.resolve() in [path.resolve() for path in arguments.files]:
+        raise OptionError("--output would replace a result file; name another")
+    write_page(arguments.files, arguments.output)
+
+
+def _experiment(arguments: argparse.Namespace, recorded: dict[str, Any] | None) -> Experiment:
+    if source := arguments.scale or arguments.config:
+        return load_experiment(source, dict(arguments.set))
+    if recorded is None or arguments.set:
+        raise OptionError("name the experiment with --scale or --config")
+    return checked_experiment(recorded, str(arguments.output / "run.json"))
+
+
+def _command(arguments: argparse.Namespace, experiment: Experiment) -> str:
+    """The command for the record, without this machine's paths."""
+    words = ["pairwise", "reproduce"]
+    if arguments.scale:
+        words += ["--scale", arguments.scale]
+    elif arguments.config:
+        words += ["--config", Path(arguments.config).name]
+    for key, value in arguments.set:
+        if not isinstance(value, str):
+            value = json.dumps(value, separators=(",", ":"))
+        words += ["--set", f"{key}={Path(value).name if Path(value).is_absolute() else value}"]
+    for name in _SELECTIONS:
+        words += [f"--{name}", *getattr(arguments, name)] if getattr(arguments, name) else []
+    words += ["--workers", str(arguments.workers)] if arguments.workers > 1 else []
+    words += ["--data-dir", "corpora"] if arguments.data_dir else []
+    return shlex.join([*words, "--output", f"runs/{experiment.name}"])

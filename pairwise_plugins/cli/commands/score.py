@@ -1,0 +1,124 @@
+"""`pairwise score`"""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from pairwise_plugins.answers.asking import Tally, ask, check_paragraph, is_mostly_unknown, one_warning_each
+from pairwise_plugins.answers.coherence import shuffle_results
+from pairwise_plugins.answers.results import Coherence, coherence_record
+from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.data.readers import check_file, read_paragraphs
+from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.evaluation.intervals import bootstrap_intervals
+from pairwise_plugins.orderer import BATCH_SIZE, Orderer
+from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.views.terminal import json_line, printable, show, tell
+
+_SHUFFLES = 20
+_MAX_SHUFFLES = 1000
+
+
+def add_parser(commands: shared.Commands) -> None:
+    """Declare the command."""
+    summary = "rate each paragraph in its given order, and find the sentence most out of place"
+    parser = commands.add_parser("score", help=summary, description=summary)
+    parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="(default: standard input)")
+    shared.add_format_argument(parser)
+    shared.add_model_arguments(parser)
+    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
+    parser.add_argument(
+        "--against-shuffles",
+        action="store_true",
+        help="instead, report how often a paragraph outscores a shuffle of itself",
+    )
+    parser.add_argument(
+        "--shuffles", type=shared.positive, metavar="N", help=f"for each paragraph (default: {_SHUFFLES})"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON objects")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Print a line for each paragraph, or the one comparison with shuffles."""
+    if arguments.shuffles and not arguments.against_shuffles:
+        raise OptionError("--shuffles needs --against-shuffles")
+    if (arguments.shuffles or 0) > _MAX_SHUFFLES:
+        raise OptionError(f"--shuffles is {arguments.shuffles:,} and the limit is {_MAX_SHUFFLES:,}")
+    if arguments.file == "-" and sys.stdin.isatty():
+        tell("type a sentence a line, then Ctrl-D")
+    options = shared.reading_options(arguments)
+    total = check_file(arguments.file, check=check_paragraph, limit=arguments.limit, **options)
+    paragraphs = islice(read_paragraphs(arguments.file, check=check_paragraph, **options), arguments.limit)
+    first = next(paragraphs, None)
+    if first is None:
+        if arguments.against_shuffles:
+            raise InputError("the input has no paragraphs to shuffle")
+        tell("warning: the input has no paragraphs")
+        return
+    orderer, everything = shared.chosen_orderer(arguments, "greedy"), chain([first], paragraphs)
+    with one_warning_each(lambda message: tell(f"warning: {message}")) as tally:
+        if arguments.against_shuffles:
+            report = _against_shuffles(orderer, everything, arguments.shuffles or _SHUFFLES, total, tally)
+            show(json_line(report) if arguments.json else _format_report(report))
+            return
+        rated = False
+        for rating in orderer.score_many(everything):
+            tally.add(rating.truncated, rating.mostly_unknown)
+            rated |= rating.score is not None
+            show(json_line(coherence_record(rating)) if arguments.json else _format_rating(rating))
+    if not rated:
+        tell("warning: no paragraph has two different sentences; for running prose, use --format prose")
+
+
+def _against_shuffles(
+    orderer: Orderer, paragraphs: Iterable[Paragraph], count: int, total: int | None, tally: Tally
+) -> dict[str, Any]:
+    rng, results, left_out = np.random.default_rng(0), [], 0
+    answers = ask(orderer.host, paragraphs, orderer.decoder, None, BATCH_SIZE)
+    for slots, prediction in tqdm(answers, total=total, unit="paragraph", disable=None, leave=False):
+        tally.add(prediction.truncated, is_mostly_unknown(prediction))
+        if len(found := shuffle_results(prediction, slots, count, rng)):
+            results.append(found.mean())
+        else:
+            left_out += 1
+    if not results:
+        raise InputError("the input has no paragraph with two different sentences, so nothing to shuffle")
+    wins = np.array(results)[:, None]
+    return {
+        "original_wins": float(wins.mean()),
+        "interval": bootstrap_intervals(wins, np.ones_like(wins))[0].tolist(),
+        "paragraphs": len(wins),
+        "shuffles": count,
+        "left_out": left_out,
+    }
+
+
+def _format_report(report: dict[str, Any]) -> str:
+    low, high = report["interval"]
+    rows = {
+        "original wins": f"{report['original_wins']:.1%} (95% interval: {low:.1%} to {high:.1%})",
+        "paragraphs": report["paragraphs"],
+        "shuffles each": report["shuffles"],
+    }
+    if report["left_out"]:
+        rows["left out"] = f"{report['left_out']}, for having only one order"
+    return "\n".join(f"{label:15}{value}" for label, value in rows.items())
+
+
+def _format_rating(rating: Coherence) -> str:
+    """The id, the score and a remark, parted by tabs. Sentences are numbered from 1, as in messages."""
+    if rating.score is None or rating.most_out_of_place is None:
+        fields = ["-", "only one order is possible"]
+    else:
+        number, sentence = rating.most_out_of_place + 1, rating.sentences[rating.most_out_of_place]
+        remark = f"nothing out of place; least sure of sentence {number}"
+        if rating.better_position is not None:
+            remark = f"sentence {number} fits better as number {rating.better_position + 1}"
+        fields = [f"{rating.score:.3f}", f"{remark}: {sentence}"]
+    return "\t".join(printable(" ".join(field.split())) for field in [str(rating.id), *fields])

@@ -1,0 +1,82 @@
+"""Lines to rows of cells, with the quoting of CSV."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+from pairwise_plugins.data.lines import BadLine, Line, Lines
+from pairwise_plugins.data.records import LineError, Reading
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.text.limits import MAX_LINE_BYTES
+
+CellRow = tuple[int, list[str] | InputError]
+
+_QUOTING = 'put the whole cell in quotation marks, and double those inside it ("")'
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """The trimmed cells of one line, read leniently, less the empty ones at its end."""
+    try:
+        return _trimmed(_parse(line, delimiter, strict=False))
+    except csv.Error:
+        return _trimmed(line.split(delimiter))
+
+
+def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRow]:
+    """Each row, an empty one too, with the line on which it starts."""
+    taken: list[Line] = []
+
+    def feed() -> Iterator[str]:
+        size = 0
+        for line in lines:
+            size = len(line[1]) + size * bool(taken)
+            if taken and size > MAX_LINE_BYTES:
+                raise reading.error(taken[0][0], f"a quotation mark is never closed; {_QUOTING}")
+            taken.append(line)
+            yield line[1] + "\n"
+
+    reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    has_warned = False
+    while True:
+        taken.clear()
+        row: list[str] | InputError
+        try:
+            row = _trimmed(next(reader))
+            if delimiter == "\t" and not has_warned and any("\t" in cell for cell in row):
+                has_warned = True
+                reading.warn(f"line {taken[0][0]}: a quotation mark makes one cell of several; {_QUOTING}")
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if len(taken) > 1:
+                # There is no telling where the next row starts.
+                cause = f"a quotation mark is not closed properly by line {taken[-1][0]}; {_QUOTING}"
+                raise reading.error(taken[0][0], cause) from None
+            row = _mended(taken[0][1], delimiter, error)
+        bad = [LineError(line.cause, number) for number, line in taken if isinstance(line, BadLine)]
+        yield (bad[0].line, bad[0]) if bad else (taken[0][0], row)
+
+
+def _mended(line: str, delimiter: str, error: csv.Error) -> list[str] | InputError:
+    if "field limit" in str(error):
+        return InputError(f"a cell is longer than the limit of {csv.field_size_limit():,} characters")
+    try:
+        # Spaces after a closing quotation mark are harmless.
+        _parse(re.sub(f'" +(?={re.escape(delimiter)}|$)', '"', line), delimiter, strict=True)
+        return split_line(line, delimiter)
+    except csv.Error:
+        # Tab-separated files are often written with no quoting at all.
+        if delimiter == "\t":
+            return _trimmed(line.split(delimiter))
+        return InputError(f"a quotation mark is out of place; {_QUOTING}")
+
+
+def _parse(line: str, delimiter: str, *, strict: bool) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=strict), [])
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

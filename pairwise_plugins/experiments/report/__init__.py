@@ -1,0 +1,1 @@
+"""The second stage of an experiment: metrics, tables, figures and verdicts."""

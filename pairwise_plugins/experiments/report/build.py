@@ -1,0 +1,106 @@
+"""The second stage: from a folder's scores to its result file, tables, figures and page."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from tqdm import tqdm
+
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.experiments.config import Experiment, Row, Spec
+from pairwise_plugins.experiments.report.claims import judge_claims
+from pairwise_plugins.experiments.report.measure import NOT_RUN, Cell, Cells
+from pairwise_plugins.experiments.report.page import write_page
+from pairwise_plugins.experiments.report.results import Results
+from pairwise_plugins.experiments.report.table_formats import FORMATS
+from pairwise_plugins.experiments.report.table_kinds import KINDS
+from pairwise_plugins.experiments.report.tables import build_table, resolved
+from pairwise_plugins.experiments.run.folder import OutputFolder, read_record, write_record
+from pairwise_plugins.experiments.run.plan import Inputs, Job, plan_jobs
+from pairwise_plugins.support.files import atomic_text
+from pairwise_plugins.version import __version__
+
+
+def scored_jobs(experiment: Experiment, folder: OutputFolder, inputs: Inputs) -> list[Job]:
+    """The jobs of `experiment` that are done."""
+    jobs = plan_jobs(experiment, inputs, experiment.models, experiment.corpora)
+    return [job for job in jobs if folder.is_scored(job.key)]
+
+
+def collect_results(
+    experiment: Experiment, folder: OutputFolder, inputs: Inputs, tables: Sequence[str] = ()
+) -> Results:
+    """Decode and test everything of `experiment` that the folder has scores for. No model is needed."""
+    jobs = plan_jobs(experiment, inputs, experiment.models, experiment.corpora)
+    scored = [job for job in jobs if folder.is_scored(job.key)]
+    if not scored:
+        raise InputError(
+            f"{folder.root} has no scores for {experiment.name}; run --stage score first, or give the "
+            "config and the --set options that were used there"
+        )
+    cells = Cells(experiment, folder, jobs)
+    specs = [resolved(experiment, key) for key in experiment.tables if key in tables or not tables]
+    wanted = [
+        (Row.parse(row), corpus) for spec in specs for corpus in spec["corpora"] for row in spec["rows"]
+    ]
+    for row, corpus in tqdm(dict.fromkeys(wanted), unit="cell", disable=None, leave=False):
+        cells.get(row, corpus)
+    for spec in specs:
+        if analyse := KINDS[spec["kind"]].analyse:
+            spec["analysis"] = {corpus: analyse(cells, spec, corpus) for corpus in spec["corpora"]}
+    claims = judge_claims(experiment, cells)
+    keys = {spec["key"] for spec in specs}
+    return Results(
+        name=experiment.name,
+        summary=experiment.summary,
+        departures=experiment.departures,
+        version=__version__,
+        corpora={key: _corpus(experiment, key, scored) for key in experiment.corpora},
+        models={key: experiment.model(key)["label"] for key in experiment.models},
+        decoders={row.decoder: experiment.decoder(row.decoder) for row, _ in cells.known},
+        jobs=[_job(job, folder) for job in scored],
+        cells=[_cell(row, corpus, cell) for (row, corpus), cell in cells.known.items() if cell != NOT_RUN],
+        tables=specs,
+        figures=[
+            {"key": key, **figure} for key, figure in experiment.figures.items() if figure["table"] in keys
+        ],
+        claims=claims,
+    )
+
+
+def _corpus(experiment: Experiment, key: str, scored: Sequence[Job]) -> Spec:
+    entry = experiment.corpora[key]
+    test = next((job.test for job in scored if job.corpus == key), {})
+    about = {"label": entry.get("label", key), "published_sizes": entry.get("published_sizes")}
+    return about | {"test_paragraphs": test.get("paragraphs"), "test_hash": test.get("hash")}
+
+
+def _job(job: Job, folder: OutputFolder) -> Spec:
+    about = {"model": job.model, "corpus": job.corpus, "key": job.key, "options": job.recipe}
+    record = read_record(folder.job_record(job.key))
+    for run, ancestor in zip(reversed(record["inherited"]), job.ancestors(), strict=True):
+        run["model"] = ancestor.model
+    return about | record
+
+
+def _cell(row: Row, corpus: str, cell: Cell | str) -> Spec:
+    content = {"status": cell} if isinstance(cell, str) else {"seeds": cell.seeds, "metrics": cell.summary()}
+    return {"row": str(row), "corpus": corpus, **content}
+
+
+def write_report(results: Results, folder: OutputFolder) -> None:
+    """Write `results.json`, each table in each format, and the page with its figures."""
+    with folder.lock("report"):
+        write_record(folder.results_file, asdict(results))
+        # What an earlier config left would pass for this one's.
+        shutil.rmtree(folder.root / "tables", ignore_errors=True)
+        for image in folder.root.glob(f"{folder.page.stem}-figure-*.png"):
+            image.unlink()
+        for table in results.tables:
+            built = [build_table(results, table, corpus) for corpus in table["corpora"]]
+            for one in built:
+                one.notes += ["Brackets hold 95% intervals.", table.get("note", "")]
+            for ending, write in FORMATS.items():
+                with atomic_text(folder.root / "tables" / f"{table['key']}.{ending}") as stream:
+                    stream.write(write(table["title"], built))
+        write_page([folder.results_file], folder.page)

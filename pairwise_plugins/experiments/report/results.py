@@ -1,0 +1,71 @@
+"""A run's result file: everything that its tables, figures and verdicts are made from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pairwise_plugins.errors import CheckpointError
+from pairwise_plugins.experiments.config import Spec, check_entry
+from pairwise_plugins.experiments.report.measure import FAILED, NOT_RUN
+from pairwise_plugins.experiments.run.folder import read_record
+
+_KEYS: Spec = {
+    **dict.fromkeys(("name", "summary", "version"), str),
+    **dict.fromkeys(("departures", "jobs", "cells", "tables", "figures", "claims"), list),
+    **dict.fromkeys(("corpora", "models", "decoders"), dict),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    """The content of `results.json`; docs/reproducing.md describes it."""
+
+    name: str
+    summary: str
+    departures: list[str]
+    version: str
+    corpora: dict[str, Spec]
+    models: dict[str, str]
+    decoders: dict[str, Spec]
+    jobs: list[Spec]
+    cells: list[Spec]
+    tables: list[Spec]
+    figures: list[Spec]
+    claims: list[Spec]
+
+    @classmethod
+    def read(cls, path: Path) -> "Results":
+        """Read a result file."""
+        content = read_record(path)
+        check_entry(content, _KEYS, f"the result file {path}", tuple(_KEYS))
+        return cls(**content)
+
+    def cell(self, row: str, corpus: str) -> Spec:
+        """A cell's record: its `metrics`, or else a `status` that says why it has none."""
+        found = (cell for cell in self.cells if (cell["row"], cell["corpus"]) == (row, corpus))
+        return next(found, {"status": NOT_RUN})
+
+    def failed_cells(self) -> list[str]:
+        """The cells whose training or decoding failed."""
+        return [f"{cell['row']} on {cell['corpus']}" for cell in self.cells if cell.get("status") == FAILED]
+
+    def jobs_of(self, row: str, corpus: str) -> list[Spec]:
+        """The finished jobs behind a cell, one a seed."""
+        return [job for job in self.jobs if (job["model"], job["corpus"]) == (row.partition("/")[0], corpus)]
+
+    def label(self, row: str) -> str:
+        """What tables call `model/decoder`."""
+        model, _, decoder = row.partition("/")
+        return str(self.models[model] + self.decoders[decoder]["suffix"])
+
+
+@contextmanager
+def reading(paths: object) -> Iterator[None]:
+    """Blame a missing or mistyped value, met anywhere in the block, on the result files."""
+    try:
+        yield
+    except CheckpointError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise CheckpointError(f"a result file is damaged ({error!r}): {paths}") from error

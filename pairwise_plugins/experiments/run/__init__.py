@@ -1,0 +1,1 @@
+"""The first stage of an experiment: training each model and keeping its scores."""

@@ -1,0 +1,173 @@
+"""The first stage: train each model once and keep its scores. Any number of workers may share a folder."""
+
+import gc
+import logging
+import shutil
+import sys
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import Timeout
+
+from pairwise_plugins.checkpoints.format import open_checkpoint
+from pairwise_plugins.data.corpus import load_corpus
+from pairwise_plugins.errors import PairwiseError, first_line
+from pairwise_plugins.experiments.config import Spec
+from pairwise_plugins.experiments.hardware import hardware
+from pairwise_plugins.experiments.run.folder import OutputFolder, read_record, write_record
+from pairwise_plugins.experiments.run.plan import Job
+from pairwise_plugins.experiments.run.process_group import Team
+from pairwise_plugins.experiments.run.scores import save_arrays, score_paragraphs
+from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.training import TrainingConfig, train
+from pairwise_plugins.training.folder import STATE_FILE
+from pairwise_plugins.version import __version__
+
+logger = logging.getLogger(__name__)
+_SECONDS_BETWEEN_CLAIMS = 0.5
+
+
+@dataclass(frozen=True)
+class Shift:
+    """What all jobs of one command share. A job that has failed since `started` is not tried again."""
+
+    output: str
+    command: str
+    started: float
+    score_batch_size: int
+    discard_weights: bool
+    workers: int
+
+
+class Worker:
+    """Takes whichever jobs nobody else holds."""
+
+    def __init__(self, shift: Shift, team: Team) -> None:
+        self._shift, self._team = shift, team
+        self._folder = OutputFolder(Path(shift.output))
+
+    def work(self, jobs: Sequence[Job]) -> None:
+        """Return when every job is scored or has failed, here or in another worker."""
+        parents = {parent.training_key for job in jobs for parent in job.ancestors()}
+        # A model that other jobs need is kept until the stage ends.
+        uses = Counter({job.key: job.training_key for job in jobs}.values())
+        shared = parents | {key for key, count in uses.items() if count > 1}
+        waiting = sorted(jobs, key=lambda job: (job.training_key not in parents, -job.cost))
+        # Jobs that others hold are asked for again only after the rest, in case their holder has died.
+        while waiting := [job for job in waiting if not self._settle(job, job.training_key in shared)]:
+            time.sleep(_SECONDS_BETWEEN_CLAIMS)
+
+    def _settle(self, job: Job, is_shared: bool) -> bool:
+        with ExitStack() as held:
+            state = self._team.agree(self._claim(job, held) if self._team.leads else "")
+            if state == "claimed":
+                self._attempt(job, is_shared)
+        return state != "taken"
+
+    def _claim(self, job: Job, held: ExitStack) -> str:
+        try:
+            held.enter_context(self._folder.lock(job.training_key).acquire(blocking=False))
+        except Timeout:
+            return "taken"
+        failure = self._folder.failure(job.key)
+        has_failed = failure.exists() and read_record(failure)["time"] >= self._shift.started
+        return "settled" if has_failed or self._folder.is_scored(job.key) else "claimed"
+
+    def _attempt(self, job: Job, is_shared: bool) -> None:
+        try:
+            training = self._trained(job)
+            if self._team.leads:
+                self._score(job, training)
+                if self._shift.discard_weights and not is_shared:
+                    discard_model(self._folder, job)
+        except Exception as error:  # a plugin may raise anything, and the other jobs must go on
+            cause = first_line(error)
+            cause = cause if isinstance(error, PairwiseError) else f"{type(error).__name__}: {cause}"
+            logger.warning("%s failed: %s", job, cause)
+            write_record(self._folder.failure(job.key), {"error": cause, "time": time.time()})
+            if self._team.size > 1 and (is_out_of_memory(cause) or not isinstance(error, PairwiseError)):
+                raise  # the other members may not have failed, and would wait for this one for ever
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            gc.collect()
+            torch.cuda.empty_cache()  # other workers may share this GPU
+
+    def _trained(self, job: Job) -> Spec:
+        """Train unless that is done, and give the run's record. The caller holds the job's lock."""
+        team, folder = self._team, self._folder.model(job.training_key)
+        record = self._folder.training_record(job.training_key)
+        if done := team.agree(read_record(record) if team.leads and record.exists() else None):
+            return done
+        options, inherited = dict(job.options), []
+        if job.parent is not None:
+            with self._folder.lock(job.parent.training_key) if team.leads else nullcontext():
+                earlier = self._trained(job.parent)
+            options["init_encoder"] = self._folder.model(job.parent.training_key)
+            own = {name: earlier[name] for name in ("train_paragraphs", "steps", "seconds")}
+            inherited = [*earlier["inherited"], own]
+        resuming = (folder / STATE_FILE).exists()
+        if team.leads:
+            logger.info("%s: %s", job, "resuming" if resuming else "training")
+            if not resuming:
+                shutil.rmtree(folder, ignore_errors=True)
+        resuming, started = team.agree(resuming), time.monotonic()
+        result = train(TrainingConfig(**options, output=folder, resume=resuming))
+        sources = [backbone["source"] for backbone in open_checkpoint(folder).backbones]
+        training = {
+            "train_paragraphs": job.train_paragraphs,
+            "steps": result.steps,
+            "kept_step": result.kept_step,
+            "seconds": round(time.monotonic() - started, 1),
+            "resumed": resuming,
+            "inherited": inherited,
+            "hardware": hardware(_training_device(job, result.steps)),
+            "processes": team.size,
+            "workers": self._shift.workers,
+            "backbones": [source for source in sources if not Path(source).is_absolute()],
+            "command": self._shift.command,
+            "version": __version__,
+        }
+        if team.leads:
+            write_record(record, training)
+        return team.agree(training)
+
+    def _score(self, job: Job, training: Spec) -> None:
+        started, test = time.monotonic(), job.test
+        read = load_corpus(test["path"], split="test", **test["reading"])
+        paragraphs = [paragraph for paragraph in read if len(paragraph)]
+        device = "cpu" if job.options.get("cpu") else None
+        orderer = Orderer.from_pretrained(self._folder.model(job.training_key), device=device)
+        searches = {
+            key: create_decoder(spec["name"], **spec["options"]) for key, spec in job.searches.items()
+        }
+        arrays = score_paragraphs(orderer, paragraphs, searches, self._shift.score_batch_size)
+        save_arrays(self._folder.scores(job.key), arrays)
+        seconds = round(time.monotonic() - started, 1)
+        scoring = {"score_seconds": seconds, "truncated_sentences": int(arrays["truncated"].sum())}
+        write_record(self._folder.job_record(job.key), training | scoring)
+        self._folder.failure(job.key).unlink(missing_ok=True)
+        logger.info("%s: trained in %.0f s, scored in %.0f s", job, training["seconds"], seconds)
+
+
+def discard_model(folder: OutputFolder, job: Job) -> None:
+    """Delete a job's weights and training state."""
+    folder.training_record(job.training_key).unlink(missing_ok=True)
+    shutil.rmtree(folder.model(job.training_key), ignore_errors=True)
+
+
+def is_out_of_memory(cause: str) -> bool:
+    """Whether a failure might not have happened with the device to itself."""
+    return "out of memory" in cause or "ALLOC_FAILED" in cause
+
+
+def _training_device(job: Job, steps: int) -> str:
+    """Where a job has just trained. A host that fits itself takes no steps, and may have no torch."""
+    if not steps or job.options.get("cpu"):
+        return "cpu"
+    import torch
+
+    return "cuda" if torch.cuda.is_initialized() else "mps" if torch.backends.mps.is_available() else "cpu"

@@ -1,0 +1,122 @@
+"""Running an experiment: which jobs are meant, and the first stage from start to end."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.experiments.config import Experiment
+from pairwise_plugins.experiments.report.claims import check_claims
+from pairwise_plugins.experiments.report.tables import check_tables
+from pairwise_plugins.experiments.run import synthetic
+from pairwise_plugins.experiments.run.folder import OutputFolder
+from pairwise_plugins.experiments.run.jobs import Shift, Worker, discard_model
+from pairwise_plugins.experiments.run.plan import Inputs, Job, check_names, plan_jobs
+from pairwise_plugins.experiments.run.process_group import Team
+from pairwise_plugins.experiments.run.workers import run_workers
+from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.support.options import check_choice
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Keys of the config. Where none is given, all are meant."""
+
+    tables: Sequence[str] = ()
+    corpora: Sequence[str] = ()
+    models: Sequence[str] = ()
+
+    def resolve(self, experiment: Experiment) -> tuple[list[str], list[str]]:
+        """The models and the corpora to run."""
+        for section in ("tables", "corpora", "models"):
+            for key in getattr(self, section):
+                check_choice(f"each of --{section}", key, getattr(experiment, section))
+        tables = self.tables or experiment.tables
+        in_tables = {row.model for table in tables for row in experiment.rows(table)} or experiment.models
+        models = [key for key in self.models if key in in_tables or not self.tables]
+        models = models if self.models else [key for key in experiment.models if key in in_tables]
+        corpora = list(dict.fromkeys(self.corpora or experiment.corpora))
+        if not any(experiment.runs_on(model, corpus) for model in models for corpus in corpora):
+            raise OptionError(f"{experiment.name} has no job for this choice of tables, corpora and models")
+        return list(dict.fromkeys(models)), corpora
+
+
+def check_experiment(experiment: Experiment) -> None:
+    """Refuse now what would otherwise fail only in the report, after hours of training."""
+    try:
+        check_tables(experiment)
+        check_claims(experiment)
+        for key in experiment.decoders:
+            spec = experiment.decoder(key)
+            create_decoder(spec["name"], **spec["options"])
+    except OptionError as error:
+        raise OptionError(f"{experiment.name}: {error}") from None
+
+
+def recorded_inputs(folder: OutputFolder) -> Inputs:
+    """The inputs as they were when the folder's jobs ran, so that neither data nor weights are needed."""
+    return Inputs(None, {}, folder.read_run()["inputs"])
+
+
+def preview(
+    experiment: Experiment, folder: OutputFolder, data_dir: Path | None, selection: Selection
+) -> list[Job]:
+    """The jobs that a run would do. Nothing is written, and without `data_dir` no corpus is read."""
+    inputs = Inputs(data_dir, _tiny_backbones(folder)) if data_dir else recorded_inputs(folder)
+    jobs = plan_jobs(experiment, inputs, *selection.resolve(experiment))
+    check_names(jobs)
+    return jobs
+
+
+def train_and_score(
+    experiment: Experiment,
+    folder: OutputFolder,
+    data_dir: Path | None,
+    selection: Selection,
+    team: Team,
+    *,
+    command: str,
+    workers: int = 1,
+    discard_weights: bool = False,
+) -> list[Job]:
+    """Do the selected jobs that are not done yet, and give those that are still not."""
+    started = time.time()
+    if workers > 1 and team.size > 1:
+        raise OptionError("accelerate launch shares each job and --workers shares out the jobs; choose one")
+    models, corpora = selection.resolve(experiment)
+    preview(experiment, folder, None, selection)
+    if experiment.synthetic:
+        # In any process but the first of a launch, transformers saves nothing.
+        if team.leads:
+            folder.update_run(asdict(experiment), {})
+            with folder.lock("synthetic"):
+                synthetic.make_backbones(folder.root / "synthetic")
+                synthetic.make_corpora(folder.root / "synthetic" / "corpora", [] if data_dir else corpora)
+        data_dir = data_dir or folder.root / "synthetic" / "corpora"
+        team.agree(None)
+    inputs = Inputs(data_dir, _tiny_backbones(folder))
+    jobs = plan_jobs(experiment, inputs, models, corpora)
+    folder.update_run(asdict(experiment), inputs.known)
+
+    shift = Shift(
+        str(folder.root.absolute()), command, started, experiment.score_batch_size, discard_weights, workers
+    )
+    if pending := team.agree([job for job in jobs if not folder.is_scored(job.key)]):
+        if workers > 1:
+            run_workers(pending, shift, folder)
+        else:
+            Worker(shift, team).work(pending)
+    team.disband()
+    unfinished = [job for job in jobs if not folder.is_scored(job.key)]
+    if discard_weights and team.leads:
+        needed = {item.training_key for job in unfinished for item in (job, *job.ancestors())}
+        for item in (item for job in jobs for item in (job, *job.ancestors())):
+            if item.training_key not in needed:
+                with folder.lock(item.training_key):
+                    discard_model(folder, item)
+    return unfinished
+
+
+def _tiny_backbones(folder: OutputFolder) -> dict[str, Path]:
+    return {name: folder.root / "synthetic" / name for name in synthetic.TINY_BACKBONES}

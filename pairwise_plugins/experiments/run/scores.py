@@ -1,0 +1,104 @@
+"""What is kept of a model: its answers on a test set, without the text, so that any decoder can follow."""
+
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairwise_plugins.checkpoints.format import check_format_version
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.errors import CheckpointError, TruncationWarning, first_line
+from pairwise_plugins.experiments.run.folder import FORMAT_VERSION
+from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.support.files import atomic_path
+from pairwise_plugins.text.presentation import present
+
+Arrays = dict[str, NDArray[Any]]
+_ORDER = "order-"
+
+
+@dataclass(frozen=True)
+class ScoredParagraph:
+    """One test paragraph, numbered by gold position.
+
+    gold:          each sentence, as the position of its first copy
+    origins:       the gold position of the sentence in each slot, as the model saw them
+    orders:        the host's own answers, by decoder
+    probabilities: [N,N], P(i precedes j), if the host gives it
+    """
+
+    gold: list[int]
+    origins: list[int]
+    orders: dict[str, list[int]]
+    probabilities: NDArray[np.float64] | None
+
+
+def score_paragraphs(
+    orderer: Orderer, paragraphs: Sequence[Paragraph], searches: Mapping[str, Decoder], batch_size: int
+) -> Arrays:
+    """Run the model. Each array joins all paragraphs' values end to end; `sizes` [P] tells them apart."""
+    # Paragraphs of one size share a batch without padding.
+    ranking = sorted(range(len(paragraphs)), key=lambda index: len(paragraphs[index]))
+    arrays: Arrays = {
+        "sizes": _joined([[len(paragraph)] for paragraph in paragraphs]),
+        "gold": _joined([[*map(item.sentences.index, item.sentences)] for item in paragraphs]),
+        "origins": _joined([present(paragraph).origins for paragraph in paragraphs]),
+    }
+    for key, decoder in searches.items():
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", TruncationWarning)  # the record has the count
+            # A record's other fields may hold constraints, which would give the answer away.
+            ranked = [replace(paragraphs[index], annotations={}) for index in ranking]
+            answers = list(orderer.order_many(ranked, decoder=decoder, batch_size=batch_size))
+        answers = [answers[place] for place in np.argsort(ranking)]
+        arrays[_ORDER + key] = _joined([answer.indices for answer in answers])
+    arrays["truncated"] = _joined([[answer.truncated] for answer in answers])
+    matrices = [answer.pair_probabilities for answer in answers]
+    if all(matrix is not None for matrix in matrices):
+        joined = np.concatenate([np.ravel(cast(Any, matrix)) for matrix in matrices])
+        # In single precision, logits still tell apart the probabilities that lie close to 1.
+        with np.errstate(divide="ignore"):
+            arrays["logits"] = (np.log(joined) - np.log1p(-joined)).astype(np.float32)
+    return arrays
+
+
+def _joined(lists: Sequence[Sequence[int]]) -> NDArray[np.int32]:
+    return np.array([value for values in lists for value in values], dtype=np.int32)
+
+
+def scored_paragraphs(arrays: Arrays) -> Iterator[ScoredParagraph]:
+    """The paragraphs of `score_paragraphs`, one by one."""
+    gold, origins = arrays["gold"].tolist(), arrays["origins"].tolist()
+    orders = {key.removeprefix(_ORDER): arrays[key].tolist() for key in arrays if key.startswith(_ORDER)}
+    joined = np.exp(-np.logaddexp(0, -arrays["logits"].astype(float))) if "logits" in arrays else None
+    start = pair_start = 0
+    for size in arrays["sizes"].tolist():
+        span = slice(start, start + size)
+        matrix = None if joined is None else joined[pair_start : pair_start + size**2].reshape(size, size)
+        yield ScoredParagraph(gold[span], origins[span], {key: orders[key][span] for key in orders}, matrix)
+        start, pair_start = start + size, pair_start + size**2
+
+
+def save_arrays(path: Path, arrays: Arrays) -> None:
+    """Write a compressed NumPy archive with a format version."""
+    content: dict[str, Any] = {"format_version": np.array(FORMAT_VERSION), **arrays}
+    with atomic_path(path) as staged:
+        np.savez_compressed(staged, **content)
+
+
+def load_arrays(path: Path) -> Arrays:
+    """Read what `save_arrays` wrote."""
+    try:
+        with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        version = arrays.pop("format_version").item()
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise CheckpointError(f"{path} is damaged ({first_line(error)}); delete it and run again") from error
+    check_format_version(version, FORMAT_VERSION, path)
+    return arrays

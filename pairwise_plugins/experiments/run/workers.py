@@ -1,0 +1,81 @@
+"""Several workers on one machine, each a process of its own with one GPU in view."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from pairwise_plugins.experiments.run.folder import OutputFolder, read_record
+from pairwise_plugins.experiments.run.jobs import Shift, Worker, is_out_of_memory
+from pairwise_plugins.experiments.run.plan import Job
+from pairwise_plugins.experiments.run.process_group import Team
+
+logger = logging.getLogger(__name__)
+
+
+def run_workers(jobs: Sequence[Job], shift: Shift, folder: OutputFolder) -> None:
+    """Do the jobs in `shift.workers` processes; then, one by one, those that ran out of memory."""
+    _run(jobs, replace(shift, workers=min(shift.workers, len({job.key for job in jobs}))))
+    failures = ((job, folder.failure(job.key)) for job in jobs)
+    crowded = [
+        job for job, path in failures if path.exists() and is_out_of_memory(read_record(path)["error"])
+    ]
+    if crowded:
+        logger.info("%d job(s) ran out of memory; trying each again alone", len(crowded))
+        _run(crowded, replace(shift, workers=1, started=time.time()))
+
+
+def worker_environments(count: int, gpus: Sequence[str]) -> list[dict[str, str]]:
+    """What each worker's environment adds: its GPU, dealt in turn, and its share of the cores."""
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, (os.cpu_count() or 1) // count))
+    shared = {"OMP_NUM_THREADS": threads, "RAYON_NUM_THREADS": threads, "TQDM_DISABLE": "1"}
+    return [
+        shared | ({"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]} if gpus else {}) for index in range(count)
+    ]
+
+
+def _visible_gpus() -> list[str]:
+    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [name.strip() for name in listed.split(",") if name.strip()]
+    import torch
+
+    return [str(index) for index in range(torch.cuda.device_count())]
+
+
+def _run(jobs: Sequence[Job], shift: Shift) -> None:
+    orders = json.dumps({"shift": asdict(shift), "jobs": [asdict(job) for job in jobs]}).encode()
+    processes = []
+    try:
+        for environment in worker_environments(shift.workers, _visible_gpus()):
+            # A pipe would make each worker's start wait for the last one's.
+            with tempfile.TemporaryFile() as stream:
+                stream.write(orders)
+                stream.seek(0)
+                command = [sys.executable, "-m", "pairwise_plugins.experiments.run.workers"]
+                processes.append(subprocess.Popen(command, stdin=stream, env=os.environ | environment))
+        for number, process in enumerate(processes, 1):
+            if code := process.wait():
+                logger.warning("worker %d ended with status %d", number, code)
+    finally:
+        for process in processes:
+            process.terminate()
+            process.wait()
+
+
+def _serve() -> None:
+    orders = json.load(sys.stdin)
+    logging.basicConfig(format="pairwise: %(message)s")
+    logging.getLogger(Worker.__module__).setLevel(logging.INFO)
+    try:
+        Worker(Shift(**orders["shift"]), Team()).work([Job.from_json(job) for job in orders["jobs"]])
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+
+
+if __name__ == "__main__":
+    _serve()

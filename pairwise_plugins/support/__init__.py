@@ -1,0 +1,1 @@
+"""What every layer needs: atomic files, option checks and the launcher check."""

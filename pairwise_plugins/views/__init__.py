@@ -1,0 +1,1 @@
+"""What people read: HTML reports and terminal output. No torch here."""

@@ -1,0 +1,90 @@
+import random
+
+import pytest
+
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.text.paragraph import Word
+from pairwise_plugins.text.presentation import clean, present
+
+STORY = ["Tom baked.", "3.5 million people came.", "1984. That was the year.", "J. Smith ate.", "Yes."]
+STYLES = ["{n}. ", "{n}) ", "({n}) ", "[{n}] ", "{n}.\t", "{n}: ", "{n} - ", "Step {n}: ", "#{n} ", "{n} ) "]
+STYLES += ["{a}. ", "{a}) ", "({a}) ", "{i}. ", "({i}) ", "- ", "* ", "•", "  \u2013 ", "- {n}. ", "- [x] "]
+STYLES += ["**{n}.** ", "{n}\ufe0f\u20e3 ", "\u200b{n}. ", "{n}.\u2060 \u2060", "### {n}. ", "[{a}] "]
+STYLES += ["Sentence {a}: ", "<S{n}> ", "\u30fb", "\uf0d8\t", "\u2060\u2022\u2060 \u2060"]
+
+
+def marked(sentences, style, numbers):
+    romans = ["i", "ii", "iii", "iv", "v"]
+    labels = [style.format(n=n + 1, a="abcde"[n], i=romans[n]) for n in numbers]
+    return Paragraph([label + sentence for label, sentence in zip(labels, sentences, strict=True)])
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_model_sees_the_same_whatever_the_markers_and_their_numbers(style):
+    rng, plain = random.Random(style), present(Paragraph(STORY)).shown.sentences
+    assert sorted(plain) == sorted(STORY)
+    for _ in range(5):
+        paragraph = marked(rng.sample(STORY, 5), style, rng.sample(range(5), 5))
+        presentation = present(paragraph)
+        assert (presentation.shown.sentences, presentation.given) == (plain, paragraph)
+
+
+@pytest.mark.parametrize(
+    "style", ["{n} ", "{n}.", "2.{n} ", "{n}/5 ", "{n}-", "{n}:", "{n}, ", "{a})", "o\t"]
+)
+def test_terse_numbers_go_before_a_capital(style):
+    shown = present(marked(["Go.", "Run.", "Sit."], style, range(3))).shown
+    assert sorted(shown.sentences) == ["Go.", "Run.", "Sit."]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("1.", "2."),
+        ("1 ", "2 "),
+        ("\uff11\uff0e", "\uff12\uff0e"),
+        ("\u0661. ", "\u0662. "),
+        ("一、", "二、"),
+    ],
+)
+@pytest.mark.parametrize(
+    "sentences", [("他起床。", "他吃饭。"), ("Élise rit.", "Идёт дождь."), ("ذهب", "عاد")]
+)
+def test_numbers_go_in_other_scripts_too(labels, sentences):
+    numbered = [label + sentence for label, sentence in zip(labels, sentences, strict=True)]
+    assert sorted(present(Paragraph(numbered)).shown.sentences) == sorted(sentences)
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["3.5 million came.", "3.6 million left."],
+        ["1984. That was it.", "1985. This was not."],
+        ["42. That was the answer.", "He knew."],
+        ["J. Smith came.", "K. Jones left."],
+        ["A. Lincoln spoke.", "They heard."],
+        ["1st place won.", "2nd place lost."],
+        ["A.D. 79 was bad.", "B.C. is far."],
+        ["o Pedro saiu.", "Choveu."],
+        ["1 man came.", "2 men left."],
+        ["2 May was wet.", "3 May was dry."],
+        ["-5 is cold.", "*Never* again.", "10:30 came.", "(Really) so.", "•"],
+    ],
+)
+def test_text_that_only_resembles_a_marker_stays(sentences):
+    assert sorted(present(Paragraph(sentences)).shown.sentences) == sorted(sentences)
+
+
+def test_numbers_do_not_decide_between_copies_of_a_sentence():
+    firsts = [present(Paragraph([f"1. Word {n}.", f"2. Word {n}."])).origins[0] for n in range(200)]
+    assert 70 < sum(firsts) < 130
+
+
+def test_a_parse_loses_the_marker_too_and_clean_keeps_it():
+    words = [
+        Word(form, form, "X", "X", "_", head, "dep")
+        for form, head in [("1", 3), (".", 1), ("Go", 0), ("!", 3)]
+    ]
+    shown = present(Paragraph(["1. Go!"], parses=(tuple(words),))).shown
+    assert [(word.form, word.head) for word in shown.parses[0]] == [("Go", 0), ("!", 1)]
+    assert clean(" 1.  Go!") == "1. Go!"
