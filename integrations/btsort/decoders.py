@@ -3,28 +3,17 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.decoders.arrays import Flags, Floats, Indices, read_probabilities
-from pairwise_plugins.integrations.btsort.graph import ConstraintGraph, Edge
+from pairwise_plugins.decoders.arrays import Flags, Floats
+from pairwise_plugins.integrations.btsort.graph import GraphDecoder, pair_edges
 
 
-class _GraphDecoder(Decoder):
-    def graph(self, matrix: ArrayLike) -> ConstraintGraph:
-        """The graph of `matrix` [N,N], P(i precedes j), with the order that calling this decoder gives."""
-        probabilities = read_probabilities(matrix)
-        before, after, margins = _edges(probabilities)
-        edges = list(map(Edge, before.tolist(), after.tolist(), ((1 + margins) / 2).tolist()))
-        return ConstraintGraph(edges, self(probabilities))
-
-
-class Topological(_GraphDecoder):
+class Topological(GraphDecoder):
     """B-TSort's depth-first sort: an edge back into the current path is dropped, whatever its confidence."""
 
     def decode(self, probabilities: Floats) -> list[int]:
         count = len(probabilities)
-        before, after, _ = _edges(probabilities)
+        before, after, _ = pair_edges(probabilities)
         # Node N leads to every sentence, so that one search from it tries the roots 0, 1, 2, ... in turn.
         leads_to = np.zeros((count + 1, count), dtype=bool)
         leads_to[before, after] = leads_to[count] = True
@@ -40,38 +29,31 @@ class Topological(_GraphDecoder):
         return finished[::-1]
 
 
-class WeightedTopological(_GraphDecoder):
+class WeightedTopological(GraphDecoder):
     """A topological sort that drops only edges that are the least confident of a cycle (ranked pairs)."""
 
     takes_constraints = True
 
     def decode_within(self, probabilities: Floats, required: Flags) -> list[int]:
-        # Surer than any probability, these edges are kept first; they have no cycle, so all of them stay.
+        # More confident than any probability, these edges are kept first; they have no cycle, so all stay.
         return self.decode(np.where(required, 3.0, probabilities))
 
     def decode(self, probabilities: Floats) -> list[int]:
         count = len(probabilities)
-        before, after, margins = _edges(probabilities)
+        before, after, margins = pair_edges(probabilities)
         ranking = np.argsort(-margins, kind="stable")
         # Bit masks of what the edges kept so far put at or after each sentence, and at or before it.
         later = [1 << node for node in range(count)]
         earlier = list(later)
         for first, second in zip(before[ranking].tolist(), after[ranking].tolist(), strict=True):
             if (later[first] | earlier[first]) >> second & 1:
-                continue  # Surer edges have settled this pair: the edge is implied, or would close a cycle.
+                continue  # Earlier edges imply this one, or it would close a cycle.
             heads, tails = earlier[first] & ~earlier[second], later[second] & ~later[first]
             for node in _members(heads):
                 later[node] |= tails
             for node in _members(tails):
                 earlier[node] |= heads
         return sorted(range(count), key=lambda node: earlier[node].bit_count())
-
-
-def _edges(probabilities: Floats) -> tuple[Indices, Indices, Floats]:
-    """Each pair's first and second sentence and |P(i,j) - P(j,i)|, all [N(N-1)/2]. A tie keeps i < j."""
-    lower, higher = np.triu_indices(len(probabilities), 1)
-    margins = probabilities[lower, higher] - probabilities[higher, lower]
-    return np.where(margins >= 0, lower, higher), np.where(margins >= 0, higher, lower), np.abs(margins)
 
 
 def _members(mask: int) -> Iterator[int]:

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.decoders.arrays import Floats, Indices, read_probabilities
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import ParagraphLike, as_paragraph, checked_sentences
@@ -40,7 +43,11 @@ class ConstraintGraph:
         return [edge for edge in self.edges if ranks[edge.before] > ranks[edge.after]]
 
     def to_dot(self, sentences: Sequence[str] | None = None) -> str:
-        """Graphviz text, with dropped edges dashed and red. Nodes show `sentences`, or their numbers."""
+        """Graphviz text, with dropped edges dashed and red.
+
+        Args:
+            sentences: The nodes' labels, by node number. Without them, nodes show their numbers.
+        """
         count = len(self.order)
         labels = list(map(str, range(count))) if sentences is None else checked_sentences(sentences)
         if len(labels) != count:
@@ -57,13 +64,47 @@ class ConstraintGraph:
         return {node: rank for rank, node in enumerate(self.order)}
 
 
+class GraphDecoder(Decoder):
+    """A decoder that sorts the constraint graph, and can show it."""
+
+    def graph(self, matrix: ArrayLike) -> ConstraintGraph:
+        """The graph of `matrix` [N,N], P(i precedes j), with the order that calling this decoder gives."""
+        probabilities = read_probabilities(matrix)
+        before, after, margins = pair_edges(probabilities)
+        edges = list(map(Edge, before.tolist(), after.tolist(), ((1 + margins) / 2).tolist()))
+        return ConstraintGraph(edges, self(probabilities))
+
+
+def pair_edges(probabilities: Floats) -> tuple[Indices, Indices, Floats]:
+    """Each pair's first and second sentence and |P(i,j) - P(j,i)|, all [N(N-1)/2]. A tie keeps i < j."""
+    lower, higher = np.triu_indices(len(probabilities), 1)
+    margins = probabilities[lower, higher] - probabilities[higher, lower]
+    return np.where(margins >= 0, lower, higher), np.where(margins >= 0, higher, lower), np.abs(margins)
+
+
 def constraint_graph(orderer: Orderer, sentences: ParagraphLike) -> ConstraintGraph:
-    """The graph behind `orderer.order(sentences)`, with its nodes numbered by position in the input."""
-    if not hasattr(orderer.decoder, "graph"):
+    """The graph behind `orderer.order(sentences)`, with its nodes numbered by position in the input.
+
+    Args:
+        orderer: An orderer whose decoder is `topological` or `topological-weighted`.
+        sentences: One paragraph, in any form that `orderer.order` takes.
+
+    Returns:
+        The edges, and the order that `orderer.order` gives.
+
+    Raises:
+        OptionError: The orderer has another decoder.
+
+    Example:
+        >>> orderer = Orderer.from_pretrained(decoder="topological")
+        >>> len(constraint_graph(orderer, ["He ate it.", "He was full.", "Tom baked a cake."]).edges)
+        3
+    """
+    if not isinstance(orderer.decoder, GraphDecoder):
         raise OptionError("this orderer's decoder has no graph; load it with decoder='topological'")
     paragraph = as_paragraph(sentences)
     presentation = present(paragraph)
-    # Cycles are broken in the numbering that the orderer uses, which the order of the input cannot sway.
+    # Cycles are broken in the numbering that the orderer uses, which does not depend on the input's order.
     origins = np.array(presentation.origins, dtype=np.intp)
     graph = orderer.decoder.graph(orderer.pair_probabilities(paragraph)[np.ix_(origins, origins)])
     order = presentation.restore_order(graph.order)

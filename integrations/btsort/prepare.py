@@ -6,10 +6,11 @@ from pathlib import Path
 
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import NamedCorpus
-from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.errors import InputError
 from pairwise_plugins.integrations.btsort.pairs import Row, as_documents, training_rows
 from pairwise_plugins.integrations.btsort.tsv import write_rows
-from pairwise_plugins.support.files import publish, staging_folder, visible_entries
+from pairwise_plugins.support.files import publish, staging_folder
+from pairwise_plugins.support.outputs import check_empty_folder
 
 logger = logging.getLogger(__name__)
 
@@ -21,10 +22,7 @@ def prepare(
     corpora: Mapping[str, NamedCorpus], folder: Path, *, seed: int = 0, overwrite: bool = False
 ) -> list[Path]:
     """Write a file for each split in `corpora`, all or none, and give their paths."""
-    if folder.exists() and not folder.is_dir():
-        raise OptionError(f"{folder} is a file; name a folder for the pair files")
-    if not overwrite and visible_entries(folder):
-        raise OptionError(f"{folder} is not empty; name another folder, or pass --overwrite")
+    check_empty_folder(folder, "the pair files", overwrite=overwrite)
     targets = {split: folder / f"{SPLITS[split]}.tsv" for split in corpora}
     loaded = {split: with_pairs(corpus) for split, corpus in corpora.items()}
     with staging_folder(folder) as staging:

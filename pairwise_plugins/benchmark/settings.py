@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pairwise_plugins.views import terminal
+
 PARTS = ("inference", "training", "ordering", "berson")
 OURS, CROSS_ENCODER, LIMIT = "ours", "CrossEncoder", "matrix-multiply limit"
 
@@ -33,13 +35,13 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
         yield from ("", f"{machine}: {run['paragraphs']} paragraphs, {run['pairs']} pairs.")
         for table in run["tables"]:
             yield from ("", _caption(table), "")
-            yield f"| {'Way':<21} | Paragraphs a second |  Ratio | Peak MB |"
-            yield f"|{'-' * 23}|{'-' * 20}:|{'-' * 7}:|{'-' * 8}:|"
+            rows = [["Method", "Paragraphs a second", "Ratio", "Peak MB"]]
             for row in table["rows"]:
                 rate = row["paragraphs_per_second"]
                 speed = f"{rate:,.0f}" if rate >= 100 else f"{rate:#.3g}"
                 peak = "" if row["peak_bytes"] is None else f"{row['peak_bytes'] / 1e6:,.0f}"
-                yield f"| {row['way']:<21} | {speed:>19} | {row['ratio']:>6.2f} | {peak:>7} |"
+                rows.append([row["way"], speed, f"{row['ratio']:.2f}", peak])
+            yield from terminal.table(rows, "<>>>", markdown=True).splitlines()
 
 
 def _caption(table: dict[str, Any]) -> str:

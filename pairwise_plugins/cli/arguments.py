@@ -103,6 +103,21 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--local-files-only", action="store_true", help="never use the network")
 
 
+def add_report_argument(parser: argparse.ArgumentParser, content: str) -> None:
+    """`--report`, for a page that shows `content`."""
+    parser.add_argument("--report", metavar="FILE.html", help=f"write a self-contained page with {content}")
+
+
+def page_facts(arguments: argparse.Namespace) -> dict[str, str]:
+    """What a page says of the command that made it."""
+    options = (f"{key}={value}" for key, value in arguments.decoder_option)
+    return {
+        "Input": "standard input" if arguments.file == "-" else arguments.file,
+        "Model": arguments.model or "default",
+        "Decoder": ", ".join([arguments.decoder, *options]),
+    }
+
+
 def chosen_decoder(arguments: argparse.Namespace) -> Decoder:
     """The decoder that the command line names."""
     return create_decoder(arguments.decoder, **dict(arguments.decoder_option))

@@ -1,4 +1,4 @@
-"""Parsing the command line, and turning the ways a command can end into exit codes."""
+"""Parsing the command line, and turning errors into messages and exit codes."""
 
 import argparse
 import errno
@@ -41,7 +41,14 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. Exits 0, or 2 for a user's mistake and 1 for a run that failed, with one line."""
+    """Run a `pairwise` command. An error is printed as one line on standard error.
+
+    Args:
+        argv: The arguments after `pairwise`. By default, those of this process.
+
+    Returns:
+        The exit code: 0, or 2 for bad input, 1 for a failed run, 130 for Ctrl-C, 141 for a closed pipe.
+    """
     logger, handler = logging.getLogger("pairwise_plugins"), LogHandler()
     level = logger.level
     logger.addHandler(handler)

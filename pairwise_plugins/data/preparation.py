@@ -11,9 +11,10 @@ from typing import Any
 
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.data.formats.logeswaran import is_corpus_folder
-from pairwise_plugins.errors import InputError, OptionError, import_extra
-from pairwise_plugins.support.files import publish, staging_folder, visible_entries
+from pairwise_plugins.errors import InputError, import_extra
+from pairwise_plugins.support.files import publish, staging_folder
 from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.outputs import check_empty_folder
 from pairwise_plugins.text.paragraph import Paragraph
 
 logger = logging.getLogger(__name__)
@@ -37,10 +38,7 @@ def prepare_corpus(
 ) -> dict[str, tuple[Path, int]]:
     """Write every split or none, and give each one's file and size. `options` are those of the readers."""
     check_choice("the corpus", corpus, CORPORA)
-    if output.exists() and not output.is_dir():
-        raise OptionError(f"{output} is a file; name a folder for the corpus")
-    if not overwrite and visible_entries(output):
-        raise OptionError(f"{output} is not empty; name another folder, or pass --overwrite")
+    check_empty_folder(output, "the corpus", overwrite=overwrite)
     for source in sources:
         if not source.exists():
             raise InputError(f"cannot read {source}: No such file or directory")

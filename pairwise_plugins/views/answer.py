@@ -12,7 +12,7 @@ Link = tuple[str, str, float]
 
 
 class Row(NamedTuple):
-    """A sentence of the result. `move` is a short sign, and `move_in_words` says the same aloud."""
+    """A sentence of the result. `move` is a short sign, and `move_in_words` is for screen readers."""
 
     origin: int
     sentence: str
@@ -53,7 +53,7 @@ class Answer:
         return f"{counted(len(indices), 'sentence')}, {moved or 'none'} moved"
 
     def trust(self) -> str:
-        """The probability of the whole answer, and what is wrong with that figure, if anything is."""
+        """The probability of the whole answer, with any reasons to doubt that figure."""
         ordering = self.ordering
         if len(ordering.indices) < 2:
             return "nothing to order"

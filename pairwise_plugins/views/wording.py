@@ -1,5 +1,7 @@
 """Words and figures that the pages and the terminal share."""
 
+from collections.abc import Iterable
+
 METRIC_LABELS = {
     "accuracy": "Acc",
     "tau": "tau",
@@ -25,6 +27,11 @@ def metric_figure(name: str, value: float) -> str:
     return f"{value:.3f}" if name in TAUS else f"{100 * value:.2f}"
 
 
+def interval(name: str, bounds: Iterable[float] | None) -> str:
+    """A score's confidence interval, if it has one, such as "0.410 to 0.480"."""
+    return " to ".join(metric_figure(name, bound) for bound in bounds or ())
+
+
 def percent(probability: float) -> str:
     """A probability that is never rounded up to a certainty, nor down to nothing."""
     if probability < 0.01:
@@ -38,12 +45,12 @@ def counted(count: int, noun: str) -> str:
 
 
 def arrow(index: int, place: int) -> str:
-    """The way from `index` to `place` in a list that runs downward."""
+    """The move from `index` to `place`, such as "↑2"."""
     return "=" if index == place else f"{'↑' if place < index else '↓'}{abs(place - index)}"
 
 
 def move_in_words(index: int, place: int) -> str:
-    """The way from `index` to `place`, for those who cannot see an arrow."""
+    """The move from `index` to `place`, for screen readers."""
     if index == place:
         return "not moved"
     return f"moved {'up' if place < index else 'down'} {counted(abs(place - index), 'place')}"

@@ -83,7 +83,7 @@ def test_odd_paragraphs_are_counted_and_warned_of(cli, trained_model, write_corp
         ('{"sentences": ["a"]}\n{', [], "test.jsonl, line 2"),
         ("", ["--limit", "0"], "above 0"),
         ("", ["--decoder", "best"], "choose from auto"),
-        ("", ["--predictions", "./test.jsonl"], "would replace the corpus"),
+        ("", ["--predictions", "./test.jsonl"], "would replace the input"),
         (json.dumps({"sentences": ["a"] * 21}), ["--decoder", "exact-2"], "paragraph '1': exact decoding"),
         ('{"sentences": ["a"]}', ["--predictions", "."], "directory"),
         ('{"sentences": ["a"]}', ["--predictions", "old.jsonl"], "no model at ./absent"),

@@ -57,7 +57,7 @@ def test_compare_pairs_paragraphs_whatever_the_order_of_lines(cli, predictions):
     )
     assert found["sentence_accuracy"]["difference"] == pytest.approx(20 / 100)
     assert found["pair_accuracy"] is None
-    assert "PMR            95.00   70.00       25.00" in cli("compare", first, second)[1]
+    assert "PMR           95.00   70.00       25.00" in cli("compare", first, second)[1]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import struct
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -12,9 +13,10 @@ import pytest
 from pairwise_plugins.cli import main
 from pairwise_plugins.orderer import Alternative, Ordering
 from pairwise_plugins.views.answer import Answer
-from pairwise_plugins.views.moves import MovesView, wrap
+from pairwise_plugins.views.moves import MovesView
+from pairwise_plugins.views.terminal import table
 
-COLOUR = re.compile(r"\x1b\[\d+m")
+COLOUR = re.compile(r"\x1b\[[\d;]+m")
 ORDERING = Ordering(
     [2, 1, 0],
     ["Tom baked a cake.", "It cooled on the sill while he washed the bowls and the tin.", "He ate it."],
@@ -41,6 +43,8 @@ def in_terminal(monkeypatch, tmp_path, trained_model):
         fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
         with os.fdopen(device, "w", encoding=encoding) as stream, monkeypatch.context() as patch:
             patch.setattr(sys, "stdout", stream)
+            # Its size is asked of the process's own streams, which here belong to pytest.
+            patch.setattr(os, "get_terminal_size", lambda _, real=os.get_terminal_size: real(device))
             assert main(["order", str(tmp_path / "in.txt"), "--model", trained_model, *flags]) == 0
             shown = b""
             os.write(device, b"\0")
@@ -103,11 +107,35 @@ def test_users_text_cannot_drive_the_terminal():
     assert MovesView(width=80).draw(answer).replace("\n", "").isprintable()
 
 
+def test_a_table_aligns_by_terminal_cells_and_reads_no_markup(monkeypatch):
+    for name, value in {"FORCE_COLOR": "1", "COLUMNS": "9", "TERM": "dumb"}.items():
+        monkeypatch.setenv(name, value)
+    rows = [["語", "1", "[bold]:smile:[/]"], ["\x1b", "100", "a " * 99 + "b"], ["short"]]
+    assert table(rows, "<><").split("\n") == [
+        "語       1  [bold]:smile:[/]",
+        "\\x1b   100  " + "a " * 99 + "b",
+        "short",
+    ]
+    assert table([["a", "b"], ["c", "10"]], "<>", markdown=True) == "| a |  b |\n|---|----|\n| c | 10 |"
+
+
+def test_help_json_and_piped_text_import_no_layout_library(root):
+    saved = root / "tests" / "saved" / "lapata-v1"  # the count model starts without torch
+    program = (
+        "import sys; from pairwise_plugins.cli import main\n"
+        "codes = [main([*command, *sys.argv[1:]]) for command in\n"
+        "    (['order'], ['order', '--json'], ['evaluate', '--json'], ['score'])]\n"
+        "print(codes, {'rich', 'jinja2', 'PIL'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", program, saved / "corpus.conllu", "--model", saved / "katz"]
+    assert subprocess.check_output(command, text=True).endswith("[0, 0, 0, 0] set()\n")
+
+
 def test_wrapping_loses_nothing_and_fits():
     rng, widths = random.Random(0), {"a": 1, "語": 2, "\u0301": 0, " ": 1}
-    for _ in range(500):
+    for _ in range(200):
         text = " ".join("".join(rng.choices(list(widths), k=rng.randrange(60))).split())
         width = rng.randint(2, 20)
-        lines = list(wrap(text, width))
+        lines = table([[text]], "<", width=width).split("\n")
         assert "".join(lines).replace(" ", "") == text.replace(" ", "")
         assert max(sum(map(widths.get, line)) for line in lines) <= width

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import TreeBuilder
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from pairwise_plugins.evaluation import evaluate_orders
 from pairwise_plugins.orderer import Alternative, Ordering
@@ -64,7 +65,7 @@ def assert_inert(page):
         assert not [name for name in element.attrib if name.startswith("on")]
         assert all(element.get(name, "data:").startswith("data:") for name in ("src", "href"))
     assert not re.search(r"url\(|@import|https?:", page)
-    assert "default-src &#x27;none&#x27;" in page
+    assert parse(page).find(".//meta[@http-equiv]").get("content").startswith("default-src 'none';")
 
 
 def test_before_after_and_the_heat_map_agree():
@@ -83,11 +84,10 @@ def test_before_after_and_the_heat_map_agree():
 
 
 def test_a_long_text_gets_a_pixel_a_pair():
-    image = pytest.importorskip("PIL.Image")
     ordering = shuffled(100)
     page = order_page([Answer(ordering)])
     data = base64.b64decode(parse(page).find(".//img").get("src").partition(",")[2])
-    opacity = np.array(image.open(io.BytesIO(data)).convert("RGBA"))[:, :, 3] / 255
+    opacity = np.array(Image.open(io.BytesIO(data)).convert("RGBA"))[:, :, 3] / 255
     expected = ordering.pair_probabilities[np.ix_(ordering.indices, ordering.indices)] * (1 - np.eye(100))
     np.testing.assert_allclose(opacity, expected, atol=0.002)
     assert len(page) < 100_000

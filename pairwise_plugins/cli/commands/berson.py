@@ -9,9 +9,9 @@ from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.integrations._output import open_output, output_file
 from pairwise_plugins.integrations.berson.output_order import output_order_line
 from pairwise_plugins.orderer import check_decodable
+from pairwise_plugins.support.outputs import open_output, output_file
 from pairwise_plugins.views.terminal import printable, show, tell
 
 _PREDICTIONS = "output_order.txt"
@@ -82,7 +82,9 @@ def run_import(arguments: argparse.Namespace) -> None:
 def run_predict(arguments: argparse.Namespace) -> None:
     """Write a line for each paragraph that has a sentence."""
     decoder = shared.chosen_decoder(arguments)
-    target = output_file(arguments.output, _PREDICTIONS, source=arguments.file, overwrite=arguments.overwrite)
+    target = output_file(
+        arguments.output, _PREDICTIONS, inputs=[arguments.file], overwrite=arguments.overwrite
+    )
     corpus = load_corpus(
         arguments.file,
         split="test",
@@ -104,5 +106,5 @@ def run_predict(arguments: argparse.Namespace) -> None:
                 tally.add(ordering.truncated, ordering.mostly_unknown)
         if empty := len(corpus) - len(paragraphs):
             tell(f"warning: {arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
-    if target is not None:
+    if target != "-":
         tell(f"wrote {target}")

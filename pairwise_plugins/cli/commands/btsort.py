@@ -9,16 +9,16 @@ from tqdm import tqdm
 
 from pairwise_plugins.answers.asking import UnknownTextWarning
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.commands.evaluate import format_report
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import NamedCorpus, load_corpus
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.integrations._output import check_not_replaced, open_output, output_file
 from pairwise_plugins.integrations.btsort.pairs import Document, Row, as_documents
 from pairwise_plugins.integrations.btsort.predict import predict
 from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare, with_pairs
 from pairwise_plugins.integrations.btsort.sort import score_results
 from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents, write_rows
+from pairwise_plugins.support.outputs import check_outputs, open_output, output_file
+from pairwise_plugins.views.scores import format_report
 from pairwise_plugins.views.terminal import json_line, printable, show, tell
 
 _PREDICTIONS = "test_results.tsv"
@@ -53,16 +53,15 @@ def _run_prepare(arguments: argparse.Namespace) -> None:
     corpora = {split: source for split in SPLITS if (source := getattr(arguments, split)) is not None}
     if not corpora:
         raise OptionError("there is nothing to prepare; pass --train, --validation or --test")
-    for source in corpora.values():
-        for split in corpora:
-            check_not_replaced(source, arguments.output / f"{SPLITS[split]}.tsv")
+    for split in corpora:
+        check_outputs({"--output": arguments.output / f"{SPLITS[split]}.tsv"}, corpora.values())
     loaded = {split: _corpus(source, split, arguments) for split, source in corpora.items()}
     paths = prepare(loaded, arguments.output, seed=arguments.seed, overwrite=arguments.overwrite)
     tell(f"wrote {', '.join(map(str, paths))}")
 
 
 def _corpus(source: str, split: str, arguments: argparse.Namespace) -> NamedCorpus:
-    """Paragraphs to make pairs of. Pairs are made anew from pairs only if `--format` asks for it."""
+    """Paragraphs to make pairs of. A file that already holds pairs is read only with `--format`."""
     options = shared.reading_options(arguments)
     corpus = load_corpus(source, split=split, limit=arguments.limit, **options)
     # A stream shows what it holds only once it has been read.
@@ -90,7 +89,9 @@ def _declare_predict(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_predict(arguments: argparse.Namespace) -> None:
-    target = output_file(arguments.output, _PREDICTIONS, source=arguments.file, overwrite=arguments.overwrite)
+    target = output_file(
+        arguments.output, _PREDICTIONS, inputs=[arguments.file], overwrite=arguments.overwrite
+    )
     documents = _documents(arguments)
     orderer = shared.chosen_orderer(arguments, "auto")
     warnings.simplefilter("ignore", UnknownTextWarning)  # `predict` logs one total instead
@@ -98,7 +99,7 @@ def _run_predict(arguments: argparse.Namespace) -> None:
     with open_output(target) as stream:
         for document in tqdm(judged, total=len(documents), unit="paragraph", disable=None, leave=False):
             write_rows(stream, map(_for_terminal, document.rows()) if stream.isatty() else document.rows())
-    if target is not None:
+    if target != "-":
         tell(f"wrote {target}")
 
 

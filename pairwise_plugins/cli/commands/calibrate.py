@@ -25,7 +25,7 @@ from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.orderer import BATCH_SIZE, Orderer
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import present
-from pairwise_plugins.views.terminal import json_line, printable, show, tell
+from pairwise_plugins.views.terminal import json_line, printable, show, table, tell
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -142,10 +142,10 @@ def _format_report(name: str, report: dict[str, Any]) -> str:
     elif not report["calibrated"]:
         error += " (the model is not calibrated)"
     rows = {
-        "paragraphs": report["paragraphs"],
+        "paragraphs": str(report["paragraphs"]),
         "mean probability": f"{report['mean_probability']:.3f}",
-        "wholly right": f"{report['pmr']:.3f}",
+        "exact match": f"{report['pmr']:.3f}",
         "calibration error": error,
         "for sentences": f"{report['sentence_ece']:.3f}",
     }
-    return "\n".join([printable(name), *(f"  {label:19}{value}" for label, value in rows.items())])
+    return printable(name) + "\n" + table(([f"  {label}", value] for label, value in rows.items()), "<<")

@@ -4,8 +4,8 @@ import argparse
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.evaluation.significance import compare_predictions
+from pairwise_plugins.views.scores import format_comparison
 from pairwise_plugins.views.terminal import json_line, show
-from pairwise_plugins.views.wording import METRIC_LABELS, metric_figure
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -19,17 +19,6 @@ def add_parser(commands: shared.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Print each metric's difference, first less second."""
+    """Print each metric's difference, first minus second."""
     comparison = compare_predictions(arguments.first, arguments.second)
-    if arguments.json:
-        show(json_line(comparison))
-        return
-    lines = [f"{'':12}{'first':>8}{'second':>8}{'difference':>12}   {'95% interval':20}p"]
-    for name, label in METRIC_LABELS.items():
-        if found := comparison.get(name):
-            first, second, difference, low, high = (
-                metric_figure(name, found[key]) for key in ("first", "second", "difference", "low", "high")
-            )
-            interval = f"{low} to {high}"
-            lines.append(f"{label:12}{first:>8}{second:>8}{difference:>12}   {interval:20}{found['p']:.4f}")
-    show("\n".join([*lines, f"{'paragraphs':12}{comparison['paragraphs']:>8}"]))
+    show(json_line(comparison) if arguments.json else format_comparison(comparison))

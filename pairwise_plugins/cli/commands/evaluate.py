@@ -8,22 +8,17 @@ from tqdm import tqdm
 
 from pairwise_plugins.answers.asking import check_paragraph
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.destinations import (
-    add_report_argument,
-    check_destinations,
-    open_destination,
-    page_facts,
-)
 from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.evaluation.references import reference_orders
+from pairwise_plugins.support.outputs import check_outputs, open_outputs
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.answer import Totals
 from pairwise_plugins.views.evaluation_page import EvaluationPage
-from pairwise_plugins.views.terminal import json_line, printable, show, tell
-from pairwise_plugins.views.wording import METRIC_LABELS, counted, metric_figure
+from pairwise_plugins.views.scores import format_report
+from pairwise_plugins.views.terminal import json_line, show, tell
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -37,7 +32,7 @@ def add_parser(commands: shared.Commands) -> None:
     parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
     parser.add_argument("--predictions", metavar="FILE", help="write each paragraph's order and scores here")
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
-    add_report_argument(parser, "the scores by paragraph length and the worst paragraphs")
+    shared.add_report_argument(parser, "the scores by paragraph length and the worst paragraphs")
     parser.set_defaults(run=run)
 
 
@@ -49,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
     decoder = shared.chosen_decoder(arguments)
     names = {"--predictions": arguments.predictions, "--report": arguments.report}
-    check_destinations(arguments.file, "corpus", names)
+    check_outputs(names, [arguments.file])
 
     def check(paragraph: Paragraph) -> None:
         check_paragraph(paragraph, decoder)
@@ -61,7 +56,7 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
     if not total:
         raise InputError(f"{arguments.file} has no sentences to evaluate")
     with ExitStack() as stack:
-        predictions, page_file = (open_destination(stack, name) for name in names.values())
+        predictions, page_file = open_outputs(stack, names.values())
         page, totals = EvaluationPage(), Totals()
         orderer = workers.orderer(watch=totals.count)
         with tqdm(total=total, unit="paragraph", disable=None, leave=False) as bar:
@@ -77,7 +72,7 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
         single = sum(len(paragraph) == 1 for paragraph in paragraphs)
         warnings = totals.warnings() + _warnings(report, single)
         if page_file is not None:
-            page_file.write(page.html(report, page_facts(arguments), warnings))
+            page_file.write(page.html(report, shared.page_facts(arguments), warnings))
     for warning in warnings:
         tell(f"warning: {warning}")
     show(json_line(report) if arguments.json else format_report(report))
@@ -92,23 +87,3 @@ def _warnings(report: dict[str, Any], single: int) -> list[str]:
             f"paragraphs of one sentence, which count as perfect: {single} of {report['paragraphs']}"
         )
     return warnings
-
-
-def format_report(report: dict[str, Any]) -> str:
-    """The report as a small table, in the papers' units: tau as it is, the rest as percentages."""
-    lines = [f"{'':12}{'score':>7}   95% interval"]
-    for name, label in METRIC_LABELS.items():
-        if report.get(name) is None:
-            continue
-        values = report[name], *report["intervals"][name]
-        score, low, high = (metric_figure(name, value) for value in values)
-        lines.append(f"{label:12}{score:>7}   {low} to {high}")
-        if name == "pair_accuracy" and report["pair_accuracy_std"] is not None:
-            lines[-1] += f"   (standard deviation {100 * report['pair_accuracy_std']:.2f})"
-        if name == "reference_tau":
-            lines[-1] += f"   (references for {counted(report['reference_paragraphs'], 'paragraph')})"
-    lines += [
-        f"{'paragraphs':12}{report['paragraphs']:>7}",
-        f"{'signature':12}{printable(report['signature'])}",
-    ]
-    return "\n".join(lines)

@@ -12,12 +12,6 @@ from typing import Any, TextIO
 from tqdm import tqdm
 
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.destinations import (
-    add_report_argument,
-    check_destinations,
-    open_destination,
-    page_facts,
-)
 from pairwise_plugins.cli.order_request import (
     Request,
     add_request_arguments,
@@ -29,6 +23,7 @@ from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.readers import check_file, read_paragraphs
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.orderer import ordering_record
+from pairwise_plugins.support.outputs import check_outputs, open_outputs
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.answer import Answer, Totals
 from pairwise_plugins.views.moves import MovesView
@@ -64,7 +59,7 @@ def add_parser(commands: shared.Commands) -> None:
     style.add_argument("--json", action="store_true", help="print a JSON object for each paragraph")
     style.add_argument("--plain", action="store_true", help="print only the sentences, even in a terminal")
     parser.add_argument("--output", metavar="FILE", help="write the results here, once they are complete")
-    add_report_argument(parser, "the text before and after, and a heat map")
+    shared.add_report_argument(parser, "the text before and after, and a heat map")
     add_request_arguments(parser)
     shared.add_format_argument(parser)
     parser.set_defaults(run=run)
@@ -77,7 +72,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _order(arguments: argparse.Namespace, workers: Workers) -> None:
     names = {"--output": None if arguments.output == "-" else arguments.output, "--report": arguments.report}
-    check_destinations(arguments.file, "input", names)
+    check_outputs(names, [arguments.file])
     style = _style(arguments, to_file=names["--output"] is not None)
     asked = arguments.confidence or arguments.top_k is not None
     request = Request.read(arguments, confidence=asked or style == "moves" or arguments.report is not None)
@@ -89,7 +84,7 @@ def _order(arguments: argparse.Namespace, workers: Workers) -> None:
                 raise InputError("the input has no paragraphs, so no file was written")
             tell("warning: the input has no paragraphs")
             return
-        output, page_file = (open_destination(stack, name) for name in names.values())
+        output, page_file = open_outputs(stack, names.values())
         text_of = _formatter(style, output or sys.stdout, asked)
         page, totals, unrated = OrderPage(), Totals(), False
         hidden = None if output and not output.isatty() else True
@@ -114,7 +109,9 @@ def _order(arguments: argparse.Namespace, workers: Workers) -> None:
                 "with blank lines only between paragraphs"
             )
         if page_file is not None:
-            page_file.write(page.html(totals, page_facts(arguments) | constraint_facts(arguments), warnings))
+            page_file.write(
+                page.html(totals, shared.page_facts(arguments) | constraint_facts(arguments), warnings)
+            )
     for warning in warnings:
         tell(f"warning: {warning}")
 

@@ -4,7 +4,7 @@ import argparse
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.preparation import CORPORA, PAPER_SIZES, prepare_corpus
-from pairwise_plugins.views.terminal import printable, show
+from pairwise_plugins.views.terminal import show, table
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.corpus, arguments.sources, arguments.output, overwrite=arguments.overwrite, **options
     )
     published = PAPER_SIZES.get(arguments.corpus)
-    show(f"{'split':12}{'paragraphs':>10}{'published':>11}   file")
+    rows = [["split", "paragraphs", "published", "file"]]
     for split, (path, size) in written.items():
-        expected = f"{published[split]:,}" if published else "-"
-        show(f"{split:12}{size:>10,}{expected:>11}   {printable(str(path))}")
+        rows.append([split, f"{size:,}", f"{published[split]:,}" if published else "-", str(path)])
+    show(table(rows, "<>><"))

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.errors import OptionError, TrainingError
 from pairwise_plugins.experiments.config import SCALES, Experiment, checked_experiment, load_experiment
-from pairwise_plugins.views.terminal import printable, show
+from pairwise_plugins.support.outputs import check_outputs
+from pairwise_plugins.views.terminal import printable, show, table
 
 if TYPE_CHECKING:
     from pairwise_plugins.experiments.run.folder import OutputFolder
@@ -109,11 +110,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _list_jobs(jobs: list["Job"], folder: "OutputFolder") -> None:
     first: dict[str, str] = {}
+    rows = []
     for job in jobs:
         twin = first.setdefault(job.key, job.model)
         state = "done" if folder.is_scored(job.key) else "to do"
         sizes = f"train {job.train_paragraphs or '?'}, test {job.test['paragraphs'] or '?'}"
-        show(f"{job!s:43} {sizes:25} {state if twin == job.model else f'the same as {twin}'}")
+        rows.append([str(job), sizes, state if twin == job.model else f"the same as {twin}"])
+    show(table(rows, "<<<"))
     show(f"jobs: {len(first)}, to do: {sum(not folder.is_scored(key) for key in first)}")
 
 
@@ -121,8 +124,7 @@ def run_results(arguments: argparse.Namespace) -> None:
     """Write the page."""
     from pairwise_plugins.experiments.report.page import write_page
 
-    if arguments.output.resolve() in [path.resolve() for path in arguments.files]:
-        raise OptionError("--output would replace a result file; name another")
+    check_outputs({"--output": arguments.output}, arguments.files)
     write_page(arguments.files, arguments.output)
 
 

@@ -18,7 +18,7 @@ from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.evaluation.intervals import bootstrap_intervals
 from pairwise_plugins.orderer import BATCH_SIZE, Orderer
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.views.terminal import json_line, printable, show, tell
+from pairwise_plugins.views.terminal import json_line, printable, show, table, tell
 
 _SHUFFLES = 20
 _MAX_SHUFFLES = 1000
@@ -103,12 +103,12 @@ def _format_report(report: dict[str, Any]) -> str:
     low, high = report["interval"]
     rows = {
         "original wins": f"{report['original_wins']:.1%} (95% interval: {low:.1%} to {high:.1%})",
-        "paragraphs": report["paragraphs"],
-        "shuffles each": report["shuffles"],
+        "paragraphs": str(report["paragraphs"]),
+        "shuffles each": str(report["shuffles"]),
     }
     if report["left_out"]:
         rows["left out"] = f"{report['left_out']}, for having only one order"
-    return "\n".join(f"{label:15}{value}" for label, value in rows.items())
+    return table(rows.items(), "<<")
 
 
 def _format_rating(rating: Coherence) -> str:

@@ -7,9 +7,9 @@ from dataclasses import Field, fields
 from typing import Any
 
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.commands.evaluate import format_report
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.config import read_config_file
+from pairwise_plugins.views.scores import format_report
 from pairwise_plugins.views.terminal import printable, show
 
 

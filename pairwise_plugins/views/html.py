@@ -1,0 +1,23 @@
+"""Rendering the pages in `templates/`. Every value is escaped, so users' text stays text."""
+
+import re
+from typing import Any
+
+from pairwise_plugins.version import __version__
+from pairwise_plugins.views import wording
+from pairwise_plugins.views.terminal import escape
+
+# Characters that HTML forbids or hides, and the overrides that reverse the direction of text.
+_UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def render_page(template: str, **values: Any) -> str:
+    """A self-contained page. Besides `values`, a template can use `wording` and `version`."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    loader = PackageLoader("pairwise_plugins.views")
+    templates = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.globals.update(wording=wording, version=__version__)
+    return _UNSHOWABLE.sub(escape, templates.get_template(template).render(values)) + "\n"

@@ -1,0 +1,33 @@
+"""Evaluation reports as tables for a terminal. Tau is shown as it is, and the rest as percentages."""
+
+from typing import Any
+
+from pairwise_plugins.views.terminal import table
+from pairwise_plugins.views.wording import METRIC_LABELS, counted, interval, metric_figure
+
+
+def format_report(report: dict[str, Any]) -> str:
+    """The report of `evaluate`."""
+    rows = [["", "score", "95% interval"]]
+    for name, label in METRIC_LABELS.items():
+        if report.get(name) is None:
+            continue
+        spread = interval(name, report["intervals"][name])
+        if name == "pair_accuracy" and report["pair_accuracy_std"] is not None:
+            spread += f"   (standard deviation {100 * report['pair_accuracy_std']:.2f})"
+        if name == "reference_tau":
+            spread += f"   (references for {counted(report['reference_paragraphs'], 'paragraph')})"
+        rows.append([label, metric_figure(name, report[name]), spread])
+    rows += [["paragraphs", str(report["paragraphs"])], ["signature", "", report["signature"]]]
+    return table(rows, "<><")
+
+
+def format_comparison(comparison: dict[str, Any]) -> str:
+    """The result of `compare_predictions`."""
+    columns = ("first", "second", "difference")
+    rows = [["", *columns, "95% interval", "p"]]
+    for name, label in METRIC_LABELS.items():
+        if found := comparison.get(name):
+            figures = (metric_figure(name, found[column]) for column in columns)
+            rows.append([label, *figures, interval(name, (found["low"], found["high"])), f"{found['p']:.4f}"])
+    return table([*rows, ["paragraphs", str(comparison["paragraphs"])]], "<>>><<")
