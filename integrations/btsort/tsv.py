@@ -9,9 +9,9 @@ from itertools import combinations, islice
 from pathlib import Path
 from typing import TextIO
 
-from pairwise_plugins.data.formats.btsort_pairs import fullest
-from pairwise_plugins.data.lines import BadLine, read_lines, source_name, whole_lines
-from pairwise_plugins.data.records import LineError, Reading, excerpt
+from pairwise_plugins.data.formats.btsort_pairs import longest_spelling
+from pairwise_plugins.data.lines import BadLine, read_lines, whole_lines
+from pairwise_plugins.data.records import LineError, Reading, excerpt, source_name
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Row, Verdict
 from pairwise_plugins.support.files import StrPath
@@ -102,9 +102,9 @@ def _numbered_rows(source: StrPath, reading: Reading) -> Iterator[tuple[int, lis
     faults: list[LineError] = []
 
     def feed() -> Iterator[str]:
-        for number, line in whole_lines(read_lines(source, reading)):
+        for _, line in whole_lines(read_lines(source, reading)):
             if isinstance(line, BadLine):
-                faults.append(LineError(line.cause, number))
+                faults.append(line.error)
             yield line + "\n"
 
     # Not the tables' reader, which trims cells: a test.tsv's sentences are written back as they are.
@@ -209,4 +209,4 @@ def _complete_document(identifier: str, rows: _Rows) -> Document:
     for pair in pairs:
         spellings[pair.index_a].add(pair.text_a)
         spellings[pair.index_b].add(pair.text_b)
-    return Document(identifier, tuple(fullest(set(map(clean, each))) for each in spellings), pairs)
+    return Document(identifier, tuple(longest_spelling(set(map(clean, each))) for each in spellings), pairs)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
-from pairwise_plugins.data.records import LineError, Reading, Record, Records, Row, attempt, excerpt
+from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.errors import InputError, PairwiseError, first_line
 from pairwise_plugins.text.limits import MAX_SENTENCES, too_many_sentences
 from pairwise_plugins.text.paragraph import Paragraph
@@ -34,25 +34,25 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
             store.execute("CREATE TABLE rows (name TEXT, line INTEGER, fields TEXT)")
             for count, (line, row) in enumerate(rows, 1):
                 if grouping.group is None and count > MAX_SENTENCES:
-                    yield Record(line, InputError(f"{too_many_sentences()}, in a column for --group-by"))
+                    yield line, InputError(f"{too_many_sentences()}, in a column for --group-by")
                     return
                 fault = row if isinstance(row, InputError) else _fault(row, grouping)
                 name = None if isinstance(row, InputError) else _group_name(row, grouping)
-                if fault is not None and name is None and reading.on_error == "skip":
+                if fault is not None and reading.on_error != "skip":
+                    raise reading.error(line, fault)
+                if name is None:
                     # Going on would pass off a paragraph that lacks a sentence as a whole one.
                     raise reading.error(line, f"{fault}; it cannot be skipped, as its paragraph is unknown")
-                if fault is not None and reading.on_error != "skip":
-                    yield Record(line, fault)
-                    return
-                fields = json.dumps(row, default=str)
-                store.execute("INSERT INTO rows VALUES (?, ?, ?)", (ascii(name), line, fields))
+                store.execute(
+                    "INSERT INTO rows VALUES (?, ?, ?)", (ascii(name), line, json.dumps(row, default=str))
+                )
             found = store.execute(
                 "SELECT MIN(rowid) OVER (PARTITION BY name) AS start, line, fields FROM rows "
                 "ORDER BY start, rowid"
             )
             for _, group in groupby(found, key=lambda item: item[0]):
                 members = [(line, json.loads(row)) for _, line, row in islice(group, MAX_SENTENCES + 1)]
-                yield attempt(members[0][0], _paragraph, members, grouping)
+                yield from to_records([(members[0][0], members)], lambda rows: _paragraph(rows, grouping))
     except sqlite3.Error as error:
         raise PairwiseError(
             f"cannot group the rows of {reading.name} in a temporary file: {first_line(error)}; "

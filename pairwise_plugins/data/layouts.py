@@ -10,12 +10,17 @@ from typing import Any
 
 from pairwise_plugins.data import columns
 from pairwise_plugins.data.columns import NO_COLUMN, key, listing, named, resolve
-from pairwise_plugins.data.formats.plain_text import EOS, split_at_markers
 from pairwise_plugins.data.groups import Grouping, as_number, grouped
-from pairwise_plugins.data.records import Reading, Record, Records, Row, attempt, excerpt
+from pairwise_plugins.data.records import Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph, as_paragraph, checked_sentences
-from pairwise_plugins.text.splitting import has_several_sentences, is_finished, split_prose
+from pairwise_plugins.text.splitting import (
+    EOS,
+    has_several_sentences,
+    is_finished,
+    split_at_markers,
+    split_prose,
+)
 
 Fields = Mapping[str, Any]
 
@@ -31,14 +36,14 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
     rows = iter(rows)
     head = list(islice(rows, 1))
     is_table = header_line is not None
-    may_be_ours = not is_table and not reading.names_columns
-    if head and may_be_ours and _is_ours(head[0][1]):
-        return _each(chain(head, rows), _ours)
+    may_be_native = not is_table and not reading.names_columns
+    if head and may_be_native and _has_sentences(head[0][1]):
+        return to_records(chain(head, rows), _from_sentences)
     head += islice(rows, _ROWS_TO_DETECT)
     sample = [row for _, row in head if isinstance(row, Mapping)]
     rows = chain(head, rows)
-    if not sample or (may_be_ours and any(map(_is_ours, sample))):
-        return _each(rows, _ours)
+    if not sample or (may_be_native and any(map(_has_sentences, sample))):
+        return to_records(rows, _from_sentences)
     try:
         return _apply_layout(rows, sample, reading, is_table)
     except InputError as error:
@@ -55,25 +60,25 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
             raise InputError("--group-by and --order-by need a sentence a row; name one column in --columns")
         if not chosen:
             _warn_of_other_sentences(names, sample, reading)
-        return _each(rows, lambda row: _side_by_side(row, chosen))
+        return to_records(_objects(rows), lambda row: _from_columns(row, chosen))
     if not chosen and named(names, {"shufsents"}):
-        return _each(rows, _rebart)
+        return to_records(_objects(rows), _from_rebart)
     if len(texts) == 1:
         grouping = _grouping(texts[0], names, sample, reading)
         if grouping is not None:
             return grouped(_objects(rows), grouping, reading)
         if chosen or is_table or any(isinstance(row.get(texts[0]), str) for row in sample):
-            return _each(rows, lambda row: _in_one_field(row, texts[0], reading))
+            return to_records(_objects(rows), lambda row: _from_field(row, texts[0], reading))
     if is_table or reading.group_by:
         raise InputError(
             f"cannot tell which of {listing(names)} hold the sentences; name them with --columns, and if "
             "each row is one sentence, its paragraph's column with --group-by"
         )
-    return _each(rows, _ours)
+    return to_records(rows, _from_sentences)
 
 
 def holds_a_list(cell: str) -> bool:
-    """Whether a cell's sentences are told apart already, as a list or by markers."""
+    """Whether a cell's sentences are already separated, as a list or by markers."""
     return bool(_LIST_CELL.fullmatch(cell) or EOS.search(cell))
 
 
@@ -85,24 +90,19 @@ def _warn_of_other_sentences(names: list[str], sample: list[Fields], reading: Re
             reading.warn(f"{excerpt(name)} is not ordered, only carried along; --columns can include it")
 
 
-def _each(rows: Iterable[Row], build: Any) -> Records:
-    for line, row in rows if build is _ours else _objects(rows):
-        yield Record(line, row) if isinstance(row, InputError) else attempt(line, build, row)
-
-
 def _objects(rows: Iterable[Row]) -> Iterable[Row]:
     for line, row in rows:
         is_usable = isinstance(row, Mapping | InputError)
         yield line, row if is_usable else InputError("this record has no named fields, unlike the others")
 
 
-def _is_ours(row: object) -> bool:
+def _has_sentences(row: object) -> bool:
     if isinstance(row, Mapping):
         return "sentences" in row or bool(named(list(row), {"sentences"}))
     return not isinstance(row, InputError)
 
 
-def _ours(row: Any) -> Paragraph:
+def _from_sentences(row: Any) -> Paragraph:
     if isinstance(row, Mapping) and "sentences" not in row:
         spellings = {name: key(name) for name in named(list(row), {"id", "sentences"})}
         if "sentences" not in spellings.values():
@@ -125,7 +125,7 @@ def _with_fields(sentences: Sequence[str], row: Fields, used: Sequence[str]) -> 
     return Paragraph(checked_sentences(sentences), None if identifier == "" else identifier, others)
 
 
-def _side_by_side(row: Fields, chosen: list[str]) -> Paragraph:
+def _from_columns(row: Fields, chosen: list[str]) -> Paragraph:
     names = list(row)
     used = chosen or columns.numbered_columns(names)
     if not any(name in row for name in used):
@@ -145,7 +145,7 @@ def _side_by_side(row: Fields, chosen: list[str]) -> Paragraph:
     return _with_fields([cell for cell in cells if cell not in (None, "") and cell == cell], row, used)
 
 
-def _rebart(row: Fields) -> Paragraph:
+def _from_rebart(row: Fields) -> Paragraph:
     used = [resolve(name, list(row)) for name in ("shuf_sents", "orig_sents")]
     shuffled, markers = checked_sentences(row[used[0]]), row[used[1]]
     found = [_MARKER.fullmatch(str(marker)) for marker in markers] if isinstance(markers, list) else [None]
@@ -155,7 +155,7 @@ def _rebart(row: Fields) -> Paragraph:
     return _with_fields([shuffled[place] for place in places], row, used)
 
 
-def _in_one_field(row: Fields, name: str, reading: Reading) -> Paragraph:
+def _from_field(row: Fields, name: str, reading: Reading) -> Paragraph:
     if name not in row:
         raise InputError(f"the record has no {excerpt(name)} field; it has {listing(list(row))}")
     value = row[name]
@@ -195,9 +195,9 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
         cells = [row[text] for row in sample if row.get(text)]
         if any(not isinstance(cell, str) or holds_a_list(cell) for cell in cells):
             return None
-        crowded = sum("\n" in cell or has_several_sentences(cell, reading.language) for cell in cells)
-        is_prose = 2 * crowded > len(cells)
-        may_be_prose = 3 * crowded > len(cells) or key(text) in columns.PROSE_NAMES
+        several = sum("\n" in cell or has_several_sentences(cell, reading.language) for cell in cells)
+        is_prose = 2 * several > len(cells)
+        may_be_prose = 3 * several > len(cells) or key(text) in columns.PROSE_NAMES
         found = _group_columns(named(others, columns.GROUP_NAMES), sample)
         if found:
             is_whole = is_prose and bool(reading.columns)

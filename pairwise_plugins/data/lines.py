@@ -1,16 +1,17 @@
-"""Bytes to numbered lines: the one place that knows about standard input, gzip and newlines."""
+"""Bytes to numbered lines: standard input, gzip, encodings and line ends."""
 
+import codecs
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pairwise_plugins.data.encoding import KEEP_BAD_BYTES, LineDecoder, encoding_from_start
 from pairwise_plugins.data.records import LineError, Reading
 from pairwise_plugins.errors import InputError, first_line
 from pairwise_plugins.support.files import StrPath
@@ -20,122 +21,165 @@ from pairwise_plugins.text.list_markers import INVISIBLE
 Line = tuple[int, str]
 Lines = Iterable[Line]
 
-_GZIP_MAGIC = b"\x1f\x8b"
-# A line of these looks blank. The last is the end-of-file mark that Windows' `copy` adds.
-_UNSEEN = INVISIBLE + "\x1a"
+TOO_LONG = f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB; put each record on its own"
+_NAME_ENCODING = "name its encoding with --encoding, such as cp1251 or shift-jis, or save the file as UTF-8"
+_BAD_BYTE, _BEYOND_ASCII = re.compile("[\udc00-\udcff]"), re.compile("[^\x00-\x7f\udc00-\udcff]")
+# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
+_BYTE_ORDER_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8": (codecs.BOM_UTF8,),
+}
 _START_BYTES = 64
 _HEAD_LINES, _HEAD_CHARACTERS, _HEAD_LINE_CHARACTERS = 100, 2**20, 20_000
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, or an Excel or Word file; unpack it, or save it as CSV or plain text",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or plain text",
     b"%PDF-": "a PDF file; save its text as plain text",
-    b"{\\rtf": "rich text; save it as plain text",
+    rb"\{\\rtf": "rich text; save it as plain text",
     b"PAR1\x15": "a Parquet file; name its folder instead, which is then read as a data set",
-    b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it, or use gzip",
-    **{b"BZh%d1AY" % level: "compressed with bzip2; unpack it, or use gzip" for level in range(1, 10)},
+    b"\xfd7zXZ|\\(\xb5/\xfd|BZh[1-9]1AY": "compressed with xz, Zstandard or bzip2; unpack it, or use gzip",
 }
 
 
+def _escape_bad_bytes(error: Any) -> tuple[str, int]:
+    """Like "surrogateescape", but also for bytes below 128, which a broken UTF-16 character has."""
+    return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error("pairwise-escape", _escape_bad_bytes)
+
+
 class BadLine(str):
-    """A line that cannot be used. It is passed on, so that only its own record is lost."""
+    """A line that cannot be used. It is passed on with its error, so that only its own record is lost."""
 
-    cause: str
+    error: LineError
+
+    def __new__(cls, text: str, error: LineError) -> Self:
+        line = super().__new__(cls, text)
+        line.error = error
+        return line
 
 
-class LongLine(BadLine):
-    """A piece of a line above the limit. Further pieces follow under the same number."""
-
-    cause = f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB; put each record on its own"
-
-
-def sound(number: int, line: str) -> str:
-    """`line`, unless it is a bad one."""
+def checked(line: str) -> str:
+    """Return `line`, or raise its error if it is a `BadLine`."""
     if isinstance(line, BadLine):
-        raise LineError(line.cause, number)
+        raise line.error
     return line
 
 
-def source_name(source: StrPath) -> str:
-    """What messages call `source`."""
-    return "standard input" if source == "-" else str(source)
+def non_blank(lines: Lines) -> Iterator[Line]:
+    """The lines that hold more than white space."""
+    return (line for line in lines if line[1].strip())
 
 
 def whole_lines(lines: Lines) -> Iterator[Line]:
-    """`lines` with only the first piece of each long one."""
-    previous = 0
-    for number, line in lines:
-        if number != previous:
-            yield number, line
-        previous = number
+    """`lines` with only the first piece of each line that is too long."""
+    return (next(pieces) for _, pieces in groupby(lines, key=lambda line: line[0]))
 
 
 def take_head(lines: Lines) -> tuple[list[Line], Iterator[Line]]:
-    """The starts of the first lines, by which a format is told, and all the lines."""
-    lines = iter(lines)
-    head: list[Line] = []
-    size = 0
+    """The starts of the first lines, for detection, and an iterator over all the lines."""
+    lines, head, size = iter(lines), [], 0
     for line in lines:
         head.append(line)
         size += len(line[1])
         if len(head) == _HEAD_LINES or size > _HEAD_CHARACTERS:
             break
-    starts = [(number, type(line)(line[:_HEAD_LINE_CHARACTERS])) for number, line in head]
+    cut = _HEAD_LINE_CHARACTERS
+    starts = [(n, BadLine(s[:cut], s.error) if isinstance(s, BadLine) else s[:cut]) for n, s in head]
     return starts, chain(head, lines)
 
 
 def read_lines(source: StrPath, reading: Reading) -> Generator[Line, None, None]:
-    """The lines of a file ("-" is standard input), without their ends, numbered from 1.
+    """The lines of a file ("-" is standard input), numbered from 1, without their ends.
 
-    A bad line comes as a `BadLine`, and a long one as `LongLine` pieces.
+    A line above the limit comes as several `BadLine` pieces under one number.
     """
-    number = 1
+    if source == "-" and sys.stdin is None:
+        raise InputError("standard input is closed; name a file")
     try:
         with ExitStack() as stack:
-            text, decoder = _open_text(source, reading, stack)
-            continued = False
-            while piece := text.readline(MAX_LINE_BYTES + 1):
-                ended = piece.endswith("\n")
-                line = piece.removesuffix("\n")
-                is_long = continued or (
-                    4 * len(line) > MAX_LINE_BYTES and len(line.encode(errors="replace")) > MAX_LINE_BYTES
-                )
-                try:
-                    # Joining files leaves byte-order marks at the start of later lines too.
-                    line = decoder.repair(line, number).lstrip("\ufeff")
-                    line = line if line.strip(_UNSEEN) else ""
-                except InputError as error:
-                    line = BadLine(line)
-                    line.cause = str(error)
-                else:
-                    line = LongLine(line) if is_long else line
-                yield number, line
-                number, continued = number + ended, not ended
+            raw = (
+                sys.stdin.buffer
+                if source == "-"
+                else stack.enter_context(Path(source).expanduser().open("rb"))
+            )
+            start, stream = _peek(raw)
+            if start.startswith(b"\x1f\x8b"):
+                start, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)))
+            for magic, kind in _NOT_TEXT.items():
+                if re.match(magic, start):
+                    raise InputError(f"{reading.name} is {kind}")
+            encoding = _declared_encoding(start, reading.encoding)
+            # Bad bytes are escaped, so that they can be reported on the line where they stand.
+            text = io.TextIOWrapper(stream, encoding or "utf-8", errors="pairwise-escape")
+            yield from _decoded(_pieces(text), encoding, reading)
     except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
-        raise reading.error(number, f"the file is damaged: {first_line(error)}") from error
+        raise InputError(f"{reading.name} is damaged: {first_line(error)}") from error
     except OSError as error:
         raise InputError(f"cannot read {reading.name}: {error.strerror or first_line(error)}") from error
 
 
-def _open_text(source: StrPath, reading: Reading, stack: ExitStack) -> tuple[io.TextIOWrapper, LineDecoder]:
-    if source == "-" and sys.stdin is None:
-        raise InputError("standard input is closed; name a file")
-    raw: Any = (
-        sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).expanduser().open("rb"))
-    )
-    start, raw = _look_ahead(raw)
-    if start.startswith(_GZIP_MAGIC):
-        start, raw = _look_ahead(stack.enter_context(gzip.GzipFile(fileobj=raw)))
-    for magic, kind in _NOT_TEXT.items():
-        if start.startswith(magic):
-            raise InputError(f"{reading.name} is {kind}")
-    encoding = encoding_from_start(start, reading.encoding)
-    # Bad bytes are kept, not raised, so that they can be reported on the line where they stand.
-    return io.TextIOWrapper(raw, encoding or "utf-8", errors=KEEP_BAD_BYTES), LineDecoder(encoding, reading)
+def _pieces(text: io.TextIOWrapper) -> Iterator[Line]:
+    number, ended = 1, True
+    while piece := text.readline(MAX_LINE_BYTES + 1):
+        line = piece.removesuffix("\n")
+        if not ended or len(line.encode(errors="replace")) > MAX_LINE_BYTES:
+            yield number, BadLine(line, LineError(TOO_LONG, number))
+        else:
+            # Joining files leaves byte-order marks on later lines, and Windows' `copy` adds a Ctrl-Z.
+            yield number, line.lstrip("\ufeff") if line.strip(INVISIBLE + "\x1a") else ""
+        ended = piece.endswith("\n")
+        number += ended
 
 
-def _look_ahead(stream: Any) -> tuple[bytes, Any]:
-    """A stream's first bytes, and the stream from its start. `peek` may give just one byte of a pipe."""
+def _detect(sample: bytes, *candidates: str) -> str | None:
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(sample, cp_isolation=list(candidates), preemptive_behaviour=False).best()
+    return codecs.lookup(best.encoding).name if best else None
+
+
+def _declared_encoding(start: bytes, named: str | None) -> str | None:
+    """The encoding that the first bytes show or the user named. None leaves UTF-8 and Windows-1252 open."""
+    for encoding, marks in _BYTE_ORDER_MARKS.items():
+        if start.startswith(marks):
+            return encoding
+    if named == "utf-16" or (named is None and b"\0" in start):
+        found = _detect(start, "utf_8", "cp1252", "utf_16_le", "utf_16_be")
+        return found if found in ("utf-16-le", "utf-16-be") else named and "utf-16-le"
+    return named
+
+
+def _decoded(lines: Iterator[Line], encoding: str | None, reading: Reading) -> Iterator[Line]:
+    """Mark the lines that are not in the encoding. If it is None, the first line beyond ASCII decides."""
+    first_cp1252 = None
+    while (item := next(lines, None)) is not None:
+        number, line = item
+        if encoding is None and not line.isascii():
+            encoding = "utf-8"
+            if not _BEYOND_ASCII.search(line):
+                head, lines = take_head(lines)
+                sample = "\n".join(text for _, text in (item, *head) if not _BEYOND_ASCII.search(text))
+                if _detect(sample.encode(errors="surrogateescape"), "cp1252"):
+                    encoding, first_cp1252 = "cp1252", number
+                    reading.warn("not UTF-8, so read as Windows-1252; if accents look wrong, pass --encoding")
+        cause = None
+        if first_cp1252 and _BAD_BYTE.search(line):
+            text = line.encode(errors="surrogateescape").decode("cp1252", "pairwise-escape")
+            line = BadLine(text, line.error) if isinstance(line, BadLine) else text
+        elif first_cp1252 and not line.isascii():
+            cause = f"this is UTF-8 text, but line {first_cp1252} is not; {_NAME_ENCODING}"
+        if "\0" in line:
+            cause = f"this is not text, since it holds a zero byte; if the file is text, {_NAME_ENCODING}"
+        elif encoding and not line.isascii() and _BAD_BYTE.search(line):
+            cause = f"this is not {encoding.upper()} text; {_NAME_ENCODING}"
+        yield number, BadLine(line, LineError(cause, number)) if cause else line
+
+
+def _peek(stream: Any) -> tuple[bytes, Any]:
+    """A stream's first bytes, and the stream from its start. Its own `peek` may give one byte of a pipe."""
     start = stream.read(_START_BYTES)
     return start, io.BufferedReader(_Rewound(start, stream), 2**16)
 

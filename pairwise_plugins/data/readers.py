@@ -1,7 +1,6 @@
 """Paragraphs from any source, and what happens to a bad record."""
 
 import os
-import stat
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
@@ -12,11 +11,10 @@ from typing import Unpack
 from pairwise_plugins.data.data_sets import data_set_records, is_data_set_name, memory_records, name_and_parts
 from pairwise_plugins.data.formats.detection import READERS, file_records
 from pairwise_plugins.data.formats.logeswaran import is_corpus_folder, split_list
-from pairwise_plugins.data.lines import source_name
-from pairwise_plugins.data.records import Reading, ReadingOptions, Records, start_reading
+from pairwise_plugins.data.records import Reading, ReadingOptions, Records, source_name
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
-from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.options import check_choice, check_known
 from pairwise_plugins.text.limits import check_limits
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 
@@ -34,20 +32,26 @@ def read_paragraphs(
     check: Check | None = None,
     **options: Unpack[ReadingOptions],
 ) -> Generator[Paragraph, None, None]:
-    """Read lazily: a file ("-" is standard input), a folder, a data set on the hub, or rows in memory.
+    """Read paragraphs lazily, in any of the formats in docs/formats.md.
 
-    The format is detected unless given, and `split` is taken from a source that has several. A file's
-    paragraph without an id gets its number, from 1, as a string. `check` sees each paragraph, and makes it
-    a bad record by raising `InputError` or `OptionError`. docs/formats.md describes the other options.
+    Args:
+        source: A file ("-" is standard input), a folder, a data set on the hub, or rows in memory.
+        format: The file's format. By default it is detected.
+        split: The split to take from a source that has several.
+        check: Called with each paragraph. Raising `InputError` or `OptionError` makes it a bad record.
+        **options: The reading options, such as `encoding`, `columns` and `on_error`.
+
+    Yields:
+        Each paragraph. One from a file that has no id gets its number, from "1".
+
+    Raises:
+        InputError: At a bad record, unless `on_error="skip"`.
+
+    Example:
+        >>> next(read_paragraphs([{"s1": "Tom baked.", "s2": "He ate."}])).sentences
+        ('Tom baked.', 'He ate.')
     """
-    if not isinstance(source, str | os.PathLike):
-        reading = start_reading(f"a {type(source).__name__} in memory", options)
-        return _accepted(memory_records(source, split, reading), reading, check, numbered=False)
-    source = _located(source, format, split)
-    reading = start_reading(source_name(source), options)
-    if is_data_set_name(source):
-        return _accepted(data_set_records(source, split, reading), reading, check, numbered=False)
-    return _accepted(file_records(source, format, reading), reading, check)
+    return _read(source, format, split, check, options, quiet=False)
 
 
 def check_file(
@@ -59,39 +63,48 @@ def check_file(
     limit: int | None = None,
     **options: Unpack[ReadingOptions],
 ) -> int | None:
-    """A first pass: raise what `read_paragraphs` would with the same arguments, or count its paragraphs.
+    """Check a file in a pass that keeps and logs nothing. The arguments are those of `read_paragraphs`.
 
-    It keeps and logs nothing. What is not a regular file, such as a pipe, is left unread and gives None.
+    Returns:
+        The number of paragraphs, up to `limit`. None for a source that may not be read twice, such as a pipe.
     """
-    source = _located(source, format, split)
-    reading = start_reading(source_name(source), options, quiet=True)
-    if not _can_be_read_twice(source):
-        return None
-    with closing(_accepted(file_records(source, format, reading), reading, check)) as paragraphs:
+    with closing(_read(source, format, split, check, options, quiet=True)) as paragraphs:
+        path = Path(_located(source, split)).expanduser()
+        # On some systems, a second opening of /dev/stdin or /dev/fd/N shares the first one's position.
+        if source == "-" or str(path).startswith(("/dev/fd/", "/dev/stdin")) or not path.is_file():
+            return None
         return sum(1 for _ in islice(paragraphs, limit))
 
 
-def _located(source: StrPath, format: str | None, split: str) -> StrPath:
-    """`source`, or for one of Logeswaran's folders the list of the split."""
+def _read(
+    source: CorpusSource,
+    format: str | None,
+    split: str,
+    check: Check | None,
+    options: ReadingOptions,
+    quiet: bool,
+) -> Generator[Paragraph, None, None]:
+    check_known(options, ["format", *ReadingOptions.__annotations__], "reading")
     if format is not None:
         check_choice("format", format, READERS)
+    if isinstance(source, str | os.PathLike):
+        source = _located(source, split)
+    reading = Reading(source_name(source), **options, quiet=quiet)
+    if not isinstance(source, str | os.PathLike):
+        return _accepted(memory_records(source, split, reading), reading, check, numbered=False)
+    if is_data_set_name(source):
+        return _accepted(data_set_records(source, split, reading), reading, check, numbered=False)
+    return _accepted(file_records(source, format, reading), reading, check)
+
+
+def _located(source: StrPath, split: str) -> StrPath:
+    """`source`, or for one of Logeswaran's folders the list of the split."""
     if source == "":
         raise OptionError("the input's name is empty; name a file, or - for standard input")
     name, parts = name_and_parts(source)
     if source != "-" and is_corpus_folder(Path(name)):
         return split_list(Path(name), parts[-1] if parts else split)
     return source
-
-
-def _can_be_read_twice(source: StrPath) -> bool:
-    path = Path(source).expanduser()
-    # On some systems, opening /dev/stdin or /dev/fd/N shares its place in the file with the first opening.
-    if source == "-" or str(path).startswith(("/dev/fd/", "/dev/stdin")):
-        return False
-    try:
-        return stat.S_ISREG(path.stat().st_mode)
-    except OSError:
-        return False
 
 
 def _accepted(

@@ -2,18 +2,19 @@
 
 import codecs
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, TypedDict
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypedDict
 
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.support.options import check_choice, check_known
+from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.text.paragraph import Paragraph
 
 logger = logging.getLogger(__name__)
 
 ON_ERROR = ("stop", "skip")
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t"}
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -31,7 +32,7 @@ class ReadingOptions(TypedDict, total=False):
 
 @dataclass
 class Reading:
-    """One pass over one source: its name for messages, the checked options, and what is worth a warning."""
+    """The state of one pass over one source: its name for messages, the checked options, and its warnings."""
 
     name: str
     encoding: str | None = None
@@ -61,7 +62,7 @@ class Reading:
                     f"there is no encoding {self.encoding!r}; name one such as utf-8, cp1252 or shift-jis"
                 ) from None
         if self.delimiter is not None:
-            self.delimiter = _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
+            self.delimiter = "\t" if self.delimiter in ("tab", "\\t") else self.delimiter
             if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
                 raise OptionError(f"the delimiter must be one character or tab, not {self.delimiter!r}")
         if isinstance(self.columns, str):
@@ -72,26 +73,31 @@ class Reading:
         """Whether the user has said what some column holds."""
         return bool(self.columns or self.group_by or self.order_by)
 
+    @property
+    def describes_table(self) -> bool:
+        """Whether the user gave an option that only a table has."""
+        return self.names_columns or self.delimiter is not None or self.header is not None
+
+    @property
+    def suffix(self) -> str:
+        """The file's suffix in lower case, less any ".gz"."""
+        return Path(self.name.lower().removesuffix(".gz")).suffix
+
     def error(self, number: int, cause: object) -> InputError:
         """An error that names the source and a place in it."""
         return InputError(f"{self.name}, {self.unit} {number}: {cause}")
 
-    def warn(self, message: str) -> None:
-        """Log a warning about this source, once."""
+    def warn(self, message: str, number: int | None = None) -> None:
+        """Log a warning about this source, at the first place where it applies."""
         if not self.quiet and message not in self._warned:
             self._warned.add(message)
-            logger.warning("%s: %s", self.name, message)
+            logger.warning(
+                "%s: %s%s", self.name, "" if number is None else f"{self.unit} {number}: ", message
+            )
 
     def warn_of_skipped(self, count: int, first_fault: str) -> None:
         """Report what `on_error="skip"` left out."""
         self.warn(f"skipped {count} bad record{'s' * (count > 1)}; the first at {first_fault}")
-
-
-def start_reading(name: str, options: ReadingOptions, *, quiet: bool = False) -> Reading:
-    """Check a caller's keywords."""
-    known = [option.name for option in fields(Reading) if option.name in ReadingOptions.__annotations__]
-    check_known(options, ["format", *known], "reading")
-    return Reading(name, **options, quiet=quiet)
 
 
 class LineError(InputError):
@@ -102,27 +108,30 @@ class LineError(InputError):
         self.line = line
 
 
-class Record(NamedTuple):
-    """A paragraph, or why there is none. Readers return such faults, and raise only if they cannot go on."""
-
-    line: int
-    content: Paragraph | InputError
-
-
-Records = Iterator[Record]
-#: A line's number, and the named fields or the sentences found there, or else an `InputError`.
+#: A line's number, and what was found there: anything that `to_records` can build on, or an `InputError`.
 Row = tuple[int, Any]
+#: A line's number, and a paragraph or why there is none. Readers raise only if they cannot go on.
+Records = Iterator[tuple[int, Paragraph | InputError]]
 
 
-def attempt(line: int, build: Callable[..., Paragraph], *arguments: Any) -> Record:
-    """The record that `build` makes of `arguments`."""
-    try:
-        return Record(line, build(*arguments))
-    except InputError as error:
-        return Record(error.line if isinstance(error, LineError) else line, error)
+def to_records(rows: Iterable[Row], build: Callable[[Any], Paragraph]) -> Records:
+    """Build a paragraph from each row. An `InputError`, in a row or from `build`, becomes a bad record."""
+    for line, row in rows:
+        try:
+            content = row if isinstance(row, InputError) else build(row)
+        except InputError as error:
+            content = error
+        yield content.line if isinstance(content, LineError) else line, content
 
 
 def excerpt(text: object) -> str:
     """A value from a file, short enough for a message."""
     text = str(text)
     return repr(text if len(text) <= 30 else text[:30] + "...")
+
+
+def source_name(source: object) -> str:
+    """What messages call `source`."""
+    if not isinstance(source, str | os.PathLike):
+        return f"a {type(source).__name__} in memory"
+    return "standard input" if source == "-" else str(source)

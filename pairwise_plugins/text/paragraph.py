@@ -23,7 +23,14 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True)
 class Paragraph:
-    """Sentences, as given. `annotations` holds a record's other fields, and `parses` one parse a sentence."""
+    """Sentences that belong together, exactly as they were given.
+
+    Attributes:
+        sentences: The sentences, in the order of the input.
+        id: The record's id, if it has one.
+        annotations: The record's other fields.
+        parses: A parse for each sentence, if the source was CoNLL-U.
+    """
 
     sentences: tuple[str, ...]
     id: str | int | None = None

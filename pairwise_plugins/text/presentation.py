@@ -1,4 +1,4 @@
-"""The one door between a paragraph and a model, which the order of the input cannot pass through."""
+"""Present sentences to a model in hash order or at random, so that the input order cannot leak."""
 
 import hashlib
 import unicodedata

@@ -7,6 +7,7 @@ from pairwise_plugins.errors import InputError, import_extra
 from pairwise_plugins.text.limits import MAX_PROSE_CHARACTERS
 from pairwise_plugins.text.list_markers import marker_length
 
+EOS = re.compile("<eos>|<EOS>")
 _CHARACTERS_TO_JUDGE = 5000
 _CLOSERS = "\"'\u201d\u2019\u201c\u00bb)\\]\u300d"
 _SPACED_STOPS, _UNSPACED_STOPS = ".!?\u2026\u0964\u061f", "\u3002\uff01\uff1f"
@@ -22,7 +23,7 @@ def is_finished(text: str) -> bool:
 
 
 def has_several_sentences(text: str, language: str | None) -> bool:
-    """Whether the splitter would divide `text`. Most sentences are told without loading it."""
+    """Whether the splitter would divide `text`. Most text is judged without loading it."""
     text = text[:_CHARACTERS_TO_JUDGE]
     return (
         _INNER_STOP.search(text, marker_length(text)) is not None and len(split_prose([text], language)) > 1
@@ -53,6 +54,11 @@ def split_prose(lines: Sequence[str], language: str | None) -> list[str]:
             items[-1].append(line if _UNSPACED.match(previous[-1] + line[0]) else " " + line)
         previous = line
     return [sentence for item in items for sentence in _split("".join(item), language)]
+
+
+def split_at_markers(text: str) -> tuple[str, ...]:
+    """What stands between the `<eos>` markers."""
+    return tuple(filter(None, map(str.strip, EOS.split(text))))
 
 
 def is_heading(line: str, following: str, width: int) -> bool:

@@ -33,8 +33,8 @@ def write(tmp_path):
         (GOOD + "{oops\n" + GOOD, "line 2: not valid JSON"),
         ("{oops\n" + GOOD + GOOD, "line 1: not valid JSON"),
         (GOOD + '{"sentences": [], "sentences": []}\n' + GOOD, "line 2: .*twice"),
-        (f'[\n{GOOD},\n{{"sentences": "Go."}},\n{GOOD}]', "line 4: .*one string"),
-        ('[["Go.", "Run."], 7, ["Go.", "Run."]]', "line 1, item 2: "),
+        (f'[\n{GOOD},\n{{"sentences": "Go."}},\n{GOOD}]', "item 2: .*one string"),
+        ('[["Go.", "Run."], 7, ["Go.", "Run."]]', "item 2: "),
         ("Gé.\nRun.\n\nGo.\n".encode() + b"Caf\xe9.\n\nGo.\nRun.", "line 5: this is not UTF-8"),
         (b"Caf\xe9.\nRun.\n\n" + "Gé.\n\nGo.\nRun.".encode(), "line 4: this is UTF-8 text, but line 1"),
         ("Go. <eos> Run.\nG\0. <eos> Run.\nGo. <eos> Run.", "line 2: .*zero byte"),
@@ -56,7 +56,9 @@ def test_a_bad_record_stops_the_reading_or_is_skipped_and_counted_once(write, ca
             attempt(path)
     assert check_file(path, on_error="skip") == 2
     assert [len(paragraph) for paragraph in read_paragraphs(path, on_error="skip")] == [2, 2]
-    assert sum("skipped 1 bad record; the first at line" in message for message in caplog.messages) == 1
+    assert (
+        sum(f"skipped 1 bad record; the first at {place[:6]}" in message for message in caplog.messages) == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,7 +95,7 @@ def nested(depth):
 )
 def test_each_limit_is_exact(write, limit, make):
     assert check_file(write(make(limit))) >= 1
-    with pytest.raises(InputError, match=r"input, line \d: .*limit"):
+    with pytest.raises(InputError, match=r"input, (line|item) \d: .*limit"):
         check_file(write(make(limit + 1)))
 
 

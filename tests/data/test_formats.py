@@ -168,11 +168,11 @@ def test_damage_gives_paragraphs_or_an_error_that_names_the_file(read, form):
         ('{"body": ["Go.", "Run."]}', "--columns", {"columns": ["body"]}, 1),
         ("Он ушёл домой.\nОна спит.".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, 1),  # noqa: RUF001
         ("彼は帰った。\n彼女は寝た。".encode("shift-jis"), "--encoding", {"encoding": "shift-jis"}, 1),
-        ("It\u2019s late.\nGo.".encode("mac-roman"), "--encoding", {"encoding": "mac-roman"}, 1),
+        ("Zażółć gęślą.\nIdź.".encode("cp1250"), "--encoding", {"encoding": "cp1250"}, 1),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, remedy, options, expected):
-    with pytest.raises(InputError, match=rf"input, line \d: .*{remedy}"):
+    with pytest.raises(InputError, match=rf"input, (line|item) \d: .*{remedy}"):
         read(content)
     found = read(content, **options)
     assert len(found) == expected
@@ -212,6 +212,26 @@ def test_guesses_and_rows_left_out_are_reported(read, caplog):
     read("Café.".encode("cp1252"))
     expected = ["for a title", "no sentence: 1, the first on line 4", "--group-by none", "Windows-1252"]
     assert all(part in message for part, message in zip(expected, caplog.messages, strict=True))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["• Mix it.", "• Bake it."],
+        ["Tom asked the baker for a cake.", "It cost £5.", "“Oh…”", "He left the shop without it."],
+        ["Go on and on and on."] * 900 + ["", "Größe zählt."],
+    ],
+)
+def test_windows_1252_in_short_lines_or_late_in_the_file(read, lines):
+    found = read("\n".join(lines).encode("cp1252"))
+    assert [sentence for paragraph in found for sentence in paragraph.sentences] == list(filter(None, lines))
+
+
+def test_an_encoding_that_passes_for_windows_1252_gets_a_warning_with_the_remedy(read, caplog):
+    content = "It\u2019s late.\nGo.".encode("mac-roman")
+    read(content)
+    assert "pass --encoding" in caplog.text
+    assert texts(read(content, encoding="mac-roman")) == [["It\u2019s late.", "Go."]]
 
 
 def test_options_that_cannot_apply_are_refused(read):

@@ -7,7 +7,7 @@ from itertools import dropwhile, groupby, islice
 
 from pairwise_plugins.data.formats.cells import CellRow, cell_rows, split_line
 from pairwise_plugins.data.lines import Line, Lines, take_head
-from pairwise_plugins.data.records import LineError, Reading, Records, attempt
+from pairwise_plugins.data.records import LineError, Reading, Records, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph
@@ -17,7 +17,7 @@ _TRAINING_COLUMNS, _TEST_COLUMNS = 4, (6, 9)
 _WHOLE = "a document's rows must all be there, and next to each other"
 
 
-def looks_like_pairs(head: list[Line]) -> bool:
+def detect(head: list[Line], reading: Reading) -> bool:
     """Whether one of the first lines is a row of B-TSort's."""
     return _first_row(head) is not None
 
@@ -30,16 +30,15 @@ def _first_row(head: list[Line]) -> tuple[int, str] | None:
     return next(starts, None)
 
 
-def read_pairs(lines: Lines, reading: Reading) -> Records:
+def read(lines: Lines, reading: Reading) -> Records:
     """A paragraph for each document of a train.tsv, dev.tsv, test.tsv or test_results.tsv."""
     head, lines = take_head(lines)
     start, delimiter = _first_row(head) or (1, "\t")
     # Above the pairs there may be a title, but a damaged row there must still be reported.
     lines = dropwhile(lambda line: line[0] < start and not _ID.match(line[1]), lines)
     rows = (row for row in cell_rows(lines, reading.delimiter or delimiter, reading) if row[1] != [])
-    for name, group in groupby(rows, key=_document):
-        members = list(islice(group, MAX_SENTENCES**2))
-        yield attempt(members[0][0], _paragraph, name, members)
+    documents = (list(islice(group, MAX_SENTENCES**2)) for _, group in groupby(rows, key=_document))
+    return to_records(((members[0][0], members) for members in documents), _paragraph)
 
 
 def _is_pair(cells: list[str]) -> bool:
@@ -60,9 +59,9 @@ def _document(row: CellRow) -> str | None:
     return cells[0].rpartition("-")[0] if len(cells) == _TRAINING_COLUMNS else cells[0]
 
 
-def _paragraph(name: str | None, members: list[CellRow]) -> Paragraph:
+def _paragraph(members: list[CellRow]) -> Paragraph:
     rows = [cells for _, cells in members if isinstance(cells, list)]
-    if name is None:
+    if (name := _document(members[0])) is None:
         fault = members[0][1]
         raise fault if isinstance(fault, InputError) else InputError("this is not a row of B-TSort's pairs")
     if len(rows[0]) == _TRAINING_COLUMNS:
@@ -84,10 +83,10 @@ def _paragraph(name: str | None, members: list[CellRow]) -> Paragraph:
     for cells, (a, b) in zip(rows, pairs, strict=True):
         spellings[a].append(cells[1])
         spellings[b].append(cells[2])
-    return Paragraph(tuple(map(fullest, spellings)), name)
+    return Paragraph(tuple(map(longest_spelling, spellings)), name)
 
 
-def fullest(spellings: Collection[str]) -> str:
-    """The authors' script cuts long pairs and decodes them again, which moves spaces and leaves markers."""
+def longest_spelling(spellings: Collection[str]) -> str:
+    """A sentence's most complete copy: B-TSort's script truncates pairs, moves spaces and adds markers."""
     bare = [text.removeprefix("[CLS]").removesuffix("[SEP]").strip() for text in spellings]
     return max(bare, key=lambda text: (len(text.replace(" ", "")), text in spellings, text))

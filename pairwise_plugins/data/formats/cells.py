@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from pairwise_plugins.data.lines import BadLine, Line, Lines
-from pairwise_plugins.data.records import LineError, Reading
+from pairwise_plugins.data.records import Reading
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES
 
@@ -36,15 +36,13 @@ def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRo
             yield line[1] + "\n"
 
     reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
-    has_warned = False
     while True:
         taken.clear()
         row: list[str] | InputError
         try:
             row = _trimmed(next(reader))
-            if delimiter == "\t" and not has_warned and any("\t" in cell for cell in row):
-                has_warned = True
-                reading.warn(f"line {taken[0][0]}: a quotation mark makes one cell of several; {_QUOTING}")
+            if delimiter == "\t" and any("\t" in cell for cell in row):
+                reading.warn(f"a quotation mark makes one cell of several; {_QUOTING}", taken[0][0])
         except StopIteration:
             return
         except csv.Error as error:
@@ -52,12 +50,12 @@ def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRo
                 # There is no telling where the next row starts.
                 cause = f"a quotation mark is not closed properly by line {taken[-1][0]}; {_QUOTING}"
                 raise reading.error(taken[0][0], cause) from None
-            row = _mended(taken[0][1], delimiter, error)
-        bad = [LineError(line.cause, number) for number, line in taken if isinstance(line, BadLine)]
+            row = _lenient_row(taken[0][1], delimiter, error)
+        bad = [line.error for _, line in taken if isinstance(line, BadLine)]
         yield (bad[0].line, bad[0]) if bad else (taken[0][0], row)
 
 
-def _mended(line: str, delimiter: str, error: csv.Error) -> list[str] | InputError:
+def _lenient_row(line: str, delimiter: str, error: csv.Error) -> list[str] | InputError:
     if "field limit" in str(error):
         return InputError(f"a cell is longer than the limit of {csv.field_size_limit():,} characters")
     try:

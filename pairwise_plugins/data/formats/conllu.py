@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from pairwise_plugins.data.lines import Line, Lines, sound
-from pairwise_plugins.data.records import LineError, Reading, Records, attempt, excerpt
+from pairwise_plugins.data.lines import Line, Lines, checked, non_blank
+from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.text.limits import MAX_SENTENCE_CHARACTERS, MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph, Word
 
@@ -17,34 +17,33 @@ _TEXT = re.compile(r"\s*#\s*text\s*=(.*)", re.IGNORECASE)
 _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 
 
-def looks_like_conllu(head: list[Line]) -> bool:
+def detect(head: list[Line], reading: Reading) -> bool:
     """Whether a file's first lines hold CoNLL-U's comments or the row of a first word."""
     return any(_COMMENT.match(line) or _FIRST_WORD.match(line) for _, line in head)
 
 
-def read_conllu(lines: Lines, reading: Reading) -> Records:
+def read(lines: Lines, reading: Reading) -> Records:
     """`# newdoc` starts a paragraph. Until there is one, `# newpar` does."""
+    return to_records(_documents(lines), lambda document: _paragraph(*document))
+
+
+def _documents(lines: Lines) -> Iterator[Row]:
     blocks: list[list[Line]] = []
     identifier, has_documents = None, False
-    for block in _blocks(lines):
+    for _, run in groupby(lines, key=lambda item: not item[1].strip()):
+        block = list(islice(non_blank(run), MAX_SENTENCE_CHARACTERS))
         starts = {found[1].lower(): found[2] for _, line in block if (found := _START.match(line))}
         has_documents = has_documents or "newdoc" in starts
         marker = "newdoc" if has_documents else "newpar"
         if marker in starts:
             if blocks:
-                yield attempt(blocks[0][0][0], _paragraph, blocks, identifier)
+                yield blocks[0][0][0], (blocks, identifier)
             blocks, identifier = [], (starts[marker] or "").strip() or None
         has_sentence = any(_TEXT.match(line) or not _is_comment(line) for _, line in block)
         if has_sentence and len(blocks) <= MAX_SENTENCES:
             blocks.append(block)
     if blocks:
-        yield attempt(blocks[0][0][0], _paragraph, blocks, identifier)
-
-
-def _blocks(lines: Lines) -> Iterator[list[Line]]:
-    for blank, group in groupby(lines, key=lambda item: not item[1].strip()):
-        if not blank:
-            yield list(islice(group, MAX_SENTENCE_CHARACTERS))
+        yield blocks[0][0][0], (blocks, identifier)
 
 
 def _is_comment(line: str) -> bool:
@@ -62,7 +61,7 @@ def _sentence(block: list[Line]) -> tuple[str, tuple[Word, ...]]:
     text, surface, covered = None, "", 0
     words: list[Word] = []
     for number, line in block:
-        if _is_comment(sound(number, line)):
+        if _is_comment(checked(line)):
             text = found[1].strip() if (found := _TEXT.match(line)) else text
             continue
         cells = [cell.strip() for cell in line.strip().split("\t")]

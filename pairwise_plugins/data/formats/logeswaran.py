@@ -4,8 +4,8 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from pairwise_plugins.data.lines import BadLine, Lines, read_lines, sound, whole_lines
-from pairwise_plugins.data.records import Reading, Records, attempt, excerpt
+from pairwise_plugins.data.lines import BadLine, Line, Lines, checked, non_blank, read_lines, whole_lines
+from pairwise_plugins.data.records import Reading, Records, excerpt, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph
@@ -24,9 +24,10 @@ def is_corpus_folder(path: Path) -> bool:
     return (path / _LISTS).is_dir() and (path / _TEXTS).is_dir()
 
 
-def is_split_list(path: Path) -> bool:
-    """Whether `path` is one of the lists in such a folder."""
-    return path.absolute().parent.name == _LISTS and is_corpus_folder(path.absolute().parent.parent)
+def detect(head: list[Line], reading: Reading) -> bool:
+    """Whether the file is one of the lists in such a folder."""
+    folder = Path(reading.name).expanduser().absolute().parent
+    return folder.name == _LISTS and is_corpus_folder(folder.parent)
 
 
 def split_list(folder: Path, split: str) -> Path:
@@ -38,19 +39,15 @@ def split_list(folder: Path, split: str) -> Path:
     raise InputError(f"{folder / _LISTS} has no list for the {split} split: {' or '.join(names)}")
 
 
-def read_split_list(lines: Lines, reading: Reading) -> Records:
+def read(lines: Lines, reading: Reading) -> Records:
     """The paragraphs that a list names."""
-    path = Path(reading.name).expanduser()
-    if not is_split_list(path):
+    if not detect([], reading):
         raise InputError(f"{reading.name} is not a list in {_LISTS}/ with a folder {_TEXTS}/ beside that")
-    texts = path.absolute().parent.parent / _TEXTS
-    for number, line in lines:
-        if line.strip():
-            yield attempt(number, _paragraph, number, line, texts, reading)
+    texts = Path(reading.name).expanduser().absolute().parent.parent / _TEXTS
+    return to_records(non_blank(lines), lambda line: _paragraph(checked(line).strip(), texts, reading))
 
 
-def _paragraph(number: int, line: str, texts: Path, reading: Reading) -> Paragraph:
-    name = sound(number, line).strip()
+def _paragraph(name: str, texts: Path, reading: Reading) -> Paragraph:
     if Path(name).name != name or len(name) > 200:
         raise InputError(f"{excerpt(name)} is not the name of a file in {_TEXTS}")
     path = next((path for path in (texts / name, texts / f"a{name}.txt") if path.is_file()), None)
@@ -58,8 +55,8 @@ def _paragraph(number: int, line: str, texts: Path, reading: Reading) -> Paragra
         raise InputError(f"{texts} has neither {name} nor a{name}.txt")
     inner = Reading(str(path), reading.encoding, quiet=reading.quiet)
     with closing(read_lines(path, inner)) as pieces:
-        found = list(islice((item for item in whole_lines(pieces) if item[1].strip()), MAX_SENTENCES + 1))
+        found = list(islice(non_blank(whole_lines(pieces)), MAX_SENTENCES + 1))
     for place, text in found:
         if isinstance(text, BadLine):
-            raise inner.error(place, text.cause)
+            raise inner.error(place, text.error)
     return Paragraph(tuple(text for _, text in found), name)

@@ -1,18 +1,16 @@
-"""Plain text: a sentence a line, running prose, or `<eos>` lines."""
+"""Plain text: a sentence a line, or running prose."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from pairwise_plugins.data.lines import Line, Lines, sound
-from pairwise_plugins.data.records import Reading, Record, Records, attempt
+from pairwise_plugins.data.lines import Line, Lines, checked, non_blank
+from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_SENTENCES, too_many_sentences
 from pairwise_plugins.text.list_markers import marker_length, without_markers
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.splitting import has_several_sentences, is_finished, is_heading, split_prose
 
-EOS = re.compile("<eos>|<EOS>")
 _MAX_WRAPPED_LINES = 20 * MAX_SENTENCES
 #: Programs wrap lines at this many characters or more, and the items of a list are mostly shorter.
 _WRAPPED = 60
@@ -24,49 +22,30 @@ _CHOICES = (
 
 def read_text(lines: Lines, reading: Reading) -> Records:
     """A sentence a line, and blank lines between paragraphs."""
-    for number, block in _blocks(lines, MAX_SENTENCES):
-        if isinstance(block, InputError):
-            yield Record(number, block)
-            continue
-        if reading.detected and len(block) == 1 and has_several_sentences(block[0][1], reading.language):
+
+    def build(block: list[str]) -> Paragraph:
+        if reading.detected and len(block) == 1 and has_several_sentences(block[0], reading.language):
             reading.warn("some paragraphs are one line of several sentences; --format prose splits them")
-        yield attempt(number, lambda block: Paragraph(tuple(sound(*line) for line in block)), block)
+        return Paragraph(tuple(map(checked, block)))
+
+    return to_records(_blocks(lines, MAX_SENTENCES), build)
 
 
 def read_prose(lines: Lines, reading: Reading) -> Records:
     """Running text, wrapped or not, and blank lines between paragraphs."""
-    for number, block in _blocks(lines, _MAX_WRAPPED_LINES):
-        yield (
-            Record(number, block)
-            if isinstance(block, InputError)
-            else attempt(number, _prose, block, reading)
-        )
+    return to_records(_blocks(lines, _MAX_WRAPPED_LINES), lambda block: _prose(block, reading))
 
 
 def read_prose_lines(lines: Lines, reading: Reading) -> Records:
     """Running text, a paragraph a line."""
-    return (attempt(number, _prose, [(number, line)], reading) for number, line in lines if line.strip())
+    return to_records(non_blank(lines), lambda line: _prose([line], reading))
 
 
-def read_eos_lines(lines: Lines, reading: Reading) -> Records:
-    """A paragraph a line, with `<eos>` between its sentences."""
-    return (attempt(number, _eos_line, number, line) for number, line in lines if line.strip())
+def _prose(block: list[str], reading: Reading) -> Paragraph:
+    return Paragraph(tuple(split_prose(list(map(checked, block)), reading.language)))
 
 
-def split_at_markers(text: str) -> tuple[str, ...]:
-    """What stands between the `<eos>` markers."""
-    return tuple(filter(None, map(str.strip, EOS.split(text))))
-
-
-def _eos_line(number: int, line: str) -> Paragraph:
-    return Paragraph(split_at_markers(sound(number, line)))
-
-
-def _prose(block: list[Line], reading: Reading) -> Paragraph:
-    return Paragraph(tuple(split_prose([sound(*line) for line in block], reading.language)))
-
-
-def _blocks(lines: Lines, most: int) -> Iterator[tuple[int, list[Line] | InputError]]:
+def _blocks(lines: Lines, most: int) -> Iterator[tuple[int, list[str] | InputError]]:
     """Each run of lines and its first number. One that is too long is refused before its end is read."""
     for blank, group in groupby(lines, key=lambda item: not item[1].strip()):
         if blank:
@@ -80,7 +59,10 @@ def _blocks(lines: Lines, most: int) -> Iterator[tuple[int, list[Line] | InputEr
                 break
         is_cut = len(block) > most or (size > MAX_LINE_BYTES and type(block[-1][1]) is str)
         fault = too_many_sentences() if len(block) > most else InputError("the paragraph is above 16 MiB")
-        yield block[0][0], InputError(f"{fault}, with blank lines between") if is_cut else block
+        yield (
+            block[0][0],
+            InputError(f"{fault}, with blank lines between") if is_cut else [s for _, s in block],
+        )
 
 
 def unmarked(head: list[Line]) -> list[Line]:
@@ -95,21 +77,21 @@ def unmarked(head: list[Line]) -> list[Line]:
     return found
 
 
-def text_format(head: list[Line], reading: Reading) -> str:
-    """Whether plain text is "text" or "prose". Where it could be either, the message names the options."""
+def detect_prose(head: list[Line], reading: Reading) -> bool:
+    """Whether plain text is running prose. Where it could be a list too, a message names the options."""
     lines = {number: line.strip() for number, line in head if type(line) is str and line.strip()}
     bare = dict(unmarked(list(lines.items())))
-    crowded = {
+    several = {
         number: split_prose([line], reading.language)
         for number, line in bare.items()
         if has_several_sentences(line, reading.language)
     }
     breaks = {number: (line, lines[number + 1]) for number, line in lines.items() if number + 1 in lines}
     if not breaks:
-        return "prose" if crowded else "text"
-    long = [number for number, sentences in crowded.items() if len(sentences) > 2]
+        return bool(several)
+    long = [number for number, sentences in several.items() if len(sentences) > 2]
     if all(number + 1 in long and is_heading(a, b, len(b)) for number, (a, b) in breaks.items()):
-        return "prose"
+        return True
     # A list item starts afresh, and so does what follows a semicolon.
     unfinished = {
         number: (a, b)
@@ -124,26 +106,30 @@ def text_format(head: list[Line], reading: Reading) -> str:
         number
         for number, (a, b) in unfinished.items()
         if len(a) > 20
-        and ((b[0].islower() and b[1:2] == b[1:2].lower()) or (is_filled and number in crowded))
+        and ((b[0].islower() and b[1:2] == b[1:2].lower()) or (is_filled and number in several))
     ]
     is_cased = any(line != line.lower() for line in lines.values())
     is_mostly_open = 2 * len(unfinished) > len(breaks)
     is_wide = any(len(lines[number]) >= _WRAPPED for number in continued)
-    if continued and crowded and (is_cased + is_filled + (is_mostly_open and (is_wide or is_filled))) > 1:
-        return "prose"
+    if continued and several and (is_cased + is_filled + (is_mostly_open and (is_wide or is_filled))) > 1:
+        return True
     if continued and is_cased and any(map(is_finished, lines.values())):
         cause = "this sentence seems to go on in the next line"
-        _doubt(continued[0], cause, reading, is_strong=is_wide and 4 * len(continued) >= len(breaks))
-    elif crowded and 2 * sum(bare[number] != line for number, line in lines.items()) <= len(lines):
+        _report_ambiguity(
+            continued[0], cause, reading, is_strong=is_wide and 4 * len(continued) >= len(breaks)
+        )
+    elif several and 2 * sum(bare[number] != line for number, line in lines.items()) <= len(lines):
         # "Wow! That was close." is one unit to most people.
-        full = [number for number, found in crowded.items() if sum(" " in one for one in found) > 1]
+        full = [number for number, found in several.items() if sum(" " in one for one in found) > 1]
         is_strong = len(full) == len(lines) or 2 * len(long) >= len(lines)
-        if is_strong or long or 2 * len(crowded) >= len(lines):
-            _doubt(min(long or crowded), "this line holds several sentences", reading, is_strong=is_strong)
-    return "text"
+        if is_strong or long or 2 * len(several) >= len(lines):
+            _report_ambiguity(
+                min(long or several), "this line holds several sentences", reading, is_strong=is_strong
+            )
+    return False
 
 
-def _doubt(number: int, cause: str, reading: Reading, *, is_strong: bool) -> None:
+def _report_ambiguity(number: int, cause: str, reading: Reading, *, is_strong: bool) -> None:
     if is_strong:
         raise reading.error(number, f"{cause}; {_CHOICES}")
-    reading.warn(f"line {number}: {cause}, but each line was kept as one unit; {_CHOICES}")
+    reading.warn(f"{cause}, but each line was kept as one unit; {_CHOICES}", number)

@@ -37,18 +37,18 @@ def looks_like_table(head: list[Line], reading: Reading) -> bool:
     return bool(_known_header(lines, _DELIMITERS, reading, strict=True) or _evident_delimiter(lines))
 
 
-def find_shape(head: list[Line], reading: Reading, default: str) -> Shape:
+def find_shape(head: list[Line], reading: Reading) -> Shape:
     """The shape of a file that is known to be a table."""
     lines = _filled(head)
     delimiter = reading.delimiter
     if len(lines) > 1 and (hint := _EXCEL_HINT.match(lines[0][1])):
         delimiter, lines = delimiter or hint[1], lines[1:]
     if reading.header is not False:
-        found = _known_header(lines, delimiter or default + _DELIMITERS, reading, strict=False)
+        found = _known_header(lines, delimiter or "," + _DELIMITERS, reading, strict=False)
         if found is not None:
             return found
     if not (delimiter := delimiter or _evident_delimiter(lines)):
-        delimiter = _steady_delimiter(lines) or _padding(lines) or default
+        delimiter = _steady_delimiter(lines) or _padding(lines) or ","
         delimiter = "\t" if _is_punctuation(delimiter, lines) else delimiter
     rows = [(number, cells) for number, line in lines if (cells := split_line(line, delimiter))]
     if not rows:

@@ -7,10 +7,10 @@ from itertools import chain, dropwhile, islice, pairwise
 from pairwise_plugins.data import columns
 from pairwise_plugins.data.formats.cells import CellRow, cell_rows
 from pairwise_plugins.data.formats.plain_text import read_text
-from pairwise_plugins.data.formats.table_shape import find_shape, odd_column
+from pairwise_plugins.data.formats.table_shape import find_shape, looks_like_table, odd_column
 from pairwise_plugins.data.layouts import from_rows, holds_a_list
-from pairwise_plugins.data.lines import BadLine, Lines, take_head
-from pairwise_plugins.data.records import Reading, Record, Records, Row, excerpt
+from pairwise_plugins.data.lines import BadLine, Line, Lines, take_head
+from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_COLUMNS
 from pairwise_plugins.text.paragraph import Paragraph
@@ -23,20 +23,21 @@ _MARKDOWN_RULE = re.compile(r"[ :|]*+-[-:| ]*+")
 _STRAY_DELIMITER = "put quotation marks around a cell that holds the delimiter"
 
 
-def read_csv(lines: Lines, reading: Reading) -> Records:
-    """A table with commas, or with whatever delimiter it shows."""
-    return _read_table(lines, reading, ",")
+def detect(head: list[Line], reading: Reading) -> bool:
+    """Whether the options, the file's suffix or its content show a table."""
+    return reading.describes_table or reading.suffix in (".csv", ".tsv") or looks_like_table(head, reading)
 
 
 def read_tsv(lines: Lines, reading: Reading) -> Records:
     """A table with tabs."""
     reading.delimiter = reading.delimiter or "\t"
-    return _read_table(lines, reading, "\t")
+    return read_csv(lines, reading)
 
 
-def _read_table(lines: Lines, reading: Reading, default: str) -> Records:
+def read_csv(lines: Lines, reading: Reading) -> Records:
+    """A table with commas, or with whatever delimiter it shows."""
     head, lines = take_head(lines)
-    shape = find_shape(head, reading, default)
+    shape = find_shape(head, reading)
     lines = dropwhile(lambda line: line[0] < shape.start, lines)
     if shape.delimiter == "|":
         lines = (line for line in lines if not _MARKDOWN_RULE.fullmatch(line[1]))
@@ -81,11 +82,11 @@ def _one_column(rows: Iterator[CellRow], reading: Reading) -> Records:
 def _with_sentences(records: Records, reading: Reading) -> Records:
     """Totals and rows that were never filled in are not paragraphs."""
     count, first = 0, 0
-    for record in records:
-        if isinstance(record.content, Paragraph) and not record.content.sentences:
-            count, first = count + 1, first or record.line
+    for line, content in records:
+        if isinstance(content, Paragraph) and not content.sentences:
+            count, first = count + 1, first or line
         else:
-            yield record
+            yield line, content
     if count:
         reading.warn(f"rows left out for having no sentence: {count}, the first on line {first}")
 
@@ -94,11 +95,8 @@ def _as_line(row: CellRow) -> tuple[int, str]:
     number, cells = row
     if isinstance(cells, list) and sum(map(bool, cells)) < 2:
         return number, "".join(cells)
-    line = BadLine("?")
-    line.cause = (
-        str(cells) if isinstance(cells, InputError) else f"the row has several cells; {_STRAY_DELIMITER}"
-    )
-    return number, line
+    cause = str(cells) if isinstance(cells, InputError) else f"the row has several cells; {_STRAY_DELIMITER}"
+    return number, BadLine("?", LineError(cause, number))
 
 
 def _named_rows(rows: Iterator[CellRow], header: list[str], reading: Reading) -> Iterator[Row]:
@@ -111,31 +109,24 @@ def _named_rows(rows: Iterator[CellRow], header: list[str], reading: Reading) ->
         names[name] = None
     keys = list(map(columns.key, header))
     known = [at for at, name in enumerate(header) if columns.is_known(name)]
-    needed, has_warned = min(known, default=0) + 1, False
+    needed = min(known, default=0) + 1
     for line, cells in rows:
         if isinstance(cells, InputError):
             yield line, cells
         elif not cells or (columns.key(cells[-1]) == keys[-1] and list(map(columns.key, cells)) == keys):
             continue  # an empty row, or the header again where two files were joined
         elif len(cells) > len(header):
-            yield (
-                line,
-                InputError(
-                    f"the row has {len(cells)} cells and the header {len(header)}; {_STRAY_DELIMITER}"
-                ),
-            )
+            cause = f"the row has {len(cells)} cells and the header {len(header)}"
+            yield line, InputError(f"{cause}; {_STRAY_DELIMITER}")
         elif len(cells) == 1 < needed and " " in cells[0]:
-            yield (
-                line,
-                InputError(f"the row has only the cell {excerpt(cells[0])}; remove any notes and totals"),
-            )
+            cause = f"the row has only the cell {excerpt(cells[0])}"
+            yield line, InputError(f"{cause}; remove any notes and totals")
         else:
             cells = cells + [""] * (len(header) - len(cells))
             for at in known:
                 cells[at] = _unless_missing(cells[at], reading)
-            if not has_warned and any(_is_cut(*two) for at, two in enumerate(pairwise(cells)) if at in known):
-                has_warned = True
-                reading.warn(f"line {line}: a sentence seems to run over two cells; {_STRAY_DELIMITER}")
+            if any(_is_cut(*two) for at, two in enumerate(pairwise(cells)) if at in known):
+                reading.warn(f"a sentence seems to run over two cells; {_STRAY_DELIMITER}", line)
             yield line, dict(zip(names, cells, strict=True))
 
 
@@ -164,11 +155,9 @@ def _without_header(rows: Iterator[CellRow], reading: Reading) -> Records:
         return
     if reading.header is None and sample:
         _check_all_are_sentences(sample, head[0][0], reading)
-    for line, cells in rows:
-        if isinstance(cells, InputError):
-            yield Record(line, cells)
-        else:
-            yield Record(line, Paragraph(tuple(cell for cell in cells if _unless_missing(cell, reading))))
+    yield from to_records(
+        rows, lambda cells: Paragraph(tuple(c for c in cells if _unless_missing(c, reading)))
+    )
 
 
 def _by_number(row: CellRow, width: int) -> Row:

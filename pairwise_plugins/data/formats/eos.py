@@ -1,0 +1,28 @@
+"""A paragraph a line, with `<eos>` between its sentences, as in BERSON's, NAON's and NSEG's files."""
+
+from pairwise_plugins.data.formats.table_shape import looks_like_table
+from pairwise_plugins.data.lines import Line, Lines, checked, non_blank
+from pairwise_plugins.data.records import Reading, Records, to_records
+from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.splitting import EOS, split_at_markers
+
+
+def detect(head: list[Line], reading: Reading) -> bool:
+    """Whether the lines have the marker. If it might mean something else, the error names the options."""
+    marked = [(number, line) for number, line in head if EOS.search(line)]
+    if marked and (
+        2 * len(marked) <= len(list(non_blank(head)))
+        or all(any("\t" in part for part in split_at_markers(line)) for _, line in marked)
+        or (marked[0] != head[0] and looks_like_table(head, reading))
+    ):
+        raise reading.error(
+            marked[0][0],
+            "cannot tell what <eos> means here; pass --format eos if each line is a paragraph and nothing "
+            "else, --format text if each is a sentence, or --columns with the column of paragraphs",
+        )
+    return bool(marked)
+
+
+def read(lines: Lines, reading: Reading) -> Records:
+    """A paragraph for each line."""
+    return to_records(non_blank(lines), lambda line: Paragraph(split_at_markers(checked(line))))
