@@ -7,21 +7,24 @@ import sqlite3
 import sys
 import warnings
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pairwise_plugins.errors import first_line
 from pairwise_plugins.text.paragraph import Word
 
 Parse = tuple[Word, ...]
-Entry = TypeVar("Entry")
+Entries = Iterator[tuple[str, Any]]
+Build = Callable[[Any], Any]
 CACHE_VARIABLE = "PAIRWISE_CACHE"
 # The version is in the name, so that releases with different formats never read each other's file.
 CACHE_FILE = "parses-v1.sqlite"
-_KEYS_A_QUERY = 500
+_SCHEMA = "CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, words BLOB NOT NULL)"
+_KEYS_PER_QUERY = 500
+_ENTRIES_PER_WRITE = 2048
 
 
 class ParsingWarning(UserWarning):
@@ -36,69 +39,69 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or usual).expanduser() / "pairwise-plugins"
 
 
+def _parse(words: Any) -> Parse:
+    return tuple(map(Word._make, words))
+
+
 class ParseCache:
-    """The parses of one parser, by text. A cache that cannot be used costs time and a warning, no more."""
+    """One parser's entries by text: its parses or, under another `kind`, something made from them.
+
+    `build` makes an entry from its JSON. A cache that cannot be used only costs time and a warning.
+    """
 
     def __init__(self, parser_fingerprint: str) -> None:
         self._parser = parser_fingerprint
         self._path = cache_folder() / CACHE_FILE
         self._usable = True
 
-    def read(self, texts: Iterable[str]) -> Iterator[tuple[str, Parse]]:
-        """Those of `texts` that are stored, each with its parse."""
-        return self.read_kind("", texts, lambda words: tuple(map(Word._make, words)))
+    def get(
+        self,
+        texts: Iterable[str],
+        make: Callable[[list[str]], Entries],
+        kind: str = "",
+        build: Build = _parse,
+    ) -> Entries:
+        """Each distinct text with its entry, in any order. `make` supplies those that are not stored yet."""
+        missing = dict.fromkeys(texts)
+        for text, entry in self.read(list(missing), kind, build):
+            del missing[text]
+            yield text, entry
+        made = make(list(missing)) if missing else iter(())
+        while batch := dict(islice(made, _ENTRIES_PER_WRITE)):
+            self.write(batch, kind)
+            yield from batch.items()
 
-    def write(self, parses: Mapping[str, Parse]) -> None:
-        """Store `parses`, in one transaction."""
-        self.write_kind("", parses)
+    def read(self, texts: Iterable[str], kind: str = "", build: Build = _parse) -> Entries:
+        """Those of `texts` that are stored, each with its entry."""
+        remaining = iter(texts)
+        while batch := {self._key(kind, text): text for text in islice(remaining, _KEYS_PER_QUERY)}:
+            query = f"SELECT key, words FROM parses WHERE key IN ({','.join('?' * len(batch))})"
+            for key, stored in self._execute(query, [list(batch)]):
+                try:
+                    entry = build(json.loads(zlib.decompress(stored)))
+                except (zlib.error, ValueError, TypeError):
+                    continue  # it fails zlib's checksum, and will be made again
+                yield batch[key], entry
 
-    def read_kind(
-        self, kind: str, texts: Iterable[str], build: Callable[[Any], Entry]
-    ) -> Iterator[tuple[str, Entry]]:
-        """Those of `texts` that have an entry of this `kind`, each with what `build` makes of its JSON."""
-        if not self._usable:
-            return
-        with self._giving_up_on_failure(), closing(self._connect()) as database:
-            remaining = iter(texts)
-            while batch := {self._key(kind, text): text for text in islice(remaining, _KEYS_A_QUERY)}:
-                query = f"SELECT key, words FROM parses WHERE key IN ({','.join('?' * len(batch))})"
-                # Fetched whole, so that no lock is held while the caller works.
-                for key, stored in database.execute(query, list(batch)).fetchall():
-                    try:
-                        entry = build(json.loads(zlib.decompress(stored)))
-                    except (zlib.error, ValueError, TypeError):
-                        continue  # it fails zlib's checksum, and will be made again
-                    yield batch[key], entry
-
-    def write_kind(self, kind: str, entries: Mapping[str, object]) -> None:
-        """Store something else that was made from each text's parse, in one transaction."""
-        if not self._usable:
-            return
-        rows = [
-            (self._key(kind, text), zlib.compress(json.dumps(entry).encode()))
-            for text, entry in entries.items()
-        ]
-        with self._giving_up_on_failure(), closing(self._connect()) as database, database:
-            database.executemany("INSERT OR REPLACE INTO parses VALUES (?, ?)", rows)
+    def write(self, entries: Mapping[str, object], kind: str = "") -> None:
+        """Store `entries`, in one transaction."""
+        packed = [zlib.compress(json.dumps(entry).encode()) for entry in entries.values()]
+        keys = [self._key(kind, text) for text in entries]
+        self._execute("INSERT OR REPLACE INTO parses VALUES (?, ?)", zip(keys, packed, strict=True))
 
     def _key(self, kind: str, text: str) -> bytes:
         return hashlib.blake2b(f"{self._parser}{kind}\0{text}".encode(), digest_size=16).digest()
 
-    def _connect(self) -> sqlite3.Connection:
-        # The parses spell out the users' text, so the folder is theirs alone.
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        database = sqlite3.connect(self._path, timeout=60)
+    def _execute(self, statement: str, parameters: Iterable[Sequence[bytes]]) -> list[Any]:
+        """Run `statement` on each of `parameters`. Rows are fetched whole, so no lock outlasts the call."""
+        if not self._usable:
+            return []
         try:
-            database.execute("CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, words BLOB NOT NULL)")
-        except sqlite3.Error:
-            database.close()
-            raise
-        return database
-
-    @contextmanager
-    def _giving_up_on_failure(self) -> Iterator[None]:
-        try:
-            yield
+            # The parses spell out the users' text, so the folder is theirs alone.
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+                database.execute(_SCHEMA)
+                return [row for values in parameters for row in database.execute(statement, values)]
         except (OSError, sqlite3.Error) as error:
             self._usable = False
             warnings.warn(
@@ -107,3 +110,4 @@ class ParseCache:
                 ParsingWarning,
                 stacklevel=1,
             )
+            return []

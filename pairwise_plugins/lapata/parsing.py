@@ -6,7 +6,6 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 
 from tqdm import tqdm
@@ -18,7 +17,6 @@ from pairwise_plugins.lapata.pipeline import DEFAULT_PARSER, Pipeline, open_pipe
 PARSER_VARIABLE = "PAIRWISE_SPACY_MODEL"
 #: The parser reads this much of a sentence; its memory grows with the length of a batch.
 MAX_CHARACTERS = 5000
-_SENTENCES_A_WRITE = 512
 
 
 class Parser:
@@ -32,22 +30,13 @@ class Parser:
 
     def parse(self, sentences: Iterable[str]) -> Iterator[tuple[str, Parse]]:
         """Each distinct sentence with its parse, in no particular order."""
-        missing = dict.fromkeys(sentences)
-        for sentence, parse in self.cache.read(list(missing)):
-            del missing[sentence]
-            yield sentence, parse
-        if not missing:
-            return
-        if self._pipeline is None:
-            self._pipeline = open_pipeline(self.folder)
-        remaining = iter(missing)
-        with tqdm(total=len(missing), desc="parsing", unit=" sentences", disable=None, delay=2) as bar:
-            while batch := list(islice(remaining, _SENTENCES_A_WRITE)):
-                texts = [sentence[:MAX_CHARACTERS] for sentence in batch]
-                parses = dict(zip(batch, self._pipeline(texts), strict=True))
-                self.cache.write(parses)
-                bar.update(len(batch))
-                yield from parses.items()
+        return self.cache.get(sentences, self._run_spacy)
+
+    def _run_spacy(self, sentences: list[str]) -> Iterator[tuple[str, Parse]]:
+        self._pipeline = self._pipeline or open_pipeline(self.folder)
+        parses = self._pipeline([sentence[:MAX_CHARACTERS] for sentence in sentences])
+        shown = tqdm(parses, total=len(sentences), desc="parsing", unit=" sentences", disable=None, delay=2)
+        return zip(sentences, shown, strict=True)
 
 
 def find_model(model: str) -> Path:

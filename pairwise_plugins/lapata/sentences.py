@@ -2,10 +2,9 @@
 
 import hashlib
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import islice
 from typing import Any, NamedTuple
 
 from pairwise_plugins.lapata.cache import Parse
@@ -15,7 +14,6 @@ from pairwise_plugins.version import __version__
 
 #: A sentence's pairs of features grow with the square of its length.
 MAX_WORDS = 1000
-_SENTENCES_A_WRITE = 8192
 
 
 class Sentence(NamedTuple):
@@ -36,17 +34,12 @@ def from_parse(parse: Parse, sets: Sequence[str], truncated: bool = False) -> Se
 
 def from_texts(texts: Iterable[str], sets: Sequence[str], parser: Parser) -> dict[str, Sentence]:
     """The same for each distinct text, from the cache or else through the parser."""
-    kind, distinct = "+".join([_rules(), *sets]), dict.fromkeys(texts)
-    found = dict(parser.cache.read_kind(kind, distinct, _build))
-    if missing := [text for text in distinct if text not in found]:
-        made = (
-            (text, from_parse(parse, sets, len(text) > MAX_CHARACTERS))
-            for text, parse in parser.parse(missing)
-        )
-        while batch := dict(islice(made, _SENTENCES_A_WRITE)):
-            parser.cache.write_kind(kind, batch)
-            found |= batch
-    return found
+
+    def make(missing: list[str]) -> Iterator[tuple[str, Sentence]]:
+        for text, parse in parser.parse(missing):
+            yield text, from_parse(parse, sets, len(text) > MAX_CHARACTERS)
+
+    return dict(parser.cache.get(texts, make, "+".join([_rules(), *sets]), _build))
 
 
 def _build(fields: Any) -> Sentence:

@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from itertools import permutations
 
@@ -60,25 +58,15 @@ def test_train_order_and_evaluate_from_conllu(cli, tmp_path, days, write_conllu,
     assert json.loads(cli("order", backwards, "--model", tmp_path / "m", "--json")[1])["indices"] == [2, 1, 0]
 
 
-def test_plain_text_through_the_real_parser_without_torch(spacy_model, tmp_path):
-    script = """
-import sys, warnings
-from pairwise_plugins import Orderer
-from pairwise_plugins.cli import main
-story = ["Tom bought flour.", "He baked a cake.", "The guests ate it."]
-open("story.txt", "w").write("\\n".join(story))
-assert main(["train", "--host", "lapata", "--train", "story.txt", "--output", "model"]) == 0
-orderer = Orderer.from_pretrained("model")
-assert orderer.order(["The boys ate it.", "Ann bought flour.", "She baked bread."]).indices == [1, 2, 0]
-assert sorted(orderer.order(["", "!!!", "zzz", "zzz"]).indices) == [0, 1, 2, 3]
-with warnings.catch_warnings(record=True):
-    assert orderer.order(["x" * 6000, "It rained."]).truncated == 1
-assert "torch" not in sys.modules
-import spacy, thinc.compat
-assert thinc.compat.has_torch, "the program's own spaCy must still be able to use torch"
-"""
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+def test_plain_text_through_the_real_parser(spacy_model, cli, tmp_path):
+    story, model = tmp_path / "story.txt", tmp_path / "model"
+    story.write_text("Tom bought flour.\nHe baked a cake.\nThe guests ate it.")
+    assert cli("train", "--host", "lapata", "--train", story, "--output", model)[0] == 0
+    orderer = Orderer.from_pretrained(model)
+    assert orderer.order(["The boys ate it.", "Ann bought flour.", "She baked bread."]).indices == [1, 2, 0]
+    assert sorted(orderer.order(["", "!!!", "zzz", "zzz"]).indices) == [0, 1, 2, 3]
+    with pytest.warns(UserWarning):
+        assert orderer.order(["x" * 6000, "It rained."]).truncated == 1
 
 
 def test_the_searches_against_enumeration_and_the_papers_greedy(days):

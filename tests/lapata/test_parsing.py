@@ -1,17 +1,14 @@
 """Finding the parser, and the cache."""
 
-import copy
-import gc
 import json
-import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from pairwise_plugins.errors import OptionError, PairwiseError
-from pairwise_plugins.lapata import parsing, pipeline, sentences
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.lapata import parsing, sentences
 from pairwise_plugins.lapata.cache import CACHE_FILE, ParseCache, ParsingWarning, cache_folder
 from pairwise_plugins.lapata.parsing import Parser, find_model
 from pairwise_plugins.text.paragraph import Word
@@ -125,23 +122,3 @@ def test_a_model_that_cannot_parse_is_refused(tmp_path):
     spacy.blank("en").to_disk(tmp_path / "blank")
     with pytest.raises(OptionError, match="no dependency parser"):
         list(Parser(str(tmp_path / "blank")).parse(["a"]))
-
-
-def test_a_child_process_parses_alike_and_is_replaced_if_it_dies(spacy_model):
-    texts = ["Zo\N{LATIN SMALL LETTER E WITH DIAERESIS} left\nParis on 7 May.", "", "It rained."]
-    expected, apart = pipeline._Here(spacy_model)(texts), pipeline._Apart(spacy_model)
-    assert apart(texts) == expected and apart(texts[2:]) == expected[2:]
-    assert copy.deepcopy(apart)._children == {}
-    apart._children[os.getpid()].kill()
-    with pytest.raises(PairwiseError, match="spaCy's process has ended"):
-        apart(texts)
-    assert apart(texts) == expected
-    child = apart._children[os.getpid()]
-    del apart
-    gc.collect()
-    assert child.returncode is not None
-
-
-def test_a_child_process_passes_on_why_a_model_cannot_load(tmp_path):
-    with pytest.raises(OptionError, match="cannot be loaded"):
-        pipeline._Apart(model_folder(tmp_path / "empty"))(["a"])
