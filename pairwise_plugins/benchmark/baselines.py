@@ -1,4 +1,4 @@
-"""The usual ways to score sentence pairs, holding the very weights of one of our pair encoders."""
+"""The usual methods to score sentence pairs, holding the very weights of one of our pair encoders."""
 
 import tempfile
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from pairwise_plugins.support.hub import split_revision
 Pair = tuple[str, str]
 
 
-class Rivals:
+class StockModel:
     """sentence-transformers' `CrossEncoder`, and the stock classifier inside it."""
 
     def __init__(self, encoder: LocalPair, device: torch.device) -> None:

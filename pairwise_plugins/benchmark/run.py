@@ -1,4 +1,4 @@
-"""Our speed against the usual ways, on the same text and weights; docs/performance.md has the method."""
+"""Our speed against the usual methods, on the same text and weights; docs/performance.md has the method."""
 
 import itertools
 import logging
@@ -6,10 +6,9 @@ import random
 import statistics
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
 from importlib.metadata import version
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +16,7 @@ from torch.nn import functional
 
 from pairwise_plugins.backbones.devices import choose_device, fast_dtype, speed_up_inference
 from pairwise_plugins.benchmark import measures
-from pairwise_plugins.benchmark.baselines import Pair, Rivals
+from pairwise_plugins.benchmark.baselines import Pair, StockModel
 from pairwise_plugins.benchmark.measures import Work
 from pairwise_plugins.benchmark.settings import CROSS_ENCODER, LIMIT, OURS, Settings
 from pairwise_plugins.data import Paragraph
@@ -42,6 +41,13 @@ _SAMPLE_WORDS = (1_000, 80_000)
 _STEP_TOKENS = (300, 16_000)
 _PADDED_TOKENS = (500, 32_000)
 _BATCH_SIZES = ((4, 8, 16, 32), (128, 512, 2048))
+
+
+class _Method(NamedTuple):
+    """Something to time, and the share of the sample that one call covers."""
+
+    work: Work
+    share: float = 1.0
 
 
 def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
@@ -122,61 +128,45 @@ class _Run:
         encoder = create_encoder(name, **options)
         if not isinstance(encoder, LocalPair) or not encoder.is_local:
             raise OptionError(f"the benchmark compares pair encoders such as albert and bert, not {name!r}")
-        rivals = Rivals(encoder, self.device)
+        stock = StockModel(encoder, self.device)
         speed_up_inference(encoder.to(self.device), self.device)
         if "training" in parts:
             logger.info("%s on %s: training", name, self.device)
-            tables.append({"part": "training", **self._training(encoder.train(), rivals)})
+            tables.append({"part": "training", **self._training(encoder.train(), stock)})
         # Weights in bfloat16 are CrossEncoder's fastest form; in training they had to stay in float32.
-        rivals.classifier.to(self.dtype).eval()
+        stock.classifier.to(self.dtype).eval()
         orderers = {"ordering": orderer} if orderer else {}
         if berson:
             orderers["berson"] = self._berson(name, options)
         if orderers or "inference" in parts:
             logger.info("%s on %s: inference", name, self.device)
-            tables = self._inference(encoder.eval(), rivals, orderers) + tables
+            tables = self._inference(encoder.eval(), stock, orderers) + tables
         return [{"encoder": name, **table} for table in tables]
 
-    def _inference(self, encoder: LocalPair, rivals: Rivals, orderers: dict[str, Orderer]) -> list[Record]:
+    def _inference(self, encoder: LocalPair, stock: StockModel, orderers: dict[str, Orderer]) -> list[Record]:
         """The tables of pair scoring and of whole models, which take turns with one CrossEncoder."""
-        batch_size = self._best_batch_size(rivals)
-        works: dict[str, Work] = {CROSS_ENCODER: partial(rivals.predict, self.pairs, batch_size)}
-        shares: dict[str, float] = {}  # of the sample, in each work
-        logits: dict[str, Tensor] = {}
-
-        def keeping(name: str, work: Callable[[], Tensor]) -> Work:
-            return lambda: logits.update({name: work()})
-
-        scoring = "inference" in self.settings.parts
-        if scoring:
-            works = {
-                OURS: keeping(OURS, partial(self._our_logits, encoder)),
-                CROSS_ENCODER: keeping(CROSS_ENCODER, partial(rivals.predict, self.pairs, batch_size)),
-            }
-            for name, length, pairs in self._padded_batches(self.pairs, rivals, _PADDED_TOKENS):
-                works[name] = partial(rivals.padded_logits, pairs, length)
-                shares[name] = len(pairs) / len(self.pairs)
-            works[LIMIT], shares[LIMIT] = self._limit(encoder, rivals, passes=1)
-        ways = list(works)
-        clocks = {
-            part: _ClockedOrderer(orderer, self.sample, self.device) for part, orderer in orderers.items()
-        }
+        batch_size = self._best_batch_size(stock)
+        ours, theirs = partial(self._our_logits, encoder), partial(stock.predict, self.pairs, batch_size)
+        methods, tables = {CROSS_ENCODER: _Method(theirs)}, []
+        if scoring := "inference" in self.settings.parts:
+            padded = self._padded(self.pairs, stock, _PADDED_TOKENS, lambda forward: forward())
+            methods = {OURS: _Method(ours), **methods, **padded, LIMIT: self._limit(encoder, stock, passes=1)}
+        clocks = {part: _ClockedOrderer(one, self.sample, self.device) for part, one in orderers.items()}
         with torch.no_grad():
-            found = self._measure(works | clocks, shares)
-        tables = []
-        if scoring:
-            difference = (logits[OURS] - logits[CROSS_ENCODER]).abs().max().item()
-            table = _table({way: found[way] for way in ways}, CROSS_ENCODER)
-            tables.append({"part": "inference", "largest_logit_difference": difference, **table})
+            found = self._measure(methods | {part: _Method(clock) for part, clock in clocks.items()})
+            if scoring:
+                difference = (ours() - theirs()).abs().max().item()
+                table = _table({name: found[name] for name in methods}, CROSS_ENCODER)
+                tables.append({"part": "inference", "largest_logit_difference": difference, **table})
         for part, clock in clocks.items():
             table = _table({OURS: found[part], CROSS_ENCODER: found[CROSS_ENCODER]}, CROSS_ENCODER)
             model = {"model": self.settings.model} if part == "ordering" else {}
             tables.append({"part": part, **model, "decoding_share": clock.decoding_share(), **table})
         return [{"cross_encoder_batch_size": batch_size, **table} for table in tables]
 
-    def _training(self, encoder: LocalPair, rivals: Rivals) -> Record:
+    def _training(self, encoder: LocalPair, stock: StockModel) -> Record:
         """Forward and backward passes over a seeded choice of the pairs, so that a step has a fixed size."""
-        count = _STEP_TOKENS[self.on_gpu] * len(self.pairs) // rivals.token_count(self.pairs)
+        count = _STEP_TOKENS[self.on_gpu] * len(self.pairs) // stock.token_count(self.pairs)
         count = min(max(count, 2), len(self.places))
         # From few paragraphs, since the encoder tokenises every sentence that it is given.
         places = sorted(random.Random(0).sample(self.places[: 4 * count], count))
@@ -188,69 +178,67 @@ class _Run:
         selected = selected.to(self.device)
 
         def step(model: nn.Module, forward: Callable[[], Tensor]) -> None:
-            with self._autocast():
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
                 logits = forward().float()
             loss: Any = functional.binary_cross_entropy_with_logits(logits, torch.ones_like(logits))
             loss.backward()
             model.zero_grad()
 
-        stock, longest = rivals.classifier.train(), "padded to the longest"
-        works: dict[str, Work] = {
-            OURS: partial(
-                step, encoder, lambda: encoder.selected_logits(paragraphs, selected).logits[selected]
-            ),
-            longest: partial(step, stock, partial(rivals.padded_logits, pairs, None)),
+        ours = partial(step, encoder, lambda: encoder.selected_logits(paragraphs, selected).logits[selected])
+        stock_step, longest = partial(step, stock.classifier.train()), "padded to the longest"
+        share = stock.token_count(pairs) / stock.token_count(self.pairs)
+        methods = {
+            OURS: _Method(ours, share),
+            longest: _Method(partial(stock_step, partial(stock.padded_logits, pairs, None)), share),
+            **self._padded(pairs, stock, _STEP_TOKENS, stock_step),
+            # The backward pass has two products for each one forward.
+            LIMIT: self._limit(encoder, stock, passes=3),
         }
-        shares = dict.fromkeys(works, rivals.token_count(pairs) / rivals.token_count(self.pairs))
-        for name, length, batch in self._padded_batches(pairs, rivals, _STEP_TOKENS):
-            works[name] = partial(step, stock, partial(rivals.padded_logits, batch, length))
-            shares[name] = len(batch) / len(self.pairs)
-        # The backward pass has two products for each one forward.
-        works[LIMIT], shares[LIMIT] = self._limit(encoder, rivals, passes=3)
-        return {"pairs_in_a_step": len(pairs), **_table(self._measure(works, shares), longest)}
+        return {"pairs_in_a_step": len(pairs), **_table(self._measure(methods), longest)}
 
     def _texts(self, places: Sequence[tuple[int, ...]]) -> list[Pair]:
         return [(self.sample[at].sentences[i], self.sample[at].sentences[j]) for at, i, j in places]
-
-    def _autocast(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
     def _our_logits(self, encoder: LocalPair) -> Tensor:
         batches = prediction_batches(self.sample, len(self.sample))
         encodings = (encoder([paragraph.sentences for paragraph in batch]) for batch in batches)
         return torch.cat([encoding.logits[encoding.pair_mask] for encoding in encodings]).cpu()
 
-    def _best_batch_size(self, rivals: Rivals) -> int:
+    def _best_batch_size(self, stock: StockModel) -> int:
         """The fastest on the sample itself. A GPU runs each twice, as it is slow on shapes that are new."""
-        rivals.predict(self.pairs[:2], 2)
+        stock.predict(self.pairs[:2], 2)
 
         def time_of(size: int) -> float:
-            work = partial(rivals.predict, self.pairs, size)
+            work = partial(stock.predict, self.pairs, size)
             return min(measures.seconds(work, self.device) for _ in range(1 + self.on_gpu))
 
         sizes = self.settings.batch_sizes or _BATCH_SIZES[self.on_gpu]
         return sizes[0] if len(sizes) == 1 else min(sizes, key=time_of)
 
-    def _padded_batches(
-        self, pairs: list[Pair], rivals: Rivals, tokens: tuple[int, int]
-    ) -> Iterator[tuple[str, int, list[Pair]]]:
+    def _padded(
+        self, pairs: list[Pair], stock: StockModel, tokens: tuple[int, int], run: Callable[[Any], object]
+    ) -> dict[str, _Method]:
         """One batch of each length is enough: a padded pair costs the same whatever it says."""
-        for length in _PADDED_LENGTHS:
-            if length <= rivals.max_length:
-                yield f"padded to {length}", length, pairs[: max(tokens[self.on_gpu] // length, 2)]
+        methods = {}
+        for length in (length for length in _PADDED_LENGTHS if length <= stock.max_length):
+            batch = pairs[: max(tokens[self.on_gpu] // length, 2)]
+            work = partial(run, partial(stock.padded_logits, batch, length))
+            methods[f"padded to {length}"] = _Method(work, len(batch) / len(self.pairs))
+        return methods
 
-    def _limit(self, encoder: LocalPair, rivals: Rivals, *, passes: int) -> tuple[Work, float]:
-        """Plain products, and what share they are of those that the sample's real tokens need."""
+    def _limit(self, encoder: LocalPair, stock: StockModel, *, passes: int) -> _Method:
+        """Plain products, as a share of those that the sample's real tokens need."""
         config = encoder.backbone.model.config
         work, operations = measures.matrix_products(config, self.device, self.dtype)
-        needed = passes * rivals.token_count(self.pairs) * measures.operations_per_token(config)
-        return work, operations / needed
+        needed = passes * stock.token_count(self.pairs) * measures.operations_per_token(config)
+        return _Method(work, operations / needed)
 
-    def _measure(self, works: dict[str, Work], shares: dict[str, float]) -> dict[str, Record]:
+    def _measure(self, methods: dict[str, _Method]) -> dict[str, Record]:
+        works = {name: method.work for name, method in methods.items()}
         found = measures.measure(works, self.device, self.settings.repeats)
         for name, row in found.items():
-            row["share_of_sample"] = shares.get(name, 1.0)
-            row["paragraphs_per_second"] = len(self.sample) * row["share_of_sample"] / row["median"]
+            row["share_of_sample"] = methods[name].share
+            row["paragraphs_per_second"] = len(self.sample) * methods[name].share / row["median"]
         if LIMIT in found:
             found[LIMIT]["peak_bytes"] = None
         return found
@@ -293,5 +281,5 @@ class _ClockedOrderer:
 
 def _table(found: dict[str, Record], baseline: str) -> Record:
     rate = found[baseline]["paragraphs_per_second"]
-    rows = [{"way": way, "ratio": row["paragraphs_per_second"] / rate, **row} for way, row in found.items()]
+    rows = [{"way": key, "ratio": row["paragraphs_per_second"] / rate, **row} for key, row in found.items()]
     return {"baseline": baseline, "rows": rows}

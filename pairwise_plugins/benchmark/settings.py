@@ -48,9 +48,9 @@ def _caption(table: dict[str, Any]) -> str:
     encoder = table["encoder"]
     if table["part"] == "training":
         return f"A training step of {encoder}, on {table['pairs_in_a_step']} pairs:"
-    rival = f"CrossEncoder in batches of {table['cross_encoder_batch_size']}"
+    other = f"CrossEncoder in batches of {table['cross_encoder_batch_size']}"
     if table["part"] == "inference":
         difference = table["largest_logit_difference"]
-        return f"Scoring all pairs with {encoder}; {rival}; logits differ by at most {difference:.1e}:"
+        return f"Scoring all pairs with {encoder}; {other}; logits differ by at most {difference:.1e}:"
     model = "BERSON's beam 16" if table["part"] == "berson" else table["model"] or "the default model"
-    return f"Ordering with {model} (decoding: {table['decoding_share']:.1%} of the time); {encoder} {rival}:"
+    return f"Ordering with {model} (decoding: {table['decoding_share']:.1%} of the time); {encoder} {other}:"

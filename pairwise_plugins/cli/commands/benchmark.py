@@ -34,7 +34,7 @@ def add_parser(commands: shared.Commands) -> None:
         metavar="N",
         help="for CrossEncoder, which gets its fastest (default: to suit the device)",
     )
-    add("--repeats", type=shared.positive, metavar="N", help="timed runs of each way (default: 5)")
+    add("--repeats", type=shared.positive, metavar="N", help="timed runs of each method (default: 5)")
     add("--json", action="store_true", help="print one JSON object, with every run's time")
     shared.add_format_argument(parser)
     parser.set_defaults(run=run)
