@@ -25,7 +25,7 @@ class Anova:
 
 @dataclass(frozen=True)
 class Contrast:
-    """The mean of `one` less that of `other`, its studentised range `q`, and a `p` adjusted for all pairs."""
+    """`one`'s mean minus `other`'s, its studentised range `q`, and a `p` adjusted for all pairs."""
 
     one: str
     other: str
@@ -38,6 +38,9 @@ def repeated_measures_anova(scores: Mapping[str, Sequence[float]]) -> Anova:
     """Whether conditions differ. Each has one score a text, for the same texts in the same order.
 
     Differences between texts are taken out of the error. There is no correction for sphericity.
+
+    Raises:
+        InputError: There are fewer than two conditions or texts, or a score is missing or not finite.
     """
     from scipy import stats
 

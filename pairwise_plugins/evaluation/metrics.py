@@ -1,13 +1,13 @@
-"""The papers' metrics for one paragraph.
+"""The metrics of one paragraph, and the table that everything else reads them from.
 
-`predicted` and `gold` are orders of the same items, and equal items are interchangeable. `places` is a
-predicted order written as gold positions: `places[k]` is where the k-th predicted sentence belongs, so
-[0, 1, 2] is perfect.
+`predicted` and `gold` are orders of the same items, and equal items are interchangeable.
 """
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,22 +42,22 @@ def common_subsequence(predicted: Sequence[Hashable], gold: Sequence[Hashable]) 
     return len(ends) / len(gold)
 
 
-def kendall_tau(places: Sequence[int]) -> float:
+def kendall_tau(predicted: Sequence[Hashable], gold: Sequence[Hashable]) -> float:
     """1 - 2 inversions / (N(N-1)/2), from -1 to 1."""
-    count = len(places)
+    places, count = gold_places(predicted, gold), len(gold)
     if count < 2:
         return 1.0
     inversions = int(np.triu(np.greater.outer(places, places)).sum())
     return 1 - 4 * inversions / (count * (count - 1))
 
 
-def perfect_match(places: Sequence[int]) -> float:
+def exact_match(predicted: Sequence[Hashable], gold: Sequence[Hashable]) -> float:
     """1 if the whole order is right, else 0."""
-    return float(list(places) == list(range(len(places))))
+    return float(list(predicted) == list(gold))
 
 
 def pair_accuracy(probabilities: NDArray[np.float64], gold: Sequence[Hashable]) -> float:
-    """The share of the N(N-1) ordered pairs that are classified rightly.
+    """The share of the N(N-1) ordered pairs that are classified correctly.
 
     `probabilities` [N,N] is P(i precedes j) for the sentences `gold`, which are in their true order. Copies
     of a sentence take their places in the order that the model prefers, and a pair of copies is always right.
@@ -84,3 +84,69 @@ def _places_last_first(gold: Sequence[Hashable]) -> dict[Hashable, list[int]]:
     for place in reversed(range(len(gold))):
         places[gold[place]].append(place)
     return places
+
+
+@dataclass(frozen=True)
+class Metric:
+    """How a metric is computed, averaged and shown.
+
+    Attributes:
+        name: Its key in reports.
+        label: Its heading in tables.
+        meaning: A line that explains it on a page.
+        of_order: Its value for a predicted and a gold order; None if it needs more than those.
+        weight: What a paragraph of N sentences counts in the average. At 0 it is left out.
+        unit: "%" for a share, which is shown as a percentage; "" for a value that is shown as it is.
+        direction: 1 if higher is better, -1 if lower is.
+        main: Whether training logs it and experiments can tabulate it. Such a metric has weight 1.
+        optional: Whether paragraphs that lack it are left out. Otherwise the average is then None.
+    """
+
+    name: str
+    label: str
+    meaning: str
+    of_order: Callable[[Sequence[Hashable], Sequence[Hashable]], float] | None = None
+    weight: Callable[[int], int] = lambda count: 1
+    unit: str = "%"
+    direction: int = 1
+    main: bool = False
+    optional: bool = False
+
+    @property
+    def scale(self) -> int:
+        """What a value is multiplied by, to be shown."""
+        return 100 if self.unit else 1
+
+    def format(self, value: float) -> str:
+        """`value` as the papers print it, without its unit."""
+        return f"{self.scale * value:.{2 if self.unit else 3}f}"
+
+    def format_interval(self, bounds: Iterable[float] | None) -> str:
+        """An interval, if there is one, such as "0.410 to 0.480"."""
+        return " to ".join(map(self.format, bounds or ()))
+
+
+# Manku and Paul's: means over paragraphs, where one sentence alone is perfect.
+_main = partial(Metric, main=True)
+# B-TSort's: shares of all sentences, or all pairs, in the paragraphs of two sentences or more.
+_micro = partial(Metric, weight=lambda count: count if count > 1 else 0)
+_of_pairs = partial(Metric, weight=lambda count: count * (count - 1) // 2)
+# Lapata's: means over the paragraphs that have one reference order or more, and two or more.
+_of_references = partial(Metric, unit="", optional=True)
+_TABLE = [
+    _main("accuracy", "Acc", "Sentences in their true place, as a mean over paragraphs", accuracy),
+    _main("tau", "tau", "Kendall's tau: 1 is the true order, 0 chance, -1 the reverse", kendall_tau, unit=""),
+    _main("pmr", "PMR", "Paragraphs that are an exact match", exact_match),
+    _main("pair_accuracy", "P-Acc", "Pairs that the model classifies correctly, before any search"),
+    _micro("sentence_accuracy", "Acc (micro)", "Sentences in their true place, as a share of all", accuracy),
+    _of_pairs("rouge_s", "Rouge-S", "Pairs that the decoder's graph keeps in their true order"),
+    _micro("lcs", "LCS", "Sentences in the longest subsequence that is in order", common_subsequence),
+    _micro("window_1", "window 1", "Sentences within one place of their own", partial(accuracy, window=1)),
+    _micro("window_2", "window 2", "Sentences within two places", partial(accuracy, window=2)),
+    _micro("window_3", "window 3", "Sentences within three places", partial(accuracy, window=3)),
+    _of_references("reference_tau", "ref. tau", "Mean tau with the reference orders, where there are any"),
+    _of_references("reference_agreement", "agreement", "Mean tau of the reference orders with each other"),
+]
+#: Every metric by name, in the order of reports.
+METRICS = {metric.name: metric for metric in _TABLE}
+MAIN_METRICS = tuple(metric.name for metric in _TABLE if metric.main)

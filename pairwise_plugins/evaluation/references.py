@@ -8,16 +8,13 @@ from statistics import fmean
 from typing import Any
 
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.evaluation.metrics import gold_places, kendall_tau
+from pairwise_plugins.evaluation.metrics import kendall_tau
 from pairwise_plugins.text.paragraph import Paragraph
-
-#: Means over the paragraphs that have one reference order or more, and two or more.
-REFERENCE_METRICS = ("reference_tau", "reference_agreement")
 
 
 def reference_orders(paragraph: Paragraph) -> list[list[int]]:
     """The orders in a record's "references" field, each a permutation of its sentences' indices."""
-    references = _plain(paragraph.annotations.get("references"))
+    references = as_plain(paragraph.annotations.get("references"))
     if references is None:
         return []
     name = f"starting {' '.join(paragraph.sentences)[:40]!r}" if paragraph.id is None else repr(paragraph.id)
@@ -40,11 +37,9 @@ def score_references(predicted: Sequence[str], paragraph: Paragraph) -> dict[str
     texts = [[paragraph.sentences[index] for index in order] for order in reference_orders(paragraph)]
     values = {}
     if texts:
-        values["reference_tau"] = fmean(kendall_tau(gold_places(predicted, text)) for text in texts)
+        values["reference_tau"] = fmean(kendall_tau(predicted, text) for text in texts)
     if len(texts) > 1:
-        values["reference_agreement"] = fmean(
-            kendall_tau(gold_places(one, other)) for one, other in combinations(texts, 2)
-        )
+        values["reference_agreement"] = fmean(kendall_tau(*pair) for pair in combinations(texts, 2))
     return values
 
 
@@ -54,7 +49,7 @@ def reference_settings(paragraphs: Iterable[Paragraph]) -> dict[str, str]:
     return {"references": hashlib.sha256(json.dumps(orders).encode()).hexdigest()[:12]} if any(orders) else {}
 
 
-def _plain(value: Any) -> Any:
+def as_plain(value: Any) -> Any:
     """Arrays, tuples and NumPy's numbers as JSON would give them."""
     value = value.tolist() if hasattr(value, "tolist") else value
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+    return [as_plain(item) for item in value] if isinstance(value, list | tuple) else value

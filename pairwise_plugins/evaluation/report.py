@@ -14,22 +14,17 @@ from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import metrics
 from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals
-from pairwise_plugins.evaluation.references import REFERENCE_METRICS, reference_settings, score_references
+from pairwise_plugins.evaluation.metrics import METRICS
+from pairwise_plugins.evaluation.references import as_plain, reference_settings, score_references
 from pairwise_plugins.orderer import Orderer, Ordering, check_decodable, ordering_record
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.text.presentation import present
 from pairwise_plugins.version import __version__
 
-#: Manku and Paul's metrics: means over paragraphs, where one sentence alone is perfect.
-METRICS = ("accuracy", "tau", "pmr", "pair_accuracy")
-_WINDOWS = {"window_1": 1, "window_2": 2, "window_3": 3}
-#: B-TSort's metrics: shares of all sentences, or all pairs, in the paragraphs of two sentences or more.
-MICRO_METRICS = ("sentence_accuracy", "rouge_s", "lcs", *_WINDOWS)
-
 
 @dataclass(frozen=True)
 class ParagraphScore:
-    """One paragraph's metrics by name, less any that cannot be had."""
+    """One paragraph's metrics by name, without those that do not apply."""
 
     values: dict[str, float]
     sentence_count: int
@@ -37,29 +32,16 @@ class ParagraphScore:
 
     def weight(self, metric: str) -> int:
         """How much this paragraph counts in the average of `metric`."""
-        count = self.sentence_count
-        if metric in METRICS:
-            return 1
-        if metric in REFERENCE_METRICS:
-            return int(metric in self.values)
-        if count < 2:
+        if METRICS[metric].optional and metric not in self.values:
             return 0
-        return count * (count - 1) // 2 if metric == "rouge_s" else count
+        return METRICS[metric].weight(self.sentence_count)
 
 
 def score_order(predicted: Sequence[Hashable], gold: Sequence[Hashable]) -> dict[str, float]:
     """The metrics that need only the two orders."""
-    places = metrics.gold_places(predicted, gold)
-    values = {
-        "accuracy": metrics.accuracy(predicted, gold),
-        "tau": metrics.kendall_tau(places),
-        "pmr": metrics.perfect_match(places),
-    }
-    if len(gold) > 1:
-        values["sentence_accuracy"] = values["accuracy"]
-        values["lcs"] = metrics.common_subsequence(predicted, gold)
-        values |= {name: metrics.accuracy(predicted, gold, window) for name, window in _WINDOWS.items()}
-    return values
+    metrics.gold_places(predicted, gold)  # refuses other items, before any metric divides by their number
+    counted = (metric for metric in METRICS.values() if metric.weight(len(gold)))
+    return {metric.name: metric.of_order(predicted, gold) for metric in counted if metric.of_order}
 
 
 def score_pairs(
@@ -96,7 +78,7 @@ def summarize(
     """
     if not scores:
         raise InputError("there is nothing to evaluate: no paragraph has a sentence")
-    missing = dict.fromkeys((*METRICS, *MICRO_METRICS, *REFERENCE_METRICS))
+    missing = dict.fromkeys(METRICS)
     available = [name for name in missing if _is_available(name, scores)]
     table = np.array([[score.values.get(name, 0) for name in available] for score in scores], dtype=float)
     weights = np.array([[score.weight(name) for name in available] for score in scores], dtype=float)
@@ -150,8 +132,17 @@ def evaluate(
 ) -> dict[str, Any]:
     """Order paragraphs that are given in their true order, and report how well that went.
 
-    Empty paragraphs are left out and counted. `on_prediction` gets a record for each of the others.
-    A record's "constraints" are ignored.
+    Args:
+        orderer: The model and its decoder.
+        paragraphs: Lists of sentences, or records. Empty ones are left out and counted, and a record's
+            "constraints" are ignored.
+        on_prediction: Called with each paragraph's record: its order and its `metrics`.
+
+    Returns:
+        Each metric by name, with their `intervals`, the counts of paragraphs and a `signature`.
+
+    Raises:
+        InputError: There is no sentence to evaluate, or a paragraph cannot be ordered.
     """
     given = [unconstrained(as_paragraph(paragraph)) for paragraph in paragraphs]
     kept = [paragraph for paragraph in given if len(paragraph)]
@@ -172,7 +163,19 @@ def evaluate(
 def evaluate_orders(
     predictions: Iterable[Sequence[Hashable]], references: Iterable[Sequence[Hashable]]
 ) -> dict[str, Any]:
-    """The same report for orders from anywhere, each a list of indices or of sentences."""
+    """The report of `evaluate` for orders from anywhere.
+
+    Args:
+        predictions: One order a paragraph, first to last, as indices or as sentences.
+        references: The true orders of the same items.
+
+    Raises:
+        InputError: A prediction does not hold exactly the items of its reference.
+
+    Example:
+        >>> evaluate_orders([[1, 0, 2, 3]], [[0, 1, 2, 3]])["accuracy"]
+        0.5
+    """
     predicted, gold = paired_orders(predictions, references)
     scores = []
     for index, (order, reference) in enumerate(zip(predicted, gold, strict=True)):
@@ -189,24 +192,22 @@ def paired_orders(
     predictions: object, references: object
 ) -> tuple[list[list[Hashable]], list[list[Hashable]]]:
     """Lists, arrays or tensors of orders as plain lists, if there are as many of one as of the other."""
-    predicted, gold = (
-        [[_as_item(item) for item in _as_list(order)] for order in _as_list(orders)]
-        for orders in (predictions, references)
-    )
+    predicted, gold = ([*map(_as_order, _as_list(orders))] for orders in (predictions, references))
     if len(predicted) != len(gold):
         raise InputError(f"got {len(predicted)} predictions for {len(gold)} references")
     return predicted, gold
 
 
 def _as_list(values: Any) -> list[Any]:
-    values = values.tolist() if hasattr(values, "tolist") else values
-    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
+    if isinstance(values := as_plain(values), str | bytes | Mapping | Set) or not isinstance(
+        values, Iterable
+    ):
         raise InputError("expected a list of orders, each a list of indices or of sentences")
-    return list(values)
+    return [*map(as_plain, values)]
 
 
-def _as_item(item: Any) -> Hashable:
-    item = item.tolist() if hasattr(item, "tolist") else item
-    if not isinstance(item, int | float | str):
-        raise InputError(f"an order must hold indices or sentences, not values of type {type(item).__name__}")
-    return item
+def _as_order(values: Any) -> list[Hashable]:
+    order = _as_list(values)
+    if others := [type(item).__name__ for item in order if not isinstance(item, int | float | str)]:
+        raise InputError(f"an order must hold indices or sentences, not values of type {others[0]}")
+    return order

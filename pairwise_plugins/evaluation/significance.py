@@ -1,6 +1,7 @@
 """The paired bootstrap: whether two systems differ on the same paragraphs."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,13 +12,14 @@ from numpy.typing import ArrayLike
 from pairwise_plugins.answers.results import RECORD_FORMAT_VERSION
 from pairwise_plugins.data.readers import read_paragraphs
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.evaluation.intervals import CONFIDENCE
-from pairwise_plugins.evaluation.report import METRICS, MICRO_METRICS, ParagraphScore
+from pairwise_plugins.evaluation.intervals import interval, resample
+from pairwise_plugins.evaluation.metrics import METRICS
+from pairwise_plugins.evaluation.report import ParagraphScore
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.text.paragraph import Paragraph
 
 PAIRED_RESAMPLES = 10_000
-_DRAWS_AT_ONCE = 1_000_000
+_COMPARED = [name for name, metric in METRICS.items() if not metric.optional]
 
 
 @dataclass(frozen=True)
@@ -35,37 +37,30 @@ def paired_bootstrap(differences: ArrayLike, weights: ArrayLike | None = None) -
     values = np.asarray(differences, dtype=float)
     shares = np.ones_like(values) if weights is None else np.asarray(weights, dtype=float)
     values, shares = values[shares > 0], shares[shares > 0]
-    count = len(values)
-    if count < 2 or not np.isfinite(values).all():
+    if len(values) < 2 or not np.isfinite(values).all():
         raise InputError("a paired test needs finite scores for two paragraphs or more")
-    rng, totals = np.random.default_rng(0), values * shares
-    batch, is_plain = max(1, _DRAWS_AT_ONCE // count), bool((shares == 1).all())
-    estimates = []
-    for done in range(0, PAIRED_RESAMPLES, batch):
-        draws = rng.integers(count, size=(min(batch, PAIRED_RESAMPLES - done), count))
-        estimates.append(totals[draws].sum(1) / (count if is_plain else shares[draws].sum(1)))
+    totals = values * shares
     # Gains and losses that cancel must come to zero, not to a rounding error with a sign.
-    means = np.concatenate(estimates).round(12)
-    tail = (1 - CONFIDENCE) / 2
-    low, high = np.quantile(means, [tail, 1 - tail]).tolist()
+    means = resample(totals[:, None], shares[:, None], PAIRED_RESAMPLES)[0].round(12)
+    low, high = interval(means).tolist()
     rarer = int(min((means <= 0).sum(), (means >= 0).sum()))
     p = min(1.0, 2 * (rarer + 1) / (PAIRED_RESAMPLES + 1))
     return Difference(round(float(totals.sum() / shares.sum()), 12) + 0.0, low + 0.0, high + 0.0, p)
 
 
 def compare_predictions(first: StrPath, second: StrPath) -> dict[str, Any]:
-    """Each metric in two files of `pairwise evaluate --predictions`, and the first's less the second's."""
+    """Each metric in two files of `pairwise evaluate --predictions`, and the first minus the second."""
     ones, others = _read_predictions(first), _read_predictions(second)
-    if strays := [*sorted(ones.keys() - others.keys()), *sorted(others.keys() - ones.keys())]:
-        holder, lacker = (first, second) if strays[0] in ones else (second, first)
+    if unpaired := [*sorted(ones.keys() - others.keys()), *sorted(others.keys() - ones.keys())]:
+        has, lacks = (first, second) if unpaired[0] in ones else (second, first)
         raise InputError(
-            f"{lacker} lacks the paragraph with id {json.loads(strays[0][0])[0]!r} in {holder}, or has other "
+            f"{lacks} lacks the paragraph with id {json.loads(unpaired[0][0])[0]!r} in {has}, or has other "
             "sentences for it; a paired test needs the same paragraphs in both files"
         )
     # Sorted, so that the order of the lines has no effect on the draws.
     keys = sorted(ones)
     systems = [[scores[key] for key in keys] for scores in (ones, others)]
-    metrics = {name: _compare(name, *systems) for name in (*METRICS, *MICRO_METRICS)}
+    metrics = {name: _compare(name, *systems) for name in _COMPARED}
     if not any(metrics.values()):
         raise InputError(f"{first} and {second} share no metric over two paragraphs or more")
     return {"paragraphs": len(keys), "resamples": PAIRED_RESAMPLES, **metrics}
@@ -87,10 +82,10 @@ def _compare(
 def _read_predictions(source: StrPath) -> dict[tuple[str, int], ParagraphScore]:
     """Scores by the paragraph's id and sentences, and which copy of that paragraph it is."""
     scores: dict[tuple[str, int], ParagraphScore] = {}
-    copies: dict[str, int] = {}
+    copies: Counter[str] = Counter()
     for number, paragraph in enumerate(read_paragraphs(source, "jsonl"), 1):
         identity = json.dumps([paragraph.id, sorted(paragraph.sentences)])
-        copies[identity] = copies.get(identity, 0) + 1
+        copies[identity] += 1
         scores[identity, copies[identity]] = _score(paragraph, f"{source}, record {number}")
     return scores
 
@@ -102,6 +97,6 @@ def _score(record: Paragraph, where: str) -> ParagraphScore:
     if not isinstance(values, dict):
         raise InputError(f"{where} has no metrics; write the file with pairwise evaluate --predictions")
     for name, value in values.items():
-        if name in (*METRICS, *MICRO_METRICS) and (type(value) not in (int, float) or not -1 <= value <= 1):
+        if name in _COMPARED and (type(value) not in (int, float) or not -1 <= value <= 1):
             raise InputError(f"{where}: {name} must be a number from -1 to 1, not {value!r}")
     return ParagraphScore(values, len(record))

@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("pairwise_plugins.testing.contract")
 
+from pairwise_plugins.backbones.tiny import tiny_backbone  # noqa: E402
 from pairwise_plugins.testing.contract import EncoderContract  # noqa: E402
-from pairwise_plugins.testing.tiny import tiny_backbone  # noqa: E402
 
 __all__ = ["EncoderContract", "tiny_backbone"]

@@ -8,12 +8,12 @@ import pytest
 import torch
 from torch import Tensor
 
+from pairwise_plugins.backbones.tiny import tiny_backbone
 from pairwise_plugins.checkpoints.format import open_checkpoint
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.hosts import NeuralHost
 from pairwise_plugins.registry import create_host
-from pairwise_plugins.testing.tiny import tiny_backbone
 
 SHORT = ["Ana woke.", "She ran to the bus.", "It left."]
 LONG = [

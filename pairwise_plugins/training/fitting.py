@@ -13,7 +13,8 @@ from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.records import ReadingOptions
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import OptionError, TruncationWarning
-from pairwise_plugins.evaluation.report import METRICS, evaluate
+from pairwise_plugins.evaluation.metrics import MAIN_METRICS
+from pairwise_plugins.evaluation.report import evaluate
 from pairwise_plugins.host import Host
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.training.config import TrainingConfig
@@ -90,7 +91,7 @@ def fit_and_save(
             "notes": config.notes,
             "train": training.corpora,
             "validation": validation.corpora,
-            "validation_scores": report and {name: report[name] for name in (*METRICS, "signature")},
+            "validation_scores": report and {name: report[name] for name in (*MAIN_METRICS, "signature")},
         }
     ]
     prepare_run_folder(config)

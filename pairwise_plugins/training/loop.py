@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 from pairwise_plugins.data.batches import TrainingExample, plan_epoch, training_example
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import TrainingError
-from pairwise_plugins.evaluation.report import METRICS
+from pairwise_plugins.evaluation.metrics import MAIN_METRICS
 from pairwise_plugins.hosts.neural import evaluating
 from pairwise_plugins.orderer import Orderer, truncation_message
 from pairwise_plugins.training.config import TrainingConfig
@@ -237,7 +237,7 @@ class Trainer:
             },
             "step": self.progress.step,
             "truncated_sentences": self.progress.truncated_sentences,
-            "validation_scores": report and {name: report[name] for name in (*METRICS, "signature")},
+            "validation_scores": report and {name: report[name] for name in (*MAIN_METRICS, "signature")},
         }
         self.host.history = [*self._earlier_history, run]
         self.host.save(folder, light=self.config.light)
@@ -258,12 +258,15 @@ class Trainer:
 
     def _log_validation(self, report: dict[str, Any]) -> None:
         if self.accelerator.is_main_process:
-            scores = ", ".join(f"{name} {report[name]:.4f}" for name in METRICS if report[name] is not None)
+            scores = ", ".join(
+                f"{name} {report[name]:.4f}" for name in MAIN_METRICS if report[name] is not None
+            )
             logger.info("step %d: validation %s", self.progress.step, scores)
             if report["truncated_sentences"]:
                 logger.warning("in validation, %s", truncation_message(report["truncated_sentences"]))
         self._record(
-            "validation", {name: report[name] for name in (*METRICS, "paragraphs", "truncated_sentences")}
+            "validation",
+            {name: report[name] for name in (*MAIN_METRICS, "paragraphs", "truncated_sentences")},
         )
 
     def _record(self, event: str, values: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.version import __version__
 from pairwise_plugins.views import wording
 from pairwise_plugins.views.terminal import escape
@@ -12,12 +13,12 @@ _UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u206
 
 
 def render_page(template: str, **values: Any) -> str:
-    """A self-contained page. Besides `values`, a template can use `wording` and `version`."""
+    """A self-contained page. Besides `values`, a template can use `metrics`, `wording` and `version`."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     loader = PackageLoader("pairwise_plugins.views")
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.globals.update(wording=wording, version=__version__)
+    templates.globals.update(metrics=METRICS, wording=wording, version=__version__)
     return _UNSHOWABLE.sub(escape, templates.get_template(template).render(values)) + "\n"

@@ -1,35 +1,7 @@
 """Words and figures that the pages and the terminal share."""
 
-from collections.abc import Iterable
-
-METRIC_LABELS = {
-    "accuracy": "Acc",
-    "tau": "tau",
-    "pmr": "PMR",
-    "pair_accuracy": "P-Acc",
-    "sentence_accuracy": "Acc (micro)",
-    "rouge_s": "Rouge-S",
-    "lcs": "LCS",
-    "window_1": "window 1",
-    "window_2": "window 2",
-    "window_3": "window 3",
-    "reference_tau": "ref. tau",
-    "reference_agreement": "agreement",
-}
-#: These run from -1 to 1; the rest are shares.
-TAUS = ("tau", "reference_tau", "reference_agreement")
 # With one possible order, the probability is 1 but for rounding.
 _CERTAIN = 1 - 1e-12
-
-
-def metric_figure(name: str, value: float) -> str:
-    """A score in the papers' units: tau as it is, the rest as percentages."""
-    return f"{value:.3f}" if name in TAUS else f"{100 * value:.2f}"
-
-
-def interval(name: str, bounds: Iterable[float] | None) -> str:
-    """A score's confidence interval, if it has one, such as "0.410 to 0.480"."""
-    return " to ".join(metric_figure(name, bound) for bound in bounds or ())
 
 
 def percent(probability: float) -> str:

@@ -79,23 +79,17 @@ def test_rouge_s_counts_agreeing_edges_among_all_pairs():
     assert metrics.rouge_s([(2, 0), (1, 0)], {2: 0, 0: 1, 1: 2}) == pytest.approx(1 / 3)
 
 
-def test_intervals_agree_with_scipy_for_means_and_for_ratios():
+@pytest.mark.parametrize("count", [1, 2, 1501])  # the last takes several batches
+def test_intervals_are_those_of_a_plain_loop_for_means_and_for_ratios(count):
     rng = np.random.default_rng(3)
-    sizes = rng.integers(2, 30, size=200).astype(float)
+    sizes = rng.integers(2, 30, size=count).astype(float)
     hits = rng.binomial(sizes.astype(int), 1 - sizes / 40).astype(float)
-    totals, weights = np.stack([hits / sizes, hits], 1), np.stack([np.ones(200), sizes], 1)
-    found = bootstrap_intervals(totals, weights)
-    for column in (0, 1):
-        low, high = stats.bootstrap(
-            (totals[:, column], weights[:, column]),
-            lambda total, weight, axis: total.sum(axis) / weight.sum(axis),
-            paired=True,
-            method="percentile",
-            n_resamples=5000,
-            rng=np.random.default_rng(1),
-        ).confidence_interval
-        assert found[column] == pytest.approx([low, high], abs=0.05 * (high - low))
-    np.testing.assert_array_equal(found, bootstrap_intervals(totals, weights))
+    totals, weights = np.stack([hits / sizes, hits], 1), np.stack([np.ones(count), sizes], 1)
+    rng = np.random.default_rng(0)
+    draws = (rng.integers(count, size=count) for _ in range(1000))
+    estimates = [totals[rows].sum(0) / weights[rows].sum(0) for rows in draws]
+    expected = np.quantile(estimates, [0.025, 0.975], axis=0).T
+    np.testing.assert_allclose(bootstrap_intervals(totals, weights), expected, rtol=1e-12)
 
 
 @pytest.mark.filterwarnings("error")

@@ -12,8 +12,10 @@ from pairwise_plugins import Orderer, __version__, create_decoder
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate, evaluate_orders
-from pairwise_plugins.evaluation.report import METRICS, MICRO_METRICS
+from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS, Metric
 from pairwise_plugins.host import Prediction
+
+MICRO_METRICS = ("sentence_accuracy", "rouge_s", "lcs", "window_1", "window_2", "window_3")
 
 
 class MatrixHost:
@@ -35,7 +37,7 @@ def numbered(count, length):
 
 def test_each_metric_has_its_own_average():
     report = evaluate_orders([[1, 0], [0, 1, 2, 4, 3], [0], []], [[0, 1], [0, 1, 2, 3, 4], [0], []])
-    assert {name: report[name] for name in (*METRICS, *MICRO_METRICS)} == pytest.approx(
+    assert {name: report[name] for name in (*MAIN_METRICS, *MICRO_METRICS)} == pytest.approx(
         {
             "accuracy": (0 + 3 / 5 + 1) / 3,
             "tau": (-1 + 0.8 + 1) / 3,
@@ -55,9 +57,17 @@ def test_each_metric_has_its_own_average():
     assert json.loads(json.dumps(report, allow_nan=False)) == report
 
 
+def test_a_metric_needs_only_its_row_in_the_table(monkeypatch):
+    metric = Metric("first", "First", "", lambda predicted, gold: float(predicted[0] == gold[0]), lambda n: n)
+    monkeypatch.setitem(METRICS, "first", metric)
+    report = evaluate_orders([[1, 0], [0, 2, 1]], [[0, 1], [0, 1, 2]])
+    assert (report["first"], report["intervals"]["first"]) == (3 / 5, [0, 1])
+    assert (metric.format(report["first"]), METRICS["tau"].format(report["tau"])) == ("60.00", "-0.333")
+
+
 def test_single_sentences_alone_leave_btsorts_metrics_null():
     report = evaluate(Orderer(MatrixHost(alphabetical), decoder="topological"), [["a"], ["b"]])
-    assert [report[name] for name in METRICS] == [1, 1, 1, 1]
+    assert [report[name] for name in MAIN_METRICS] == [1, 1, 1, 1]
     assert {report[name] for name in MICRO_METRICS} == {None}
 
 
@@ -77,7 +87,7 @@ def test_pair_accuracy_its_deviation_and_rouge_s():
 
 def test_repeated_sentences_can_be_perfect():
     report = evaluate(Orderer(MatrixHost(alphabetical), decoder="topological"), [list("aabbbc")])
-    assert {report[name] for name in (*METRICS, *MICRO_METRICS)} == {1}
+    assert {report[name] for name in (*MAIN_METRICS, *MICRO_METRICS)} == {1}
 
 
 def test_a_metric_that_cannot_be_had_is_null():

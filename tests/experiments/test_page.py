@@ -1,12 +1,13 @@
 import json
 import shutil
 import sys
+from urllib.parse import quote
 
 import numpy as np
 import pytest
 
+from pairwise_plugins.experiments.report.cells import Cell
 from pairwise_plugins.experiments.report.claims import paired_test, verdict
-from pairwise_plugins.experiments.report.measure import Cell
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.table_formats import FORMATS, Number, Table
 
@@ -55,7 +56,7 @@ def test_a_claim_needs_all_its_tests_and_says_how_many_were_run(lab):
     lab.add('differences = [["good", "bad"], ["absent", "bad"]]')
     claim("unrun", ["absent", "bad"])
     lab.run("--models", "good", "bad")
-    expected = ["mixed | failed", "open | could not be told", "partial | could not be told (1 of 2)"]
+    expected = ["mixed | failed", "open | inconclusive", "partial | inconclusive (1 of 2)"]
     expected += ["mean | held (1 of 2)", "unrun | not run"]
     assert "\n".join(f"| {line} |" for line in expected) in (lab.output / "results.md").read_text()
 
@@ -132,6 +133,19 @@ def test_the_committed_page_is_what_the_committed_results_give(root, cli, tmp_pa
         pytest.skip("no results are committed yet")
     assert cli("results", *files, "--output", tmp_path / page.name)[0] == 0
     remedy = "run: pairwise results results/*.json --output docs/results.md"
-    assert page.read_text() == (tmp_path / page.name).read_text(), remedy
+    written = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")]
+    assert set(written) == {path.relative_to(page.parent) for path in (page, *page.parent.glob("results/*"))}
     # Pixels differ between versions of matplotlib, so only the figures' presence is checked.
-    assert all(page.with_name(image.name).exists() for image in tmp_path.glob("*.png"))
+    for path in (path for path in written if path.suffix == ".md"):
+        assert (page.parent / path).read_text() == (tmp_path / path).read_text(), remedy
+
+
+def test_a_split_page_loses_nothing_and_a_runs_name_stays_in_the_folder(lab, cli):
+    lab.add('[tables.more]\ntitle = "More"\nrows = ["good/greedy"]')
+    lab.run("--set", "name=../a b")
+    assert cli("results", lab.output / "results.json", "--output", lab.folder / "page.md")[0] == 0
+    [details] = (lab.folder / "page").iterdir()
+    first, rest = (lab.folder / "page.md").read_text(), details.read_text()
+    assert f"](page/{quote(details.name)})" in first and "# More" in rest and "# More" not in first
+    rows = [line for line in (lab.output / "results.md").read_text().splitlines() if line.startswith("|")]
+    assert sorted(rows) == sorted(line for line in (first + rest).splitlines() if line.startswith("|"))

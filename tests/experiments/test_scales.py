@@ -167,9 +167,9 @@ def test_only_the_first_process_makes_the_synthetic_inputs(tmp_path):
         pass
 
     class Member:
-        size, leads = 2, False
+        size, is_main = 2, False
 
-        def agree(self, _):
+        def broadcast(self, _):
             raise WaitingError
 
     folder = OutputFolder(tmp_path)

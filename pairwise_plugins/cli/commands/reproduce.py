@@ -53,10 +53,10 @@ def add_parser(commands: shared.Commands) -> None:
     parser.add_argument("--dry-run", action="store_true", help="list the jobs and stop")
     parser.set_defaults(run=run)
 
-    summary = "write one page of verdicts, tables and figures from result files"
+    summary = "write a page of verdicts and headline tables from result files, and the rest in a folder"
     parser = commands.add_parser("results", help=summary, description=summary)
     parser.add_argument("files", type=_path, nargs="+", metavar="FILE", help="a run's results.json")
-    parser.add_argument("--output", type=_path, required=True, metavar="PAGE", help="figures go beside it")
+    parser.add_argument("--output", type=_path, required=True, metavar="PAGE", help="details go beside it")
     parser.set_defaults(run=run_results)
 
 
@@ -75,7 +75,8 @@ def run(arguments: argparse.Namespace) -> None:
     from pairwise_plugins.experiments.report import build as report
     from pairwise_plugins.experiments.run import runner
     from pairwise_plugins.experiments.run.folder import OutputFolder
-    from pairwise_plugins.experiments.run.process_group import Team
+    from pairwise_plugins.experiments.run.plan import recorded_jobs
+    from pairwise_plugins.experiments.run.process_group import ProcessGroup
 
     folder = OutputFolder(arguments.output)
     experiment = _experiment(arguments, folder.read_run().get("experiment"))
@@ -87,20 +88,20 @@ def run(arguments: argparse.Namespace) -> None:
     selection.resolve(experiment)
     unfinished = []
     if arguments.stage != "report":
-        team = Team(cpu=bool((experiment.training | experiment.overrides).get("cpu")))
+        group = ProcessGroup(cpu=bool((experiment.training | experiment.overrides).get("cpu")))
         unfinished = runner.train_and_score(
-            *(experiment, folder, arguments.data_dir, selection, team),
+            *(experiment, folder, arguments.data_dir, selection, group),
             command=_command(arguments, experiment),
             workers=arguments.workers,
             discard_weights=arguments.discard_weights,
         )
-        if not team.leads:
+        if not group.is_main:
             return
     failures = [str(job) for job in unfinished]
-    inputs = runner.recorded_inputs(folder)
+    all_failed = failures and not any(folder.is_scored(job.key) for job in recorded_jobs(experiment, folder))
     # If every job failed, that is the error to show.
-    if arguments.stage != "score" and not (failures and not report.scored_jobs(experiment, folder, inputs)):
-        results = report.collect_results(experiment, folder, inputs, selection.tables)
+    if arguments.stage != "score" and not all_failed:
+        results = report.collect_results(experiment, folder, selection.tables)
         report.write_report(results, folder)
         show(f"{printable(str(folder.page))} has the report, and tables/ beside it each table")
         failures = failures or results.failed_cells()
@@ -112,10 +113,10 @@ def _list_jobs(jobs: list["Job"], folder: "OutputFolder") -> None:
     first: dict[str, str] = {}
     rows = []
     for job in jobs:
-        twin = first.setdefault(job.key, job.model)
+        original = first.setdefault(job.key, job.model)
         state = "done" if folder.is_scored(job.key) else "to do"
         sizes = f"train {job.train_paragraphs or '?'}, test {job.test['paragraphs'] or '?'}"
-        rows.append([str(job), sizes, state if twin == job.model else f"the same as {twin}"])
+        rows.append([str(job), sizes, state if original == job.model else f"the same as {original}"])
     show(table(rows, "<<<"))
     show(f"jobs: {len(first)}, to do: {sum(not folder.is_scored(key) for key in first)}")
 
@@ -125,7 +126,8 @@ def run_results(arguments: argparse.Namespace) -> None:
     from pairwise_plugins.experiments.report.page import write_page
 
     check_outputs({"--output": arguments.output}, arguments.files)
-    write_page(arguments.files, arguments.output)
+    # Without a suffix, the folder would have the page's own name.
+    write_page(arguments.files, arguments.output, split=bool(arguments.output.suffix))
 
 
 def _experiment(arguments: argparse.Namespace, recorded: dict[str, Any] | None) -> Experiment:

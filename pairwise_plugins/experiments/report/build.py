@@ -8,30 +8,21 @@ from tqdm import tqdm
 
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.experiments.config import Experiment, Row, Spec
-from pairwise_plugins.experiments.report.claims import judge_claims
-from pairwise_plugins.experiments.report.measure import NOT_RUN, Cell, Cells
+from pairwise_plugins.experiments.report.cells import NOT_RUN, Cell, Cells
+from pairwise_plugins.experiments.report.claims import judge_claim
 from pairwise_plugins.experiments.report.page import write_page
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.table_formats import FORMATS
-from pairwise_plugins.experiments.report.table_kinds import KINDS
-from pairwise_plugins.experiments.report.tables import build_table, resolved
+from pairwise_plugins.experiments.report.tables import KINDS, build_table, resolved
 from pairwise_plugins.experiments.run.folder import OutputFolder, read_record, write_record
-from pairwise_plugins.experiments.run.plan import Inputs, Job, plan_jobs
+from pairwise_plugins.experiments.run.plan import Job, recorded_jobs
 from pairwise_plugins.support.files import atomic_text
 from pairwise_plugins.version import __version__
 
 
-def scored_jobs(experiment: Experiment, folder: OutputFolder, inputs: Inputs) -> list[Job]:
-    """The jobs of `experiment` that are done."""
-    jobs = plan_jobs(experiment, inputs, experiment.models, experiment.corpora)
-    return [job for job in jobs if folder.is_scored(job.key)]
-
-
-def collect_results(
-    experiment: Experiment, folder: OutputFolder, inputs: Inputs, tables: Sequence[str] = ()
-) -> Results:
+def collect_results(experiment: Experiment, folder: OutputFolder, tables: Sequence[str] = ()) -> Results:
     """Decode and test everything of `experiment` that the folder has scores for. No model is needed."""
-    jobs = plan_jobs(experiment, inputs, experiment.models, experiment.corpora)
+    jobs, corpora = recorded_jobs(experiment, folder), experiment.corpora
     scored = [job for job in jobs if folder.is_scored(job.key)]
     if not scored:
         raise InputError(
@@ -40,30 +31,26 @@ def collect_results(
         )
     cells = Cells(experiment, folder, jobs)
     specs = [resolved(experiment, key) for key in experiment.tables if key in tables or not tables]
-    wanted = [
-        (Row.parse(row), corpus) for spec in specs for corpus in spec["corpora"] for row in spec["rows"]
-    ]
+    wanted = [(row, corpus) for spec in specs for corpus in spec["corpora"] for row in spec["rows"]]
     for row, corpus in tqdm(dict.fromkeys(wanted), unit="cell", disable=None, leave=False):
-        cells.get(row, corpus)
+        cells.get(Row.parse(row), corpus)
     for spec in specs:
         if analyse := KINDS[spec["kind"]].analyse:
             spec["analysis"] = {corpus: analyse(cells, spec, corpus) for corpus in spec["corpora"]}
-    claims = judge_claims(experiment, cells)
+    claims = [judge_claim(cells, *claim, corpus) for claim in experiment.claims.items() for corpus in corpora]
     keys = {spec["key"] for spec in specs}
     return Results(
         name=experiment.name,
         summary=experiment.summary,
         departures=experiment.departures,
         version=__version__,
-        corpora={key: _corpus(experiment, key, scored) for key in experiment.corpora},
+        corpora={key: _corpus(experiment, key, scored) for key in corpora},
         models={key: experiment.model(key)["label"] for key in experiment.models},
         decoders={row.decoder: experiment.decoder(row.decoder) for row, _ in cells.known},
         jobs=[_job(job, folder) for job in scored],
         cells=[_cell(row, corpus, cell) for (row, corpus), cell in cells.known.items() if cell != NOT_RUN],
         tables=specs,
-        figures=[
-            {"key": key, **figure} for key, figure in experiment.figures.items() if figure["table"] in keys
-        ],
+        figures=[{"key": key, **one} for key, one in experiment.figures.items() if one["table"] in keys],
         claims=claims,
     )
 

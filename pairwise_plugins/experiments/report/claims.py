@@ -6,13 +6,14 @@ from dataclasses import asdict
 import numpy as np
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.evaluation.report import METRICS
+from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS
 from pairwise_plugins.evaluation.significance import paired_bootstrap
 from pairwise_plugins.experiments.config import Experiment, Row, Spec, check_entry
-from pairwise_plugins.experiments.report.measure import Cell, Cells, rounded
+from pairwise_plugins.experiments.report.cells import Cell, Cells, rounded
 from pairwise_plugins.support.options import check_choice
 
-HELD, FAILED, UNTOLD = "held", "failed", "could not be told"
+#: As result files spell them.
+HELD, FAILED, INCONCLUSIVE = "held", "failed", "could not be told"
 _TEST_KEYS: Spec = {"label": str, "metric": str, "differences": list, "expect": str, "margin": (int, float)}
 # a - b, and (a - b) - (c - d)
 _SIGNS = {2: (1, -1), 4: (1, -1, -1, 1)}
@@ -25,7 +26,7 @@ def check_claims(experiment: Experiment) -> None:
         check_entry(claim, {"statement": str, "tests": list}, where, ("statement", "tests"))
         for test in claim["tests"]:
             check_entry(test, _TEST_KEYS, f"{where}.tests", ("label", "metric", "differences"))
-            check_choice(f"{where}: metric", test["metric"], METRICS)
+            check_choice(f"{where}: metric", test["metric"], MAIN_METRICS)
             check_choice(f"{where}: expect", test.get("expect", "gain"), ("gain", "level", "no-gain"))
             if (test.get("margin", 0) > 0) == (test.get("expect", "gain") == "gain"):
                 raise OptionError(f"{where}: level and no-gain need a margin above 0, and gain takes none")
@@ -46,9 +47,9 @@ def paired_test(cells: Cells, corpus: str, metric: str, differences: Iterable[Se
         if len(complete) == len(names):
             terms += zip(_SIGNS[len(names)], complete, strict=True)
             used.append(list(names))
-    seeds = (
-        [seed for seed in terms[0][1].seeds if all(seed in cell.seeds for _, cell in terms)] if terms else []
-    )
+    if not terms:
+        return None
+    seeds = [seed for seed in terms[0][1].seeds if all(seed in cell.seeds for _, cell in terms)]
     if not seeds or len(terms[0][1].sizes) < 2:
         return None
     signed = [sign * cell.values[metric][[*map(cell.seeds.index, seeds)]] for sign, cell in terms]
@@ -57,38 +58,32 @@ def paired_test(cells: Cells, corpus: str, metric: str, differences: Iterable[Se
     return {**difference, "by_seed": [*map(rounded, values.mean(1))], "differences": used}
 
 
-def verdict(low: float, high: float, expect: str = "gain", margin: float = 0.0) -> str:
-    """What an interval says. Finding no difference is no evidence of equality: that needs the margin."""
+def verdict(low: float, high: float, expect: str, margin: float) -> str:
+    """What a gain's interval says. Only a margin can show equality: finding no difference does not."""
     held, failed = {
         "gain": (low > 0, high < 0),
         "level": (-margin < low and high < margin, low > margin or high < -margin),
         "no-gain": (high < margin, low > margin),
     }[expect]
-    return HELD if held else FAILED if failed else UNTOLD
+    return HELD if held else FAILED if failed else INCONCLUSIVE
 
 
-def judge_claims(experiment: Experiment, cells: Cells) -> list[Spec]:
-    """A record for each claim and corpus. A claim holds if all its tests do, and fails if one does."""
-    records = []
-    for key, claim in experiment.claims.items():
-        for corpus in experiment.corpora:
-            tests = []
-            for test in claim["tests"]:
-                if found := paired_test(cells, corpus, test["metric"], test["differences"]):
-                    rule = {name: test[name] for name in ("expect", "margin") if name in test}
-                    outcome = verdict(found["low"], found["high"], **rule)
-                    tests.append({**test, **found, "verdict": outcome})
-            outcomes = {test["verdict"] for test in tests}
-            if 0 < len(tests) < len(claim["tests"]):
-                outcomes.add(UNTOLD)  # beating one is not beating both
-            records.append(
-                {
-                    "claim": key,
-                    "statement": claim["statement"],
-                    "corpus": corpus,
-                    "verdict": next((word for word in (FAILED, UNTOLD, HELD) if word in outcomes), None),
-                    "comparisons": sum(len(test["differences"]) for test in claim["tests"]),
-                    "tests": tests,
-                }
-            )
-    return records
+def judge_claim(cells: Cells, key: str, claim: Spec, corpus: str) -> Spec:
+    """A claim's record on one corpus. It holds if all its tests do, and fails if one does."""
+    tests = []
+    for test in claim["tests"]:
+        if found := paired_test(cells, corpus, test["metric"], test["differences"]):
+            low, high = sorted(METRICS[test["metric"]].direction * found[end] for end in ("low", "high"))
+            outcome = verdict(low, high, test.get("expect", "gain"), test.get("margin", 0))
+            tests.append({**test, **found, "verdict": outcome})
+    outcomes = {test["verdict"] for test in tests}
+    if 0 < len(tests) < len(claim["tests"]):
+        outcomes.add(INCONCLUSIVE)  # beating one is not beating both
+    return {
+        "claim": key,
+        "statement": claim["statement"],
+        "corpus": corpus,
+        "verdict": next((word for word in (FAILED, INCONCLUSIVE, HELD) if word in outcomes), None),
+        "comparisons": sum(len(test["differences"]) for test in claim["tests"]),
+        "tests": tests,
+    }

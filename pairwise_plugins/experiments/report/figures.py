@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from pairwise_plugins.errors import import_extra
+from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.experiments.config import Row, Spec
 from pairwise_plugins.experiments.report.results import Results
-from pairwise_plugins.experiments.report.table_kinds import column_name
 from pairwise_plugins.support.files import atomic_path
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # told apart by the colour-blind
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # safe for colour-blind readers
 _MARKERS = "osD^v"
 
 
@@ -19,7 +19,8 @@ def draw_figure(runs: Sequence[Results], figure: Spec, path: Path) -> None:
     matplotlib = import_extra("matplotlib", "drawing the figures")
     from matplotlib.figure import Figure
 
-    tables = [(run, table) for run in runs for table in run.tables if _has(run, figure, table)]
+    metric, runs = METRICS[figure["metric"]], [run for run in runs if figure in run.figures]
+    tables = [(run, table) for run in runs for table in run.tables if table["key"] == figure["table"]]
     labels = {
         row: run.models[Row.parse(row).model]
         for run, table in tables
@@ -32,17 +33,14 @@ def draw_figure(runs: Sequence[Results], figure: Spec, path: Path) -> None:
         canvas = Figure(figsize=(max(6, 3.7 * len(corpora)), 4.3), layout="constrained")
         panels = canvas.subplots(1, len(corpora), squeeze=False)[0]
         for panel, (corpus, title) in zip(panels, corpora.items(), strict=True):
-            _draw_published(panel, tables[0][1], figure["metric"], list(labels), corpus)
-            drawn = [
-                _draw_run(panel, run, index, len(tables), figure["metric"], list(labels), corpus)
-                for index, (run, _) in enumerate(tables)
-            ]
+            _draw_published(panel, tables[0][1], metric.name, list(labels), corpus)
+            drawn = [_draw_run(panel, runs, run, metric.name, list(labels), corpus) for run in runs]
             panel.set_title(title if any(drawn) else f"{title} (ours not run)")
             panel.set_xticks(range(len(labels)), labels.values(), rotation=35, ha="right")
             panel.set_xlim(-0.5, len(labels) - 0.5)
             panel.grid(axis="y", color="0.9")
             panel.spines[["top", "right"]].set_visible(False)
-        panels[0].set_ylabel(column_name(figure["metric"]) + ("" if figure["metric"] == "tau" else " (%)"))
+        panels[0].set_ylabel(f"{metric.label} ({metric.unit})" if metric.unit else metric.label)
         legend = {
             label: handle
             for panel in panels
@@ -53,10 +51,6 @@ def draw_figure(runs: Sequence[Results], figure: Spec, path: Path) -> None:
         canvas.suptitle(figure["title"])
         with atomic_path(path) as staged:
             canvas.savefig(staged, dpi=110, metadata={"Software": None})
-
-
-def _has(run: Results, figure: Spec, table: Spec) -> bool:
-    return figure in run.figures and table["key"] == figure["table"]
 
 
 def _draw_published(panel: Any, table: Spec, metric: str, rows: list[str], corpus: str) -> None:
@@ -70,18 +64,18 @@ def _draw_published(panel: Any, table: Spec, metric: str, rows: list[str], corpu
 
 
 def _draw_run(
-    panel: Any, run: Results, index: int, count: int, metric: str, rows: list[str], corpus: str
+    panel: Any, runs: list[Results], run: Results, metric: str, rows: list[str], corpus: str
 ) -> bool:
     cells = [run.cell(row, corpus).get("metrics", {}).get(metric) for row in rows]
     if not any(cells):
         return False
-    scale = 1 if metric == "tau" else 100
+    index, scale = runs.index(run), METRICS[metric].scale
     # A row that was not run leaves a gap in the line.
     mean, low, high = (
         [scale * cell[key] if cell else float("nan") for cell in cells] for key in ("mean", "low", "high")
     )
     panel.errorbar(
-        [place + 0.12 * (index - (count - 1) / 2) for place in range(len(rows))],
+        [place + 0.12 * (index - (len(runs) - 1) / 2) for place in range(len(rows))],
         mean,
         [[abs(end - middle) for end, middle in zip(ends, mean, strict=True)] for ends in (low, high)],
         color=_COLOURS[index % len(_COLOURS)],

@@ -7,7 +7,7 @@ import numpy as np
 from pairwise_plugins.evaluation.anova import repeated_measures_anova, tukey
 from pairwise_plugins.evaluation.metrics import kendall_tau
 from pairwise_plugins.experiments.config import Row, Spec
-from pairwise_plugins.experiments.report.measure import Cell, Cells, rounded
+from pairwise_plugins.experiments.report.cells import Cell, Cells, rounded
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.table_kinds import Body, Kind, column_name, entry
 
@@ -21,7 +21,7 @@ def _analyse(cells: Cells, table: Spec, corpus: str) -> Spec:
     if not found:
         return {}
     sizes, rng = next(iter(found.values())).sizes, np.random.default_rng(0)
-    taus = [kendall_tau(rng.permutation(size).tolist()) for size in sizes]
+    taus = [kendall_tau(rng.permutation(size).tolist(), range(size)) for size in sizes]
     baseline = Cell([0], sizes, {"tau": np.array([taus])})
     analysis: Spec = {_RANDOM: {"metrics": baseline.summary()}}
     if len(sizes) > 1:

@@ -1,13 +1,10 @@
 """A run's result file: everything that its tables, figures and verdicts are made from."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.experiments.config import Spec, check_entry
-from pairwise_plugins.experiments.report.measure import FAILED, NOT_RUN
+from pairwise_plugins.experiments.report.cells import FAILED, NOT_RUN
 from pairwise_plugins.experiments.run.folder import read_record
 
 _KEYS: Spec = {
@@ -54,18 +51,12 @@ class Results:
         """The finished jobs behind a cell, one a seed."""
         return [job for job in self.jobs if (job["model"], job["corpus"]) == (row.partition("/")[0], corpus)]
 
+    def shared_options(self) -> Spec:
+        """The training options that every job has."""
+        first, *others = (job["options"] for job in self.jobs)
+        return {name: value for name, value in first.items() if all(one.get(name) == value for one in others)}
+
     def label(self, row: str) -> str:
         """What tables call `model/decoder`."""
         model, _, decoder = row.partition("/")
         return str(self.models[model] + self.decoders[decoder]["suffix"])
-
-
-@contextmanager
-def reading(paths: object) -> Iterator[None]:
-    """Blame a missing or mistyped value, met anywhere in the block, on the result files."""
-    try:
-        yield
-    except CheckpointError:
-        raise
-    except (LookupError, TypeError, AttributeError, ValueError) as error:
-        raise CheckpointError(f"a result file is damaged ({error!r}): {paths}") from error

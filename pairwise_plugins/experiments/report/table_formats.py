@@ -6,10 +6,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from pairwise_plugins.evaluation.metrics import METRICS
+
 
 @dataclass(frozen=True)
 class Number:
-    """A value of `metric`, with its interval if it has one. Tau is shown as it is, the rest in percent."""
+    """A value of `metric`, with its interval if it has one."""
 
     metric: str
     value: float
@@ -18,7 +20,8 @@ class Number:
 
     def figures(self, extra_digits: int = 0) -> list[str]:
         """The value, then the interval's ends."""
-        scale, digits = (1, 3) if self.metric == "tau" else (100, 1)
+        scale = METRICS[self.metric].scale
+        digits = 3 if scale == 1 else 1
         style = f"{'+' if self.signed else ''}.{digits + self.signed + extra_digits}f"
         return [format(scale * value, style) for value in (self.value, *(self.interval or ()))]
 
@@ -41,18 +44,14 @@ class Table:
     facts: dict[str, str] = field(default_factory=dict)
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
+    """`text` without line breaks or control characters."""
     return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
 
 def markdown_text(text: str) -> str:
     """`text`, with nothing that Markdown or HTML would act on."""
-    return re.sub(r"[\\`*_\[\]<>|&~$]|^[#+]|^-(?=[ -])", r"\\\g<0>", _one_line(text))
-
-
-def markdown_code(text: str) -> str:
-    """`text` as an indented block of code."""
-    return "    " + _one_line(text)
+    return re.sub(r"[\\`*_\[\]<>|&~$]|^[#+]|^-(?=[ -])", r"\\\g<0>", one_line(text))
 
 
 def markdown(table: Table) -> str:
@@ -74,7 +73,7 @@ _LATEX = {
 
 def _latex_text(entry: Entry) -> str:
     if isinstance(entry, str):
-        return "".join(_LATEX.get(letter, letter) for letter in _one_line(entry))
+        return "".join(_LATEX.get(letter, letter) for letter in one_line(entry))
     value, *ends = entry.figures()
     return f"${value}$" + (f" {{\\scriptsize $[{', '.join(ends)}]$}}" if ends else "")
 
@@ -123,7 +122,7 @@ def comma_separated(_title: str, tables: Sequence[Table]) -> str:
 
 
 def _spreadsheet_text(text: str) -> str:
-    line = _one_line(text)
+    line = one_line(text)
     return f"'{line}" if re.match(r"[=+@]|-(?![\d.]*$)", line) else line  # or it would be run as a formula
 
 

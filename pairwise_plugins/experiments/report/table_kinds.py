@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 
 from pairwise_plugins.errors import OptionError
+from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.experiments.config import Experiment, Row, Spec
+from pairwise_plugins.experiments.report.cells import NOT_APPLICABLE, Cell, Cells
 from pairwise_plugins.experiments.report.claims import paired_test
-from pairwise_plugins.experiments.report.measure import NOT_APPLICABLE, Cell, Cells
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.table_formats import Entry, Number
-from pairwise_plugins.views.wording import METRIC_LABELS
 
 #: What may follow a metric's name after a dot.
 STATISTICS = {"sd": "sd", "min": "min", "max": "max", "seed_sd": "sd over seeds"}
@@ -44,7 +44,7 @@ class Kind:
 def column_name(column: str) -> str:
     """The heading of `metric` or `metric.statistic`."""
     metric, _, statistic = column.partition(".")
-    return f"{METRIC_LABELS[metric]} {STATISTICS.get(statistic, '')}".strip()
+    return f"{METRICS[metric].label} {STATISTICS.get(statistic, '')}".strip()
 
 
 def entry(cell: Spec, column: str) -> Entry:
@@ -79,13 +79,11 @@ def _metrics(results: Results, table: Spec, corpus: str) -> Body:
 
 
 def _decoders(results: Results, table: Spec, corpus: str) -> Body:
-    parsed = [Row.parse(row) for row in table["rows"]]
-    decoders = list(dict.fromkeys(row.decoder for row in parsed))
+    models, decoders = map(dict.fromkeys, zip(*map(Row.parse, table["rows"]), strict=True))
     body = Body(["Model", "Metric", *(results.decoders[key]["label"] for key in decoders)], {})
-    for column in table["metrics"]:
-        for model in dict.fromkeys(row.model for row in parsed):
-            entries = [entry(results.cell(f"{model}/{key}", corpus), column) for key in decoders]
-            body.rows[f"{model}/{column}"] = [results.models[model], column_name(column), *entries]
+    for column, model in product(table["metrics"], models):
+        entries = [entry(results.cell(f"{model}/{key}", corpus), column) for key in decoders]
+        body.rows[f"{model}/{column}"] = [results.models[model], column_name(column), *entries]
     return body
 
 
@@ -133,10 +131,8 @@ def _split_by_length(cells: Cells, table: Spec, corpus: str) -> list[Spec]:
         summaries = {}
         for row, cell in found.items():
             if (chosen := (shortest <= cell.sizes) & (cell.sizes < beyond)).any():
-                sizes, values = (
-                    cell.sizes[chosen],
-                    {name: kept[:, chosen] for name, kept in cell.values.items()},
-                )
+                sizes = cell.sizes[chosen]
+                values = {name: kept[:, chosen] for name, kept in cell.values.items()}
                 summaries[row] = {"metrics": Cell(cell.seeds, sizes, values).summary()}
         if summaries:
             span = " to ".join(map(str, dict.fromkeys((sizes.min(), sizes.max()))))
@@ -163,7 +159,7 @@ def _check_lengths(experiment: Experiment, table: Spec, where: str) -> None:
         raise OptionError(f"{where}: lengths must be rising whole numbers, each the shortest of its group")
 
 
-KINDS = {
+GENERAL_KINDS = {
     "metrics": Kind(_metrics),
     "decoders": Kind(_decoders, check=_check_decoders),
     "differences": Kind(_differences, _test_differences, {"against": str}, _check_against),

@@ -3,16 +3,16 @@
 import re
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.evaluation.report import METRICS
+from pairwise_plugins.evaluation.metrics import MAIN_METRICS
 from pairwise_plugins.experiments.config import Experiment, Row, Spec, check_entry
+from pairwise_plugins.experiments.report.cells import NOT_RUN
 from pairwise_plugins.experiments.report.lapata_tables import ANOVA_TABLE
-from pairwise_plugins.experiments.report.measure import NOT_RUN
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.table_formats import Entry, Table
-from pairwise_plugins.experiments.report.table_kinds import KINDS, STATISTICS
+from pairwise_plugins.experiments.report.table_kinds import GENERAL_KINDS, STATISTICS
 from pairwise_plugins.support.options import check_choice
 
-KINDS["anova"] = ANOVA_TABLE
+KINDS = GENERAL_KINDS | {"anova": ANOVA_TABLE}
 _KEYS: Spec = {
     **dict.fromkeys(("title", "kind", "note"), str),
     **dict.fromkeys(("rows", "decoders", "metrics", "published_metrics", "corpora"), list[str]),
@@ -20,7 +20,7 @@ _KEYS: Spec = {
 }
 _FIGURE_KEYS = dict.fromkeys(("title", "table", "metric", "decoder"), str)
 _PUBLISHED_FIGURE = re.compile(r"-|[-+]?\d*\.?\d+")
-_COLUMNS = [*METRICS, *(f"{metric}.{statistic}" for metric in METRICS for statistic in STATISTICS)]
+_COLUMNS = [*MAIN_METRICS, *(f"{metric}.{statistic}" for metric in MAIN_METRICS for statistic in STATISTICS)]
 
 
 def check_tables(experiment: Experiment) -> None:
@@ -48,7 +48,7 @@ def check_tables(experiment: Experiment) -> None:
         check_entry(figure, _FIGURE_KEYS, f"figures.{key}", tuple(_FIGURE_KEYS))
         check_choice(f"figures.{key}: table", figure["table"], experiment.tables)
         table = resolved(experiment, figure["table"])
-        means = [column for column in table["metrics"] if column in METRICS]
+        means = [column for column in table["metrics"] if column in MAIN_METRICS]
         check_choice(f"figures.{key}: metric", figure["metric"], means)
         decoders = dict.fromkeys(Row.parse(row).decoder for row in table["rows"])
         check_choice(f"figures.{key}: decoder", figure["decoder"], decoders)
@@ -101,9 +101,8 @@ def build_table(results: Results, table: Spec, corpus: str, *, brief: bool = Fal
     if listed := "; ".join(f"{count:,} by {label}" for label, count in cuts if count):
         body.notes.append(f"Test sentences read only in part: {listed}.")
     rows: list[list[Entry]] = list(body.rows.values())
-    if brief and (
-        missing := [row for row in rows if NOT_RUN in row and all(isinstance(item, str) for item in row)]
-    ):
+    missing = [row for row in rows if NOT_RUN in row and all(isinstance(item, str) for item in row)]
+    if brief and missing:
         rows = [row for row in rows if row not in missing]
         body.notes.append(f"Not run: {'; '.join(dict.fromkeys(str(row[0]) for row in missing))}.")
 

@@ -20,7 +20,7 @@ from pairwise_plugins.experiments.config import Spec
 from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.experiments.run.folder import OutputFolder, read_record, write_record
 from pairwise_plugins.experiments.run.plan import Job
-from pairwise_plugins.experiments.run.process_group import Team
+from pairwise_plugins.experiments.run.process_group import ProcessGroup
 from pairwise_plugins.experiments.run.scores import save_arrays, score_paragraphs
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder
@@ -33,7 +33,7 @@ _SECONDS_BETWEEN_CLAIMS = 0.5
 
 
 @dataclass(frozen=True)
-class Shift:
+class JobSettings:
     """What all jobs of one command share. A job that has failed since `started` is not tried again."""
 
     output: str
@@ -47,9 +47,9 @@ class Shift:
 class Worker:
     """Takes whichever jobs nobody else holds."""
 
-    def __init__(self, shift: Shift, team: Team) -> None:
-        self._shift, self._team = shift, team
-        self._folder = OutputFolder(Path(shift.output))
+    def __init__(self, settings: JobSettings, group: ProcessGroup) -> None:
+        self._settings, self._group = settings, group
+        self._folder = OutputFolder(Path(settings.output))
 
     def work(self, jobs: Sequence[Job]) -> None:
         """Return when every job is scored or has failed, here or in another worker."""
@@ -59,12 +59,12 @@ class Worker:
         shared = parents | {key for key, count in uses.items() if count > 1}
         waiting = sorted(jobs, key=lambda job: (job.training_key not in parents, -job.cost))
         # Jobs that others hold are asked for again only after the rest, in case their holder has died.
-        while waiting := [job for job in waiting if not self._settle(job, job.training_key in shared)]:
+        while waiting := [job for job in waiting if not self._take(job, job.training_key in shared)]:
             time.sleep(_SECONDS_BETWEEN_CLAIMS)
 
-    def _settle(self, job: Job, is_shared: bool) -> bool:
+    def _take(self, job: Job, is_shared: bool) -> bool:
         with ExitStack() as held:
-            state = self._team.agree(self._claim(job, held) if self._team.leads else "")
+            state = self._group.broadcast(self._claim(job, held) if self._group.is_main else "")
             if state == "claimed":
                 self._attempt(job, is_shared)
         return state != "taken"
@@ -75,46 +75,46 @@ class Worker:
         except Timeout:
             return "taken"
         failure = self._folder.failure(job.key)
-        has_failed = failure.exists() and read_record(failure)["time"] >= self._shift.started
+        has_failed = failure.exists() and read_record(failure)["time"] >= self._settings.started
         return "settled" if has_failed or self._folder.is_scored(job.key) else "claimed"
 
     def _attempt(self, job: Job, is_shared: bool) -> None:
         try:
             training = self._trained(job)
-            if self._team.leads:
+            if self._group.is_main:
                 self._score(job, training)
-                if self._shift.discard_weights and not is_shared:
+                if self._settings.discard_weights and not is_shared:
                     discard_model(self._folder, job)
         except Exception as error:  # a plugin may raise anything, and the other jobs must go on
             cause = first_line(error)
             cause = cause if isinstance(error, PairwiseError) else f"{type(error).__name__}: {cause}"
             logger.warning("%s failed: %s", job, cause)
             write_record(self._folder.failure(job.key), {"error": cause, "time": time.time()})
-            if self._team.size > 1 and (is_out_of_memory(cause) or not isinstance(error, PairwiseError)):
-                raise  # the other members may not have failed, and would wait for this one for ever
+            if self._group.size > 1 and (is_out_of_memory(cause) or not isinstance(error, PairwiseError)):
+                raise  # the other processes may not have failed, and would wait for this one for ever
         if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
             gc.collect()
             torch.cuda.empty_cache()  # other workers may share this GPU
 
     def _trained(self, job: Job) -> Spec:
         """Train unless that is done, and give the run's record. The caller holds the job's lock."""
-        team, folder = self._team, self._folder.model(job.training_key)
+        group, folder = self._group, self._folder.model(job.training_key)
         record = self._folder.training_record(job.training_key)
-        if done := team.agree(read_record(record) if team.leads and record.exists() else None):
+        if done := group.broadcast(read_record(record) if group.is_main and record.exists() else None):
             return done
         options, inherited = dict(job.options), []
         if job.parent is not None:
-            with self._folder.lock(job.parent.training_key) if team.leads else nullcontext():
+            with self._folder.lock(job.parent.training_key) if group.is_main else nullcontext():
                 earlier = self._trained(job.parent)
             options["init_encoder"] = self._folder.model(job.parent.training_key)
             own = {name: earlier[name] for name in ("train_paragraphs", "steps", "seconds")}
             inherited = [*earlier["inherited"], own]
         resuming = (folder / STATE_FILE).exists()
-        if team.leads:
+        if group.is_main:
             logger.info("%s: %s", job, "resuming" if resuming else "training")
             if not resuming:
                 shutil.rmtree(folder, ignore_errors=True)
-        resuming, started = team.agree(resuming), time.monotonic()
+        resuming, started = group.broadcast(resuming), time.monotonic()
         result = train(TrainingConfig(**options, output=folder, resume=resuming))
         sources = [backbone["source"] for backbone in open_checkpoint(folder).backbones]
         training = {
@@ -125,15 +125,15 @@ class Worker:
             "resumed": resuming,
             "inherited": inherited,
             "hardware": hardware(_training_device(job, result.steps)),
-            "processes": team.size,
-            "workers": self._shift.workers,
+            "processes": group.size,
+            "workers": self._settings.workers,
             "backbones": [source for source in sources if not Path(source).is_absolute()],
-            "command": self._shift.command,
+            "command": self._settings.command,
             "version": __version__,
         }
-        if team.leads:
+        if group.is_main:
             write_record(record, training)
-        return team.agree(training)
+        return group.broadcast(training)
 
     def _score(self, job: Job, training: Spec) -> None:
         started, test = time.monotonic(), job.test
@@ -144,7 +144,7 @@ class Worker:
         searches = {
             key: create_decoder(spec["name"], **spec["options"]) for key, spec in job.searches.items()
         }
-        arrays = score_paragraphs(orderer, paragraphs, searches, self._shift.score_batch_size)
+        arrays = score_paragraphs(orderer, paragraphs, searches, self._settings.score_batch_size)
         save_arrays(self._folder.scores(job.key), arrays)
         seconds = round(time.monotonic() - started, 1)
         scoring = {"score_seconds": seconds, "truncated_sentences": int(arrays["truncated"].sum())}

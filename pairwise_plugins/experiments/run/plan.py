@@ -12,7 +12,8 @@ from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.data.records import ReadingOptions
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.experiments.config import MODEL_KEYS, Experiment, Spec, merged
-from pairwise_plugins.experiments.run.folder import digest
+from pairwise_plugins.experiments.run.folder import OutputFolder, digest
+from pairwise_plugins.experiments.run.synthetic import TINY_BACKBONES
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.training.config import TrainingConfig
 
@@ -42,11 +43,6 @@ class Job:
     cost: float
     parent: "Job | None"
 
-    @classmethod
-    def from_json(cls, values: Spec) -> "Job":
-        """The inverse of `dataclasses.asdict`."""
-        return cls(**{**values, "parent": values["parent"] and cls.from_json(values["parent"])})
-
     def ancestors(self) -> list["Job"]:
         """The jobs whose training this one inherits, nearest first."""
         return [] if self.parent is None else [self.parent, *self.parent.ancestors()]
@@ -56,14 +52,12 @@ class Job:
 
 
 class Inputs:
-    """Hashes of corpora and model folders: read from disk or, given `recorded`, only looked up there."""
+    """Hashes of corpora and model folders: from disk if it `reads`, else from the output's record."""
 
-    def __init__(
-        self, data_dir: Path | None, folders: dict[str, Path], recorded: dict[str, Spec] | None = None
-    ) -> None:
-        self._data_dir, self._folders = data_dir, folders
-        self._reads = recorded is None
-        self.known = dict(recorded or {})
+    def __init__(self, data_dir: Path | None, output: OutputFolder, *, reads: bool) -> None:
+        self._data_dir, self._reads = data_dir, reads
+        self._folders = {name: output.root / "synthetic" / name for name in TINY_BACKBONES}
+        self.known: dict[str, Spec] = {} if reads else output.read_run()["inputs"]
 
     def corpus(self, name: str, split: str, limit: Any, format: str | None, reading: Spec) -> Spec:
         """The `path`, `hash` and number of `paragraphs` of the first `limit` paragraphs of a file."""
@@ -94,11 +88,10 @@ class Inputs:
 def _folder_hash(folder: Path) -> str:
     hashes = {}
     for path in folder.rglob("*"):
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
+        name = path.relative_to(folder)
+        if path.is_file() and not any(part.startswith(".") for part in name.parts):
             with path.open("rb") as stream:
-                hashes[path.relative_to(folder).as_posix()] = hashlib.file_digest(
-                    stream, "sha256"
-                ).hexdigest()
+                hashes[name.as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
     return digest(hashes)
 
 
@@ -114,6 +107,11 @@ def plan_jobs(
         if experiment.runs_on(model, corpus)
         for seed in experiment.seeds
     ]
+
+
+def recorded_jobs(experiment: Experiment, folder: OutputFolder) -> list[Job]:
+    """All jobs, with the inputs that the folder recorded, so that neither data nor weights are needed."""
+    return plan_jobs(experiment, Inputs(None, folder, reads=False), experiment.models, experiment.corpora)
 
 
 def check_names(jobs: Iterable[Job]) -> None:

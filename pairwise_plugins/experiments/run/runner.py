@@ -11,9 +11,9 @@ from pairwise_plugins.experiments.report.claims import check_claims
 from pairwise_plugins.experiments.report.tables import check_tables
 from pairwise_plugins.experiments.run import synthetic
 from pairwise_plugins.experiments.run.folder import OutputFolder
-from pairwise_plugins.experiments.run.jobs import Shift, Worker, discard_model
+from pairwise_plugins.experiments.run.jobs import JobSettings, Worker, discard_model
 from pairwise_plugins.experiments.run.plan import Inputs, Job, check_names, plan_jobs
-from pairwise_plugins.experiments.run.process_group import Team
+from pairwise_plugins.experiments.run.process_group import ProcessGroup
 from pairwise_plugins.experiments.run.workers import run_workers
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.support.options import check_choice
@@ -54,16 +54,11 @@ def check_experiment(experiment: Experiment) -> None:
         raise OptionError(f"{experiment.name}: {error}") from None
 
 
-def recorded_inputs(folder: OutputFolder) -> Inputs:
-    """The inputs as they were when the folder's jobs ran, so that neither data nor weights are needed."""
-    return Inputs(None, {}, folder.read_run()["inputs"])
-
-
 def preview(
     experiment: Experiment, folder: OutputFolder, data_dir: Path | None, selection: Selection
 ) -> list[Job]:
     """The jobs that a run would do. Nothing is written, and without `data_dir` no corpus is read."""
-    inputs = Inputs(data_dir, _tiny_backbones(folder)) if data_dir else recorded_inputs(folder)
+    inputs = Inputs(data_dir, folder, reads=data_dir is not None)
     jobs = plan_jobs(experiment, inputs, *selection.resolve(experiment))
     check_names(jobs)
     return jobs
@@ -74,7 +69,7 @@ def train_and_score(
     folder: OutputFolder,
     data_dir: Path | None,
     selection: Selection,
-    team: Team,
+    group: ProcessGroup,
     *,
     command: str,
     workers: int = 1,
@@ -82,41 +77,38 @@ def train_and_score(
 ) -> list[Job]:
     """Do the selected jobs that are not done yet, and give those that are still not."""
     started = time.time()
-    if workers > 1 and team.size > 1:
+    if workers > 1 and group.size > 1:
         raise OptionError("accelerate launch shares each job and --workers shares out the jobs; choose one")
     models, corpora = selection.resolve(experiment)
     preview(experiment, folder, None, selection)
     if experiment.synthetic:
+        made = folder.root / "synthetic"
         # In any process but the first of a launch, transformers saves nothing.
-        if team.leads:
+        if group.is_main:
             folder.update_run(asdict(experiment), {})
             with folder.lock("synthetic"):
-                synthetic.make_backbones(folder.root / "synthetic")
-                synthetic.make_corpora(folder.root / "synthetic" / "corpora", [] if data_dir else corpora)
-        data_dir = data_dir or folder.root / "synthetic" / "corpora"
-        team.agree(None)
-    inputs = Inputs(data_dir, _tiny_backbones(folder))
+                synthetic.make_backbones(made)
+                synthetic.make_corpora(made / "corpora", [] if data_dir else corpora)
+        data_dir = data_dir or made / "corpora"
+        group.broadcast(None)
+    inputs = Inputs(data_dir, folder, reads=True)
     jobs = plan_jobs(experiment, inputs, models, corpora)
     folder.update_run(asdict(experiment), inputs.known)
 
-    shift = Shift(
+    settings = JobSettings(
         str(folder.root.absolute()), command, started, experiment.score_batch_size, discard_weights, workers
     )
-    if pending := team.agree([job for job in jobs if not folder.is_scored(job.key)]):
+    if pending := group.broadcast([job for job in jobs if not folder.is_scored(job.key)]):
         if workers > 1:
-            run_workers(pending, shift, folder)
+            run_workers(pending, settings, folder)
         else:
-            Worker(shift, team).work(pending)
-    team.disband()
+            Worker(settings, group).work(pending)
+    group.leave()
     unfinished = [job for job in jobs if not folder.is_scored(job.key)]
-    if discard_weights and team.leads:
+    if discard_weights and group.is_main:
         needed = {item.training_key for job in unfinished for item in (job, *job.ancestors())}
         for item in (item for job in jobs for item in (job, *job.ancestors())):
             if item.training_key not in needed:
                 with folder.lock(item.training_key):
                     discard_model(folder, item)
     return unfinished
-
-
-def _tiny_backbones(folder: OutputFolder) -> dict[str, Path]:
-    return {name: folder.root / "synthetic" / name for name in synthetic.TINY_BACKBONES}

@@ -10,28 +10,28 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
+from pydantic import TypeAdapter
+
 from pairwise_plugins.experiments.run.folder import OutputFolder, read_record
-from pairwise_plugins.experiments.run.jobs import Shift, Worker, is_out_of_memory
+from pairwise_plugins.experiments.run.jobs import JobSettings, Worker, is_out_of_memory
 from pairwise_plugins.experiments.run.plan import Job
-from pairwise_plugins.experiments.run.process_group import Team
+from pairwise_plugins.experiments.run.process_group import ProcessGroup
 
 logger = logging.getLogger(__name__)
 
 
-def run_workers(jobs: Sequence[Job], shift: Shift, folder: OutputFolder) -> None:
-    """Do the jobs in `shift.workers` processes; then, one by one, those that ran out of memory."""
-    _run(jobs, replace(shift, workers=min(shift.workers, len({job.key for job in jobs}))))
+def run_workers(jobs: Sequence[Job], settings: JobSettings, folder: OutputFolder) -> None:
+    """Do the jobs in `settings.workers` processes; then, one by one, those that ran out of memory."""
+    _run(jobs, replace(settings, workers=min(settings.workers, len({job.key for job in jobs}))))
     failures = ((job, folder.failure(job.key)) for job in jobs)
-    crowded = [
-        job for job, path in failures if path.exists() and is_out_of_memory(read_record(path)["error"])
-    ]
-    if crowded:
-        logger.info("%d job(s) ran out of memory; trying each again alone", len(crowded))
-        _run(crowded, replace(shift, workers=1, started=time.time()))
+    again = [job for job, path in failures if path.exists() and is_out_of_memory(read_record(path)["error"])]
+    if again:
+        logger.info("%d job(s) ran out of memory; trying each again alone", len(again))
+        _run(again, replace(settings, workers=1, started=time.time()))
 
 
 def worker_environments(count: int, gpus: Sequence[str]) -> list[dict[str, str]]:
-    """What each worker's environment adds: its GPU, dealt in turn, and its share of the cores."""
+    """What each worker's environment adds: its GPU, assigned in turn, and its share of the cores."""
     threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, (os.cpu_count() or 1) // count))
     shared = {"OMP_NUM_THREADS": threads, "RAYON_NUM_THREADS": threads, "TQDM_DISABLE": "1"}
     return [
@@ -47,14 +47,14 @@ def _visible_gpus() -> list[str]:
     return [str(index) for index in range(torch.cuda.device_count())]
 
 
-def _run(jobs: Sequence[Job], shift: Shift) -> None:
-    orders = json.dumps({"shift": asdict(shift), "jobs": [asdict(job) for job in jobs]}).encode()
+def _run(jobs: Sequence[Job], settings: JobSettings) -> None:
+    request = json.dumps([asdict(settings), [asdict(job) for job in jobs]]).encode()
     processes = []
     try:
-        for environment in worker_environments(shift.workers, _visible_gpus()):
+        for environment in worker_environments(settings.workers, _visible_gpus()):
             # A pipe would make each worker's start wait for the last one's.
             with tempfile.TemporaryFile() as stream:
-                stream.write(orders)
+                stream.write(request)
                 stream.seek(0)
                 command = [sys.executable, "-m", "pairwise_plugins.experiments.run.workers"]
                 processes.append(subprocess.Popen(command, stdin=stream, env=os.environ | environment))
@@ -68,11 +68,11 @@ def _run(jobs: Sequence[Job], shift: Shift) -> None:
 
 
 def _serve() -> None:
-    orders = json.load(sys.stdin)
+    settings, jobs = TypeAdapter(tuple[JobSettings, list[Job]]).validate_python(json.load(sys.stdin))
     logging.basicConfig(format="pairwise: %(message)s")
     logging.getLogger(Worker.__module__).setLevel(logging.INFO)
     try:
-        Worker(Shift(**orders["shift"]), Team()).work([Job.from_json(job) for job in orders["jobs"]])
+        Worker(settings, ProcessGroup()).work(jobs)
     except KeyboardInterrupt:
         raise SystemExit(130) from None
 

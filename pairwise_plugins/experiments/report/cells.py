@@ -1,4 +1,4 @@
-"""The second stage's numbers: kept scores are decoded, and each paragraph's metrics are cached."""
+"""The cells of the tables: kept scores are decoded, and each paragraph's metrics are cached."""
 
 import hashlib
 import logging
@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairwise_plugins.errors import CheckpointError, OptionError, first_line
-from pairwise_plugins.evaluation import metrics
 from pairwise_plugins.evaluation.intervals import bootstrap_intervals
+from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS, pair_accuracy
 from pairwise_plugins.experiments.config import Experiment, Row, Spec
 from pairwise_plugins.experiments.run.folder import OutputFolder, digest
 from pairwise_plugins.experiments.run.plan import Job
@@ -38,13 +38,8 @@ class Cell:
         intervals = bootstrap_intervals(table, np.ones_like(table)).tolist()
         summaries = {}
         for (name, values), (low, high) in zip(self.values.items(), intervals, strict=True):
-            found = {
-                "mean": values.mean(),
-                "low": low,
-                "high": high,
-                "min": values.min(),
-                "max": values.max(),
-            }
+            found = {"mean": values.mean(), "low": low, "high": high}
+            found |= {"min": values.min(), "max": values.max()}
             found |= {"sd": values.std(1, ddof=1).mean()} if values.shape[1] > 1 else {}
             found |= {"seed_sd": values.mean(1).std(ddof=1)} if len(values) > 1 else {}
             summaries[name] = {key: rounded(value) for key, value in found.items()}
@@ -91,10 +86,9 @@ class Cells:
         search = decoder if own or (decoder in job.searches and spec["numbering"] != "gold") else None
         # The scores count by content: a job that is run again need not give the same ones.
         scores = load_arrays(source)
-        content = _digest_arrays(scores)
-        path = self._folder.cell(
-            digest([content, search, spec["name"], spec["options"], spec["numbering"], __version__])
-        )
+        content = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in scores.items()}
+        decoding = [search, spec["name"], spec["options"], spec["numbering"]]
+        path = self._folder.cell(digest([content, decoding, MAIN_METRICS, __version__]))
         with suppress(FileNotFoundError, CheckpointError):
             return load_arrays(path)
         if search is None and "logits" not in scores:
@@ -107,10 +101,6 @@ class Cells:
         return measured
 
 
-def _digest_arrays(arrays: Arrays) -> str:
-    return digest({name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in arrays.items()})
-
-
 def measure(scores: Arrays, decoder: str | Spec) -> Arrays:
     """Each paragraph's metrics [P], for the host's own orders of that name or for a decoder's entry."""
     if isinstance(decoder, dict):
@@ -119,31 +109,19 @@ def measure(scores: Arrays, decoder: str | Spec) -> Arrays:
             raise OptionError(f"only the host can run {decoder['name']}; list it in the model's searches")
     rows = []
     for paragraph in scored_paragraphs(scores):
-        gold, matrix = paragraph.gold, paragraph.probabilities
+        gold, matrix, pairs = paragraph.gold, paragraph.probabilities, {}
         if isinstance(decoder, str):
             order = paragraph.orders[decoder]
+            pairs = {} if matrix is None else {"pair_accuracy": pair_accuracy(matrix, gold)}
         else:
             assert matrix is not None
-            # The matrix is kept by gold position, which no honest decoder may see.
+            # The matrix is kept by gold position, which would leak the answer to a decoder.
             origins = range(len(gold)) if decoder["numbering"] == "gold" else paragraph.origins
             order = [origins[slot] for slot in decode(matrix[origins][:, origins])]
-        rows.append(_order_metrics(tuple(gold[index] for index in order), tuple(gold)))
-    measured = {
-        "sizes": scores["sizes"],
-        **dict(zip(("accuracy", "tau", "pmr"), np.array(rows).T, strict=True)),
-    }
-    if isinstance(decoder, str) and "logits" in scores:
-        measured["pair_accuracy"] = np.array(
-            [
-                metrics.pair_accuracy(paragraph.probabilities, paragraph.gold)
-                for paragraph in scored_paragraphs(scores)
-                if paragraph.probabilities is not None
-            ]
-        )
-    return measured
+        rows.append(_order_metrics(tuple(gold[index] for index in order), tuple(gold)) | pairs)
+    return {"sizes": scores["sizes"]} | {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
 @lru_cache(maxsize=2**14)  # short paragraphs have few orders
-def _order_metrics(predicted: tuple[int, ...], gold: tuple[int, ...]) -> tuple[float, float, float]:
-    places = metrics.gold_places(predicted, gold)
-    return metrics.accuracy(predicted, gold), metrics.kendall_tau(places), metrics.perfect_match(places)
+def _order_metrics(predicted: tuple[int, ...], gold: tuple[int, ...]) -> dict[str, float]:
+    return {name: of_order(predicted, gold) for name in MAIN_METRICS if (of_order := METRICS[name].of_order)}

@@ -3,7 +3,6 @@
 import string
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import torch
 import transformers
@@ -30,23 +29,24 @@ def tiny_backbone(
     Its tokenizer knows `words`, and spells any other word out letter by letter.
     """
     check_choice("architecture", architecture, ("bert", "albert"))
-    pieces = [
-        *_SPECIAL,
-        *_CHARACTERS,
-        *string.punctuation,
-        *(f"##{letter}" for letter in _CHARACTERS),
-        *words,
-    ]
-    vocabulary = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
-    sizes: dict[str, Any] = {"embedding_size": 8} if architecture == "albert" else {}
+    letters = [*_CHARACTERS, *string.punctuation, *(f"##{letter}" for letter in _CHARACTERS)]
+    sizes = {"num_hidden_layers": 2, "max_position_embeddings": max_length}
+    sizes |= {"embedding_size": 8} if architecture == "albert" else {}
+    save_random_backbone(folder, architecture, [*letters, *words], hidden_size, seed, **sizes)
+    return str(Path(folder))
+
+
+def save_random_backbone(
+    folder: StrPath, architecture: str, pieces: Iterable[str], hidden_size: int, seed: int = 0, **sizes: int
+) -> None:
+    """Save a model of these `sizes`, with a WordPiece tokenizer of `pieces`."""
+    vocabulary = {piece: index for index, piece in enumerate(dict.fromkeys([*_SPECIAL, *pieces]))}
     config = transformers.AutoConfig.for_model(
         architecture,
         vocab_size=len(vocabulary),
         hidden_size=hidden_size,
-        num_hidden_layers=2,
         num_attention_heads=2,
         intermediate_size=2 * hidden_size,
-        max_position_embeddings=max_length,
         # At the usual 0.02, so small a model gives nearly the same output for every input.
         initializer_range=0.2,
         **sizes,
@@ -55,4 +55,3 @@ def tiny_backbone(
         torch.manual_seed(seed)
         transformers.AutoModel.from_config(config).save_pretrained(folder)
         transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
-    return str(Path(folder))
