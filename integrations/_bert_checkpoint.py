@@ -47,7 +47,7 @@ _NAMES_SHOWN = 6
 
 
 def check_target(folder: Path, target: Path, *, overwrite: bool) -> None:
-    """Refuse to write the converted model over its source, or unasked over anything else."""
+    """Refuse to write the converted model over its source, or over anything else without `overwrite`."""
     if target.resolve() == folder.resolve():
         raise CheckpointError(f"{target} is the checkpoint to import; name another output folder")
     check_output_folder(target, overwrite=overwrite, remedy="pass --overwrite")
@@ -80,8 +80,8 @@ def count_layers(weights: Mapping[str, Tensor], prefix: str) -> int:
     """How many layers are numbered after `prefix`. A stray weight or two do not make another."""
     found = [re.match(rf"{re.escape(prefix)}\.(\d\d?\d?)\.", name) for name in weights]
     numbers = [int(match[1]) for match in found if match]
-    fullest = max(map(numbers.count, numbers), default=0)
-    return 1 + max((number for number in numbers if 2 * numbers.count(number) > fullest), default=0)
+    most_weights = max(map(numbers.count, numbers), default=0)
+    return 1 + max((number for number in numbers if 2 * numbers.count(number) > most_weights), default=0)
 
 
 def read_config(folder: Path, weights: Mapping[str, Tensor]) -> Any:

@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-import transformers
 from torch import Tensor, nn
 
-from pairwise_plugins.backbones.loading import quiet_transformers
-from pairwise_plugins.backbones.tokens import RowBuilder, TokenRow, fit_pair
-from pairwise_plugins.encoders import Backbone, TokenBatch
+from pairwise_plugins.backbones.loading import load_tokenizer, quiet_transformers
+from pairwise_plugins.backbones.token_batch import BatchBuilder
+from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.integrations import _bert_checkpoint as stock
 from pairwise_plugins.support.files import StrPath, publish, staging_folder
-from pairwise_plugins.support.hub import split_revision
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.presentation import clean
+from pairwise_plugins.text.tokens import TokenRow, fit_pair
 
 __all__ = ["BersonBackbone", "BersonTokenizer"]
 
@@ -39,7 +38,7 @@ class BersonBackbone(nn.Module):
         super().__init__()
         model = backbone.model
         self._name, self._max_length = backbone.name, backbone.max_length
-        self._takes_segments = "token_type_ids" in backbone.model_inputs(TokenBatch(*[torch.empty(0)] * 5))
+        self._takes_segments = backbone.takes_segments
         shell = copy.copy(model)
         for table in _TABLES:
             getattr(self, table).update(getattr(model, table))
@@ -105,7 +104,7 @@ class BersonTokenizer:
 
     def __init__(self, tokenizer: Any, *, seed: int | None = None) -> None:
         self._tokenizer = tokenizer
-        self._rows = RowBuilder(tokenizer)
+        self._rows = BatchBuilder(tokenizer)
         self._random = None if seed is None else random.Random(seed)
 
     @classmethod
@@ -115,27 +114,16 @@ class BersonTokenizer:
         """A backbone's tokenizer, or a saved one. It keeps its own casing, whatever `do_lower_case` says."""
         if not isinstance(name, str | Path):
             raise OptionError(f"this tokenizer suits one backbone, a name or a folder, not {name!r}")
-        location, revision = split_revision(str(name))
+        folder = Path(name).expanduser()
         # The authors' checkpoints name no kind of model, which transformers needs to choose a tokenizer.
-        if stock.has_plain_vocabulary(Path(location)):
-            return cls(stock.read_tokenizer(Path(location)), seed=seed)
-        unusable = f"{name} has no usable tokenizer; it needs a tokenizer.json, or a BERT's vocab.txt"
+        if stock.has_plain_vocabulary(folder):
+            return cls(stock.read_tokenizer(folder), seed=seed)
         try:
-            with quiet_transformers():
-                tokenizer = transformers.AutoTokenizer.from_pretrained(
-                    location, revision=revision, trust_remote_code=False
-                )
-        except Exception as error:  # transformers passes on the errors of several libraries
-            if Path(location).is_dir() and not (Path(location) / "tokenizer.json").is_file():
-                raise CheckpointError(unusable) from error
-            cause = " ".join(str(error).split())
-            raise CheckpointError(
-                f"cannot load the tokenizer of {name} (check the name or its files): {cause}"
-            ) from error
-        # Without its files, transformers quietly builds a tokenizer that knows only the special tokens.
-        if len(tokenizer) <= len(tokenizer.all_special_ids) or not tokenizer.is_fast:
-            raise CheckpointError(unusable)
-        return cls(tokenizer, seed=seed)
+            return cls(load_tokenizer(str(name)), seed=seed)
+        except CheckpointError as error:
+            if folder.is_dir() and not (folder / "tokenizer.json").is_file():
+                raise CheckpointError(f"{name} needs a tokenizer.json, or a BERT's vocab.txt") from error
+            raise
 
     @property
     def pad_token(self) -> str:

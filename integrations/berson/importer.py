@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.integrations import _bert_checkpoint as stock
+from pairwise_plugins.integrations.berson import weight_names as theirs
 from pairwise_plugins.integrations.berson.host import BersonHost
-from pairwise_plugins.integrations.berson.weight_names import PARAGRAPH_LAYERS, convert_weights
 from pairwise_plugins.registry import create_host
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
@@ -29,8 +29,11 @@ def import_checkpoint(
 ) -> None:
     """Convert the folder `source` into a complete checkpoint in `output`.
 
-    `heads` (of the paragraph encoder) and `max_seq_length` are in no file that is safe to read, so they
-    default, with a warning, to those of the authors' runs.
+    Args:
+        heads: Of the paragraph encoder. It is in no file that is safe to read: 8 is assumed, with a warning.
+        max_seq_length: Word pieces a sentence; likewise 35.
+        lower_case: By default, as the tokenizer's files say.
+        overwrite: Whether `output` may be a folder that is not empty.
     """
     folder, target = Path(source).expanduser(), Path(output).expanduser()
     stock.check_target(folder, target, overwrite=overwrite)
@@ -52,8 +55,8 @@ def import_checkpoint(
         "pooling_dropout": config.hidden_dropout_prob,
     }
     encoder = stock.empty_encoder(config, tokenizer, folder, {**BersonHost.encoder_defaults, **options})
-    layers = stock.count_layers(weights, PARAGRAPH_LAYERS)
-    expansion = weights.get(f"{PARAGRAPH_LAYERS}.0.feed_forward.w_1.weight")
+    layers = stock.count_layers(weights, theirs.PARAGRAPH_LAYERS)
+    expansion = weights.get(f"{theirs.PARAGRAPH_LAYERS}.0.feed_forward.w_1.weight")
     host = create_host(
         "berson",
         encoder=encoder,
@@ -63,7 +66,12 @@ def import_checkpoint(
         feed_forward_size=len(expansion) if expansion is not None and expansion.ndim == 2 else None,
     )
     assert isinstance(host, BersonHost)
-    host.load_state_dict(convert_weights(weights, host.state_dict(), layers, path))
+    ours, unused = host.state_dict(), theirs.without_effect(layers)
+    names = {name: theirs.authors_name(name) for name in ours}
+    remedy = "only the model of the authors' released code can be imported"
+    host.load_state_dict(
+        stock.convert_weights(weights, ours, names, path, head=theirs.PAIR_HEAD, remedy=remedy, unused=unused)
+    )
     stock.check_vocabulary(tokenizer, config, folder, "copy in the vocab.txt that it was trained with")
     host.history = [{"notes": "Trained with the code of BERSON's authors.", "imported_from": path.name}]
     host.save(target)

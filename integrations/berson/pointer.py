@@ -1,7 +1,4 @@
-"""The relational pointer decoder: the probability of each next sentence, given those already placed.
-
-S counts prefixes of an order: the steps of one order in training, and the hypotheses of one step in a beam.
-"""
+"""The relational pointer decoder of BERSON, as a `Pointer`."""
 
 from typing import NamedTuple
 
@@ -9,12 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from pairwise_plugins.encoders.base import mask_of_pairs
+from pairwise_plugins.hosts.pointer.prefixes import State, select, teacher_forced
 
-#: Stands for the latest slots of a prefix that is too short to have them.
-NO_SLOT = -1
-
-#: The LSTM's hidden state and cell, each [B,S,H].
-State = tuple[Tensor, Tensor]
+# Stands for the latest slots of a prefix that is too short to have them.
+_NO_SLOT = -1
 
 
 class Memory(NamedTuple):
@@ -36,6 +31,15 @@ class Memory(NamedTuple):
     as_last: Tensor
     as_second_last: Tensor
     as_unplaced: Tensor
+
+    def alone(self, index: int) -> "Memory":
+        """The memory of one paragraph, without padding."""
+        own, real = slice(index, index + 1), slice(int(self.mask[index].sum()))
+        tables = (self.as_last, self.as_second_last, self.as_unplaced)
+        return Memory(
+            *(self.mask[own, real], self.sentences[own, real], self.paragraph[own], self.keys[own, real]),
+            *(table[own, real, real].contiguous() for table in tables),
+        )
 
 
 class PointerDecoder(nn.Module):
@@ -77,47 +81,30 @@ class PointerDecoder(nn.Module):
         )
 
     def start(self, memory: Memory) -> State:
-        """The state of the empty prefix, with S = 1."""
+        """The LSTM's hidden state and cell [B,1,H], and the latest two slots [B,1,2], the last one last."""
         zeros = torch.zeros_like(memory.paragraph)
         hidden, cell = self.lstm(zeros, (memory.paragraph, zeros))
-        return hidden[:, None], cell[:, None]
+        return hidden[:, None], cell[:, None], torch.full((len(zeros), 1, 2), _NO_SLOT, device=zeros.device)
 
     def advance(self, memory: Memory, state: State, slots: Tensor) -> State:
         """The state after each prefix has been extended by its one of `slots` [B,S]."""
+        hidden, cell, latest = state
         placed = select(memory.sentences, slots).flatten(0, 1)
-        hidden, cell = self.lstm(placed, (state[0].flatten(0, 1), state[1].flatten(0, 1)))
-        return hidden.unflatten(0, slots.shape), cell.unflatten(0, slots.shape)
+        hidden, cell = self.lstm(placed, (hidden.flatten(0, 1), cell.flatten(0, 1)))
+        latest = torch.stack([latest[:, :, 1], slots], dim=-1)
+        return hidden.unflatten(0, slots.shape), cell.unflatten(0, slots.shape), latest
 
-    def next_log_probabilities(
-        self, memory: Memory, hidden: Tensor, placed: Tensor, latest: Tensor
-    ) -> Tensor:
-        """log P(slot comes next) [B,S,N] in float32, and minus infinity where it cannot.
-
-        Each prefix has its `hidden` state [B,S,H], its `placed` slots [B,S,N] and its `latest` two [B,S,2],
-        the last one last. A finished paragraph goes on through its padding, in order and at no cost.
-        """
-        unplaced = memory.mask[:, None] & ~placed
+    def next_logits(self, memory: Memory, state: State, unplaced: Tensor) -> Tensor:
+        """Each slot's score as the next [B,S,N], given the `unplaced` sentences [B,S,N]."""
+        hidden, _, latest = state
         future = unplaced.to(memory.as_unplaced.dtype) @ memory.as_unplaced.flatten(2)
         features = future.unflatten(2, memory.keys.shape[1:]) + memory.keys[:, None]
         features = features + self.query(hidden)[:, :, None]
         for table, slots in zip((memory.as_second_last, memory.as_last), latest.unbind(-1), strict=True):
-            features = features + select(table, slots).masked_fill((slots == NO_SLOT)[..., None, None], 0)
-        scores: Tensor = self.score(features.tanh()).squeeze(-1).float()
-        first_free = ~placed & ((~placed).cumsum(-1) == 1)
-        return scores.masked_fill(~(unplaced | first_free), -torch.inf).log_softmax(-1)
+            features = features + select(table, slots).masked_fill((slots == _NO_SLOT)[..., None, None], 0)
+        logits: Tensor = self.score(features.tanh())
+        return logits.squeeze(-1)
 
     def forward(self, memory: Memory, orders: Tensor) -> Tensor:
-        """log P(slot | the first t of `orders`) as [B,t,N]. Each of `orders` [B,N] ends with its padding."""
-        steps = orders.shape[1]
-        states = [self.start(memory)]
-        for step in range(steps - 1):
-            states.append(self.advance(memory, states[-1], orders[:, step, None]))
-        hidden = torch.cat([hidden for hidden, _ in states], dim=1)
-        placed = orders.argsort(1)[:, None, :] < torch.arange(steps, device=orders.device)[:, None]
-        latest = nn.functional.pad(orders[:, :-1], (2, 0), value=NO_SLOT).unfold(1, 2, 1)
-        return self.next_log_probabilities(memory, hidden, placed, latest)
-
-
-def select(table: Tensor, indices: Tensor) -> Tensor:
-    """Each paragraph's own rows: `table` [B,N,...] at `indices` [B,S] -> [B,S,...]."""
-    return table[torch.arange(len(table), device=table.device)[:, None], indices]
+        """log P(slot | the first t of `orders` [B,N]) as [B,t,N]."""
+        return teacher_forced(self, memory, memory.mask, orders)

@@ -1,19 +1,11 @@
 """The authors' weights under this library's names."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
-from torch import Tensor
-
-from pairwise_plugins.integrations import _bert_checkpoint as stock
-
 PARAGRAPH_LAYERS = "encoder.transformer_inter"
-
-_PAIR_HEAD = "encoder.head."
+PAIR_HEAD = "encoder.head."
 # The start of our name -> the start of theirs.
 _PREFIXES = {
     "encoder.backbone.model.": "bert.",
-    _PAIR_HEAD: "two_level_encoder.pairwise_relationship.",
+    PAIR_HEAD: "two_level_encoder.pairwise_relationship.",
     "encoder.pooling.words.project.": "two_level_encoder.sentence_tran.",
     "encoder.pooling.words.score.": "two_level_encoder.sentence_tran_2.",
     "encoder.pooling.pairs.score.": "two_level_encoder.linear_in_2.",
@@ -41,18 +33,8 @@ _NEVER_APPLIED = (
 )
 
 
-def convert_weights(
-    theirs: Mapping[str, Tensor], ours: Mapping[str, Tensor], layers: int, path: Path
-) -> dict[str, Tensor]:
-    """A state dict like `ours` with the values of `theirs`. Faults are reported under the authors' names."""
-    names = {name: _authors_name(name) for name in ours}
-    remedy = "only the model of the authors' released code can be imported"
-    return stock.convert_weights(
-        theirs, ours, names, path, head=_PAIR_HEAD, remedy=remedy, unused=_without_effect(layers)
-    )
-
-
-def _authors_name(name: str) -> str:
+def authors_name(name: str) -> str:
+    """Their name for one of our weights."""
     if name.startswith("pointer.lstm."):
         return f"decoder.{name.removeprefix('pointer.lstm.')}_l0"
     if name.startswith("paragraph_encoder.layers."):
@@ -62,7 +44,7 @@ def _authors_name(name: str) -> str:
     return _PREFIXES[prefix] + name.removeprefix(prefix)
 
 
-def _without_effect(layers: int) -> list[str]:
+def without_effect(layers: int) -> list[str]:
     """What the authors store and never apply, and their biases that cancel in a softmax."""
     return [
         *(f"{module}.{ending}" for module in _NEVER_APPLIED for ending in ("weight", "bias")),

@@ -14,10 +14,11 @@ from torch.utils.checkpoint import checkpoint
 from pairwise_plugins.backbones.int8 import Int8Weights, int8_applies
 from pairwise_plugins.backbones.loading import load_pretrained, quiet_transformers
 from pairwise_plugins.backbones.padding_free import is_supported, packed_states
-from pairwise_plugins.backbones.tokens import RowBuilder, TokenBatch, TokenRow
+from pairwise_plugins.backbones.token_batch import BatchBuilder, TokenBatch
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
+from pairwise_plugins.text.tokens import TokenRow
 
 # Training a base-size model keeps about 0.7 MB of activations a token in float32: 20 values for each unit.
 _VALUES_PER_UNIT = 20
@@ -35,9 +36,20 @@ _LOWERING_DEVICES = ("cuda",)
 
 
 class Backbone(nn.Module):
-    """A pretrained transformer, by folder, hub id or `id@revision`. Checkpoints save every one they find.
+    """A pretrained transformer (`model`) and its tokenizer. Checkpoints save it, and LoRA adapts it.
 
-    With `pooler=True` it has a dense layer for the CLS state: the pretrained one, or else a new one.
+    Args:
+        name: A hub id, `id@revision` or folder.
+        pooler: Whether to have a dense layer for the CLS state: the pretrained one, or else a new one.
+
+    Raises:
+        CheckpointError: If the model cannot be loaded, or is not a BERT-like encoder.
+
+    Example:
+        >>> backbone = Backbone("albert/albert-base-v2")
+        >>> row = backbone.rows.row(backbone.rows.tokenize(["He ate it."]))
+        >>> backbone.map_rows([row], lambda tokens: {"cls": backbone(tokens)[:, 0]})["cls"].shape
+        torch.Size([1, 768])
     """
 
     def __init__(self, name: StrPath, *, pooler: bool = False) -> None:
@@ -48,7 +60,7 @@ class Backbone(nn.Module):
         self.name, self.source = str(name), pretrained.source
         self.model: Any = pretrained.model.train()
         self.tokenizer = pretrained.tokenizer
-        self.rows = RowBuilder(self.tokenizer)
+        self.rows = BatchBuilder(self.tokenizer)
         self.hidden_size: int = self.model.config.hidden_size
         self.max_length = _position_limit(self.model, self.tokenizer)
         #: LoRA factors (down, up) merged into `model` since `source`; None if it has changed in other ways.
@@ -59,7 +71,7 @@ class Backbone(nn.Module):
         self.inference_dtype: torch.dtype | None = None
         #: If set, training multiplies by the weights that LoRA froze in 8-bit integers. CPU only.
         self.int8_weights: Int8Weights | None = None
-        self._takes_segments = (
+        self.takes_segments = (
             getattr(self.model.config, "type_vocab_size", 0) > 1
             and "token_type_ids" in inspect.signature(self.model.forward).parameters
         )
@@ -75,14 +87,14 @@ class Backbone(nn.Module):
             self.pooler = dense if isinstance(dense, nn.Linear) else nn.Linear(*[self.hidden_size] * 2)
 
     def forward(self, tokens: TokenBatch, *, first_only: bool = False) -> Tensor:
-        """The last layer's states [R,L,H], meaningless at padding; or [R,1,H], sooner, if `first_only`."""
+        """The last layer's states [R,L,H], meaningless at padding; or [R,1,H], faster, if `first_only`."""
         device, lowered = tokens.input_ids.device.type, self._lowered_dtype()
         with nullcontext() if lowered is None else torch.autocast(device, lowered):
             states = None
             if self._packs():
                 int8 = self.int8_weights if int8_applies(device) else None
                 states = packed_states(
-                    self.model, tokens, segments=self._takes_segments, first_only=first_only, int8=int8
+                    self.model, tokens, segments=self.takes_segments, first_only=first_only, int8=int8
                 )
             if states is None:
                 states = self.model(**self.model_inputs(tokens)).last_hidden_state
@@ -93,7 +105,7 @@ class Backbone(nn.Module):
     def model_inputs(self, tokens: TokenBatch) -> dict[str, Tensor]:
         """The keyword arguments for `self.model`, with segment ids if it knows them."""
         inputs = {"input_ids": tokens.input_ids, "attention_mask": tokens.attention_mask}
-        return inputs | {"token_type_ids": tokens.segment_ids} if self._takes_segments else inputs
+        return inputs | {"token_type_ids": tokens.segment_ids} if self.takes_segments else inputs
 
     def checked_length(self, max_length: int | None) -> int:
         """The longest row to build: `max_length`, or by default all that the model can read."""
@@ -114,7 +126,11 @@ class Backbone(nn.Module):
         """Apply `read` to padded chunks of rows, longest first, and join its results [R,...] in row order.
 
         When the rows exceed one chunk's budget, activations are recomputed in the backward pass.
-        Set `reads_padding` if `read` calls `self.model` itself, so that padding counts toward the budget.
+
+        Args:
+            rows: R rows from `self.rows.row`.
+            read: Maps a chunk to named tensors, whose shapes past the first axis are the same for all chunks.
+            reads_padding: Whether `read` calls `self.model` itself, so that padding counts toward the budget.
         """
         device = next(self.parameters()).device
         on_cpu, budget = device.type == "cpu", self._chunk_tokens(device)
@@ -178,6 +194,11 @@ class Backbone(nn.Module):
         token_bytes = _VALUES_PER_UNIT * units * (2 if halved else self.model.dtype.itemsize)
         memory = torch.cuda.get_device_properties(device).total_memory
         return min(int(_CUDA_MEMORY_SHARE * memory / token_bytes), _CUDA_CHUNK_TOKENS)
+
+
+def named_backbones(model: nn.Module) -> list[tuple[str, Backbone]]:
+    """Every backbone inside `model`, with its path."""
+    return [(path, module) for path, module in model.named_modules() if isinstance(module, Backbone)]
 
 
 def _recomputed(read: Callable[[TokenBatch], dict[str, Tensor]], tokens: TokenBatch) -> dict[str, Tensor]:

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from pairwise_plugins.backbones.lora import named_backbones
+from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.support.options import check_choice
 

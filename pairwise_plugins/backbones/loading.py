@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -17,8 +17,7 @@ from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.support.hub import split_revision
 
 
-@dataclass(frozen=True)
-class Pretrained:
+class Pretrained(NamedTuple):
     """`source` names exactly these weights, with a commit where they came from the hub."""
 
     model: Any
@@ -80,39 +79,51 @@ def load_pretrained(name: str) -> Pretrained:
     return _load(source, source, weights=True, offline=redirects.local_files_only)
 
 
+def load_tokenizer(location: str, *, offline: bool = False) -> Any:
+    """The tokenizer of a folder, a hub id, or `id@revision`."""
+    with _loading("tokenizer of", location, offline) as (name, where):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
+    # Without its files, transformers quietly builds a tokenizer that knows only the special tokens.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) or not tokenizer.is_fast:
+        raise CheckpointError(f"{location} has no usable tokenizer; it needs a tokenizer.json")
+    return tokenizer
+
+
+@contextmanager
+def _loading(what: str, location: str, offline: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Give the arguments of `from_pretrained`, and turn whatever it raises into a `CheckpointError`."""
+    name, revision = split_revision(location)
+    try:
+        with quiet_transformers():
+            yield name, {"revision": revision, "local_files_only": offline, "trust_remote_code": False}
+    except Exception as error:  # transformers passes on the errors of several libraries
+        remedy = "check its files" if Path(name).is_dir() else "check the name, and that the hub is reachable"
+        raise CheckpointError(f"cannot load the {what} {location} ({remedy}): {first_line(error)}") from error
+
+
 def _load(location: str, source: str, *, weights: bool, offline: bool) -> Pretrained:
     name, revision = split_revision(location)
-    where: dict[str, Any] = {"revision": revision, "local_files_only": offline, "trust_remote_code": False}
     if not Path(name).is_dir() and (name[:1] in "./~" or name.count("/") > 1 or not weights):
         raise CheckpointError(f"the backbone folder {name} does not exist")
     missing: list[str] = []
-    try:
-        with quiet_transformers():
-            config = transformers.AutoConfig.from_pretrained(name, **where)
-            if getattr(config, "hidden_act", None) == "gelu_new":
-                config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
-            config.return_dict = True
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
-            if weights:
-                model, report = transformers.AutoModel.from_pretrained(
-                    name, config=config, dtype=torch.float32, output_loading_info=True, **where
+    with _loading("backbone", location, offline) as (name, where):
+        config = transformers.AutoConfig.from_pretrained(name, **where)
+        if getattr(config, "hidden_act", None) == "gelu_new":
+            config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
+        config.return_dict = True
+        if weights:
+            model, report = transformers.AutoModel.from_pretrained(
+                name, config=config, dtype=torch.float32, output_loading_info=True, **where
+            )
+            missing = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))
+        else:
+            with no_init_weights():
+                model = transformers.AutoModel.from_config(
+                    config, dtype=torch.float32, trust_remote_code=False
                 )
-                missing = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))
-            else:
-                with no_init_weights():
-                    model = transformers.AutoModel.from_config(
-                        config, dtype=torch.float32, trust_remote_code=False
-                    )
-    except Exception as error:  # transformers passes on the errors of several libraries
-        remedy = "check its files" if Path(name).is_dir() else "check the name, and that the hub is reachable"
-        raise CheckpointError(
-            f"cannot load the backbone {location} ({remedy}): {first_line(error)}"
-        ) from error
     if missing:
         raise CheckpointError(f"the backbone {location} lacks {len(missing)} weights, such as {missing[0]}")
-    # Without its files, transformers quietly builds a tokenizer that knows only the special tokens.
-    if len(tokenizer) <= len(tokenizer.all_special_ids) or not tokenizer.is_fast:
-        raise CheckpointError(f"the backbone {location} has no usable tokenizer; it needs a tokenizer.json")
+    tokenizer = load_tokenizer(location, offline=offline)
     if config.is_encoder_decoder or tokenizer.cls_token_id is None:
         raise CheckpointError(f"the backbone {location} is not a BERT-like encoder with a CLS token")
     if weights and not Path(name).is_dir():

@@ -14,11 +14,6 @@ from pairwise_plugins.errors import OptionError
 Adapters = dict[str, tuple[Tensor, Tensor]]
 
 
-def named_backbones(model: nn.Module) -> list[tuple[str, Backbone]]:
-    """Every backbone inside `model`, with its path."""
-    return [(path, module) for path, module in model.named_modules() if isinstance(module, Backbone)]
-
-
 def add_lora(backbone: Backbone, rank: int, alpha: float, top_layers: int | None = None) -> None:
     """Freeze the transformer and give its linear layers, or those of its `top_layers`, low-rank factors."""
     from peft import LoraConfig, inject_adapter_in_model

@@ -12,7 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from pairwise_plugins.backbones.int8 import Int8Weights
 from pairwise_plugins.backbones.packing import Packing
-from pairwise_plugins.backbones.tokens import TokenBatch
+from pairwise_plugins.backbones.token_batch import TokenBatch
 
 Projection = Callable[[Tensor], Tensor]
 
@@ -30,7 +30,7 @@ _MODELS = (
 
 
 def is_supported(model: Any) -> bool:
-    """Whether `packed_states` computes what the model itself would, with nobody's hook left out."""
+    """Whether `packed_states` computes what the model itself would, skipping no hook."""
     return (
         _class_path(model) in _MODELS
         and not getattr(model.config, "is_decoder", False)
@@ -128,7 +128,7 @@ class _Layer:
 
 
 class _LeanLayer(_Layer):
-    """The same function for inference on a CPU, where fresh memory is dear: it overwrites its inputs."""
+    """The same function for inference on a CPU, where allocation is slow: it overwrites its inputs."""
 
     @staticmethod
     def suits(model: Any) -> bool:

@@ -7,10 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.registry import encoders
 from pairwise_plugins.support.options import check_choice, option_names
 from pairwise_plugins.text.paragraph import checked_sentences
+from pairwise_plugins.text.tokens import token_cache
 
 Paragraphs = Sequence[Sequence[str]]
 
@@ -19,11 +21,12 @@ Paragraphs = Sequence[Sequence[str]]
 class PairEncoding:
     """B paragraphs, padded to N sentences. Entries on the diagonal or at padding are finite and meaningless.
 
-    logits:    [B,N,N]; sigmoid(logits[b,i,j]) is P(sentence i precedes sentence j)
-    mask:      [B,N], true at real sentences
-    pairs:     [B,N,N,H], if "pairs" is among the encoder's `outputs`
-    sentences: [B,N,H], if "sentences" is
-    truncated: [B,N], true where only a part of the sentence was read; None if the encoder never cuts
+    Attributes:
+        logits: [B,N,N]; sigmoid(logits[b,i,j]) is P(sentence i precedes sentence j).
+        mask: [B,N], true at real sentences.
+        pairs: [B,N,N,H], if "pairs" is among the encoder's `outputs`.
+        sentences: [B,N,H], if "sentences" is.
+        truncated: [B,N], true where only a part of the sentence was read; None if the encoder never cuts.
     """
 
     logits: Tensor
@@ -44,11 +47,33 @@ def mask_of_pairs(mask: Tensor) -> Tensor:
     return mask[:, :, None] & mask[:, None, :] & ~diagonal
 
 
+def required_vectors(encoding: PairEncoding, output: str) -> Tensor:
+    """The "pairs" or "sentences", with zeros at padding, which might otherwise overflow in half precision."""
+    vectors = encoding.pairs if output == "pairs" else encoding.sentences
+    if vectors is None:
+        raise OptionError(f"the encoder gave no {output}; its forward must fill in all that its outputs name")
+    return vectors.masked_fill(~(encoding.pair_mask if output == "pairs" else encoding.mask)[..., None], 0)
+
+
+def check_finite(*scores: Tensor) -> None:
+    """Refuse scores that have overflowed, or that come from damaged weights."""
+    if not all(part.isfinite().all() for part in scores):
+        raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
+
+
 class PairEncoder(nn.Module):
     """Maps a list of paragraphs, each a list of sentences, to a `PairEncoding`.
 
     A subclass sets `hidden_size` (H), defines `forward`, and builds the vectors named in `outputs` and no
     others: a parameter that never gets a gradient breaks training on several processes.
+
+    Args:
+        outputs: The vectors to build: "pairs", "sentences", both or neither.
+
+    Example:
+        >>> from pairwise_plugins import create_encoder
+        >>> create_encoder("albert")([["He ate it.", "Tom baked a cake."]]).logits.shape
+        torch.Size([1, 2, 2])
     """
 
     hidden_size: int
@@ -88,6 +113,17 @@ class PairEncoder(nn.Module):
             raise InputError("an encoder needs at least one paragraph, and a sentence in each")
         device = next((parameter.device for parameter in self.parameters()), None)
         return torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None]
+
+
+def encode_with_unknown_shares(
+    encoder: PairEncoder, paragraphs: Paragraphs
+) -> tuple[PairEncoding, list[float]]:
+    """The encoding, and the share of each paragraph that its best tokenizer cannot spell, from one pass."""
+    builders = [backbone.rows for _, backbone in named_backbones(encoder)]
+    with token_cache():
+        encoding = encoder(paragraphs)
+        shares = [min((one.unknown_share(text) for one in builders), default=0.0) for text in paragraphs]
+    return encoding, shares
 
 
 def create_with_defaults(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> PairEncoder:

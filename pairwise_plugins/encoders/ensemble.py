@@ -49,7 +49,7 @@ class Ensemble(PairEncoder):
             _build(member, shared if own is None else {**shared, "backbone": own}, defaults)
             for member, own in zip(members, backbones, strict=True)
         ]
-        self.members = nn.ModuleList(built)
+        self.members = cast(Sequence[PairEncoder], nn.ModuleList(built))
         self.weights = nn.Parameter(torch.ones(len(built))) if learned_weights else None
         self.is_local = all(member.is_local for member in built)
         sizes = [member.hidden_size for member in built]
@@ -69,27 +69,16 @@ class Ensemble(PairEncoder):
 
     def selected_logits(self, paragraphs: Paragraphs, selected: Tensor) -> PairEncoding:
         """Encode only the pairs where `selected` [B,N,N] is true."""
-        return self._add([member.selected_logits(paragraphs, selected) for member in self._encoders()])
+        return self._add([member.selected_logits(paragraphs, selected) for member in self.members])
 
     def saved_spec(self) -> dict[str, Any]:
         """Every member is written out in full, with whatever it took from the shared options."""
-        members = [member.saved_spec() for member in self._encoders()]
-        options = {
+        members = [dict(member.saved_spec()) for member in self.members]
+        for member in members:
             # Members take their outputs from the ensemble.
-            "members": [
-                {
-                    **spec,
-                    "options": {key: value for key, value in spec["options"].items() if key != "outputs"},
-                }
-                for spec in members
-            ],
-            "learned_weights": self.weights is not None,
-            "outputs": self.outputs,
-        }
+            member["options"] = {key: value for key, value in member["options"].items() if key != "outputs"}
+        options = {"members": members, "learned_weights": self.weights is not None, "outputs": self.outputs}
         return {"name": super().saved_spec()["name"], "options": options}
-
-    def _encoders(self) -> list[PairEncoder]:
-        return cast(list[PairEncoder], list(self.members))
 
     def _add(self, encodings: list[PairEncoding]) -> PairEncoding:
         logits = torch.stack([encoding.logits for encoding in encodings], dim=-1)
@@ -107,12 +96,8 @@ def _build(member: Member, shared: Mapping[str, Any], defaults: Mapping[str, Any
             raise OptionError(f"{', '.join(shared)} cannot apply to a member that is already built")
         encoder = member
     else:
-        spec: Mapping[str, Any] = {"name": member} if isinstance(member, str) else member
-        if (
-            not isinstance(spec, Mapping)
-            or "name" not in spec
-            or not isinstance(spec.get("options", {}), Mapping)
-        ):
+        spec: Mapping[str, Any] = member if isinstance(member, Mapping) else {"name": member}
+        if not isinstance(spec.get("name"), str) or not isinstance(spec.get("options", {}), Mapping):
             raise OptionError(f'a member is a name, {{"name", "options"}} or an encoder, not {member!r}')
         check_known(spec, ("name", "options"), "an ensemble's member")
         encoder = create_with_defaults(spec["name"], {**spec.get("options", {}), **shared}, defaults)

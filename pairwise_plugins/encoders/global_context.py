@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.backbones.tokens import Tokens
 from pairwise_plugins.encoders.base import PairEncoding
 from pairwise_plugins.encoders.local import LocalPair
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_count, check_fraction
+from pairwise_plugins.text.tokens import Tokens
 
 
 class GlobalPair(LocalPair):
@@ -70,7 +69,9 @@ class GlobalPair(LocalPair):
         room = self.max_length - builder.special_count(1)
         cap = min(self.max_sentence_length or room, room)
         rows = [builder.row([sentence[:cap]]) for paragraph in tokens for sentence in paragraph]
-        read = self._map_rows(rows, lambda chunk: {"cls": self._first_states(chunk)})
-        vectors = torch.zeros(*mask.shape, self.hidden_size, dtype=read["cls"].dtype, device=mask.device)
+        read = self.backbone.map_rows(
+            rows, lambda chunk: {"cls": self._first_states(chunk)}, reads_padding=self._has_own_states()
+        )
+        vectors = read["cls"].new_zeros(*mask.shape, self.hidden_size)
         vectors[mask] = read["cls"]
         return vectors

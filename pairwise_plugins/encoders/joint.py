@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 
 import torch
 from torch import Tensor, nn
 
 from pairwise_plugins.backbones.backbone import Backbone
-from pairwise_plugins.backbones.tokens import TokenBatch, shortened
+from pairwise_plugins.backbones.token_batch import TokenBatch
 from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_count
+from pairwise_plugins.text.windows import Windows, mean_weights
 
 
 class JointEncoder(PairEncoder):
     """logit(i, j) = s_i - s_j + b_ij - b_ji, with s linear and b bilinear in the sentences' mean states.
 
-    A paragraph longer than `max_length` is read in overlapping groups of whole sentences, and a sentence's
-    vector is its mean over the groups that hold it. Only a sentence that is too long by itself is cut:
+    A paragraph longer than `max_length` is read in overlapping windows of whole sentences, and a sentence's
+    vector is its mean over the windows that hold it. Only a sentence that is too long by itself is cut:
     `keep` is "start" for its first tokens, or "ends" for its first and its last, which link it to the next.
     """
 
@@ -67,48 +67,19 @@ class JointEncoder(PairEncoder):
 
     def _sentence_vectors(self, paragraphs: Paragraphs, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Each sentence's mean state [B,N,H], and `truncated` [B,N]."""
-        builder, cap = self.backbone.rows, self.max_sentence_length
-        rows, groups = [], []
-        cut: list[bool] = []
-        tokenized = iter(builder.tokenize([sentence for paragraph in paragraphs for sentence in paragraph]))
-        for paragraph in paragraphs:
-            whole = list(islice(tokenized, len(paragraph)))
-            tokens = [shortened(sentence, cap, self.keep) for sentence in whole]
-            for group in self._groups([len(sentence) for sentence in tokens]):
-                rows.append(builder.row([tokens[index] for index in group]))
-                groups.append([len(cut) + index for index in group])
-            cut += [len(sentence) > cap for sentence in whole]
-        widest = max(map(len, groups))
-        means = self.backbone.map_rows(rows, partial(self._read_chunk, widest=widest))["means"]
-        places = [row * widest + slot for row, group in enumerate(groups) for slot in range(len(group))]
-        means = means.flatten(0, 1).index_select(0, torch.tensor(places, device=mask.device))
-        owners = torch.tensor([index for group in groups for index in group], device=mask.device)
-        totals = means.new_zeros(len(cut), self.hidden_size).index_add(0, owners, means)
+        windows = Windows(
+            self.backbone.rows, paragraphs, self.max_length, self.max_sentence_length, self.keep
+        )
+        means = self.backbone.map_rows(windows.rows, partial(self._read_chunk, width=windows.width))["means"]
+        arrays = windows.places, windows.owners, windows.weights, windows.truncated
+        places, owners, weights, cut = (torch.from_numpy(array).to(mask.device) for array in arrays)
+        parts = means.flatten(0, 1).index_select(0, places) * weights[:, None].to(means.dtype)
         vectors = means.new_zeros(*mask.shape, self.hidden_size)
-        vectors[mask] = totals / owners.bincount()[:, None]
-        truncated = torch.zeros_like(mask)
-        truncated[mask] = torch.tensor(cut, device=mask.device)
-        return vectors, truncated
+        vectors[mask] = means.new_zeros(len(cut), self.hidden_size).index_add(0, owners, parts)
+        return vectors, mask.masked_scatter(mask, cut)
 
-    def _groups(self, lengths: list[int]) -> list[range]:
-        """Runs of sentences that fill a row, each starting halfway through the one before."""
-        groups, start = [], 0
-        while True:
-            stop, words = start, 0
-            while stop < len(lengths):
-                words += lengths[stop]
-                if words + self.backbone.rows.special_count(stop + 1 - start) > self.max_length:
-                    break
-                stop += 1
-            groups.append(range(start, stop))
-            if stop == len(lengths):
-                return groups
-            start += (stop - start + 1) // 2
-
-    def _read_chunk(self, tokens: TokenBatch, *, widest: int) -> dict[str, Tensor]:
-        """The mean state of each sentence's words, [R,widest,H]."""
+    def _read_chunk(self, tokens: TokenBatch, *, width: int) -> dict[str, Tensor]:
+        """The mean state of each sentence's words, [R,width,H]."""
         states = self.backbone(tokens)
-        numbers = torch.arange(widest, device=states.device)[None, :, None]
-        spans = (tokens.sentence_ids[:, None, :] == numbers) & tokens.is_word[:, None, :]
-        weights = spans / spans.sum(-1, keepdim=True).clamp(min=1)
+        weights = mean_weights(tokens.sentence_ids, tokens.is_word, torch.arange(width, device=states.device))
         return {"means": weights.to(states.dtype) @ states}

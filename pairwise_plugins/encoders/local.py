@@ -1,27 +1,30 @@
 """BERTPair and ALBERTPair (equations 1 and 2): the backbone reads each ordered pair on its own."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 
 import torch
 from torch import Tensor, nn
 
 from pairwise_plugins.backbones.backbone import Backbone
-from pairwise_plugins.backbones.tokens import TokenBatch, TokenRow, Tokens, fit_pair
+from pairwise_plugins.backbones.token_batch import TokenBatch
 from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, mask_of_pairs
 from pairwise_plugins.encoders.pooling import TwoLevelPooling
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_count, check_fraction
+from pairwise_plugins.text.tokens import TokenRow, Tokens, fit_pair
 
 
 class LocalPair(PairEncoder):
-    """A linear head on the vector of `CLS i SEP j SEP`. docs/encoders.md describes the options.
+    """A linear head on the vector of `CLS i SEP j SEP`. docs/encoders.md describes the other options.
 
     A subclass that overrides `token_states` gets logits, pair vectors and sentence vectors from here.
-    The papers' two-class softmax is the sigmoid of the difference of its two logits; the head is that
-    difference.
+    The head gives one logit: the difference of the two in the papers' softmax.
+
+    Args:
+        backbone: A hub id, `id@revision` or folder.
+        outputs: The vectors to build: "pairs", "sentences", both or neither.
     """
 
     is_local = True
@@ -42,7 +45,9 @@ class LocalPair(PairEncoder):
         super().__init__(outputs)
         check_choice("pair_vector", pair_vector, ("pooler", "cls"))
         check_fraction("dropout", dropout)
-        TwoLevelPooling.check_options(pool_separator, pair_pooling, pooling_dropout)
+        check_choice("pool_separator", pool_separator, (True, False))
+        check_choice("pair_pooling", pair_pooling, ("tanh", "linear"))
+        check_fraction("pooling_dropout", pooling_dropout)
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
         self.backbone = Backbone(backbone, pooler=pair_vector == "pooler")
@@ -65,7 +70,7 @@ class LocalPair(PairEncoder):
     def forward(self, paragraphs: Paragraphs) -> PairEncoding:
         """Encode all N(N-1) ordered pairs of each paragraph."""
         mask = self.sentence_mask(paragraphs)
-        return self._encode(self._tokenize(paragraphs), mask)
+        return self._encode(self.backbone.rows.tokenize_paragraphs(paragraphs), mask)
 
     def _encode(self, tokens: list[list[Tokens]], mask: Tensor) -> PairEncoding:
         selected = mask_of_pairs(mask)
@@ -78,16 +83,12 @@ class LocalPair(PairEncoder):
     def selected_logits(self, paragraphs: Paragraphs, selected: Tensor) -> PairEncoding:
         """Encode only the pairs where `selected` [B,N,N] is true."""
         mask = self.sentence_mask(paragraphs)
-        grids, truncated = self._read_pairs(self._tokenize(paragraphs), selected, vectors=False)
+        tokens = self.backbone.rows.tokenize_paragraphs(paragraphs)
+        grids, truncated = self._read_pairs(tokens, selected, vectors=False)
         return PairEncoding(grids["logits"], mask, truncated=truncated)
 
     def _pools_sentences(self) -> bool:
         return "sentences" in self.outputs
-
-    def _tokenize(self, paragraphs: Paragraphs) -> list[list[Tokens]]:
-        """Each sentence's tokens, from one call for the whole batch."""
-        tokens = iter(self.backbone.rows.tokenize([text for paragraph in paragraphs for text in paragraph]))
-        return [list(islice(tokens, len(paragraph))) for paragraph in paragraphs]
 
     def _has_own_states(self) -> bool:
         """Whether a plugin has replaced `token_states`, which may then read anything."""
@@ -95,16 +96,10 @@ class LocalPair(PairEncoder):
 
     def _first_states(self, tokens: TokenBatch) -> Tensor:
         """Position 0 of `token_states`, [P,H]."""
-        states = (
-            self.token_states(tokens) if self._has_own_states() else self.backbone(tokens, first_only=True)
-        )
+        own = self._has_own_states()
+        states = self.token_states(tokens) if own else self.backbone(tokens, first_only=True)
         first: Tensor = states[:, 0].clone()  # a view would keep every token's state alive
         return first
-
-    def _map_rows(
-        self, rows: Sequence[TokenRow], read: Callable[[TokenBatch], dict[str, Tensor]]
-    ) -> dict[str, Tensor]:
-        return self.backbone.map_rows(rows, read, reads_padding=self._has_own_states())
 
     def _read_pairs(
         self, tokens: list[list[Tokens]], selected: Tensor, *, vectors: bool
@@ -121,25 +116,22 @@ class LocalPair(PairEncoder):
             truncated[paragraph][i] |= kept_first < len(first)
             truncated[paragraph][j] |= kept_second < len(second)
             rows.append(builder.row([first[:kept_first], second[:kept_second]]))
-        grids = {}
-        for key, values in self._map_rows(rows, partial(self._read_chunk, vectors=vectors)).items():
+        grids, read = {}, partial(self._read_chunk, vectors=vectors)
+        for key, values in self.backbone.map_rows(rows, read, reads_padding=self._has_own_states()).items():
             grids[key] = values.new_zeros(*selected.shape, *values.shape[1:])
             grids[key][selected] = values
         return grids, torch.tensor(truncated, device=selected.device)
 
     def _read_chunk(self, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:
         """`logits` [P] and, as needed, `pairs` [P,H] and the pooled `sides` [P,2,H]."""
-        sides = None
+        read = {}
         if vectors and self.pooling is not None:
             states = self.token_states(tokens)
-            pairs, sides = states[:, 0].clone(), self.pooling.over_words(states, tokens)
+            pairs, read["sides"] = states[:, 0].clone(), self.pooling.over_words(states, tokens)
         else:
             pairs = self._first_states(tokens)
         if self.backbone.pooler is not None:
             pairs = torch.tanh(self.backbone.pooler(pairs))
-        read = {"logits": self.head(self.dropout(pairs)).squeeze(-1)}
         if vectors and "pairs" in self.outputs:
             read["pairs"] = pairs
-        if sides is not None:
-            read["sides"] = sides
-        return read
+        return read | {"logits": self.head(self.dropout(pairs)).squeeze(-1)}

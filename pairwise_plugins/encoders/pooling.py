@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.backbones.tokens import TokenBatch
-from pairwise_plugins.support.options import check_choice, check_fraction
+from pairwise_plugins.backbones.token_batch import TokenBatch
 
 
 class AttentionPooling(nn.Module):
@@ -34,13 +33,6 @@ class TwoLevelPooling(nn.Module):
         self.separator = separator
         self.words = AttentionPooling(size, dropout=dropout)
         self.pairs = AttentionPooling(size, pair_pooling)
-
-    @staticmethod
-    def check_options(separator: bool, pair_pooling: str, dropout: float) -> None:
-        """Refuse impossible options, also for an encoder that turns out not to pool."""
-        check_choice("pool_separator", separator, (True, False))
-        check_choice("pair_pooling", pair_pooling, ("tanh", "linear"))
-        check_fraction("pooling_dropout", dropout)
 
     def over_words(self, states: Tensor, tokens: TokenBatch) -> Tensor:
         """Token states [P,L,H] -> the vectors of each pair's two sentences [P,2,H]."""

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, NamedTuple, Self, cast
 import torch
 from torch import Tensor, nn
 
+from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.backbones.devices import choose_device, choose_dtype, speed_up_inference
 from pairwise_plugins.backbones.loading import Redirects, redirected
-from pairwise_plugins.backbones.lora import named_backbones
 from pairwise_plugins.checkpoints.format import (
     CONFIG_FILE,
     WEIGHTS_FILE,
@@ -24,9 +24,9 @@ from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.encoders import Backbone, PairEncoder, PairEncoding
+from pairwise_plugins.encoders.base import encode_with_unknown_shares
 from pairwise_plugins.errors import CheckpointError, OptionError, RetrainingWarning
 from pairwise_plugins.host import Prediction, Stepper
-from pairwise_plugins.hosts.unknown import unknown_shares
 from pairwise_plugins.hosts.weights import load_weights, save_weights
 from pairwise_plugins.registry import create_encoder, create_host
 
@@ -80,7 +80,9 @@ class NeuralHost(nn.Module):
     def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
         """Order each paragraph, with dropout off."""
         with evaluating(self):
-            encoding = self.encoder([paragraph.sentences for paragraph in paragraphs])
+            encoding, unknown = encode_with_unknown_shares(
+                self.encoder, [one.sentences for one in paragraphs]
+            )
             if not encoding.logits[encoding.pair_mask].isfinite().all():
                 raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
             scores, steppers = self.order_scores(encoding), self.steppers(encoding)
@@ -89,7 +91,6 @@ class NeuralHost(nn.Module):
                 orders = [*map(decoder.search, searched)] if searched else self.decode(encoding, decoder)
             matrices = encoding.logits.cpu().double().sigmoid().numpy()
             truncated = truncated_counts(encoding).tolist()
-        unknown = unknown_shares(self.encoder, paragraphs)
         predictions = []
         for index, paragraph in enumerate(paragraphs):
             matrix = matrices[index, : len(paragraph), : len(paragraph)].copy()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pairwise_plugins.backbones.lora import named_backbones
+from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.checkpoints.format import Checkpoint, open_checkpoint
 from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.errors import OptionError
@@ -63,6 +63,8 @@ def warm_start(model: StrPath | None, outputs: Sequence[str], options: Mapping[s
 def load_encoder(model: StrPath | None = None, *, outputs: Sequence[str] = ()) -> PairEncoder:
     """The trained encoder of any saved model, on the CPU and in evaluation mode.
 
-    If `outputs` asks for vectors that it was trained without, the layers that make them are untrained.
+    Args:
+        model: A model's folder, hub id or name; the default model if None.
+        outputs: The vectors to build. The layers for those that it was trained without are untrained.
     """
     return warm_start(model, outputs, {}).encoder.eval()

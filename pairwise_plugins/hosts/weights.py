@@ -8,7 +8,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from pairwise_plugins.backbones.lora import all_adapters, merge_adapters, merged_state, named_backbones
+from pairwise_plugins.backbones.backbone import named_backbones
+from pairwise_plugins.backbones.lora import all_adapters, merge_adapters, merged_state
 from pairwise_plugins.errors import CheckpointError, first_line
 
 _DOWN, _UP = ".lora_down", ".lora_up"

@@ -8,8 +8,9 @@ from typing import Any, cast
 import torch
 from torch import nn
 
+from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.backbones.int8 import Int8Weights
-from pairwise_plugins.backbones.lora import add_lora, named_backbones
+from pairwise_plugins.backbones.lora import add_lora
 from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.errors import OptionError, RetrainingWarning

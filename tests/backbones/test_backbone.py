@@ -9,9 +9,9 @@ from safetensors.torch import load_file, save_file
 from pairwise_plugins import Orderer, create_encoder, create_host, list_encoders
 from pairwise_plugins.backbones import backbone
 from pairwise_plugins.backbones.devices import choose_device
-from pairwise_plugins.backbones.tokens import fit_pair
 from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError, TruncationWarning
+from pairwise_plugins.text.tokens import fit_pair
 
 HUB_BACKBONES = [
     "albert/albert-base-v2",
@@ -89,7 +89,7 @@ def test_recomputed_chunks_give_the_same_gradients(name, device, tiny_bert, monk
     recomputed, passes = gradients(), len(calls)
     monkeypatch.setattr(backbone, "_recomputed", lambda read, tokens: read(tokens))
     torch.testing.assert_close(recomputed, gradients())
-    assert passes == 2 * (len(calls) - passes)
+    assert passes == 2 * (len(calls) - passes) - 1  # all but the last chunk
 
 
 def test_a_half_precision_backbone_loads_as_float32(tiny_bert, tmp_path):

@@ -10,7 +10,8 @@ import transformers
 
 from pairwise_plugins import create_encoder
 from pairwise_plugins.backbones import backbone, padding_free
-from pairwise_plugins.backbones.lora import add_lora, named_backbones
+from pairwise_plugins.backbones.backbone import named_backbones
+from pairwise_plugins.backbones.lora import add_lora
 from pairwise_plugins.encoders import Backbone
 
 WORDS = ["first", "second", "third", "rain", "we"]

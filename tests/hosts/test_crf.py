@@ -10,7 +10,7 @@ from pairwise_plugins import Orderer, create_decoder, create_encoder, create_hos
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample, training_example
 from pairwise_plugins.evaluation import evaluate
-from pairwise_plugins.hosts.crf_likelihood import Potentials, log_likelihoods, log_partition, true_runs
+from pairwise_plugins.hosts.losses.crf import Potentials, log_likelihoods, log_partition, true_runs
 from pairwise_plugins.training import TrainingConfig, train
 
 SHORT = TrainingExample(("second we left", "first rain fell"), [1, 0], 0)

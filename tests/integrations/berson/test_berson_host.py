@@ -8,7 +8,7 @@ import torch
 
 from pairwise_plugins import Orderer, PairwiseError, create_decoder, create_encoder, create_host
 from pairwise_plugins.data.batches import TrainingExample
-from pairwise_plugins.integrations.berson import beam
+from pairwise_plugins.hosts.pointer import beam, prefixes
 
 WORDS = ["rain", "fell", "birds", "sang", "we", "left", "home", "today", "quietly", "again"]
 
@@ -83,7 +83,7 @@ def test_hypotheses_scored_in_groups_give_the_same_orders(make_host, monkeypatch
     host = make_host()
     encoding = encode(host, [example(7), example(5)])
     whole = host.decode(encoding)
-    monkeypatch.setattr(beam, "_FEATURES_PER_GROUP", 700)
+    monkeypatch.setattr(prefixes, "_FEATURES_PER_GROUP", 700)
     assert host.decode(encoding) == whole
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,22 @@ class Potentials(NamedTuple):
     adjacency: Tensor
     first: Tensor
     last: Tensor
+
+
+@dataclass(frozen=True)
+class CrfLoss:
+    """The true order's negative log-likelihood over its number of choices; exact up to `exact_sentences`."""
+
+    exact_sentences: int
+
+    def __call__(self, potentials: Potentials, examples: Sequence[TrainingExample]) -> Tensor:
+        """The losses [B]. A crop's first and last sentences count as ends only where the text's do."""
+        runs = [true_runs(example, self.exact_sentences) for example in examples]
+        facts = [(one.opens, one.closes, len(cut) - 1) for one, cut in zip(examples, runs, strict=True)]
+        opens, closes, choices = potentials.first.new_tensor(facts).unbind(1)
+        first, last = potentials.first * opens[:, None], potentials.last * closes[:, None]
+        with torch.autocast(first.device.type, enabled=False):
+            return -log_likelihoods(potentials._replace(first=first, last=last), runs) / choices.clamp(min=1)
 
 
 def log_partition(potentials: Potentials, counts: Tensor) -> Tensor:

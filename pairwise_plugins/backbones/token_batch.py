@@ -1,0 +1,37 @@
+"""Rows of tokens as tensors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pairwise_plugins.text.tokens import RowBuilder, TokenRow
+
+
+@dataclass(frozen=True)
+class TokenBatch:
+    """R rows padded to L tokens; every tensor is [R,L].
+
+    `sentence_ids` numbers the sentences of a row from 0 and covers each one's closing separator; it is -1
+    at the opening token and at padding. `is_word` is false at special tokens and padding.
+    """
+
+    input_ids: Tensor
+    attention_mask: Tensor
+    segment_ids: Tensor
+    sentence_ids: Tensor
+    is_word: Tensor
+
+
+class BatchBuilder(RowBuilder):
+    """The `RowBuilder` of a tokenizer from transformers."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        unknown, padding, special = tokenizer.unk_token_id, tokenizer.pad_token_id, tokenizer.all_special_ids
+        super().__init__(tokenizer.backend_tokenizer, unknown=unknown, padding=padding or 0, special=special)
+
+    def pad(self, rows: Sequence[TokenRow], device: torch.device) -> TokenBatch:
+        """Stack rows, padded on the right."""
+        return TokenBatch(**{key: torch.from_numpy(ids).to(device) for key, ids in self.arrays(rows).items()})

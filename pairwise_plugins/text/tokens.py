@@ -1,0 +1,139 @@
+"""Sentences to rows of token ids, and rows to padded arrays. Needs only NumPy and `tokenizers`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+Tokens = list[int]
+
+# By tokenizer, then by sentence.
+_cache: ContextVar[dict[int, dict[str, Encoding]]] = ContextVar("token_cache")
+
+
+@contextmanager
+def token_cache() -> Iterator[None]:
+    """In the block, a sentence is tokenised once for all the builders that have equal tokenizers."""
+    previous = _cache.set({})
+    try:
+        yield
+    finally:
+        _cache.reset(previous)
+
+
+@dataclass
+class TokenRow:
+    """One input of the backbone, unpadded. The lists are those of `TokenBatch`."""
+
+    input_ids: list[int] = field(default_factory=list)
+    segment_ids: list[int] = field(default_factory=list)
+    sentence_ids: list[int] = field(default_factory=list)
+    is_word: list[bool] = field(default_factory=list)
+
+    def extend(self, tokens: Tokens, segment: int, sentence: int, is_word: bool) -> None:
+        """Append tokens that share their segment, sentence and kind."""
+        self.input_ids += tokens
+        self.segment_ids += [segment] * len(tokens)
+        self.sentence_ids += [sentence] * len(tokens)
+        self.is_word += [is_word] * len(tokens)
+
+    def __len__(self) -> int:
+        return len(self.input_ids)
+
+
+class RowBuilder:
+    """Tokenises sentences, and joins them as the tokenizer would join a pair. The keywords are token ids."""
+
+    def __init__(self, tokenizer: Tokenizer, *, unknown: int | None, padding: int, special: Iterable[int]):
+        self._tokenizer, self._unknown, self._padding = tokenizer, unknown, padding
+        self._special = frozenset(special)
+        probe = self._configured().encode("a", "b")
+        ids, owners = probe.ids, probe.sequence_ids
+        first, second = ([at for at, owner in enumerate(owners) if owner == side] for side in (0, 1))
+        self._opening: Tokens = ids[: first[0]]
+        self._between: Tokens = ids[first[-1] + 1 : second[0]]
+        self._closing: Tokens = ids[second[-1] + 1 :]
+        self._segments = probe.type_ids[first[0]], probe.type_ids[second[0]]
+
+    def tokenize(self, sentences: Sequence[str]) -> list[Tokens]:
+        """Each sentence's tokens, never empty. Text that spells a special token stays text."""
+        unknown = self._unknown or 0
+        # SentencePiece vocabularies hold special tokens as ordinary pieces, which splitting does not stop.
+        return [
+            [unknown if token in self._special else token for token in encoding.ids] or [unknown]
+            for encoding in self._encode(sentences)
+        ]
+
+    def tokenize_paragraphs(self, paragraphs: Sequence[Sequence[str]]) -> list[list[Tokens]]:
+        """`tokenize` for each paragraph, in one call of the tokenizer."""
+        tokens = iter(self.tokenize([*chain.from_iterable(paragraphs)]))
+        return [list(islice(tokens, len(paragraph))) for paragraph in paragraphs]
+
+    def unknown_share(self, sentences: Sequence[str]) -> float:
+        """The fraction of the characters that become unknown tokens, of which one may be a sentence."""
+        lost = 0
+        for encoding in self._encode(sentences):
+            if self._unknown in encoding.ids:
+                spans = zip(encoding.ids, encoding.offsets, strict=True)
+                lost += sum(end - start for token, (start, end) in spans if token == self._unknown)
+        return min(lost / max(len("".join(sentences).replace(" ", "")), 1), 1.0)
+
+    def special_count(self, sentence_count: int) -> int:
+        """How many special tokens a row of that many sentences has."""
+        return len(self._opening) + (sentence_count - 1) * len(self._between) + len(self._closing)
+
+    def row(self, sentences: Sequence[Tokens]) -> TokenRow:
+        """CLS, then each sentence and its separator, with segment ids alternating."""
+        row = TokenRow()
+        row.extend(self._opening, self._segments[0], -1, False)
+        for index, tokens in enumerate(sentences):
+            segment = self._segments[index % 2]
+            row.extend(tokens, segment, index, True)
+            row.extend(self._between if index + 1 < len(sentences) else self._closing, segment, index, False)
+        return row
+
+    def arrays(self, rows: Sequence[TokenRow]) -> dict[str, NDArray[Any]]:
+        """The fields of `TokenBatch` as arrays [R,L], padded on the right."""
+        lengths = np.array([len(row) for row in rows])
+        real = np.arange(lengths.max()) < lengths[:, None]
+        arrays = {"attention_mask": real.astype(np.int64)}
+        fillers = {"input_ids": self._padding, "segment_ids": 0, "sentence_ids": -1, "is_word": False}
+        for name, filler in fillers.items():
+            grid = arrays[name] = np.full(real.shape, filler, bool if name == "is_word" else np.int64)
+            grid[real] = np.fromiter(chain.from_iterable(vars(row)[name] for row in rows), grid.dtype)
+        return arrays
+
+    def _encode(self, sentences: Sequence[str]) -> list[Encoding]:
+        cache = _cache.get(None)
+        known = {} if cache is None else cache.setdefault(self._identity, {})
+        if new := [sentence for sentence in sentences if sentence not in known]:
+            known.update(
+                zip(new, self._configured().encode_batch(new, add_special_tokens=False), strict=True)
+            )
+        return [known[sentence] for sentence in sentences]
+
+    @cached_property
+    def _identity(self) -> int:
+        return hash(self._configured().to_str())
+
+    def _configured(self) -> Tokenizer:
+        """The tokenizer, without the settings of its file or of transformers' last call, which shares it."""
+        tokenizer = self._tokenizer
+        if tokenizer.truncation or tokenizer.padding or not tokenizer.encode_special_tokens:
+            tokenizer.no_truncation()
+            tokenizer.no_padding()
+            tokenizer.encode_special_tokens = True
+        return tokenizer
+
+
+def fit_pair(first: int, second: int, room: int) -> tuple[int, int]:
+    """How many tokens of two sentences to keep within `room`, cutting the longer one first."""
+    kept_first = min(first, max(room - second, room // 2 + room % 2 * (first > second)))
+    return kept_first, min(second, room - kept_first)
