@@ -1,7 +1,7 @@
 """What `Orderer` needs from a model. Nothing here needs torch, so neither does every host."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -31,15 +31,38 @@ class Stepper(Protocol):
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """A host's answer for one paragraph, in the numbering in which the host saw it.
+class Scores:
+    """What a host makes of one paragraph, before any search, in the numbering in which it saw the sentences.
 
-    `pair_probabilities` [N,N] holds P(i precedes j), or is None for a host that has no such thing.
-    `truncated` counts the sentences of which the model read only a part.
-    `scores` is the host's own objective, if it has that form: log-potentials of a distribution over orders.
-    `stepper` is its own objective if that is a probability for each next sentence instead.
-    `unknown_share` is the fraction of the text's characters for which the model has no tokens.
-    `search_scores` is what to maximise instead of `scores`, where the likeliest order is not the best answer.
+    Attributes:
+        pair_probabilities: [N,N], P(i precedes j).
+        potentials: the log-potentials of a distribution over whole orders.
+        search_potentials: what to maximise instead, where the likeliest order is not the best answer.
+        stepper: a probability for each next sentence, if the distribution has that form instead.
+        own_search: gives the order that the host's own search finds for a decoder, or None if it has none.
+        truncated: how many sentences the model read only in part.
+        unknown_share: the fraction of the text's characters for which the model has no tokens.
+    """
+
+    pair_probabilities: NDArray[np.float64] | None = None
+    potentials: OrderScores | None = None
+    search_potentials: OrderScores | None = None
+    stepper: Stepper | None = None
+    own_search: Callable[[Decoder], list[int] | None] | None = None
+    truncated: int = 0
+    unknown_share: float = 0.0
+
+    @property
+    def mostly_unknown(self) -> bool:
+        """Whether the model has no tokens for most of the paragraph."""
+        return self.unknown_share > 0.5
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What `Host.predict` gives for one paragraph: an `order`, and the fields of `Scores`.
+
+    `scores` and `search_scores` are `Scores.potentials` and `Scores.search_potentials`.
     """
 
     order: list[int]
@@ -51,10 +74,25 @@ class Prediction:
     search_scores: OrderScores | None = None
 
 
-class Host(Protocol):
-    """Turns paragraphs into orders, and saves itself in the one checkpoint format.
+@dataclass(frozen=True)
+class Capabilities:
+    """What a host class offers, declared as its attribute `capabilities`.
 
-    A host may also have `explain(paragraph, top) -> list[list[tuple[str, str, float]]]`, for `Orderer`.
+    Attributes:
+        pair_probabilities: its scores have them. Otherwise only a decoder that `takes_scores` will do.
+        explanations: it has `explain(paragraph, top) -> list[list[tuple[str, str, float]]]`.
+        fitting: it has `fit(paragraphs)`, which replaces the neural training loop.
+    """
+
+    pair_probabilities: bool = True
+    explanations: bool = False
+    fitting: bool = False
+
+
+class Host(Protocol):
+    """Scores paragraphs, and saves itself in the one checkpoint format.
+
+    A host defines `score_paragraphs(paragraphs) -> list[Scores]`, or `predict` if it must search for itself.
     """
 
     def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
@@ -68,3 +106,21 @@ class Host(Protocol):
         cls, checkpoint: Checkpoint, *, device: str | None, dtype: str | None, local_files_only: bool
     ) -> Self:
         """Rebuild what `save` wrote, ready to predict."""
+
+
+def gives_scores(host: object) -> bool:
+    """Whether to call `score_paragraphs`: not where a subclass, or the object, has replaced `predict`."""
+    for owner in (host, *type(host).__mro__):
+        if defined := {"predict", "score_paragraphs"} & getattr(owner, "__dict__", {}).keys():
+            return "score_paragraphs" in defined
+    return False
+
+
+def capabilities_of(host: object) -> Capabilities:
+    """What a host, or its factory, declares. One that declares nothing itself is judged by its methods."""
+    declared = getattr(host, "capabilities", None)
+    if not isinstance(declared, Capabilities):
+        declared = Capabilities()
+    elif "capabilities" in vars(host if isinstance(host, type) else type(host)):
+        return declared
+    return replace(declared, explanations=hasattr(host, "explain"), fitting=hasattr(host, "fit"))

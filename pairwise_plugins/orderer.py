@@ -1,33 +1,23 @@
-"""The users' object: sentences in, an order out."""
+"""`Orderer`, the object that orders text."""
 
 import copy
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pairwise_plugins.answers.asking import (
-    UnknownTextWarning,
-    ask,
-    check_paragraph,
-    check_top_k,
-    is_mostly_unknown,
-    truncation_message,
-)
-from pairwise_plugins.answers.coherence import coherence, insertion
-from pairwise_plugins.answers.confidence import Confidence, final_order
 from pairwise_plugins.answers.constraints import Constraints
-from pairwise_plugins.answers.objectives import objective_of
+from pairwise_plugins.answers.request import Request, explanation, ratings
 from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering, ordering_record
-from pairwise_plugins.answers.slots import Slots
+from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
+from pairwise_plugins.answers.tally import UnknownTextWarning, truncation_message, warn_about
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.format import check_output_folder, open_checkpoint, save_calibration
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.host import Host, Prediction
+from pairwise_plugins.host import Host
 from pairwise_plugins.registry import create_decoder, hosts
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
@@ -45,12 +35,15 @@ __all__ = [
     "truncation_message",
 ]
 
-# Enough to fill a GPU; `prediction_batches` cuts a batch of long paragraphs short.
-BATCH_SIZE = 256
-
 
 class Orderer:
-    """A trained model and a decoder. The order in which sentences are given has no effect on `order`."""
+    """A trained model and a decoder. The order in which sentences are given has no effect on `order`.
+
+    Args:
+        host: the model. Most programs load one with `from_pretrained` instead.
+        decoder: a name from `list_decoders()`, or a `Decoder`.
+        calibration: the temperature for its probabilities.
+    """
 
     def __init__(
         self, host: Host, *, decoder: str | Decoder = "auto", calibration: Calibration | None = None
@@ -80,7 +73,18 @@ class Orderer:
         dtype: Any = None,
         local_files_only: bool = False,
     ) -> Self:
-        """Load the default model, a folder or a hub id. `device` and `dtype` are torch's, or their names."""
+        """Load a model.
+
+        Args:
+            model: a folder or a hub id; by default, the default model.
+            decoder: a name from `list_decoders()`, or a `Decoder`.
+            device: torch's device or its name; by default CUDA, else MPS, else the CPU.
+            dtype: torch's type or its name; by default float32, with bfloat16 products on a recent GPU.
+            local_files_only: never use the network.
+
+        Raises:
+            CheckpointError: the model cannot be found or read.
+        """
         chosen = _as_decoder(decoder)
         checkpoint = open_checkpoint(model, local_files_only=local_files_only)
         host = cast(type[Host], hosts.factory(checkpoint.host["name"])).load(
@@ -92,7 +96,7 @@ class Orderer:
         return cls(host, decoder=chosen, calibration=checkpoint.calibration)
 
     def save_pretrained(self, folder: StrPath, *, overwrite: bool = False) -> None:
-        """Write a complete checkpoint, which loads with no network."""
+        """Write a complete checkpoint, which loads with no network. Only `overwrite` replaces one."""
         path = Path(folder).expanduser()
         check_output_folder(path, overwrite=overwrite, remedy="pass overwrite=True")
         self.host.save(path)
@@ -113,12 +117,26 @@ class Orderer:
     ) -> Ordering:
         """Order one paragraph.
 
-        `first` and `last` are indices into the input, and each pair in `before` puts one ahead of the other.
-        `sources` has a label for each sentence; those with one label keep their input order.
-        `confidence` fills in the probabilities, and so does a `top_k` above 1, which adds alternatives.
+        Args:
+            sentences: a list of strings, a `Paragraph`, or a record with a "sentences" field.
+            decoder: one to use instead of this orderer's.
+            first: the index in the input of the sentence that must come first.
+            last: the same for the last.
+            before: pairs of indices, each of which puts one sentence somewhere ahead of another.
+            sources: a label for each sentence; those with one label keep their input order.
+            confidence: whether to fill in the result's probabilities.
+            top_k: how many orders to give in `alternatives`; above 1, it implies `confidence`.
+
+        Raises:
+            InputError: the sentences are not text or pass a limit, or the constraints cannot be met.
+            OptionError: the decoder or the model cannot do what is asked.
+
+        Example:
+            >>> Orderer.from_pretrained().order(["He ate it.", "Tom baked a cake."]).indices
+            [1, 0]
         """
-        constraints = Constraints.read(first, last, before, sources)
-        return next(self._orderings([sentences], decoder, constraints, confidence, top_k, 1))
+        request = Request(Constraints.read(first, last, before, sources), _chosen(decoder), confidence, top_k)
+        return next(request.orderings(self, [sentences], warn_about))
 
     def order_many(
         self,
@@ -135,100 +153,73 @@ class Orderer:
     ) -> Iterator[Ordering]:
         """Order any iterable of paragraphs lazily, a batch at a time, in input order.
 
-        The constraints apply to every paragraph, together with those in a record's "constraints" field.
+        The keywords are those of `order`. The constraints apply to every paragraph, together with those in a
+        record's "constraints" field. `batch_size` is the most paragraphs that the model reads at once.
+
+        Example:
+            >>> paragraphs = [["He ate it.", "Tom baked a cake."], ["Hello."]]
+            >>> [result.indices for result in Orderer.from_pretrained().order_many(paragraphs)]
+            [[1, 0], [0]]
         """
         constraints = Constraints.read(first, last, before, sources)
-        return self._orderings(paragraphs, decoder, constraints, confidence, top_k, batch_size)
+        request = Request(constraints, _chosen(decoder), confidence, top_k, batch_size=batch_size)
+        return request.orderings(self, paragraphs, warn_about)
 
     def pair_probabilities(self, sentences: ParagraphLike) -> NDArray[np.float64]:
-        """[N,N]: the probability that sentence i precedes sentence j, with 0.5 on the diagonal."""
-        matrix = _pair_matrix(*next(ask(self.host, [sentences], create_decoder("greedy"), None, 1)))
+        """[N,N]: the probability that sentence i precedes sentence j, with 0.5 on the diagonal.
+
+        Raises:
+            OptionError: the model has no pair probabilities.
+        """
+        slots, scores = next(scored(self.host, [sentences], create_decoder("greedy"), on_batch=warn_about))
+        matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities")
         return matrix
 
     def insert(self, sentences: ParagraphLike, new_sentence: str) -> Insertion:
-        """Find where `new_sentence` belongs in a text whose order is kept."""
-        text = as_paragraph(sentences)
+        """Find where `new_sentence` belongs among `sentences`, whose order is kept.
+
+        Example:
+            >>> text = ["Tom baked a cake.", "He felt full."]
+            >>> Orderer.from_pretrained().insert(text, "He ate it.").position
+            1
+        """
         if not isinstance(new_sentence, str):
             raise InputError(
                 f"the new sentence must be one string, not of type {type(new_sentence).__name__}"
             )
-        whole = Paragraph((*text.sentences, new_sentence), text.id)
-        slots, prediction = next(ask(self.host, [whole], create_decoder("greedy"), None, 1))
-        return insertion(prediction, slots, self._temperature(slots), self.calibration is not None)
+        answer = next(Request(new_sentence=new_sentence).answers(self, [sentences], warn_about))
+        return cast(Insertion, answer.insertion)
 
     def score(self, sentences: ParagraphLike) -> Coherence:
-        """Rate a text in its given order, and find the sentence that is most out of place."""
+        """Rate a text in its given order, and find the sentence that is most out of place.
+
+        Example:
+            >>> Orderer.from_pretrained().score(["Tom baked a cake.", "He ate it."]).score > 0.5
+            True
+        """
         return next(self.score_many([sentences]))
 
     def score_many(
         self, paragraphs: Iterable[ParagraphLike], *, batch_size: int = BATCH_SIZE
     ) -> Iterator[Coherence]:
         """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""
-        return (
-            coherence(prediction, slots, self._temperature(slots), self.calibration is not None)
-            for slots, prediction in ask(self.host, paragraphs, create_decoder("auto"), None, batch_size)
-        )
+        return ratings(self, paragraphs, batch_size, warn_about)
 
     def explain(self, sentences: ParagraphLike, top: int = 3) -> list[list[tuple[str, str, float]]]:
-        """For each sentence in the given order, the `top` pairs of features that tie it to the one before."""
+        """For each sentence in the given order, the `top` pairs of features that link it to the one before.
+
+        Returns:
+            A list for each sentence, of (the earlier feature, its own feature, their contribution).
+
+        Raises:
+            OptionError: the model is not one that explains, as `lapata` does.
+        """
         paragraph = as_paragraph(sentences)
         check_paragraph(paragraph)
         check_count("top", top)
-        explain = getattr(self.host, "explain", None)
-        if explain is None:
-            raise OptionError("this model cannot explain an order; one trained with --host lapata can")
-        return list(explain(Slots(paragraph).shown_in_given_order(), top)) if len(paragraph) else []
-
-    def _temperature(self, slots: Slots) -> float:
-        return 1.0 if self.calibration is None else self.calibration.temperature(len(slots.shown))
-
-    def _orderings(
-        self,
-        paragraphs: Iterable[ParagraphLike],
-        decoder: str | Decoder | None,
-        constraints: Constraints,
-        confidence: bool,
-        top_k: int,
-        batch_size: int,
-    ) -> Iterator[Ordering]:
-        check_top_k(top_k)
-        chosen = _as_decoder(decoder or self.decoder)
-        return (
-            self._ordering(slots, prediction, chosen, top_k if confidence or top_k > 1 else 0)
-            for slots, prediction in ask(self.host, paragraphs, chosen, constraints, batch_size)
-        )
-
-    def _ordering(self, slots: Slots, prediction: Prediction, decoder: Decoder, top_k: int) -> Ordering:
-        """The answer for one paragraph; with `top_k` at 0, it has no probabilities."""
-        given, order = slots.given, final_order(prediction, slots, decoder)
-
-        def restored(order: Any) -> tuple[list[int], list[str]]:
-            indices = slots.restore(order)
-            return indices, [given.sentences[index] for index in indices]
-
-        ordering = Ordering(
-            *restored(order),
-            given.id,
-            prediction.truncated,
-            _pair_matrix(slots, prediction),
-            annotations=given.annotations,
-            mostly_unknown=is_mostly_unknown(prediction),
-        )
-        objective = objective_of(prediction, slots) if top_k else None
-        if objective is None:
-            return ordering
-        confidence = Confidence(objective, slots, order, self._temperature(slots))
-        ranked = [(order, confidence.probability), *confidence.others(top_k - 1)]
-        return replace(
-            ordering,
-            probability=confidence.probability,
-            sentence_confidence=confidence.by_position(),
-            alternatives=[Alternative(*restored(order), probability) for order, probability in ranked],
-            confidence_kind=confidence.kind,
-            calibrated=self.calibration is not None,
-        )
+        return explanation(self.host, paragraph, top)
 
 
 def check_decodable(
@@ -244,13 +235,9 @@ def check_decodable(
     check_paragraph(paragraph, decoder, Constraints.read(first, last, before, sources))
 
 
+def _chosen(decoder: str | Decoder | None) -> Decoder | None:
+    return _as_decoder(decoder) if decoder else None
+
+
 def _as_decoder(decoder: str | Decoder) -> Decoder:
     return decoder if callable(decoder) else create_decoder(decoder)
-
-
-def _pair_matrix(slots: Slots, prediction: Prediction) -> NDArray[np.float64] | None:
-    if prediction.pair_probabilities is None:
-        return None
-    matrix = slots.presentation.restore_matrix(prediction.pair_probabilities)
-    np.fill_diagonal(matrix, 0.5)
-    return matrix

@@ -8,12 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from pairwise_plugins.answers.asking import Tally
+from pairwise_plugins.answers.scoring import scored
+from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Verdict
 from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.registry import create_decoder
 
 logger = logging.getLogger(__name__)
 
@@ -30,17 +32,16 @@ def predict(
         Paragraph(tuple(document.sentences[origin] for origin in origins), document.id)
         for document, origins in zip(documents, shuffles, strict=True)
     )
-    # Only the probabilities are used, so the cheapest decoder will do.
-    orderings = orderer.order_many(paragraphs, decoder="greedy")
-    for document, origins, ordering in zip(documents, shuffles, orderings, strict=True):
-        matrix = ordering.pair_probabilities
+    found = scored(orderer.host, paragraphs, create_decoder("greedy"))
+    for document, origins, (slots, scores) in zip(documents, shuffles, found, strict=True):
+        matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities; choose another --model")
-        tally.add(ordering.truncated, ordering.mostly_unknown)
+        tally.count(scores)
         places = origins.argsort()
         matrix = matrix[np.ix_(places, places)]
         yield replace(document, pairs=[_judged(pair, matrix, one_way) for pair in document.pairs])
-    for message in tally.warnings():
+    for message in tally.messages():
         logger.warning("%s", message)
 
 

@@ -1,4 +1,4 @@
-"""A host's prediction as log-weights of orders, in which identical sentences are interchangeable."""
+"""A host's scores as log-weights of orders, in which identical sentences are interchangeable."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
 from pairwise_plugins.decoders.lattice import Walk, path_scores
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.decoders.searches.look_ahead import balanced_links
-from pairwise_plugins.host import Prediction, Stepper
+from pairwise_plugins.host import Scores, Stepper
 
 #: Sums over all orders are exact up to these lengths, and beyond them where constraints leave few orders.
 EXACT_SENTENCES = 12
@@ -44,20 +44,20 @@ class Objective(ABC):
         return self.totals([np.insert(rest, position, slot) for position in range(len(rest) + 1)])
 
 
-def objective_of(prediction: Prediction, slots: Slots) -> Objective | None:
+def objective_of(scores: Scores, slots: Slots) -> Objective | None:
     """The host's own distribution, or else one made from its pair matrix. None if it has neither."""
-    if prediction.scores is not None:
-        return TermObjective(symmetrised(prediction.scores, slots.texts))
-    if prediction.stepper is not None:
-        return StepObjective(prediction.stepper, slots.twins)
-    return pair_objective(prediction, slots)
+    if scores.potentials is not None:
+        return TermObjective(symmetrised(scores.potentials, slots.texts))
+    if scores.stepper is not None:
+        return StepObjective(scores.stepper, slots.exchangeable)
+    return pair_objective(scores, slots)
 
 
-def pair_objective(prediction: Prediction, slots: Slots) -> "TermObjective | None":
+def pair_objective(scores: Scores, slots: Slots) -> "TermObjective | None":
     """Weigh an order by the product of its pairs' probabilities, as if they were independent."""
-    if prediction.pair_probabilities is None:
+    if scores.pair_probabilities is None:
         return None
-    matrix = np.clip(prediction.pair_probabilities, 0, 1)
+    matrix = np.clip(scores.pair_probabilities, 0, 1)
     both_ways = np.maximum((matrix + (1 - matrix.T)) / 2, _LEAST_PROBABILITY)
     np.fill_diagonal(both_ways, 1)
     objective = TermObjective(symmetrised(OrderScores(precedence=np.log(both_ways)), slots.texts))
@@ -138,24 +138,24 @@ class _TermWalk:
 class StepObjective(Objective):
     """The product of a `Stepper`'s choices."""
 
-    def __init__(self, stepper: Stepper, twins: Indices) -> None:
-        self._stepper, self._twins = stepper, twins
-        self.budget = 720 if len(twins) <= EXACT_STEPPER_SENTENCES else _LEAST_BUDGET
+    def __init__(self, stepper: Stepper, exchangeable: Indices) -> None:
+        self._stepper, self._exchangeable = stepper, exchangeable
+        self.budget = 720 if len(exchangeable) <= EXACT_STEPPER_SENTENCES else _LEAST_BUDGET
 
     def walk(self, temperature: float, required: Flags | None) -> Walk:
-        return _StepWalk(self._stepper, self._twins, temperature)
+        return _StepWalk(self._stepper, self._exchangeable, temperature)
 
     def totals(self, orders: Sequence[Indices]) -> Floats:
-        return path_scores(self.walk(1, None), [canonical(order, self._twins) for order in orders])
+        return path_scores(self.walk(1, None), [canonical(order, self._exchangeable) for order in orders])
 
 
 class _StepWalk:
-    """Each of several twins gets the probability of them all, for orders that take twins in rising order."""
+    """Each exchangeable copy gets the probability of them all; orders take them in rising order."""
 
-    def __init__(self, stepper: Stepper, twins: Indices, temperature: float) -> None:
-        self.count = len(twins)
+    def __init__(self, stepper: Stepper, exchangeable: Indices, temperature: float) -> None:
+        self.count = len(exchangeable)
         self.remembers: Literal["set", "last", "all"] = "all"
-        self._stepper, self._groups, self._temperature = stepper, groups(twins), temperature
+        self._stepper, self._groups, self._temperature = stepper, groups(exchangeable), temperature
 
     def start(self) -> tuple[Any, Flags]:
         return self._stepper.start(), np.zeros((1, self.count), dtype=bool)
@@ -173,8 +173,8 @@ class _StepWalk:
 
 
 def each_text_once(slots: Slots) -> Flags | None:
-    """[N,N]: the constraints, and twins in rising order, so that one order stands for each text."""
-    chains: Flags = np.triu(slots.twins[:, None] == slots.twins, 1)
+    """[N,N]: the constraints, with copies in rising order, so that one order stands for each text."""
+    chains: Flags = np.triu(slots.exchangeable[:, None] == slots.exchangeable, 1)
     if not chains.any():
         return slots.required
     return chains if slots.required is None else chains | slots.required

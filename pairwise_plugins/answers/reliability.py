@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pairwise_plugins.answers.coherence import needed_objective
-from pairwise_plugins.answers.confidence import Confidence, final_order
+from pairwise_plugins.answers.confidence import Confidence
+from pairwise_plugins.answers.search import search
 from pairwise_plugins.answers.slots import Slots
 from pairwise_plugins.checkpoints.calibration import Calibration, length_share
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Flags, Floats
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 BINS = 10
 #: The fit tries these, from 1/8 to 32, and interpolates between them.
@@ -31,9 +32,9 @@ class Outcome(NamedTuple):
     by_position: Floats
 
 
-def outcome(prediction: Prediction, slots: Slots, decoder: Decoder, temperatures: Iterable[float]) -> Outcome:
+def outcome(scores: Scores, slots: Slots, decoder: Decoder, temperatures: Iterable[float]) -> Outcome:
     """How the answer for a paragraph that was given in its true order turns out."""
-    objective, order = needed_objective(prediction, slots), final_order(prediction, slots, decoder)
+    objective, order = needed_objective(scores, slots), search(scores, decoder, slots)
     truth = slots.given_order()
     confidences = (Confidence(objective, slots, order, temperature) for temperature in temperatures)
     whole, by_position = zip(

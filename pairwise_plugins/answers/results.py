@@ -1,13 +1,15 @@
 """What `Orderer` returns."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from pairwise_plugins.decoders.arrays import Floats
 
 RECORD_FORMAT_VERSION = 1
 ConfidenceKind = Literal["exact", "approximate"]
+#: A feature of one sentence, a feature of the next, and their share of the transition's score.
+Link = tuple[str, str, float]
 
 _CONFIDENCE_FIELDS = ("probability", "sentence_confidence", "confidence_kind", "calibrated")
 # A field is renamed whatever the options, so that its name in the output can be relied on. "constraints"
@@ -102,6 +104,30 @@ class Coherence:
     truncated: int = 0
     annotations: Mapping[str, Any] = field(default_factory=dict)
     mostly_unknown: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The answer to a request: an ordering, with its explanation and the insertion that made it, if any."""
+
+    ordering: Ordering
+    explanation: list[list[Link]] | None = None
+    insertion: Insertion | None = None
+
+    def record(self, with_confidence: bool) -> dict[str, Any]:
+        """As a JSON object, whose fields depend on the request alone and not on what the model can give."""
+        ordering = self.ordering
+        extra: dict[str, Any] = {}
+        if self.insertion is not None:
+            extra["position"] = self.insertion.position
+            extra["position_probabilities"] = self.insertion.probabilities
+        elif not with_confidence:
+            ordering = replace(ordering, confidence_kind=None, alternatives=[])
+        elif ordering.probability is None:
+            extra |= {name: getattr(ordering, name) for name in (*_CONFIDENCE_FIELDS, "alternatives")}
+        if self.explanation is not None:
+            extra["explanation"] = self.explanation
+        return ordering_record(ordering, **extra)
 
 
 def ordering_record(ordering: Ordering, **extra: Any) -> dict[str, Any]:

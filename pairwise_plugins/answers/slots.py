@@ -1,12 +1,11 @@
 """A paragraph and its constraints in the numbering in which the model sees it, and the way back."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from pairwise_plugins.answers.constraints import Requirements
-from pairwise_plugins.decoders.arrays import Flags, Indices
+from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import present
 
@@ -14,10 +13,10 @@ from pairwise_plugins.text.presentation import present
 class Slots:
     """Arrays here go by slot, a sentence's position in `shown`.
 
-    origins [N]:    each slot's position in the input
-    required [N,N]: the constraints, or None
-    texts [N]:      the lowest slot with the same text for the model
-    twins [N]:      the same, but a sentence that a constraint names is its own twin only
+    origins [N]:      each slot's position in the input
+    required [N,N]:   the constraints, or None
+    texts [N]:        the lowest slot with the same text for the model
+    exchangeable [N]: the same, except that a sentence that a constraint names stands alone
     """
 
     def __init__(self, paragraph: Paragraph, demands: Requirements | None = None) -> None:
@@ -30,9 +29,8 @@ class Slots:
             self._settle_copies(demands)
             self.required = demands.required[np.ix_(self.origins, self.origins)]
             self._named = demands.named[self.origins]
-        self.presentation = replace(presentation, origins=self.origins.tolist())
         self.texts = _lowest_alike(self.shown.sentences)
-        self.twins = _lowest_alike(
+        self.exchangeable = _lowest_alike(
             slot if self._named[slot] else (text,) for slot, text in enumerate(self.texts)
         )
         self._copies = _lowest_alike(
@@ -43,6 +41,14 @@ class Slots:
     def restore(self, order: Sequence[int] | Indices) -> list[int]:
         """An order of slots as input positions. Copies that no constraint names keep their input order."""
         return [int(origin) for origin in self.origins[canonical(order, self._copies)]]
+
+    def restore_matrix(self, matrix: Floats | None) -> Floats | None:
+        """Pair probabilities [N,N] by slot as ones by input position, with 0.5 on the diagonal."""
+        if matrix is None:
+            return None
+        restored: Floats = matrix[np.ix_(self.given_order(), self.given_order())]
+        np.fill_diagonal(restored, 0.5)
+        return restored
 
     def given_order(self) -> Indices:
         """[N]: the slots in the order of the input."""

@@ -4,7 +4,6 @@ import itertools
 import logging
 import random
 import statistics
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib.metadata import version
@@ -14,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pairwise_plugins.answers.request import Request
 from pairwise_plugins.backbones.devices import choose_device, fast_dtype, speed_up_inference
 from pairwise_plugins.benchmark import measures
 from pairwise_plugins.benchmark.baselines import Pair, StockModel
@@ -23,7 +23,7 @@ from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import prediction_batches
 from pairwise_plugins.encoders import LocalPair
 from pairwise_plugins.encoders.base import create_with_defaults
-from pairwise_plugins.errors import InputError, OptionError, TruncationWarning, import_extra
+from pairwise_plugins.errors import InputError, OptionError, import_extra
 from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.hosts import NeuralHost
 from pairwise_plugins.hosts.warm_start import neural_host_class
@@ -57,9 +57,7 @@ def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
     devices = [choose_device(name) for name in names]
     usable = itertools.tee((paragraph for paragraph in corpus if len(paragraph) > 1), len(devices))
     samples = [_sample(*pair, settings.paragraphs) for pair in zip(usable, devices, strict=True)]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TruncationWarning)
-        runs = [_Run(*pair, settings).report() for pair in zip(samples, devices, strict=True)]
+    runs = [_Run(*pair, settings).report() for pair in zip(samples, devices, strict=True)]
     libraries = ("torch", "transformers", "sentence-transformers")
     return {
         "format_version": 1,
@@ -272,7 +270,9 @@ class _ClockedOrderer:
             marks.append(measures.now(self.device))
 
         with encoder.register_forward_pre_hook(mark), encoder.register_forward_hook(mark):
-            total = measures.seconds(lambda: list(self.orderer.order_many(self.sample)), self.device)
+            total = measures.seconds(
+                lambda: list(Request().orderings(self.orderer, self.sample)), self.device
+            )
         self.shares.append(1 - (sum(marks[1::2]) - sum(marks[::2])) / total)
 
     def decoding_share(self) -> float:

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, TruncationWarning, first_line
+from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, first_line
 from pairwise_plugins.version import __version__
 from pairwise_plugins.views.terminal import LogHandler, tell
 
@@ -58,7 +58,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = build_parser().parse_args(argv)
         with warnings.catch_warnings():
             warnings.showwarning = partial(_show_warning, warnings.showwarning)
-            warnings.simplefilter("ignore", TruncationWarning)  # each command reports one total instead
             arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:

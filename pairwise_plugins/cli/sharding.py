@@ -7,21 +7,21 @@ it deals them, so standard input works, their machines need no copy of the files
 import argparse
 import atexit
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
 from typing import Any, TypeVar
 
+from pairwise_plugins.answers.request import Request
+from pairwise_plugins.answers.scoring import BATCH_SIZE
 from pairwise_plugins.cli.arguments import chosen_decoder, chosen_orderer
 from pairwise_plugins.data.batches import prediction_batches
 from pairwise_plugins.errors import OptionError, PairwiseError, first_line
-from pairwise_plugins.orderer import BATCH_SIZE, Orderer, Ordering, UnknownTextWarning
-from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.text.paragraph import Paragraph
 
 Result = TypeVar("Result")
-#: Gives one result a paragraph. It travels between processes, so it is a module's function, or a partial one.
+#: Gives one result a paragraph. It travels between processes, so it is a function or a request's method.
 Job = Callable[[Orderer, Iterable[Paragraph]], Iterable[Result]]
 
 # The others wait for as long as the first process's input, or the reader of its output, makes them.
@@ -35,16 +35,12 @@ class Workers:
         self._arguments = arguments
         self._orderer: Orderer | None = None
 
-    def orderer(self, watch: Callable[[Ordering], None]) -> Orderer:
-        """An orderer whose `order_many` uses every process, and shows `watch` each ordering."""
-        self._load_everywhere()
-        return _SharedOrderer(self._own_orderer(), self, watch)
-
     def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:
         """The result for each paragraph, lazily and in input order."""
         return iter(job(self._own_orderer(), paragraphs))
 
-    def _load_everywhere(self) -> None:
+    def load(self) -> None:
+        """Load the model in every process, if that has not been done."""
         self._own_orderer()
 
     def _own_orderer(self) -> Orderer:
@@ -57,7 +53,6 @@ def run_with_workers(
     arguments: argparse.Namespace, command: Callable[[argparse.Namespace, Workers], None]
 ) -> None:
     """Run `command` once, whether one process was started or several."""
-    warnings.simplefilter("ignore", UnknownTextWarning)  # the command reports one total instead
     # Some schedulers set WORLD_SIZE for a whole job; only a launcher also numbers the processes of a machine.
     if os.environ.get("WORLD_SIZE", "1") == "1" or "LOCAL_RANK" not in os.environ:
         command(arguments, Workers(arguments))
@@ -91,10 +86,14 @@ class _LaunchedWorkers(Workers):
         self._in_round = False
 
     def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:
-        self._load_everywhere()
+        self.load()
         # The batches of `Orderer.order_many`, which give the same rounding and so the same answers.
         for batches in _groups(prediction_batches(paragraphs, BATCH_SIZE), self.count):
             yield from self._deal(job, batches)
+
+    def load(self) -> None:
+        if self._orderer is None:
+            list(self._deal(Request().orderings, []))
 
     def serve(self) -> None:
         """Answer the first process until it has no more to ask. If it has gone, it has said why."""
@@ -110,10 +109,6 @@ class _LaunchedWorkers(Workers):
                 if not self.rank:
                     self._round([None] * self.count)
                 self._distributed.destroy_process_group(self._group)
-
-    def _load_everywhere(self) -> None:
-        if self._orderer is None:
-            list(self._deal(_order, []))
 
     def _deal(self, job: Job[Result], batches: list[list[Paragraph]]) -> Iterator[Result]:
         tasks = [(job, batches[rank] if rank < len(batches) else []) for rank in range(self.count)]
@@ -149,21 +144,6 @@ class _LaunchedWorkers(Workers):
 
 class _LostContact(PairwiseError):
     """A process ended without a word."""
-
-
-class _SharedOrderer(Orderer):
-    def __init__(self, own: Orderer, workers: Workers, watch: Callable[[Ordering], None]) -> None:
-        super().__init__(own.host, decoder=own.decoder, calibration=own.calibration)
-        self._workers, self._watch = workers, watch
-
-    def order_many(self, paragraphs: Iterable[ParagraphLike], **options: Any) -> Iterator[Ordering]:
-        for ordering in self._workers.map(partial(_order, **options), map(as_paragraph, paragraphs)):
-            self._watch(ordering)
-            yield ordering
-
-
-def _order(orderer: Orderer, paragraphs: Iterable[Paragraph], **options: Any) -> Iterator[Ordering]:
-    return orderer.order_many(paragraphs, **options)
 
 
 def _describe(error: Exception) -> str:

@@ -1,6 +1,7 @@
-"""What every decoder is."""
+"""The interface of decoders."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -11,16 +12,24 @@ from pairwise_plugins.errors import OptionError, PairwiseError
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.limits import MAX_BEAM_WIDTH
 
+_CAPABILITIES = {"search": "takes_scores", "graph": "gives_graph"}
+
 
 def check_width(name: str, width: int) -> None:
     """Refuse a beam that is empty, or so wide that it would exhaust memory."""
     check_count(name, width)
     if width > MAX_BEAM_WIDTH:
-        raise OptionError(f"{name} is {width:,} and the limit on a beam's width is {MAX_BEAM_WIDTH:,}")
+        raise OptionError(f"{name} is {width:,} and the limit is {MAX_BEAM_WIDTH:,}")
 
 
 class Decoder(ABC):
-    """Turns pair probabilities into an order. Subclasses write `decode`; callers call the object."""
+    """Turns pair probabilities into an order. Subclasses write `decode`; callers call the object.
+
+    Example:
+        >>> from pairwise_plugins import create_decoder
+        >>> create_decoder("auto")([[0, 0.2], [0.8, 0]])
+        [1, 0]
+    """
 
     spec: dict[str, Any] | None = None
     """The name and options that rebuild this decoder; the registry fills it in."""
@@ -30,6 +39,22 @@ class Decoder(ABC):
 
     takes_constraints: bool = False
     """Whether it has `decode_within`, and `search_within` if it has `search`."""
+
+    takes_scores: bool = False
+    """Whether it has `search`, and so suits a host without pair probabilities."""
+
+    gives_graph: bool = False
+    """Whether it has `graph(matrix)`, the constraint graph that Rouge-S is computed from."""
+
+    width: int | None = None
+    """The width of its beam, which a host's own beam then takes too."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Defining the method declares the capability, unless the class says otherwise.
+        for method, capability in _CAPABILITIES.items():
+            if method in vars(cls) and capability not in vars(cls):
+                setattr(cls, capability, True)
 
     @property
     def label(self) -> str:
@@ -72,3 +97,31 @@ class Decoder(ABC):
 
     def check_size(self, sentence_count: int) -> None:  # noqa: B027 (most decoders have no limit)
         """Raise `InputError` if a paragraph is too long, so that callers can ask before running a model."""
+
+
+class _Function(Decoder):
+    """Any callable from a matrix to an order, with whichever of a decoder's members it has."""
+
+    def __init__(self, function: Callable[[ArrayLike], list[int]]) -> None:
+        self._function = function
+        members = "follows_host", "takes_constraints", "width", "decode_within", "search_within"
+        for name in (*members, *_CAPABILITIES):
+            if hasattr(function, name):
+                setattr(self, name, getattr(function, name))
+        for method, capability in _CAPABILITIES.items():
+            setattr(self, capability, method in vars(self))
+
+    @property
+    def label(self) -> str:
+        return str(getattr(self._function, "label", "this decoder"))
+
+    def __call__(self, matrix: ArrayLike) -> list[int]:
+        return self._function(matrix)
+
+    def decode(self, probabilities: Floats) -> list[int]:
+        return self._function(probabilities)
+
+
+def as_decoder(decoder: Callable[[ArrayLike], list[int]]) -> Decoder:
+    """`decoder` itself, or a plain function as a `Decoder`."""
+    return decoder if isinstance(decoder, Decoder) else _Function(decoder)

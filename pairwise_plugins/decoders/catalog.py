@@ -22,7 +22,7 @@ class _Search(Decoder):
 
     takes_constraints = True
     _term = "precedence"
-    _takes_scores = True
+    takes_scores = True
 
     def decode(self, probabilities: Floats) -> list[int]:
         return self._run(OrderScores(**{self._term: probabilities}), None)
@@ -31,10 +31,10 @@ class _Search(Decoder):
         return self._run(OrderScores(**{self._term: probabilities}), required)
 
     def search(self, scores: OrderScores) -> list[int]:
-        return self._run(scores, None) if self._takes_scores else super().search(scores)
+        return self._run(scores, None) if self.takes_scores else super().search(scores)
 
     def search_within(self, scores: OrderScores, required: Flags) -> list[int]:
-        return self._run(scores, required) if self._takes_scores else super().search(scores)
+        return self._run(scores, required) if self.takes_scores else super().search(scores)
 
     @abstractmethod
     def _run(self, scores: OrderScores, required: Flags | None) -> list[int]: ...
@@ -61,7 +61,7 @@ class Auto(_Search):
 class _PaperBeam(_Search):
     def __init__(self, width: int = 64) -> None:
         check_width("width", width)
-        self.width = int(width)
+        self.width: int = int(width)
 
     def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
         return paper_beam(scores, self.width, required)
@@ -76,7 +76,7 @@ class Beam1(_PaperBeam):
 class Beam2(_PaperBeam):
     """The paper's decoder 2: a beam over the sum of P(i precedes j) for all pairs."""
 
-    _takes_scores = False
+    takes_scores = False
 
 
 class _Exact(_Search):
@@ -96,7 +96,7 @@ class Exact1(_Exact):
 class Exact2(_Exact):
     """The optimum of decoder 2's objective."""
 
-    _takes_scores = False
+    takes_scores = False
 
 
 class Greedy(_Search):

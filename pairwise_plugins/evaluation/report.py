@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.data.batches import fingerprint
+from pairwise_plugins.decoders.base import Decoder, as_decoder
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import metrics
 from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals
@@ -45,14 +46,14 @@ def score_order(predicted: Sequence[Hashable], gold: Sequence[Hashable]) -> dict
 
 
 def score_pairs(
-    probabilities: NDArray[np.float64], gold: Sequence[Hashable], origins: Sequence[int], decoder: object
+    probabilities: NDArray[np.float64], gold: Sequence[Hashable], origins: Sequence[int], decoder: Any
 ) -> dict[str, float]:
     """The metrics that need `probabilities` [N,N], by gold position. Rouge-S needs a decoder with a `graph`.
 
     `origins[node]` is the gold position of the sentence that the decoder knew as `node`.
     """
     values = {"pair_accuracy": metrics.pair_accuracy(probabilities, gold)}
-    if hasattr(decoder, "graph") and len(gold) > 1:
+    if decoder is not None and as_decoder(decoder).gives_graph and len(gold) > 1:
         # Numbered by gold position, the graph's cycles and ties would resolve toward the answer.
         graph = decoder.graph(probabilities[np.ix_(origins, origins)])
         places = metrics.gold_places([gold[origins[node]] for node in graph.order], gold)
@@ -144,19 +145,27 @@ def evaluate(
     Raises:
         InputError: There is no sentence to evaluate, or a paragraph cannot be ordered.
     """
+    return evaluate_with(orderer.order_many, orderer.decoder, paragraphs, on_prediction)
+
+
+def evaluate_with(
+    order_many: Callable[[list[Paragraph]], Iterable[Ordering]],
+    decoder: Decoder,
+    paragraphs: Iterable[ParagraphLike],
+    on_prediction: Callable[[dict[str, Any]], None] | None = None,
+) -> dict[str, Any]:
+    """`evaluate`, with any function in the place of `Orderer.order_many`."""
     given = [unconstrained(as_paragraph(paragraph)) for paragraph in paragraphs]
     kept = [paragraph for paragraph in given if len(paragraph)]
     for paragraph in kept:
-        check_decodable(paragraph, orderer.decoder)
+        check_decodable(paragraph, decoder)
     settings = reference_settings(kept)
     scores = []
-    for paragraph, ordering in zip(kept, orderer.order_many(kept), strict=True):
-        scores.append(score_ordering(ordering, paragraph, orderer.decoder))
+    for paragraph, ordering in zip(kept, order_many(kept), strict=True):
+        scores.append(score_ordering(ordering, paragraph, decoder))
         if on_prediction is not None:
             on_prediction({**ordering_record(ordering), "metrics": scores[-1].values})
-    report = summarize(
-        scores, decoder=describe_decoder(orderer.decoder), data=fingerprint(kept), settings=settings
-    )
+    report = summarize(scores, decoder=describe_decoder(decoder), data=fingerprint(kept), settings=settings)
     return report | {"empty_paragraphs": len(given) - len(kept)}
 
 

@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import torch
 from torch import Tensor, nn
 
+from pairwise_plugins.answers.search import predictions
 from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.backbones.devices import choose_device, choose_dtype, speed_up_inference
 from pairwise_plugins.backbones.loading import Redirects, redirected
@@ -22,11 +24,12 @@ from pairwise_plugins.checkpoints.format import (
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.decoders.base import as_decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.encoders import Backbone, PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import encode_with_unknown_shares
 from pairwise_plugins.errors import CheckpointError, OptionError, RetrainingWarning
-from pairwise_plugins.host import Prediction, Stepper
+from pairwise_plugins.host import Capabilities, Prediction, Scores, Stepper
 from pairwise_plugins.hosts.weights import load_weights, save_weights
 from pairwise_plugins.registry import create_encoder, create_host
 
@@ -43,6 +46,7 @@ class NeuralHost(nn.Module):
 
     #: Options for a fresh encoder, such as the `outputs` that this host reads. Each applies where it exists.
     encoder_defaults: ClassVar[Mapping[str, Any]] = {}
+    capabilities: ClassVar[Capabilities] = Capabilities()
     #: The registry name and options, set by `create_host`.
     spec: dict[str, Any] | None = None
 
@@ -77,55 +81,41 @@ class NeuralHost(nn.Module):
         """
         return None
 
-    def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
-        """Order each paragraph, with dropout off."""
+    # Not called `score`, which is a common name for a subclass's own layer.
+    def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
+        """Read each paragraph once, with dropout off. Nothing is searched."""
         with evaluating(self):
             encoding, unknown = encode_with_unknown_shares(
                 self.encoder, [one.sentences for one in paragraphs]
             )
             if not encoding.logits[encoding.pair_mask].isfinite().all():
                 raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
-            scores, steppers = self.order_scores(encoding), self.steppers(encoding)
-            searched, orders = [*map(self.search_scores, scores or [])], None
-            if getattr(decoder, "follows_host", False):
-                orders = [*map(decoder.search, searched)] if searched else self.decode(encoding, decoder)
+            potentials, steppers = self.order_scores(encoding), self.steppers(encoding)
+            searched = [*map(self.search_scores, potentials or [])]
             matrices = encoding.logits.cpu().double().sigmoid().numpy()
             truncated = truncated_counts(encoding).tolist()
-        predictions = []
-        for index, paragraph in enumerate(paragraphs):
-            matrix = matrices[index, : len(paragraph), : len(paragraph)].copy()
-            order = decoder(matrix) if orders is None else orders[index]
-            predictions.append(
-                Prediction(
-                    order,
-                    matrix,
-                    truncated[index],
-                    scores=scores[index] if scores else None,
-                    stepper=steppers[index] if steppers else None,
-                    unknown_share=unknown[index],
-                    search_scores=searched[index] if searched else None,
-                )
+        own_search = _BatchSearch(self, encoding)
+        return [
+            Scores(
+                matrices[index, : len(paragraph), : len(paragraph)].copy(),
+                potentials[index] if potentials else None,
+                searched[index] if searched else None,
+                steppers[index] if steppers else None,
+                None if potentials else partial(own_search, index),
+                truncated[index],
+                unknown[index],
             )
-        return predictions
+            for index, paragraph in enumerate(paragraphs)
+        ]
+
+    def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
+        """Score each paragraph, and search it with `decoder`."""
+        return predictions(self.score_paragraphs(paragraphs), decoder)
 
     def replace_encoder(self, encoder: PairEncoder) -> None:
         """Swap in another encoder and keep the host's own weights, which then need more training."""
-        old = self.encoder
-        if not set(old.outputs) <= set(encoder.outputs):
-            raise OptionError(f"this host reads vectors: build the encoder with outputs={list(old.outputs)}")
-        has_weights = any(not name.startswith("encoder.") for name, _ in self.named_parameters())
-        if has_weights and encoder.hidden_size != old.hidden_size:
-            raise OptionError(
-                f"the new encoder's vectors have size {encoder.hidden_size} and this host's weights expect "
-                f"{old.hidden_size}; choose an encoder of that size, or train a new host on this one"
-            )
-        like = next(self.parameters(), None)
-        self.encoder = (encoder if like is None else encoder.to(like)).train(self.training)
-        self.history = [
-            *self.history,
-            {"notes": "The encoder was replaced here; earlier stages used another."},
-        ]
-        if has_weights:
+        swap_encoder(self, encoder)
+        if has_own_weights(self):
             warnings.warn(
                 "the host's weights were fitted to the old encoder's vectors; "
                 "its orders are unreliable until it has been trained with the new encoder",
@@ -178,6 +168,46 @@ class NeuralHost(nn.Module):
         if dtype is None:
             speed_up_inference(host, target)
         return host.to(target, precision).eval()
+
+
+def has_own_weights(host: NeuralHost) -> bool:
+    """Whether the host has weights outside its encoder."""
+    return any(not name.startswith("encoder.") for name, _ in host.named_parameters())
+
+
+def swap_encoder(host: NeuralHost, encoder: PairEncoder) -> None:
+    """`NeuralHost.replace_encoder` without its warning, for a caller that is about to train."""
+    old = host.encoder
+    if not set(old.outputs) <= set(encoder.outputs):
+        raise OptionError(f"this host reads vectors: build the encoder with outputs={list(old.outputs)}")
+    if has_own_weights(host) and encoder.hidden_size != old.hidden_size:
+        raise OptionError(
+            f"the new encoder's vectors have size {encoder.hidden_size} and this host's weights expect "
+            f"{old.hidden_size}; choose an encoder of that size, or train a new host on this one"
+        )
+    like = next(host.parameters(), None)
+    host.encoder = (encoder if like is None else encoder.to(like)).train(host.training)
+    host.history = [
+        *host.history,
+        {"notes": "The encoder was replaced here; earlier stages used another."},
+    ]
+
+
+class _BatchSearch:
+    """A host's `decode`, run on the whole batch when the first order is wanted from it."""
+
+    def __init__(self, host: NeuralHost, encoding: PairEncoding) -> None:
+        self._host, self._encoding = host, encoding
+        self._orders: dict[int, tuple[Decoder, list[list[int]] | None]] = {}
+
+    def __call__(self, index: int, decoder: Decoder) -> list[int] | None:
+        if not as_decoder(decoder).follows_host:
+            return None
+        if id(decoder) not in self._orders:  # by identity, since a plugin's decoder need not be hashable
+            with evaluating(self._host):
+                self._orders[id(decoder)] = decoder, self._host.decode(self._encoding, decoder)
+        orders = self._orders[id(decoder)][1]
+        return None if orders is None else orders[index]
 
 
 @contextmanager

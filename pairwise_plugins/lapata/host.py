@@ -9,12 +9,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
+from pairwise_plugins.answers.scoring import check_decoder
+from pairwise_plugins.answers.search import predictions
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint, writing_checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Capabilities, Prediction, Scores
 from pairwise_plugins.lapata.cache import ParsingWarning
 from pairwise_plugins.lapata.counts import Counts
 from pairwise_plugins.lapata.features import feature_set_names, relation_of
@@ -32,6 +33,7 @@ _GIVEN_PARSES = "CoNLL-U"
 class LapataHost:
     """Orders sentences by how often their features followed each other; docs/lapata.md has the options."""
 
+    capabilities = Capabilities(pair_probabilities=False, explanations=True, fitting=True)
     spec: dict[str, Any] | None = None
 
     def __init__(
@@ -89,15 +91,20 @@ class LapataHost:
         features = [[sentence.features for sentence in text] for text in texts]
         self._use(Counts.of(features, known, self._parsers_of(paragraphs)))
 
+    def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
+        """Each paragraph's transition scores."""
+        return [
+            Scores(
+                potentials=self._transitions.scores([sentence.features for sentence in text]),
+                truncated=sum(sentence.truncated for sentence in text),
+            )
+            for text in self._read_for_use(paragraphs)
+        ]
+
     def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
         """Order each paragraph by `decoder`'s search over the transitions."""
         self.check_decoder(decoder)
-        predictions = []
-        for text in self._read_for_use(paragraphs):
-            scores = self._transitions.scores([sentence.features for sentence in text])
-            truncated = sum(sentence.truncated for sentence in text)
-            predictions.append(Prediction(decoder.search(scores), truncated=truncated, scores=scores))
-        return predictions
+        return predictions(self.score_paragraphs(paragraphs), decoder)
 
     def explain(self, paragraph: Paragraph, top: int) -> list[list[Reason]]:
         """For each sentence where it stands, the `top` (previous feature, feature, contribution) triples.
@@ -111,16 +118,7 @@ class LapataHost:
 
     def check_decoder(self, decoder: Decoder) -> None:
         """Refuse a decoder that cannot search transitions, before any time goes into parsing."""
-        try:
-            if not hasattr(decoder, "search"):
-                raise NotImplementedError
-            decoder.search(OrderScores(adjacency=[[0, 0], [0, 0]], first=[0, 0]))
-        except (NotImplementedError, OptionError):
-            name = getattr(decoder, "label", "this decoder")
-            raise OptionError(
-                f"{name} needs pair probabilities, and a lapata model scores only neighbours; "
-                "use auto, greedy, beam-1 or exact-1"
-            ) from None
+        check_decoder(self, decoder)
 
     def save(self, folder: Path) -> None:
         """Write a complete checkpoint. The parser is named in it, not copied."""

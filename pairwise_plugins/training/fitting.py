@@ -1,21 +1,23 @@
 """Training for a host that fits itself in one pass, without the neural loop and without torch."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 from pairwise_plugins import registry
+from pairwise_plugins.answers.request import Request
+from pairwise_plugins.answers.scoring import check_decoder
 from pairwise_plugins.checkpoints.format import open_checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.records import ReadingOptions
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.errors import OptionError, TruncationWarning
+from pairwise_plugins.errors import OptionError
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS
-from pairwise_plugins.evaluation.report import evaluate
-from pairwise_plugins.host import Host
+from pairwise_plugins.evaluation.report import evaluate_with
+from pairwise_plugins.host import Host, capabilities_of
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import Split
@@ -60,7 +62,7 @@ def fitting_host(config: TrainingConfig) -> FittingHost | None:
 
 
 def _fits_itself(name: str) -> bool:
-    return hasattr(registry.hosts.factory(name), "fit")
+    return capabilities_of(registry.hosts.factory(name)).fitting
 
 
 def _check_starting_points(config: TrainingConfig) -> None:
@@ -78,14 +80,14 @@ def fit_and_save(
     host: FittingHost, config: TrainingConfig, training: Split, validation: Split, decoder: Decoder
 ) -> dict[str, Any] | None:
     """Give the validation report, if any. An earlier model stays until the new one is ready."""
-    if hasattr(host, "check_decoder"):
+    check_decoder(host, decoder)
+    if hasattr(host, "check_decoder"):  # a host's own, further check
         host.check_decoder(decoder)
     host.fit(training.paragraphs)
     report = None
     if validation.paragraphs:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", TruncationWarning)  # the report has the count
-            report = evaluate(Orderer(host, decoder=decoder), validation.paragraphs)
+        ordered = partial(Request().orderings, Orderer(host, decoder=decoder))
+        report = evaluate_with(ordered, decoder, validation.paragraphs)
     host.history = [
         {
             "notes": config.notes,

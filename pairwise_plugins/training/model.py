@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import warnings
 from typing import Any, cast
 
 import torch
@@ -13,8 +12,8 @@ from pairwise_plugins.backbones.int8 import Int8Weights
 from pairwise_plugins.backbones.lora import add_lora
 from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
-from pairwise_plugins.errors import OptionError, RetrainingWarning
-from pairwise_plugins.hosts import NeuralHost
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.hosts.neural import NeuralHost, has_own_weights, swap_encoder
 from pairwise_plugins.hosts.warm_start import WarmStart, load_changed, neural_host_class, warm_start
 from pairwise_plugins.registry import create_host
 from pairwise_plugins.training.config import TrainingConfig
@@ -105,14 +104,12 @@ def _start_encoder(
 
 
 def _swap_encoder(host: NeuralHost, config: TrainingConfig, options: dict[str, Any]) -> WarmStart:
-    if all(name.startswith("encoder.") for name, _ in host.named_parameters()):
+    if not has_own_weights(host):
         raise OptionError(
             f"--init {config.init} is only an encoder, so another would leave nothing of it; drop one"
         )
     start = _start_encoder(config, type(host), options)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RetrainingWarning)  # this run is that training
-        host.replace_encoder(start.encoder)
+    swap_encoder(host, start.encoder)
     logger.info(
         "the encoder is replaced; this run refits the host's weights, which were trained on the old one"
     )

@@ -1,15 +1,14 @@
 """Evaluation shared among the processes of a run."""
 
-import warnings
 from typing import Any
 
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 
-from pairwise_plugins.answers.constraints import unconstrained
+from pairwise_plugins.answers.request import Request
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import fingerprint
-from pairwise_plugins.errors import CheckpointError, TrainingError, TruncationWarning
+from pairwise_plugins.errors import CheckpointError, TrainingError
 from pairwise_plugins.evaluation.references import reference_settings
 from pairwise_plugins.evaluation.report import ParagraphScore, describe_decoder, score_ordering, summarize
 from pairwise_plugins.orderer import Orderer
@@ -22,9 +21,8 @@ def validate(orderer: Orderer, paragraphs: list[Paragraph], accelerator: Acceler
     shard = paragraphs[len(paragraphs) * rank // ranks : len(paragraphs) * (rank + 1) // ranks]
     scores: list[ParagraphScore | str]
     try:
-        with warnings.catch_warnings(), accelerator.autocast():
-            warnings.simplefilter("ignore", TruncationWarning)  # the report has the count
-            answers = zip(orderer.order_many(map(unconstrained, shard)), shard, strict=True)
+        with accelerator.autocast():
+            answers = zip(Request(constraints=None).orderings(orderer, shard), shard, strict=True)
             scores = [score_ordering(ordering, gold, orderer.decoder) for ordering, gold in answers]
     except CheckpointError as error:
         scores = [str(error)]  # the other processes must hear of it, not wait for this one

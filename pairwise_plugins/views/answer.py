@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pairwise_plugins.answers.asking import Tally
-from pairwise_plugins.orderer import Insertion, Ordering
+from pairwise_plugins.answers.results import Answer
+from pairwise_plugins.answers.tally import Tally
+from pairwise_plugins.orderer import Ordering
 from pairwise_plugins.views.wording import arrow, counted, move_in_words, percent
-
-Link = tuple[str, str, float]
 
 
 class Row(NamedTuple):
@@ -22,53 +21,45 @@ class Row(NamedTuple):
     reasons: list[str]
 
 
-@dataclass(frozen=True)
-class Answer:
-    """An ordering, with what `Orderer.explain` said of it and the insertion that made it, if any."""
+def rows_of(answer: Answer) -> Iterator[Row]:
+    """The sentences in their new order."""
+    ordering = answer.ordering
+    for place, (index, sentence) in enumerate(zip(ordering.indices, ordering.sentences, strict=True)):
+        confidence = ordering.sentence_confidence[place] if ordering.sentence_confidence else None
+        move = arrow(index, place), move_in_words(index, place)
+        if answer.insertion is not None:
+            is_new = place == answer.insertion.position
+            move = ("new", "inserted") if is_new else ("=", "kept in order")
+            confidence = answer.insertion.probability if is_new else None
+        links = answer.explanation[place] if answer.explanation else []
+        reasons = [f"{one}, then {other} ({value:.2g})" for one, other, value in links]
+        yield Row(index, sentence, *move, confidence, reasons)
 
-    ordering: Ordering
-    explanation: list[list[Link]] | None = None
-    insertion: Insertion | None = None
 
-    def rows(self) -> Iterator[Row]:
-        """The sentences in their new order."""
-        ordering = self.ordering
-        for place, (index, sentence) in enumerate(zip(ordering.indices, ordering.sentences, strict=True)):
-            confidence = ordering.sentence_confidence[place] if ordering.sentence_confidence else None
-            move = arrow(index, place), move_in_words(index, place)
-            if self.insertion is not None:
-                is_new = place == self.insertion.position
-                move = ("new", "inserted") if is_new else ("=", "kept in order")
-                confidence = self.insertion.probability if is_new else None
-            links = self.explanation[place] if self.explanation else []
-            reasons = [f"{one}, then {other} ({value:.2g})" for one, other, value in links]
-            yield Row(index, sentence, *move, confidence, reasons)
+def summary(answer: Answer) -> str:
+    """What happened to the paragraph."""
+    indices = answer.ordering.indices
+    if answer.insertion is not None:
+        return f"{counted(len(indices) - 1, 'sentence')} and a new one"
+    moved = sum(index != place for place, index in enumerate(indices))
+    return f"{counted(len(indices), 'sentence')}, {moved or 'none'} moved"
 
-    def summary(self) -> str:
-        """What happened to the paragraph."""
-        indices = self.ordering.indices
-        if self.insertion is not None:
-            return f"{counted(len(indices) - 1, 'sentence')} and a new one"
-        moved = sum(index != place for place, index in enumerate(indices))
-        return f"{counted(len(indices), 'sentence')}, {moved or 'none'} moved"
 
-    def trust(self) -> str:
-        """The probability of the whole answer, with any reasons to doubt that figure."""
-        ordering = self.ordering
-        if len(ordering.indices) < 2:
-            return "nothing to order"
-        if ordering.probability is None:
-            return "this model gives no confidence"
-        flaws = {
-            "approximate": ordering.confidence_kind == "approximate",
-            "uncalibrated": not ordering.calibrated,
-            "text mostly unknown to the model": ordering.mostly_unknown,
-        }
-        listed = ", ".join(flaw for flaw, holds in flaws.items() if holds)
-        subject = "order" if self.insertion is None else "place"
-        return f"probability of this {subject} {percent(ordering.probability)}" + f" ({listed})" * bool(
-            listed
-        )
+def trust(answer: Answer) -> str:
+    """The probability of the whole answer, with any reasons to doubt that figure."""
+    ordering = answer.ordering
+    if len(ordering.indices) < 2:
+        return "nothing to order"
+    if ordering.probability is None:
+        return "this model gives no confidence"
+    flaws = {
+        "approximate": ordering.confidence_kind == "approximate",
+        "uncalibrated": not ordering.calibrated,
+        "text mostly unknown to the model": ordering.mostly_unknown,
+    }
+    listed = ", ".join(flaw for flaw, holds in flaws.items() if holds)
+    subject = "order" if answer.insertion is None else "place"
+    return f"probability of this {subject} {percent(ordering.probability)}" + f" ({listed})" * bool(listed)
 
 
 @dataclass
@@ -80,10 +71,10 @@ class Totals(Tally):
     changed: int = 0
     longest: int = 0
 
-    def count(self, ordering: Ordering) -> None:
+    def add(self, ordering: Ordering) -> None:
         """Count one paragraph."""
         self.paragraphs += 1
         self.sentences += len(ordering.indices)
         self.changed += ordering.indices != sorted(ordering.indices)
         self.longest = max(self.longest, len(ordering.indices))
-        self.add(ordering.truncated, ordering.mostly_unknown)
+        self.count(ordering)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self, TextIO
 
-from pairwise_plugins.views.answer import Answer
+from pairwise_plugins.answers.results import Answer
+from pairwise_plugins.views.answer import rows_of, summary, trust
 from pairwise_plugins.views.terminal import Cell, table
 from pairwise_plugins.views.wording import percent
 
@@ -34,7 +35,7 @@ class MovesView:
 
     def draw(self, answer: Answer) -> str:
         """One paragraph's lines."""
-        ordering, rows = answer.ordering, list(answer.rows())
+        ordering, rows = answer.ordering, list(rows_of(answer))
         has_bars = self.width is None or self.width >= _LEAST_WIDTH_WITH_BARS
         rated = any(row.confidence is not None for row in rows)
         headings = ["from", "move", ("confidence " if has_bars else "sure ") if rated else ""]
@@ -45,7 +46,7 @@ class MovesView:
             lines.append([str(row.origin), move, confidence, " ".join(row.sentence.split())])
             lines += (["", "", "", [(f"  {reason}", "dim")]] for reason in row.reasons)
         layout = partial(table, gap=1, width=self.width, colour=self.colour)
-        title = f"Paragraph {ordering.id}: {answer.summary()}; {answer.trust()}"
+        title = f"Paragraph {ordering.id}: {summary(answer)}; {trust(answer)}"
         parts = [layout([[[(title, "bold")]]], "<"), layout(lines, "><<<")]
         if others := ordering.alternatives[1:]:
             orders = ([percent(one.probability).rjust(4), " ".join(map(str, one.indices))] for one in others)

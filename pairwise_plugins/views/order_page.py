@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pairwise_plugins.views.answer import Answer, Totals
+from pairwise_plugins.answers.results import Answer
+from pairwise_plugins.views.answer import Totals, rows_of, summary, trust
 from pairwise_plugins.views.heat_map import HeatMap
 from pairwise_plugins.views.html import render_page
 
@@ -33,6 +34,5 @@ class OrderPage:
     def html(self, totals: Totals, facts: dict[str, str], warnings: Sequence[str] = ()) -> str:
         """The page. `totals` must be of the paragraphs that were added."""
         shown = {"first": self._first, "doubtful": self._doubtful, "orders_shown": ORDERS_SHOWN}
-        return render_page(
-            "order.jinja", totals=totals, facts=facts, warnings=warnings, HeatMap=HeatMap, **shown
-        )
+        views = {"HeatMap": HeatMap, "rows_of": rows_of, "summary": summary, "trust": trust}
+        return render_page("order.jinja", totals=totals, facts=facts, warnings=warnings, **views, **shown)

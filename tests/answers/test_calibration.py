@@ -9,7 +9,7 @@ import pytest
 
 from pairwise_plugins import Orderer, create_decoder
 from pairwise_plugins.answers import reliability
-from pairwise_plugins.answers.asking import ask
+from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.format import open_checkpoint, save_calibration
 from pairwise_plugins.errors import CheckpointError
@@ -46,8 +46,8 @@ def test_the_fit_recovers_the_temperatures_that_made_the_data(fakes):
         for number in range(12):
             sentences = [f"s{number} {at}" for at in range(count)]
             distribution = host.distribution(sentences, temperature=temperature)
-            slots, prediction = next(ask(host, [sentences], decoder, None, 1))
-            found = reliability.outcome(prediction, slots, decoder, reliability.TEMPERATURES)
+            slots, scores = next(scored(host, [sentences], decoder, None, 1))
+            found = reliability.outcome(scores, slots, decoder, reliability.TEMPERATURES)
             answer = np.array(Orderer(host).order(sentences).indices)
             assert found.right.tolist() == (answer == np.arange(count)).tolist()
             truths = rng.choice(list(distribution), size=200, p=list(distribution.values()))

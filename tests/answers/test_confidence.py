@@ -11,9 +11,8 @@ import torch
 
 from pairwise_plugins import Orderer, create_encoder, create_host
 from pairwise_plugins.answers import confidence, objectives
-from pairwise_plugins.answers.slots import Slots
+from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.checkpoints.calibration import Calibration
-from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import lattice
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.host import Prediction
@@ -138,9 +137,9 @@ def test_the_approximation_is_seeded_and_close_to_the_exact_sum(fakes, kind, mon
 
 @pytest.mark.parametrize("kind", ["crf", "steps"])
 def test_a_sampled_sum_is_unbiased(fakes, kind, monkeypatch):
-    slots = Slots(Paragraph(tuple("abcde")))
-    prediction = fakes.Host(kind).predict([slots.shown], Orderer(None).decoder)[0]
-    walk, keep = objectives.objective_of(prediction, slots).walk(2.0, None), np.array(prediction.order)
+    decoder = Orderer(None).decoder
+    [(slots, scores)] = scored(fakes.Host(kind), [list("abcde")], decoder)
+    walk, keep = objectives.objective_of(scores, slots).walk(2.0, None), np.array(scores.own_search(decoder))
     exact = lattice.Lattice(walk, None, 1000, keep=keep, sample=True)
     ratios = []
     for seed in range(200):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host
-from pairwise_plugins.answers.asking import ask
 from pairwise_plugins.answers.coherence import shuffle_results
+from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.orderer import UnknownTextWarning, ordering_record
@@ -78,8 +78,8 @@ def test_shuffles_are_beaten_as_often_as_scoring_them_says(host):
     orderer, text = Orderer(host), tuple("baca")
     others = set(itertools.permutations(text)) - {text}
     leads = np.array([orderer.score(text).score - found.score for found in orderer.score_many(others)])
-    slots, prediction = next(ask(host, [text], create_decoder("greedy"), None, 1))
-    results = shuffle_results(prediction, slots, 600, np.random.default_rng(0))
+    slots, scores = next(scored(host, [text], create_decoder("greedy"), None, 1))
+    results = shuffle_results(scores, slots, 600, np.random.default_rng(0))
     assert results.mean() == pytest.approx((np.sign(leads.round(9)).mean() + 1) / 2, abs=0.06)
 
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import pytest
 
+from pairwise_plugins.answers.results import Answer
 from pairwise_plugins.cli import main
 from pairwise_plugins.orderer import Alternative, Ordering
-from pairwise_plugins.views.answer import Answer
 from pairwise_plugins.views.moves import MovesView
 from pairwise_plugins.views.terminal import table
 

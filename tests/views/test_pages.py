@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pairwise_plugins.answers.results import Answer
 from pairwise_plugins.evaluation import evaluate_orders
 from pairwise_plugins.orderer import Alternative, Ordering
-from pairwise_plugins.views.answer import Answer, Totals
+from pairwise_plugins.views.answer import Totals
 from pairwise_plugins.views.evaluation_page import EvaluationPage
 from pairwise_plugins.views.order_page import OrderPage
 
@@ -48,7 +49,7 @@ def order_page(answers, source="story.txt"):
     page, totals = OrderPage(), Totals()
     for answer in answers:
         page.add(answer)
-        totals.count(answer.ordering)
+        totals.add(answer.ordering)
     return page.html(totals, {"Input": source})
 
 

@@ -4,8 +4,9 @@ import argparse
 
 from tqdm import tqdm
 
-from pairwise_plugins.answers.asking import one_warning_each
 from pairwise_plugins.answers.constraints import unconstrained
+from pairwise_plugins.answers.request import Request
+from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
@@ -95,16 +96,18 @@ def run_predict(arguments: argparse.Namespace) -> None:
     paragraphs = [unconstrained(paragraph) for paragraph in corpus if len(paragraph)]
     if not paragraphs:
         raise InputError(f"{arguments.file} has no sentences to order")
-    orderings = shared.chosen_orderer(arguments, decoder).order_many(paragraphs)
-    with one_warning_each(lambda message: tell(f"warning: {message}")) as tally:
-        with (
-            open_output(target) as stream,
-            tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar,
-        ):
-            for paragraph, ordering in zip(bar, orderings, strict=True):
-                stream.write(output_order_line(paragraph, ordering) + "\n")
-                tally.add(ordering.truncated, ordering.mostly_unknown)
-        if empty := len(corpus) - len(paragraphs):
-            tell(f"warning: {arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
+    orderings = Request().orderings(shared.chosen_orderer(arguments, decoder), paragraphs)
+    tally = Tally()
+    with (
+        open_output(target) as stream,
+        tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar,
+    ):
+        for paragraph, ordering in zip(bar, orderings, strict=True):
+            stream.write(output_order_line(paragraph, ordering) + "\n")
+            tally.count(ordering)
+    if empty := len(corpus) - len(paragraphs):
+        tell(f"warning: {arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
+    for message in tally.messages():
+        tell(f"warning: {message}")
     if target != "-":
         tell(f"wrote {target}")

@@ -3,11 +3,9 @@
 import argparse
 import math
 import re
-import warnings
 
 from tqdm import tqdm
 
-from pairwise_plugins.answers.asking import UnknownTextWarning
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import NamedCorpus, load_corpus
@@ -94,7 +92,6 @@ def _run_predict(arguments: argparse.Namespace) -> None:
     )
     documents = _documents(arguments)
     orderer = shared.chosen_orderer(arguments, "auto")
-    warnings.simplefilter("ignore", UnknownTextWarning)  # `predict` logs one total instead
     judged = predict(orderer, documents, one_way=arguments.one_way, seed=arguments.seed)
     with open_output(target) as stream:
         for document in tqdm(judged, total=len(documents), unit="paragraph", disable=None, leave=False):

@@ -7,7 +7,6 @@ from typing import Any
 
 from tqdm import tqdm
 
-from pairwise_plugins.answers.asking import Tally, ask, check_paragraph, is_mostly_unknown, one_warning_each
 from pairwise_plugins.answers.reliability import (
     TEMPERATURES,
     Outcome,
@@ -16,13 +15,16 @@ from pairwise_plugins.answers.reliability import (
     outcome,
     reliability,
 )
+from pairwise_plugins.answers.request import temperature
+from pairwise_plugins.answers.scoring import check_paragraph, scored
+from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.format import check_output_folder, open_checkpoint, save_calibration
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
-from pairwise_plugins.orderer import BATCH_SIZE, Orderer
+from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import present
 from pairwise_plugins.views.terminal import json_line, printable, show, table, tell
@@ -50,8 +52,10 @@ def run(arguments: argparse.Namespace) -> None:
     output = None if arguments.check else _destination(arguments)
     corpora = [_read(name, arguments) for name in arguments.files]
     orderer = shared.chosen_orderer(arguments, "auto")
-    with one_warning_each(lambda message: tell(f"warning: {message}")) as tally:
-        outcomes = [_outcomes(orderer, paragraphs, tally, fit=not arguments.check) for paragraphs in corpora]
+    tally = Tally()
+    outcomes = [_outcomes(orderer, paragraphs, tally, fit=not arguments.check) for paragraphs in corpora]
+    for message in tally.messages():
+        tell(f"warning: {message}")
     if arguments.check:
         reports = [reliability(found) | {"calibrated": orderer.calibration is not None} for found in outcomes]
     else:
@@ -110,13 +114,11 @@ def _read(name: str, arguments: argparse.Namespace) -> list[Paragraph]:
 
 def _outcomes(orderer: Orderer, paragraphs: list[Paragraph], tally: Tally, *, fit: bool) -> list[Outcome]:
     outcomes = []
-    answers = ask(orderer.host, paragraphs, orderer.decoder, None, BATCH_SIZE)
-    for slots, prediction in tqdm(
-        answers, total=len(paragraphs), unit="paragraph", disable=None, leave=False
-    ):
-        tally.add(prediction.truncated, is_mostly_unknown(prediction))
-        saved = orderer.calibration.temperature(len(slots.shown)) if orderer.calibration else 1.0
-        outcomes.append(outcome(prediction, slots, orderer.decoder, TEMPERATURES if fit else [saved]))
+    answers = scored(orderer.host, paragraphs, orderer.decoder)
+    for slots, scores in tqdm(answers, total=len(paragraphs), unit="paragraph", disable=None, leave=False):
+        tally.count(scores)
+        saved = temperature(orderer, slots)
+        outcomes.append(outcome(scores, slots, orderer.decoder, TEMPERATURES if fit else [saved]))
     return outcomes
 
 

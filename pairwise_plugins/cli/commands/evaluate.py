@@ -6,16 +6,17 @@ from typing import Any
 
 from tqdm import tqdm
 
-from pairwise_plugins.answers.asking import check_paragraph
+from pairwise_plugins.answers.request import Request
+from pairwise_plugins.answers.scoring import check_paragraph
+from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.evaluation.references import reference_orders
+from pairwise_plugins.evaluation.report import evaluate_with
 from pairwise_plugins.support.outputs import check_outputs, open_outputs
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.views.answer import Totals
 from pairwise_plugins.views.evaluation_page import EvaluationPage
 from pairwise_plugins.views.scores import format_report
 from pairwise_plugins.views.terminal import json_line, show, tell
@@ -57,8 +58,8 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
         raise InputError(f"{arguments.file} has no sentences to evaluate")
     with ExitStack() as stack:
         predictions, page_file = open_outputs(stack, names.values())
-        page, totals = EvaluationPage(), Totals()
-        orderer = workers.orderer(watch=totals.count)
+        page, tally = EvaluationPage(), Tally()
+        workers.load()
         with tqdm(total=total, unit="paragraph", disable=None, leave=False) as bar:
 
             def record(prediction: dict[str, Any]) -> None:
@@ -68,9 +69,14 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
                 if page_file is not None:
                     page.add(prediction)
 
-            report = evaluate(orderer, paragraphs, on_prediction=record)
+            report = evaluate_with(
+                lambda kept: tally.counting(workers.map(Request().orderings, kept)),
+                decoder,
+                paragraphs,
+                record,
+            )
         single = sum(len(paragraph) == 1 for paragraph in paragraphs)
-        warnings = totals.warnings() + _warnings(report, single)
+        warnings = tally.messages() + _warnings(report, single)
         if page_file is not None:
             page_file.write(page.html(report, shared.page_facts(arguments), warnings))
     for warning in warnings:

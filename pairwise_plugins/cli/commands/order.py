@@ -7,25 +7,21 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, TextIO
+from typing import TextIO
 
 from tqdm import tqdm
 
+from pairwise_plugins.answers.constraints import Constraints
+from pairwise_plugins.answers.request import Request, check_mergeable, merged
+from pairwise_plugins.answers.results import Answer
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.order_request import (
-    Request,
-    add_request_arguments,
-    check_mergeable,
-    constraint_facts,
-    merged,
-)
+from pairwise_plugins.cli.request_arguments import add_request_arguments, constraint_facts, read_request
 from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.readers import check_file, read_paragraphs
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.orderer import ordering_record
 from pairwise_plugins.support.outputs import check_outputs, open_outputs
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.views.answer import Answer, Totals
+from pairwise_plugins.views.answer import Totals
 from pairwise_plugins.views.moves import MovesView
 from pairwise_plugins.views.order_page import OrderPage
 from pairwise_plugins.views.terminal import json_line, sentence_line, show, tell
@@ -33,12 +29,6 @@ from pairwise_plugins.views.terminal import json_line, sentence_line, show, tell
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 # A spreadsheet would split plain text at its commas and run a line that starts with =; a browser obeys tags.
 _OTHER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".html", ".htm")
-_NO_CONFIDENCE = {
-    "probability": None,
-    "sentence_confidence": None,
-    "confidence_kind": None,
-    "calibrated": False,
-}
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -75,7 +65,7 @@ def _order(arguments: argparse.Namespace, workers: Workers) -> None:
     check_outputs(names, [arguments.file])
     style = _style(arguments, to_file=names["--output"] is not None)
     asked = arguments.confidence or arguments.top_k is not None
-    request = Request.read(arguments, confidence=asked or style == "moves" or arguments.report is not None)
+    request = read_request(arguments, confidence=asked or style == "moves" or arguments.report is not None)
     with ExitStack() as stack:
         request, paragraphs, total = _checked_input(stack, arguments, request)
         if total == 0:
@@ -89,18 +79,18 @@ def _order(arguments: argparse.Namespace, workers: Workers) -> None:
         page, totals, unrated = OrderPage(), Totals(), False
         hidden = None if output and not output.isatty() else True
         bar = stack.enter_context(tqdm(total=total, unit="paragraph", disable=hidden, leave=False))
-        for answer in workers.map(request, paragraphs):
+        for answer in workers.map(request.answers, paragraphs):
             text = "\n" * (style != "json" and totals.paragraphs > 0) + text_of(answer)
             if output is None:
                 show(text)
             else:
                 output.write(text + "\n")
-            totals.count(answer.ordering)
+            totals.add(answer.ordering)
             unrated = unrated or answer.ordering.probability is None
             if page_file is not None:
                 page.add(answer)
             bar.update()
-        warnings = totals.warnings()
+        warnings = totals.messages()
         if asked and unrated:
             warnings.append("this model gives only an order, with no confidence and no alternatives")
         if totals.longest < 2:
@@ -133,7 +123,9 @@ def _checked_input(
             whole, sources = merged(parts)
         if not sources:
             return request, [], 0
-        request = replace(request, constraints=request.constraints | {"sources": sources})
+        request = replace(
+            request, constraints=replace(request.constraints or Constraints(), sources=tuple(sources))
+        )
         request.check(whole, decoder)
         return request, [whole], 1
     total = check_file(arguments.file, check=check, **options)
@@ -162,26 +154,10 @@ def _style(arguments: argparse.Namespace, to_file: bool) -> str:
 
 def _formatter(style: str, stream: TextIO, with_confidence: bool) -> Callable[[Answer], str]:
     if style == "json":
-        return lambda answer: json_line(_record(answer, with_confidence))
+        return lambda answer: json_line(answer.record(with_confidence))
     if style == "moves":
         return MovesView.of(stream).draw
     # A blank sentence would read as the end of the paragraph.
     return lambda answer: "\n".join(
         sentence_line(sentence, stream) for sentence in answer.ordering.sentences if sentence.strip()
     )
-
-
-def _record(answer: Answer, with_confidence: bool) -> dict[str, Any]:
-    """The fields depend on the flags alone: neither on a page being made, nor on what the model can give."""
-    ordering = answer.ordering
-    extra: dict[str, Any] = {}
-    if answer.insertion is not None:
-        extra["position"] = answer.insertion.position
-        extra["position_probabilities"] = answer.insertion.probabilities
-    elif not with_confidence:
-        ordering = replace(ordering, confidence_kind=None, alternatives=[])
-    elif ordering.probability is None:
-        extra |= _NO_CONFIDENCE | {"alternatives": []}
-    if answer.explanation is not None:
-        extra["explanation"] = answer.explanation
-    return ordering_record(ordering, **extra)

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from pairwise_plugins.answers.asking import Tally, ask, check_paragraph, is_mostly_unknown, one_warning_each
 from pairwise_plugins.answers.coherence import shuffle_results
+from pairwise_plugins.answers.request import ratings
 from pairwise_plugins.answers.results import Coherence, coherence_record
+from pairwise_plugins.answers.scoring import check_paragraph, scored
+from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.readers import check_file, read_paragraphs
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.evaluation.intervals import bootstrap_intervals
-from pairwise_plugins.orderer import BATCH_SIZE, Orderer
+from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.terminal import json_line, printable, show, table, tell
 
@@ -62,16 +64,16 @@ def run(arguments: argparse.Namespace) -> None:
         tell("warning: the input has no paragraphs")
         return
     orderer, everything = shared.chosen_orderer(arguments, "greedy"), chain([first], paragraphs)
-    with one_warning_each(lambda message: tell(f"warning: {message}")) as tally:
-        if arguments.against_shuffles:
-            report = _against_shuffles(orderer, everything, arguments.shuffles or _SHUFFLES, total, tally)
-            show(json_line(report) if arguments.json else _format_report(report))
-            return
-        rated = False
-        for rating in orderer.score_many(everything):
-            tally.add(rating.truncated, rating.mostly_unknown)
+    tally, rated = Tally(), arguments.against_shuffles
+    if arguments.against_shuffles:
+        report = _against_shuffles(orderer, everything, arguments.shuffles or _SHUFFLES, total, tally)
+        show(json_line(report) if arguments.json else _format_report(report))
+    else:
+        for rating in tally.counting(ratings(orderer, everything)):
             rated |= rating.score is not None
             show(json_line(coherence_record(rating)) if arguments.json else _format_rating(rating))
+    for message in tally.messages():
+        tell(f"warning: {message}")
     if not rated:
         tell("warning: no paragraph has two different sentences; for running prose, use --format prose")
 
@@ -80,10 +82,10 @@ def _against_shuffles(
     orderer: Orderer, paragraphs: Iterable[Paragraph], count: int, total: int | None, tally: Tally
 ) -> dict[str, Any]:
     rng, results, left_out = np.random.default_rng(0), [], 0
-    answers = ask(orderer.host, paragraphs, orderer.decoder, None, BATCH_SIZE)
-    for slots, prediction in tqdm(answers, total=total, unit="paragraph", disable=None, leave=False):
-        tally.add(prediction.truncated, is_mostly_unknown(prediction))
-        if len(found := shuffle_results(prediction, slots, count, rng)):
+    answers = scored(orderer.host, paragraphs, orderer.decoder)
+    for slots, scores in tqdm(answers, total=total, unit="paragraph", disable=None, leave=False):
+        tally.count(scores)
+        if len(found := shuffle_results(scores, slots, count, rng)):
             results.append(found.mean())
         else:
             left_out += 1

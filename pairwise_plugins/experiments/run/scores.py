@@ -1,19 +1,20 @@
 """What is kept of a model: its answers on a test set, without the text, so that any decoder can follow."""
 
-import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pairwise_plugins.answers.scoring import scored
+from pairwise_plugins.answers.search import search
 from pairwise_plugins.checkpoints.format import check_format_version
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.errors import CheckpointError, TruncationWarning, first_line
+from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.experiments.run.folder import FORMAT_VERSION
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.files import atomic_path
@@ -50,16 +51,15 @@ def score_paragraphs(
         "gold": _joined([[*map(item.sentences.index, item.sentences)] for item in paragraphs]),
         "origins": _joined([present(paragraph).origins for paragraph in paragraphs]),
     }
-    for key, decoder in searches.items():
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", TruncationWarning)  # the record has the count
-            # A record's other fields may hold constraints, which would give the answer away.
-            ranked = [replace(paragraphs[index], annotations={}) for index in ranking]
-            answers = list(orderer.order_many(ranked, decoder=decoder, batch_size=batch_size))
-        answers = [answers[place] for place in np.argsort(ranking)]
-        arrays[_ORDER + key] = _joined([answer.indices for answer in answers])
-    arrays["truncated"] = _joined([[answer.truncated] for answer in answers])
-    matrices = [answer.pair_probabilities for answer in answers]
+    answers: list[Any] = [None] * len(paragraphs)
+    found = scored(
+        orderer.host, [paragraphs[at] for at in ranking], next(iter(searches.values())), None, batch_size
+    )
+    for index, (slots, scores) in zip(ranking, found, strict=True):
+        orders = [slots.restore(search(scores, decoder, slots)) for decoder in searches.values()]
+        answers[index] = slots.restore_matrix(scores.pair_probabilities), [scores.truncated], *orders
+    matrices, *columns = zip(*answers, strict=True)
+    arrays |= zip(["truncated", *(_ORDER + key for key in searches)], map(_joined, columns), strict=True)
     if all(matrix is not None for matrix in matrices):
         joined = np.concatenate([np.ravel(cast(Any, matrix)) for matrix in matrices])
         # In single precision, logits still tell apart the probabilities that lie close to 1.

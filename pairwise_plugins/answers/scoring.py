@@ -1,0 +1,118 @@
+"""From paragraphs to their scores: checks, batches, and one pass of the host."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pairwise_plugins.answers.constraints import Constraints, Requirements, requirements
+from pairwise_plugins.answers.slots import Slots
+from pairwise_plugins.data.batches import prediction_batches
+from pairwise_plugins.decoders.base import Decoder, as_decoder
+from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.host import Host, Scores, capabilities_of, gives_scores
+from pairwise_plugins.support.options import check_count
+from pairwise_plugins.text.limits import check_limits
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
+
+# Enough to fill a GPU; `prediction_batches` cuts a batch of long paragraphs short.
+BATCH_SIZE = 256
+OnBatch = Callable[[list[Scores]], None] | None
+
+
+def scored(
+    host: Host,
+    paragraphs: Iterable[ParagraphLike],
+    decoder: Decoder,
+    constraints: Constraints | None = None,
+    batch_size: int = BATCH_SIZE,
+    on_batch: OnBatch = None,
+) -> Iterator[tuple[Slots, Scores]]:
+    """Each paragraph's scores, lazily, once it is known that `decoder` can search them.
+
+    With `constraints` at None, those of records are ignored too.
+    """
+    check_count("batch_size", batch_size)
+    if isinstance(paragraphs, str | bytes):
+        raise InputError("expected a list of paragraphs, each a list of sentences, but got one string")
+    # A torch `Dataset` has only `__getitem__`.
+    iterable = isinstance(paragraphs, Iterable) or hasattr(paragraphs, "__getitem__")
+    if isinstance(paragraphs, Mapping | Paragraph) or not iterable:
+        raise InputError(f"expected a list of paragraphs but got one {type(paragraphs).__name__}")
+    check_decoder(host, decoder)
+    waiting: deque[Slots] = deque()
+
+    def checked() -> Iterator[Paragraph]:
+        for paragraph in map(as_paragraph, paragraphs):
+            waiting.append(Slots(paragraph, check_paragraph(paragraph, decoder, constraints)))
+            yield paragraph
+
+    def results() -> Iterator[tuple[Slots, Scores]]:
+        for batch in prediction_batches(checked(), batch_size):
+            group = [waiting.popleft() for _ in batch]
+            shown = [slots.shown for slots in group if len(slots.shown) > 1]
+            found = iter(_score(host, shown, decoder) if shown else [])
+            scores = [next(found) if len(slots.shown) > 1 else _trivial(len(slots.shown)) for slots in group]
+            if on_batch is not None:
+                on_batch(scores)
+            yield from zip(group, scores, strict=True)
+
+    return results()
+
+
+def check_decoder(host: Host, decoder: Decoder) -> None:
+    """Refuse a decoder that needs what `host` does not give."""
+    decoder = as_decoder(decoder)
+    if not capabilities_of(host).pair_probabilities and not decoder.takes_scores:
+        raise OptionError(
+            f"{decoder.label} needs pair probabilities, which this model does not give; "
+            "use auto, greedy, beam-1 or exact-1"
+        )
+
+
+def check_paragraph(
+    paragraph: Paragraph, decoder: Decoder | None = None, constraints: Constraints | None = None
+) -> Requirements | None:
+    """Refuse what cannot be answered, by the paragraph's id, or else return what its constraints demand."""
+    decoder = decoder and as_decoder(decoder)
+    try:
+        check_limits(paragraph)
+        if decoder is not None:
+            decoder.check_size(len(paragraph))
+        demands = None if constraints is None else requirements(paragraph, constraints)
+        if demands is not None and decoder is not None and not decoder.takes_constraints:
+            raise OptionError(f"{decoder.label} takes no constraints; use auto")
+    except (InputError, OptionError) as error:
+        if paragraph.id is None:
+            raise
+        raise type(error)(f"paragraph {paragraph.id!r}: {error}") from None
+    return demands
+
+
+def _score(host: Any, paragraphs: list[Paragraph], decoder: Decoder) -> list[Scores]:
+    if gives_scores(host):
+        return list(host.score_paragraphs(paragraphs))
+    # A host with only `predict` has searched already, and is asked again only for another decoder.
+    predictions = host.predict(paragraphs, decoder)
+
+    def order(index: int, wanted: Decoder) -> Any:
+        return (
+            predictions[index] if wanted is decoder else host.predict([paragraphs[index]], wanted)[0]
+        ).order
+
+    return [
+        Scores(
+            *(found.pair_probabilities, found.scores, found.search_scores, found.stepper),
+            own_search=partial(order, index),
+            truncated=found.truncated,
+            unknown_share=found.unknown_share,
+        )
+        for index, found in enumerate(predictions)
+    ]
+
+
+def _trivial(count: int) -> Scores:
+    return Scores(np.full((count, count), 0.5), OrderScores(first=np.zeros(count)))

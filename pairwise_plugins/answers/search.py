@@ -1,0 +1,74 @@
+"""The one step from a paragraph's scores to its order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pairwise_plugins.answers.objectives import StepObjective, each_text_once, symmetrised
+from pairwise_plugins.answers.slots import Slots, groups
+from pairwise_plugins.decoders.arrays import read_probabilities
+from pairwise_plugins.decoders.base import Decoder, as_decoder
+from pairwise_plugins.decoders.lattice import Lattice
+from pairwise_plugins.decoders.required import obeys
+from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.host import Prediction, Scores
+
+
+def search(scores: Scores, decoder: Decoder, slots: Slots | None = None) -> list[int]:
+    """The best order of the slots under their constraints, with the scores of identical sentences pooled."""
+    if slots is not None and len(slots.shown) < 2:
+        return list(range(len(slots.shown)))
+    order = _search(scores, decoder, slots)
+    if slots is not None:
+        _check_order(order, len(slots.shown))
+        if slots.required is not None and not obeys(order, slots.required):
+            raise OptionError(f"{as_decoder(decoder).label} returned an order that breaks the constraints")
+    return order
+
+
+def _search(scores: Scores, given: Decoder, slots: Slots | None) -> list[int]:
+    decoder, matrix, stepper = as_decoder(given), scores.pair_probabilities, scores.stepper
+    required = None if slots is None else slots.required
+    texts = np.zeros(0, dtype=np.intp) if slots is None else slots.texts
+    potentials = scores.search_potentials or scores.potentials
+    if matrix is not None and not decoder.follows_host:
+        potentials = stepper = None
+    # A host's own search knows nothing of copies and constraints, so ours is preferred for those.
+    can_pool = potentials is not None and decoder.follows_host and groups(texts)
+    can_constrain = required is not None and (potentials is not None or stepper is not None)
+    if scores.own_search is not None and not can_pool and not can_constrain:
+        order = scores.own_search(given)
+        if order is not None and (required is None or obeys(_check_order(order, len(texts)), required)):
+            return order
+    if potentials is not None:
+        pooled = symmetrised(potentials, texts)
+        return decoder.search(pooled) if required is None else decoder.search_within(pooled, required)
+    if slots is not None and stepper is not None and (required is not None or matrix is None):
+        walk = StepObjective(stepper, slots.exchangeable).walk(1, required)
+        beam = Lattice(walk, each_text_once(slots), decoder.width or stepper.width, keep=None, sample=False)
+        return [int(slot) for slot in beam.best(1)[0][0]]
+    if matrix is None:
+        raise OptionError("this model gives only an order and no scores, so it cannot take constraints")
+    if required is None:
+        return decoder(matrix)
+    averaged = symmetrised(OrderScores(precedence=read_probabilities(matrix)), texts).precedence
+    assert averaged is not None
+    return decoder.decode_within(averaged, required)
+
+
+def predictions(found: Sequence[Scores], decoder: Decoder) -> list[Prediction]:
+    """`Host.predict`, for a host that has scored the paragraphs."""
+    return [
+        Prediction(
+            *(search(scores, decoder), scores.pair_probabilities, scores.truncated, scores.potentials),
+            *(scores.stepper, scores.unknown_share, scores.search_potentials),
+        )
+        for scores in found
+    ]
+
+
+def _check_order(order: list[int], count: int) -> list[int]:
+    if sorted(order) != list(range(count)):
+        raise OptionError(f"the decoder returned {order}, not an order of {count} sentences")
+    return order

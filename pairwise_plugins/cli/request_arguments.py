@@ -1,0 +1,87 @@
+"""The flags of `pairwise order` that make up its request."""
+
+import argparse
+
+from pairwise_plugins.answers.constraints import Constraints
+from pairwise_plugins.answers.request import Request
+from pairwise_plugins.cli.arguments import positive
+from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.text.paragraph import Paragraph
+
+_CONSTRAINTS = ("first", "last", "before", "sources")
+
+
+def add_request_arguments(parser: argparse.ArgumentParser) -> None:
+    """The arguments that `read_request` reads, and `--merge`."""
+    group = parser.add_argument_group("constraints", "An index counts a paragraph's input sentences from 0.")
+    group.add_argument("--first", type=_index, metavar="I", help="start with sentence I")
+    group.add_argument("--last", type=_index, metavar="I", help="end with sentence I")
+    group.add_argument(
+        "--before", type=_pair, action="append", metavar="I,J", help="put I somewhere before J; repeatable"
+    )
+    sources = group.add_mutually_exclusive_group()
+    sources.add_argument(
+        "--sources",
+        type=lambda text: [label.strip() for label in text.split(",")],
+        metavar="A,A,B,...",
+        help="a label for each sentence; those with the same label keep their order",
+    )
+    sources.add_argument(
+        "--merge", action="store_true", help="make one text of all the paragraphs, each keeping its own order"
+    )
+    group.add_argument("--insert", metavar="SENTENCE", help="keep the order, and find this sentence's place")
+    group = parser.add_argument_group("more than the order")
+    group.add_argument(
+        "--confidence", action="store_true", help="the probability of the order and of each sentence's place"
+    )
+    group.add_argument("--top-k", type=positive, metavar="K", help="K orders, with their probabilities")
+    group.add_argument(
+        "--explain", action="store_true", help="what ties each sentence to the one before (lapata models)"
+    )
+
+
+def constraint_facts(arguments: argparse.Namespace) -> dict[str, str]:
+    """What a page says of the flags that bound its orders."""
+    ends = {"first": arguments.first, "last": arguments.last}
+    listed = [f"{index} {end}" for end, index in ends.items() if index is not None]
+    listed += [f"{earlier} before {later}" for earlier, later in arguments.before or ()]
+    if arguments.sources or arguments.merge:
+        listed.append("each source in its own order")
+    return {"Constraints": ", ".join(listed)} if listed else {}
+
+
+def _index(text: str) -> int:
+    if not text.strip().isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a sentence's index, a whole number from 0, not {text!r}")
+    return int(text)
+
+
+def _pair(text: str) -> tuple[int, int]:
+    if text.count(",") != 1:
+        raise argparse.ArgumentTypeError(f"expected two indices, as in 0,2, not {text!r}")
+    earlier, later = map(_index, text.split(","))
+    return earlier, later
+
+
+def read_request(arguments: argparse.Namespace, *, confidence: bool) -> Request:
+    """The command line's request, if its flags go together."""
+    given = {name: value for name in _CONSTRAINTS if (value := getattr(arguments, name)) is not None}
+    if arguments.insert is not None:
+        searching = {"merge": arguments.merge, "decoder": arguments.decoder != "auto"}
+        searching["decoder-option"] = arguments.decoder_option
+        if others := [*given, *(name for name, value in searching.items() if value)]:
+            raise OptionError(f"--insert keeps the order and tries every place, so it takes no --{others[0]}")
+        if not arguments.insert.strip():
+            raise OptionError("--insert needs a sentence")
+        try:
+            Paragraph((arguments.insert,))
+        except InputError:
+            raise OptionError("--insert was given bytes that are not text in this locale") from None
+    return Request(
+        Constraints.read(**given),
+        confidence=confidence,
+        top_k=arguments.top_k or 1,
+        new_sentence=arguments.insert,
+        explain=arguments.explain,
+        pair_probabilities=arguments.report is not None,
+    )

@@ -1,0 +1,31 @@
+import runpy
+
+import pytest
+
+from pairwise_plugins import list_hosts
+from pairwise_plugins.testing import HostContract
+
+
+class TestPairwise(HostContract):
+    name = "pairwise"
+
+
+class TestCrf(HostContract):
+    name = "crf"
+
+
+class TestBerson(HostContract):
+    name = "berson"
+
+
+class TestAHostWithItsOwnDecode(HostContract):
+    name = "ranker"
+
+    @pytest.fixture(autouse=True)
+    def registered(self, root, scratch_registry):
+        runpy.run_path(root / "examples" / "own_model.py")
+
+
+def test_every_built_in_host_is_under_contract():
+    # tests/lapata has the fourth, which needs a parser.
+    assert set(list_hosts()) == {TestPairwise.name, TestCrf.name, TestBerson.name, "lapata"}
