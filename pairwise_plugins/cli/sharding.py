@@ -6,7 +6,6 @@ it deals them, so standard input works, their machines need no copy of the files
 
 import argparse
 import atexit
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -18,6 +17,7 @@ from pairwise_plugins.cli.arguments import chosen_decoder, chosen_orderer
 from pairwise_plugins.data.batches import prediction_batches
 from pairwise_plugins.errors import OptionError, PairwiseError, first_line
 from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.support.launch import current_launch
 from pairwise_plugins.text.paragraph import Paragraph
 
 Result = TypeVar("Result")
@@ -53,8 +53,7 @@ def run_with_workers(
     arguments: argparse.Namespace, command: Callable[[argparse.Namespace, Workers], None]
 ) -> None:
     """Run `command` once, whether one process was started or several."""
-    # Some schedulers set WORLD_SIZE for a whole job; only a launcher also numbers the processes of a machine.
-    if os.environ.get("WORLD_SIZE", "1") == "1" or "LOCAL_RANK" not in os.environ:
+    if current_launch().processes == 1:
         command(arguments, Workers(arguments))
         return
     workers = _LaunchedWorkers(arguments)
@@ -166,7 +165,7 @@ def _connect(device: str | None) -> tuple[int, int, str]:
         state = PartialState(cpu=on_cpu)
     except (ValueError, RuntimeError) as error:
         raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
-    if str(state.num_processes) != (launched := os.environ["WORLD_SIZE"]):
+    if state.num_processes != (launched := current_launch().processes):
         raise OptionError(f"{launched} processes started but Accelerate connected {state.num_processes}")
     # Accelerate calls the CPU cpu:0, which safetensors refuses.
     return state.process_index, state.num_processes, (device or "cpu") if on_cpu else str(state.device)

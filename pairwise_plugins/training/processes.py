@@ -1,6 +1,5 @@
-"""Setting up Accelerate, and refusing launches that would train wrongly without a word."""
+"""Setting up Accelerate, and refusing launches that would silently train wrongly."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +9,7 @@ from accelerate.state import AcceleratorState, PartialState
 from accelerate.tracking import get_available_trackers
 
 from pairwise_plugins.errors import OptionError, TrainingError, first_line
+from pairwise_plugins.support.launch import current_launch
 from pairwise_plugins.training.config import TrainingConfig
 
 
@@ -60,9 +60,8 @@ def leave_process_group() -> None:
 
 
 def _check_launch(accelerator: Accelerator, config: TrainingConfig) -> None:
-    ranks = accelerator.num_processes
-    launched = int(os.environ.get("WORLD_SIZE", ranks))
-    if launched != ranks:
+    ranks, launched = accelerator.num_processes, current_launch().processes
+    if launched > ranks:
         raise OptionError(
             f"{launched} processes started but Accelerate connected {ranks}, so each would train alone; "
             "without GPUs, set ACCELERATE_USE_CPU=true"

@@ -1,12 +1,12 @@
 """`pairwise train`"""
 
 import argparse
-import os
 import sys
 from dataclasses import Field, fields
 from typing import Any
 
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.support.launch import current_launch
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.config import read_config_file
 from pairwise_plugins.views.scores import format_report
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
         from pairwise_plugins.training.processes import leave_process_group
 
         leave_process_group()
-    if os.environ.get("RANK", "0") == "0":
+    if current_launch().rank == 0:
         step = f" of step {result.kept_step} of {result.steps}" if result.steps else ""
         show(f"{printable(str(result.output))} holds the model{step}")
         if result.validation is not None:

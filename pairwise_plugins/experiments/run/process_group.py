@@ -3,6 +3,8 @@
 import os
 from typing import TypeVar
 
+from pairwise_plugins.support.launch import current_launch
+
 Value = TypeVar("Value")
 
 
@@ -10,8 +12,8 @@ class ProcessGroup:
     """All processes train. The main one alone holds locks, scores and writes, and tells the others."""
 
     def __init__(self, *, cpu: bool = False) -> None:
-        self.size = int(os.environ.get("WORLD_SIZE", 1))
-        self.is_main = self.size == 1 or os.environ.get("RANK", "0") == "0"
+        rank, self.size = current_launch()
+        self.is_main = rank == 0
         if self.size > 1:
             from accelerate import PartialState
 
