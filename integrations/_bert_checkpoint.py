@@ -14,7 +14,7 @@ import transformers
 from torch import Tensor
 
 from pairwise_plugins.backbones.loading import Redirects, quiet_transformers, redirected
-from pairwise_plugins.checkpoints.format import check_output_folder
+from pairwise_plugins.checkpoints.writing import check_output_folder
 from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.hosts.weights import check_tensors, read_tensors

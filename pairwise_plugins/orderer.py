@@ -14,7 +14,8 @@ from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, 
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
 from pairwise_plugins.answers.tally import UnknownTextWarning, truncation_message, warn_about
 from pairwise_plugins.checkpoints.calibration import Calibration
-from pairwise_plugins.checkpoints.format import check_output_folder, open_checkpoint, save_calibration
+from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoints.writing import check_output_folder, save_calibration
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Host

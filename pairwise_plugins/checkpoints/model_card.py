@@ -2,48 +2,60 @@
 
 import json
 import re
+from pathlib import Path
 from typing import Any
 
-
-def render_model_card(config: dict[str, Any]) -> str:
-    """Markdown for a checkpoint's config: what the model is, how to load it and how it was trained."""
-    lines = [
-        "---",
-        "library_name: pairwise-plugins",
-        "tags: [sentence-ordering]",
-        "---",
-        "",
-        "# A sentence-ordering model",
-        "",
-        f"- Host: {_code(config['host']['name'])}",
-    ]
-    if config["encoder"]:
-        lines.append(f"- Encoder: {_code(config['encoder']['name'])}")
-    lines += [f"- Backbone: {_code(backbone['source'])}" for backbone in config["backbones"]]
-    lines += [
-        "- Form: light; the backbone is fetched on first use" if config["light"] else "- Form: complete",
-        "",
-        "```python",
-        "from pairwise_plugins import Orderer",
-        "",
-        'orderer = Orderer.from_pretrained("this/folder")',
-        'orderer.order(["He ate it.", "Tom baked a cake."]).sentences',
-        "```",
-    ]
-    for number, run in enumerate(config["history"], 1):
-        lines += ["", "## Training" if len(config["history"]) == 1 else f"## Training, stage {number}", ""]
-        if run.get("notes"):
-            # The trainer's author wrote these as Markdown, for this page.
-            lines += [str(run["notes"]).strip(), ""]
-        facts = {key: value for key, value in run.items() if key != "notes"}
-        lines += ["```json", json.dumps(facts, indent=2), "```"]
-    if config.get("calibration"):
-        lines += ["", "## Calibration", "", "```json", json.dumps(config["calibration"], indent=2), "```"]
-    return "\n".join(lines) + "\n"
+# The heading and its one paragraph, which release 0.1.0 wrote as JSON.
+_CALIBRATION_SECTION = re.compile(r"\n## Calibration\n\n(?:```json|The temperature is ).*\n(?:.+\n)*|\Z")
 
 
-def _code(text: str) -> str:
-    """A code span that no backtick or line break in `text` can end early."""
-    text = " ".join(text.split())
+def render_model_card(
+    config: dict[str, Any], *, language: list[str] | None = None, license: str | None = None
+) -> str:
+    """Markdown for a checkpoint's config. `language` defaults to the corpora's, if they all name theirs."""
+    from huggingface_hub import ModelCard, ModelCardData
+
+    trained_on = [corpus for run in config["history"] for corpus in _corpora(run.get("train"))]
+    if language is None and all(corpus.get("languages") for corpus in trained_on):
+        language = sorted({code for corpus in trained_on for code in corpus["languages"]})
+    # A backbone from the hub is pinned to a commit, and one from a folder is not.
+    pinned = (re.fullmatch(r"(.+)@[0-9a-f]{40}", backbone["source"]) for backbone in config["backbones"])
+    data = ModelCardData(
+        library_name="pairwise-plugins",
+        tags=["sentence-ordering"],
+        base_model=sorted({match[1] for match in pinned if match}) or None,
+        language=language or None,
+        license=license,
+    )
+    template = str(Path(__file__).with_suffix(".jinja"))
+    card = ModelCard.from_template(data, template, config=config, code=_code, cell=_cell, corpora=_corpora)
+    return with_calibration(str(card), config.get("calibration"))
+
+
+def with_calibration(card: str, calibration: dict[str, Any] | None) -> str:
+    """`card` with its calibration paragraph added or renewed. A card that we did not start is left alone."""
+    if not calibration or "\nlibrary_name: pairwise-plugins\n" not in card:
+        return card
+    (shortest, longest), (first, last) = calibration["lengths"], calibration["temperatures"]
+    names = ", ".join(_code(corpus["name"]) for corpus in _corpora(calibration["data"]))
+    text = f"The temperature is {first} up to {shortest} sentences and {last} from {longest} on."
+    text += f" It was fitted on {names}." if names else ""
+    return _CALIBRATION_SECTION.sub(lambda _: f"\n## Calibration\n\n{text}\n", card, count=1)
+
+
+def _corpora(value: object) -> list[dict[str, Any]]:
+    """`value` if it lists corpora as `train` describes them; a plugin's history may hold anything."""
+    listed = value if isinstance(value, list) else []
+    return listed if all(isinstance(item, dict) and "name" in item for item in listed) else []
+
+
+def _code(value: object) -> str:
+    """A code span that no backtick or line break in `value` can end early."""
+    text = " ".join((value if isinstance(value, str) else json.dumps(value)).split())
     longest = max(map(len, re.findall("`+", text)), default=0)
-    return f"{'`' * (longest + 1)} {text} {'`' * (longest + 1)}" if longest else f"`{text}`"
+    return f"{'`' * (longest + 1)} {text} {'`' * (longest + 1)}" if longest else text and f"`{text}`"
+
+
+def _cell(value: object) -> str:
+    """In a table, a bar ends the cell even inside a code span."""
+    return str(value) if isinstance(value, int | float) else re.sub(r"(\\*)\|", r"\1\1\\|", _code(value))

@@ -7,14 +7,16 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.registry import list_decoders
-from pairwise_plugins.support.options import check_choice, check_count, check_known
+from pairwise_plugins.support.options import check_choice, check_known
+from pairwise_plugins.support.schema import Limits, check_entry
 from pairwise_plugins.training.config import TrainingConfig
 
 Spec = dict[str, Any]
+Count = Annotated[int, Limits(ge=1)]
 CONFIGS = Path(__file__).parent / "configs"
 SCALES = ("smoke", "small", "paper")
 
@@ -25,20 +27,22 @@ TRAINING_OPTIONS = {option.name for option in fields(TrainingConfig)} - _RESERVE
 MODEL_KEYS: Spec = {
     **dict.fromkeys(("label", "like", "inherits"), str),
     **dict.fromkeys(("corpora", "tables", "searches"), list[str]),
-    "on": dict,
-    "cost": (int, float),
+    "on": dict[str, Spec],
+    "cost": float,
 }
 _CORPUS_KEYS: Spec = {
     **dict.fromkeys(("label", "train", "validation", "test"), str),
     "models": list[str],
-    "published_sizes": list[int],
+    "published_sizes": Annotated[list[int], Limits(min_length=2, max_length=2)],
     "training": dict,
-    "test_limit": int,
+    "test_limit": Count,
 }
-_DECODER_KEYS: Spec = {**dict.fromkeys(("name", "label", "suffix", "numbering"), str), "options": dict}
-_KIND_NAMES: dict[Any, str] = {
-    **{str: "text", int: "a whole number", bool: "true or false", dict: "a table"},
-    **{list: "a list", list[str]: "a list of texts", list[int]: "a list of whole numbers"},
+_DECODER_KEYS: Spec = {
+    "name": str,
+    "label": str,
+    "suffix": str,
+    "options": dict,
+    "numbering": Literal["presented", "gold"],
 }
 # Keys become file names, and a slash joins a model to a decoder.
 _KEY = re.compile(r"\w[\w-]*", re.ASCII)
@@ -67,12 +71,12 @@ class Experiment:
     name: str
     summary: str = ""
     departures: list[str] = field(default_factory=list)
-    seeds: list[int] = field(default_factory=lambda: [0])
+    seeds: list[Annotated[int, Limits(ge=0)]] = field(default_factory=lambda: [0])
     skip: list[str] = field(default_factory=list)
     synthetic: bool = False
     validate: bool = False
-    test_limit: int | None = None
-    score_batch_size: int = 256
+    test_limit: Count | None = None
+    score_batch_size: Count = 256
     training: Spec = field(default_factory=dict)
     overrides: Spec = field(default_factory=dict)
     backbones: dict[str, str] = field(default_factory=dict)
@@ -132,15 +136,7 @@ class Experiment:
         return model not in self.skip and model in self.corpora[corpus].get("models", self.models)
 
 
-_SETTINGS: Spec = {
-    **dict.fromkeys(("name", "summary"), str),
-    **dict.fromkeys(("departures", "skip"), list[str]),
-    "seeds": list[int],
-    **dict.fromkeys(("synthetic", "validate"), bool),
-    **dict.fromkeys(("test_limit", "score_batch_size"), int),
-    **dict.fromkeys(("training", "overrides", "backbones"), dict),
-    **dict.fromkeys(("corpora", "models", "decoders", "tables", "figures", "claims"), dict),
-}
+_SETTINGS: Spec = {setting.name: setting.type for setting in fields(Experiment)}
 
 
 def shipped_configs() -> list[str]:
@@ -192,35 +188,15 @@ def _read(path: Path, extenders: tuple[Path, ...]) -> Spec:
         json.dumps(content, allow_nan=False)  # TOML's dates and infinities have no place in a record
     except (ValueError, TypeError) as error:
         raise OptionError(f"{path}: {first_line(error)}") from error
-    check_entry(content, _SETTINGS | {"extends": (str, list), "replace": list}, str(path))
-    parents = content.pop("extends", [])
+    if isinstance(content.get("extends"), str):
+        content["extends"] = [content["extends"]]
+    check_entry(content, _SETTINGS | {"extends": list[str], "replace": list[Literal[*_SETTINGS]]}, str(path))  # type: ignore[valid-type]
     base: Spec = {}
-    for parent in [parents] if isinstance(parents, str) else parents:
-        base = merged(base, _read(_locate(str(parent), path.parent), (*extenders, path.resolve())))
+    for parent in content.pop("extends", []):
+        base = merged(base, _read(_locate(parent, path.parent), (*extenders, path.resolve())))
     for section in content.pop("replace", []):
-        check_choice(f"{path}: an item of replace", section, _SETTINGS)
         base.pop(section, None)
     return merged({**base, "name": path.stem}, content)
-
-
-def check_entry(entry: object, kinds: Mapping[str, Any], where: str, required: tuple[str, ...] = ()) -> None:
-    """Refuse anything but a table that has the `required` keys, and only keys and types of `kinds`."""
-    if not isinstance(entry, dict):
-        raise OptionError(f"{where} must be a table, not {entry!r}")
-    check_known(entry, kinds, where)
-    for key, value in entry.items():
-        if not _is_of(value, kinds[key]):
-            wanted = _KIND_NAMES.get(kinds[key], "of another type")
-            raise OptionError(f"{where}: {key} must be {wanted}, not {value!r}")
-    for key in required:
-        if key not in entry:
-            raise OptionError(f"{where} needs the key {key!r}")
-
-
-def _is_of(value: object, kind: Any) -> bool:
-    if kind in (list[str], list[int]):
-        return isinstance(value, list) and all(type(item) in get_args(kind) for item in value)
-    return isinstance(value, kind)
 
 
 def checked_experiment(content: Spec, source: str) -> Experiment:
@@ -241,19 +217,11 @@ def _check(experiment: Experiment) -> None:
         for key in getattr(experiment, section):
             if not _KEY.fullmatch(key):
                 raise OptionError(f"{section}: the key {key!r} may hold only letters, digits, - and _")
-    for seed in experiment.seeds:
-        check_count("a seed", seed, 0)
     if not experiment.seeds or len(set(experiment.seeds)) < len(experiment.seeds):
         raise OptionError("seeds must list one seed or more, each once")
-    check_count("score_batch_size", experiment.score_batch_size)
-    check_entry(experiment.backbones, dict.fromkeys(experiment.backbones, str), "backbones")
     option_tables = {"training": experiment.training, "--set": experiment.overrides}
     for key, corpus in experiment.corpora.items():
         check_entry(corpus, _CORPUS_KEYS, f"corpora.{key}")
-        if (limit := corpus.get("test_limit", experiment.test_limit)) is not None:
-            check_count("test_limit", limit)
-        if len(corpus.get("published_sizes", [0, 0])) != 2:
-            raise OptionError(f"corpora.{key}: published_sizes must be [training, test]")
         option_tables[f"corpora.{key}.training"] = corpus.get("training", {})
         for name in [*corpus.get("models", []), *experiment.skip]:
             check_choice("a model", name, experiment.models)
@@ -279,4 +247,3 @@ def _check(experiment: Experiment) -> None:
             chain.append(parent)
     for key, decoder in experiment.decoders.items():
         check_entry(decoder, _DECODER_KEYS, f"decoders.{key}")
-        check_choice(f"decoders.{key}: numbering", decoder.get("numbering", "gold"), ("presented", "gold"))

@@ -14,13 +14,8 @@ from pairwise_plugins.answers.search import predictions
 from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.backbones.devices import choose_device, choose_dtype, speed_up_inference
 from pairwise_plugins.backbones.loading import Redirects, redirected
-from pairwise_plugins.checkpoints.format import (
-    CONFIG_FILE,
-    WEIGHTS_FILE,
-    Checkpoint,
-    backbone_folder,
-    writing_checkpoint,
-)
+from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint, backbone_folder
+from pairwise_plugins.checkpoints.writing import writing_checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pairwise_plugins.backbones.backbone import named_backbones
-from pairwise_plugins.checkpoints.format import Checkpoint, open_checkpoint
+from pairwise_plugins.checkpoints.format import Checkpoint
+from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.neural import NeuralHost, rebuilding
@@ -25,7 +26,10 @@ def neural_host_class(name: str) -> type[NeuralHost]:
     """The registered host `name`, if it is one with an encoder."""
     factory = hosts.factory(name)
     if not (isinstance(factory, type) and issubclass(factory, NeuralHost)):
-        raise OptionError(f"the host {name!r} is not a NeuralHost, so it has no encoder to train or reuse")
+        raise OptionError(
+            f"the host {name!r} is not a NeuralHost, so it has no encoder to train or reuse; "
+            f"such a model is fitted afresh, with --host {name} and every corpus after --train"
+        )
     return factory
 
 

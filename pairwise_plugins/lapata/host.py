@@ -11,7 +11,8 @@ from typing import Any, Self
 
 from pairwise_plugins.answers.scoring import check_decoder
 from pairwise_plugins.answers.search import predictions
-from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint, writing_checkpoint
+from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint
+from pairwise_plugins.checkpoints.writing import writing_checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError

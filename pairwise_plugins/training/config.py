@@ -1,24 +1,26 @@
 """Every training option, once: the flags, the config file's keys and the checks all come from here."""
 
 import json
-import math
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import cache, partial
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from pairwise_plugins.data.records import ON_ERROR, ReadingOptions
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.support.files import StrPath
-from pairwise_plugins.support.options import check_choice, check_count, check_fraction, check_known
+from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.schema import check_entry
 from pairwise_plugins.training.mixture import corpus_entry
 
 
 def _option(kind: type, default: Any, description: str, **rules: Any) -> Any:
-    """A field. Rules: `many` (one value or a list), `choices`, `minimum`, and `fraction` (0 to below 1)."""
+    """Rules: `many` (one value or a list), `choices`, and bounds `ge` and `lt` (default: above 0)."""
     metadata = {"kind": kind, "help": description, **rules}
     if kind is dict:
         return field(default_factory=dict, metadata=metadata)
@@ -27,7 +29,11 @@ def _option(kind: type, default: Any, description: str, **rules: Any) -> Any:
 
 @dataclass(kw_only=True)
 class TrainingConfig:
-    """The options of a run; `pairwise train --help` and docs/training.md describe them."""
+    """The options of a run. Each is a flag of `pairwise train`, whose `--help` describes it.
+
+    Raises:
+        OptionError: A value is impossible, or two options contradict each other.
+    """
 
     train: Any = _option(object, None, "training corpus: a file or a hub data set", many=True)
     validation: Any = _option(object, None, "validation corpus, used to keep the best model", many=True)
@@ -44,7 +50,7 @@ class TrainingConfig:
     on_error: str = _option(str, "stop", "what to do at a bad record", choices=ON_ERROR)
     train_limit: Any = _option(int, None, "use the first N paragraphs: one N, or one a corpus", many=True)
     validation_limit: Any = _option(int, None, "the same for validation", many=True)
-    max_sentences: int = _option(int, 20, "longer texts train as contiguous crops of this size", minimum=2)
+    max_sentences: int = _option(int, 20, "longer texts train as contiguous crops of this size", ge=2)
 
     host: str | None = _option(str, None, "host (default: pairwise)")
     encoder: str | None = _option(str, None, "encoder (default: joint)")
@@ -56,7 +62,7 @@ class TrainingConfig:
     encoder_options: Mapping[str, Any] = _option(dict, None, "further options of the encoder")
     host_options: Mapping[str, Any] = _option(dict, None, "further options of the host")
     sample_pairs: int | None = _option(int, None, "train a local encoder on this many pairs a paragraph")
-    dropout: float | None = _option(float, None, "set every dropout rate for this run", fraction=True)
+    dropout: float | None = _option(float, None, "set every dropout rate for this run", ge=0, lt=1)
     lora_rank: int | None = _option(int, None, "freeze the backbones and train LoRA factors of this rank")
     lora_alpha: float | None = _option(float, None, "LoRA's alpha (default: the rank)")
     lora_layers: int | None = _option(int, None, "adapt only this many of the top layers (default: all)")
@@ -77,14 +83,14 @@ class TrainingConfig:
     )
     schedule: str = _option(str, "linear", "how the rate decays", choices=("linear", "epoch", "constant"))
     epoch_decay: float = _option(float, 0.2, "the epoch schedule's factor an epoch")
-    min_learning_rate: float = _option(float, 0.0, "the rate decays no further than this", minimum=0)
-    warmup: float = _option(float, 0.0, "share of the budget over which the rate rises", fraction=True)
-    weight_decay: float = _option(float, 0.0, "AdamW's weight decay; 0 is plain Adam", minimum=0)
-    max_grad_norm: float = _option(float, 1.0, "clip the gradient's norm; 0 does not clip", minimum=0)
+    min_learning_rate: float = _option(float, 0.0, "the rate decays no further than this", ge=0)
+    warmup: float = _option(float, 0.0, "share of the budget over which the rate rises", ge=0, lt=1)
+    weight_decay: float = _option(float, 0.0, "AdamW's weight decay; 0 is plain Adam", ge=0)
+    max_grad_norm: float = _option(float, 1.0, "clip the gradient's norm; 0 does not clip", ge=0)
     mixed_precision: str | None = _option(
         str, None, "default: the launcher's", choices=("no", "fp16", "bf16")
     )
-    seed: int = _option(int, 0, "seed of the new weights, the shuffles and dropout", minimum=0)
+    seed: int = _option(int, 0, "seed of the new weights, the shuffles and dropout", ge=0, lt=2**63)
     cpu: bool = _option(bool, False, "stay on the CPU even if there is a GPU")
 
     validate_every: int | None = _option(int, None, "updates between validations (default: each epoch)")
@@ -100,22 +106,11 @@ class TrainingConfig:
     overwrite: bool = _option(bool, False, "replace a model or run that is in the output folder")
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            value, rules = getattr(self, option.name), option.metadata
-            if rules.get("many"):
-                value = [_checked(option.name, item, rules) for item in _as_list(value, rules["kind"])]
-            elif value is not None or option.default is not None:
-                value = _checked(option.name, value, rules)
-            setattr(self, option.name, value)
-        self._check_together()
-
-    def _check_together(self) -> None:
+        vars(self).update(check_entry({name: getattr(self, name) for name in _schema()}, _schema()))
         for name in ("train", "output"):
             if not getattr(self, name):
                 raise OptionError(f"training needs --{name}, as a flag or in the config file")
         for name in ("train", "validation"):
-            for given in getattr(self, name):
-                corpus_entry(given)
             limits, corpora = len(getattr(self, f"{name}_limit")), len(getattr(self, name))
             if limits > 1 and limits != corpora:
                 raise OptionError(
@@ -123,8 +118,6 @@ class TrainingConfig:
                 )
         if "encoder" in self.host_options:
             raise OptionError("host_options cannot name the encoder; use --encoder")
-        if self.seed >= 2**63:
-            raise OptionError("seed must be below 2**63")
         backbone = self.backbone or {"backbone", "members"} & set(self.encoder_options)
         if self.init_encoder and (self.encoder or backbone):
             raise OptionError("--init-encoder brings its own encoder and backbone; name no other")
@@ -153,16 +146,21 @@ class TrainingConfig:
 
     def recipe(self) -> dict[str, Any]:
         """The options that decide the weights, as JSON values. Corpora are described apart, by content."""
-        values = {option.name: getattr(self, option.name) for option in fields(self)}
-        kept = {name: value for name, value in values.items() if name not in _NOT_IN_RECIPE}
-        recipe: dict[str, Any] = json.loads(json.dumps(kept, default=str))
-        return recipe
+        kept = {name: getattr(self, name) for name in _schema() if name not in _NOT_IN_RECIPE}
+        return dict(json.loads(json.dumps(kept, default=str)))
 
 
-_NOT_IN_RECIPE = {
-    *ReadingOptions.__annotations__,
-    *("train", "validation", "data_dir", "format", "train_limit", "validation_limit"),
-    *("output", "cpu", "save_every", "log_every", "trackers", "notes", "resume", "overwrite"),
+DATA_OPTIONS = {"train", "validation", "data_dir", "format", "train_limit", "validation_limit"}
+DATA_OPTIONS |= set(ReadingOptions.__annotations__)
+_NOT_IN_RECIPE = DATA_OPTIONS | {
+    "output",
+    "cpu",
+    "save_every",
+    "log_every",
+    "trackers",
+    "notes",
+    "resume",
+    "overwrite",
 }
 
 
@@ -182,11 +180,44 @@ def read_config_file(path: StrPath) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise OptionError(f"{path} must map option names to values")
     options = {str(key).replace("-", "_"): value for key, value in content.items()}
-    check_known(options, [option.name for option in fields(TrainingConfig)], f"{path}: training")
+    check_entry(options, _schema(), str(path))
     return options
 
 
-def _as_list(value: Any, kind: type) -> list[Any]:
+@cache
+def _schema() -> dict[str, Any]:
+    """Each option's type for pydantic."""
+    from pydantic import BeforeValidator, Field, WrapValidator
+
+    schema = {}
+    for option in fields(TrainingConfig):
+        rules, kind = option.metadata, option.metadata["kind"]
+        one: Any = Literal[rules["choices"]] if "choices" in rules else {Path: str}.get(kind, kind)
+        if kind in (int, float):
+            one = Annotated[one, Field(ge=rules["ge"], lt=rules.get("lt")) if "ge" in rules else Field(gt=0)]
+        one = Annotated[one, WrapValidator(partial(_read_value, rules=rules))]
+        if rules.get("many"):
+            one = Annotated[list[one], BeforeValidator(partial(_as_list, kind=kind))]
+        schema[option.name] = one | None if option.default is None else one
+    return schema
+
+
+def _read_value(value: Any, validate: Callable[[Any], Any], *, rules: Mapping[str, Any]) -> Any:
+    """Accept the forms in which flags, YAML and Python programs give a value, and be strict otherwise."""
+    kind = rules["kind"]
+    if kind is object:
+        corpus_entry(value)
+    elif kind in (int, float) and isinstance(value, str | Integral) and not isinstance(value, bool):
+        with suppress(ValueError):
+            value = kind(value)  # flags arrive as text, and so does YAML's 5e-6
+    elif kind is dict and isinstance(value, Mapping):
+        value = dict(value)
+    elif value is False and "no" in rules.get("choices", ()):
+        value = "no"  # YAML reads a bare `no` as false
+    return value if kind is Path and isinstance(value, os.PathLike) else validate(value)
+
+
+def _as_list(value: Any, *, kind: type) -> list[Any]:
     if value is None:
         return []
     if not isinstance(value, list | tuple):
@@ -199,37 +230,3 @@ def _is_paragraph(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(isinstance(item, str) for item in value)
     return "sentences" in value if isinstance(value, Mapping) else hasattr(value, "sentences")
-
-
-def _checked(name: str, value: Any, rules: Mapping[str, Any]) -> Any:
-    kind = rules["kind"]
-    if kind in (int, float):
-        return _checked_number(name, value, rules)
-    if value is False and "no" in rules.get("choices", ()):
-        return "no"  # YAML reads a bare `no` as false
-    expected: Any = {Path: (str, os.PathLike), dict: Mapping}.get(kind, kind)
-    if not isinstance(value, expected):
-        wanted = {bool: "true or false", dict: "a table of options"}.get(kind, "text")
-        raise OptionError(f"{name} must be {wanted}, not {value!r}")
-    if "choices" in rules:
-        check_choice(name, value, rules["choices"])
-    return value
-
-
-def _checked_number(name: str, value: Any, rules: Mapping[str, Any]) -> Any:
-    if isinstance(value, str):
-        # Flags arrive as text, and so does YAML's 5e-6.
-        with suppress(ValueError):
-            value = rules["kind"](value)
-    if rules["kind"] is int:
-        check_count(name, value, rules.get("minimum", 1))
-        return int(value)
-    if rules.get("fraction"):
-        check_fraction(name, value)
-        return float(value)
-    is_number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
-    if not is_number or value < 0 or (value == 0 and "minimum" not in rules):
-        raise OptionError(
-            f"{name} must be a number {'of at least' if 'minimum' in rules else 'above'} 0, not {value!r}"
-        )
-    return float(value)

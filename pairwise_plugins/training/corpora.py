@@ -14,6 +14,7 @@ from pairwise_plugins.data.corpus import corpus_name, is_data_set_name, load_cor
 from pairwise_plugins.data.derived import DERIVATIONS
 from pairwise_plugins.data.records import ReadingOptions
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.evaluation.metrics import MAIN_METRICS
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.mixture import CorpusEntry, corpus_entry
 
@@ -24,7 +25,7 @@ class _Part:
     texts: list[Paragraph]
 
     def draw(self, epoch: int, seed: list[int]) -> list[Paragraph]:
-        """An epoch's share. No text comes again until all have come, and each is derived from afresh."""
+        """One epoch's examples. Texts are drawn without replacement across epochs, and derived anew."""
         size = len(self.texts)
         count = max(round(self.entry.weight * size), 1)
         first, skipped = divmod(epoch * count, size)
@@ -90,3 +91,12 @@ def load_split(config: TrainingConfig, split: str) -> Split:
             }
         )
     return Split(parts, corpora)
+
+
+def history_entry(
+    config: TrainingConfig, training: Split, validation: Split, report: dict[str, Any] | None, **facts: Any
+) -> dict[str, Any]:
+    """A run as the checkpoint's `history` records it."""
+    corpora = {"train": training.corpora, "validation": validation.corpora}
+    scores = report and {name: report[name] for name in (*MAIN_METRICS, "signature")}
+    return {"notes": config.notes, **corpora, **facts, "validation_scores": scores}

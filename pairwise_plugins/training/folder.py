@@ -1,16 +1,11 @@
-"""A run's output folder: a checkpoint, with the metrics log and the training state beside it."""
+"""A run's output folder: a checkpoint, with the metrics log (JSON Lines) and the training state beside it."""
 
-import json
 import shutil
 from pathlib import Path
-from typing import Any
 
-from pairwise_plugins.checkpoints.format import (
-    BACKBONES_FOLDER,
-    CHECKPOINT_ENTRIES,
-    DEFAULT_MODEL,
-    check_output_folder,
-)
+from pairwise_plugins.checkpoints.format import BACKBONES_FOLDER, CHECKPOINT_ENTRIES
+from pairwise_plugins.checkpoints.locate import DEFAULT_MODEL
+from pairwise_plugins.checkpoints.writing import check_output_folder
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.support.files import STAGING_PREFIX, visible_entries
 from pairwise_plugins.training.config import TrainingConfig
@@ -52,25 +47,3 @@ def prepare_run_folder(config: TrainingConfig) -> None:
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
-
-
-class MetricsLog:
-    """JSON Lines, one object an event."""
-
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / LOG_FILE
-
-    def size(self) -> int:
-        """The bytes written so far."""
-        return self._path.stat().st_size if self._path.exists() else 0
-
-    def rewind(self, size: int) -> None:
-        """Drop the lines of the steps that a resumed run is about to repeat."""
-        if self.size() > size:
-            with self._path.open("rb+") as stream:
-                stream.truncate(size)
-
-    def write(self, event: dict[str, Any]) -> None:
-        """Append one event."""
-        with self._path.open("a", encoding="utf-8") as stream:
-            stream.write(json.dumps(event) + "\n")

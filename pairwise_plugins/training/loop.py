@@ -1,11 +1,11 @@
-"""The one Accelerate loop, for every neural host."""
+"""The Accelerate loop, for every neural host."""
 
+import json
 import logging
 import math
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,8 @@ from pairwise_plugins.evaluation.metrics import MAIN_METRICS
 from pairwise_plugins.hosts.neural import evaluating
 from pairwise_plugins.orderer import Orderer, truncation_message
 from pairwise_plugins.training.config import TrainingConfig
-from pairwise_plugins.training.corpora import Split
-from pairwise_plugins.training.folder import STATE_FILE, MetricsLog, prepare_run_folder
+from pairwise_plugins.training.corpora import Split, history_entry
+from pairwise_plugins.training.folder import LOG_FILE, STATE_FILE, prepare_run_folder
 from pairwise_plugins.training.model import build_host, build_optimizer, frozen_sources
 from pairwise_plugins.training.schedule import Schedule
 from pairwise_plugins.training.state import Progress, TrainingState
@@ -35,7 +35,7 @@ Window = list[list[TrainingExample]]
 
 
 class Trainer:
-    """Every process walks the same plan and decides from the same numbers, so they save and stop together."""
+    """All processes follow one batch plan and see the same totals, so they save and stop together."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class Trainer:
         self.config, self.accelerator = config, accelerator
         self.training, self.validation = training, validation
         self.schedule = Schedule(config, len(training.paragraphs))
-        self.log = MetricsLog(config.folder)
+        self._log_path = config.folder / LOG_FILE
         self.host = build_host(config).to(accelerator.device)
         self.orderer = Orderer(self.host, decoder=decoder)
         self._earlier_history = self.host.history
@@ -71,11 +71,12 @@ class Trainer:
         self._begin()
         started, saved_at = time.monotonic() - progress.seconds, progress.seconds
         finished = self.schedule.spent(progress.step, progress.seconds) >= 1
+        validate_every = config.validate_every or self.schedule.steps_per_epoch
         windows = self._windows()
         window = next(windows)
         if finished and progress.judged_step < progress.step:
             # Resumed with a budget that is already spent: the user wants the model as it stands.
-            self._checkpoint(window[0][0], judging=True)
+            self._checkpoint(window[0][0], validating=True)
         with tqdm(
             total=self.schedule.total_steps,
             initial=progress.step,
@@ -91,15 +92,13 @@ class Trainer:
                 bar.update()
                 if finished or progress.step % config.log_every == 0:
                     self._log_training(bar)
-                judging = (
-                    finished or progress.step % (config.validate_every or self.schedule.steps_per_epoch) == 0
-                )
+                validating = finished or progress.step % validate_every == 0
                 if config.save_every:
                     saving = progress.step % config.save_every == 0
                 else:
                     saving = progress.seconds - saved_at >= _SECONDS_BETWEEN_SAVES
-                if judging or saving:
-                    self._checkpoint(window[0][0], judging)
+                if validating or saving:
+                    self._checkpoint(window[0][0], validating)
                     saved_at = progress.seconds
                 window = upcoming
         self.accelerator.wait_for_everyone()
@@ -112,7 +111,9 @@ class Trainer:
         self.accelerator.wait_for_everyone()
         if self.accelerator.is_main_process:
             prepare_run_folder(self.config)
-            self.log.rewind(self.progress.log_bytes)
+            with self._log_path.open("ab") as log:
+                # A resumed run repeats the steps after its last save, so their lines are dropped.
+                log.truncate(min(log.tell(), self.progress.log_bytes))
             for corpus in self.training.corpora + self.validation.corpora:
                 logger.info(
                     "%(name)s: %(paragraphs)d paragraphs; %(left_out)d with too few sentences left out",
@@ -125,7 +126,7 @@ class Trainer:
             if self.progress.step == 0:
                 self.state.save(self._state_path, self.progress)
                 corpora = {"train": self.training.corpora, "validation": self.validation.corpora}
-                self.log.write({"event": "start", **corpora, "options": self.config.recipe()})
+                self._write_log(event="start", **corpora, options=self.config.recipe())
         if self.config.trackers:
             options = self.config.recipe().items()
             plain = {name: value if isinstance(value, int | float) else str(value) for name, value in options}
@@ -187,14 +188,14 @@ class Trainer:
         progress.loss_sum += loss_sum
         progress.loss_count += count
 
-    def _checkpoint(self, probe: TrainingExample, judging: bool) -> None:
+    def _checkpoint(self, probe: TrainingExample, validating: bool) -> None:
         """Save the state, and the model if it is the best so far (without validation, the latest)."""
         progress = self.progress
-        self._check_healthy(probe)
+        self._check_finite(probe)
         keep = not self.validation.paragraphs
-        if judging:
+        if validating:
             progress.judged_step = progress.step
-        if judging and self.validation.paragraphs:
+        if validating and self.validation.paragraphs:
             report = validate(self.orderer, self.validation.paragraphs, self.accelerator)
             self._log_validation(report)
             metric = self.config.metric
@@ -206,11 +207,11 @@ class Trainer:
         if self.accelerator.is_main_process:
             # The model goes first: if the state is then lost, the resumed run writes the same model again.
             if keep:
-                self._save_model(self.config.folder)
-            progress.log_bytes = self.log.size()
+                self._save_model()
+            progress.log_bytes = self._log_path.stat().st_size if self._log_path.exists() else 0
             self.state.save(self._state_path, progress)
 
-    def _check_healthy(self, probe: TrainingExample) -> None:
+    def _check_finite(self, probe: TrainingExample) -> None:
         """A step's loss predates its update, so the new weights are tried before they are saved."""
         with evaluating(self.host):
             broken = ~self.host([probe]).losses.isfinite().all()
@@ -226,21 +227,17 @@ class Trainer:
             f"the loss or its gradient is not finite at step {step}; {intact}. Try a lower rate"
         )
 
-    def _save_model(self, folder: Path) -> None:
-        report = self.progress.kept_report
-        run = {
-            "notes": self.config.notes,
-            "train": self.training.corpora,
-            "validation": self.validation.corpora,
-            "options": {
-                name: value for name, value in self.config.recipe().items() if value not in (None, [], {})
-            },
-            "step": self.progress.step,
-            "truncated_sentences": self.progress.truncated_sentences,
-            "validation_scores": report and {name: report[name] for name in (*MAIN_METRICS, "signature")},
+    def _save_model(self) -> None:
+        config, progress = self.config, self.progress
+        options = {name: value for name, value in config.recipe().items() if value not in (None, [], {})}
+        facts = {
+            "options": options,
+            "step": progress.step,
+            "truncated_sentences": progress.truncated_sentences,
         }
+        run = history_entry(config, self.training, self.validation, progress.kept_report, **facts)
         self.host.history = [*self._earlier_history, run]
-        self.host.save(folder, light=self.config.light)
+        self.host.save(config.folder, light=config.light)
 
     def _log_training(self, bar: Any) -> None:
         progress = self.progress
@@ -249,12 +246,8 @@ class Trainer:
         bar.set_postfix(loss=f"{loss:.4f}", refresh=False)
         if bar.disable and self.accelerator.is_main_process:
             logger.info("step %d: loss %.4f", progress.step, loss)
-        values = {
-            "loss": loss,
-            "learning_rate": self._rate,
-            "truncated_sentences": progress.truncated_sentences,
-        }
-        self._record("train", values)
+        truncated = progress.truncated_sentences
+        self._record("train", loss=loss, learning_rate=self._rate, truncated_sentences=truncated)
 
     def _log_validation(self, report: dict[str, Any]) -> None:
         if self.accelerator.is_main_process:
@@ -264,20 +257,17 @@ class Trainer:
             logger.info("step %d: validation %s", self.progress.step, scores)
             if report["truncated_sentences"]:
                 logger.warning("in validation, %s", truncation_message(report["truncated_sentences"]))
-        self._record(
-            "validation",
-            {name: report[name] for name in (*MAIN_METRICS, "paragraphs", "truncated_sentences")},
-        )
+        logged = (*MAIN_METRICS, "paragraphs", "truncated_sentences")
+        self._record("validation", **{name: report[name] for name in logged})
 
-    def _record(self, event: str, values: dict[str, Any]) -> None:
+    def _record(self, event: str, **values: Any) -> None:
         step = self.progress.step
+        epoch = step / self.schedule.steps_per_epoch
+        self._write_log(event=event, step=step, epoch=epoch, seconds=self.progress.seconds, **values)
+        tracked = {f"{event}/{name}": value for name, value in values.items() if value is not None}
+        self.accelerator.log(tracked, step)
+
+    def _write_log(self, **line: Any) -> None:
         if self.accelerator.is_main_process:
-            clock = {
-                "step": step,
-                "epoch": step / self.schedule.steps_per_epoch,
-                "seconds": self.progress.seconds,
-            }
-            self.log.write({"event": event, **clock, **values})
-        self.accelerator.log(
-            {f"{event}/{name}": value for name, value in values.items() if value is not None}, step
-        )
+            with self._log_path.open("a", encoding="utf-8") as log:
+                log.write(json.dumps(line) + "\n")

@@ -10,7 +10,8 @@ from torch import nn
 from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.backbones.int8 import Int8Weights
 from pairwise_plugins.backbones.lora import add_lora
-from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, open_checkpoint
+from pairwise_plugins.checkpoints.format import WEIGHTS_FILE
+from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.neural import NeuralHost, has_own_weights, swap_encoder

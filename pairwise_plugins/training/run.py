@@ -28,7 +28,17 @@ class TrainingResult:
 
 
 def train(config: TrainingConfig) -> TrainingResult:
-    """Train, in one process or in each of those that `accelerate launch` started."""
+    """Train a model into `config.output`, in one process or in each that `accelerate launch` started.
+
+    Raises:
+        InputError: A corpus cannot be used.
+        CheckpointError: The output folder may not be changed, or a model or state cannot be read.
+        TrainingError: The loss is not finite, or the device ran out of memory.
+
+    Example:
+        >>> train(TrainingConfig(train="stories.jsonl", output="runs/mine", max_steps=100)).steps
+        100
+    """
     check_run_folder(config)
     decoder = registry.create_decoder(config.decoder)
     host = fitting_host(config)

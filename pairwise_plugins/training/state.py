@@ -69,14 +69,11 @@ class TrainingState:
             with safe_open(path, "pt") as stream:
                 header = json.loads((stream.metadata() or {})["training"])
             check_format_version(header["format_version"], STATE_VERSION, path)
-            identity, progress, scaler = (
-                dict(header["identity"]),
-                Progress(**header["progress"]),
-                header["scaler"],
-            )
+            identity, scaler = dict(header["identity"]), header["scaler"]
+            progress = Progress(**header["progress"])
         except (KeyError, TypeError, json.JSONDecodeError) as error:
             raise CheckpointError(f"{path} is damaged: {first_line(error)}") from error
-        # A run that never got anywhere, for want of memory perhaps, may be tried again with other options.
+        # A run that saved no update, perhaps for lack of memory, may be tried again with other options.
         if progress.step or (path.parent / CONFIG_FILE).exists():
             self._check_identity(identity, path)
         if progress.step:

@@ -11,7 +11,8 @@ from pairwise_plugins import Orderer, create_decoder
 from pairwise_plugins.answers import reliability
 from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.checkpoints.calibration import Calibration
-from pairwise_plugins.checkpoints.format import open_checkpoint, save_calibration
+from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoints.writing import save_calibration
 from pairwise_plugins.errors import CheckpointError
 
 CALIBRATION = Calibration((2, 8), (1.0, 4.0))

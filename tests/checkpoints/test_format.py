@@ -30,7 +30,7 @@ def test_a_checkpoint_is_json_safetensors_and_a_card(trained_model, tmp_path):
     Orderer.from_pretrained(trained_model).save_pretrained(tmp_path)
     assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".json", ".safetensors", ".md"}
     assert "pairwise_plugins." not in (tmp_path / "config.json").read_text()
-    assert '"paragraphs": 200' in (tmp_path / "README.md").read_text()
+    assert "| 200 | 1 |" in (tmp_path / "README.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -40,8 +40,11 @@ def test_a_checkpoint_is_json_safetensors_and_a_card(trained_model, tmp_path):
         (lambda config: config.update(format_version="1"), "damaged"),
         (lambda config: config.pop("format_version"), "not a pairwise-plugins model"),
         (lambda config: config.update(colour=1), "unknown key 'colour'"),
-        (lambda config: config.pop("host"), "'host' is missing"),
-        (lambda config: config["host"].update(colour=1), "unknown key 'colour'"),
+        (lambda config: config.pop("host"), "config.json needs the key 'host'"),
+        (lambda config: config["host"].update(colour=1), "config.json: host has the unknown key 'colour'"),
+        (lambda config: config.update(light="no"), "config.json: light must be true or false, not 'no'"),
+        (lambda config: config["backbones"][0].update(source=3), r"backbones\[0\]\.source must be text"),
+        (lambda config: config.update(history=[[]]), r"history\[0\] must be a table"),
         (lambda config: config["encoder"]["options"].update(colour=1), "config.json.*no option 'colour'"),
         (lambda config: config["encoder"].update(name="gone"), "unknown encoder 'gone'"),
         (lambda config: config["encoder"]["options"].update(rank=3), r"left\.weight has shape"),

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from pairwise_plugins import Orderer
-from pairwise_plugins.checkpoints.format import DEFAULT_MODEL
+from pairwise_plugins.checkpoints.locate import DEFAULT_MODEL
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.evaluation import evaluate

@@ -111,7 +111,7 @@ def test_train_flags_override_the_config_file(cli, tiny_bert, text_file, tmp_pat
     code, out, err = cli("train", "--config", tmp_path / "run.json", "--output", tmp_path / "out", *flags)
     assert code == 0, err
     assert "of 2\n" in out
-    assert "2 paragraphs; 0 under two sentences left out" in err
+    assert "2 paragraphs; 0 with too few sentences left out" in err
     saved = json.loads((tmp_path / "out" / "config.json").read_text())
     assert saved["encoder"]["options"].items() >= {"rank": 4, "max_length": 32}.items()
     assert saved["history"][0]["options"]["bucket"] is False

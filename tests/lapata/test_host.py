@@ -179,7 +179,9 @@ def test_other_refusals(model, days, tmp_path, monkeypatch):
     for start in ("init", "init_encoder"):
         with pytest.raises(OptionError, match="fitted afresh"):
             train(TrainingConfig(train=days(2), output=tmp_path / "new", **{start: model}))
-    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("WORLD_SIZE", "4")  # a scheduler's, which is not a launch
+    assert train(TrainingConfig(host="lapata", train=days(2), output=tmp_path / "alone")).steps == 0
+    monkeypatch.setenv("LOCAL_RANK", "0")
     with pytest.raises(OptionError, match="one process"):
         train(TrainingConfig(host="lapata", train=days(2), output=tmp_path / "new"))
 

@@ -1,3 +1,10 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+from types import MappingProxyType
+
+import numpy as np
 import pytest
 
 from pairwise_plugins.errors import OptionError
@@ -27,6 +34,17 @@ def test_config_files(tmp_path, name):
         ("a.yaml", "epochs: 1\n  seed: [", r"a\.yaml.*line 2"),
         ("a.json", "[]", "must map"),
         ("a.toml", "epoch = 1", r"a\.toml.*no option 'epoch'.*epochs"),
+        ("a.toml", "epochs = 0", r"a\.toml: epochs must be greater than 0, not 0$"),
+        ("a.toml", "bucket = 1", r"a\.toml: bucket must be true or false, not 1$"),
+        (
+            "a.toml",
+            'train = ["x", {corpus = "y", weight = 0}]',
+            r"a\.toml: train\[1\].*weight must be greater",
+        ),
+        ("a.toml", 'train = [{corpus = "y", wieght = 2}]', "no option 'wieght'.*weight"),
+        ("a.toml", "train = [{weight = 2}]", "needs the key 'corpus'"),
+        ("a.toml", 'train = [{corpus = "y", languages = "en"}]', "languages must be a list, not 'en'"),
+        ("a.toml", 'train = [{corpus = "y", derive = "cuts"}]', "derive must be 'extracts', "),
         ("a.ini", "", r"\.toml"),
     ],
 )
@@ -42,6 +60,9 @@ def test_bad_config_files(tmp_path, name, content, message):
         *({"batch_size": value} for value in (0, 2.5, True, "many", None)),
         *({"learning_rate": value} for value in (0, -1, "nan", "inf", "fast")),
         {"warmup": 1},
+        {"warmup": False},
+        {"output": 3},
+        {"encoder_options": None},
         {"max_sentences": 1},
         {"schedule": "cosine"},
         {"bucket": "yes"},
@@ -60,6 +81,38 @@ def test_bad_config_files(tmp_path, name, content, message):
 def test_bad_options_are_named(options):
     with pytest.raises(OptionError, match=next(iter(options)).replace("_", "[_-]")):
         TrainingConfig(**{"train": "x", "output": "o", **options})
+
+
+def test_values_from_flags_and_programs_are_converted():
+    given = {
+        "epochs": np.int64(2),
+        "train_limit": "7",
+        "max_minutes": 3,
+        "dropout": "0",
+        "backbone": Path("b"),
+    }
+    config = TrainingConfig(
+        train=[["a", "b"]], output=Path("o"), host_options=MappingProxyType({"x": 1}), **given
+    )
+    assert (config.train, config.output, config.train_limit) == ([[["a", "b"]]], Path("o"), [7])
+    found = [
+        config.recipe()[name] for name in ("epochs", "max_minutes", "dropout", "backbone", "host_options")
+    ]
+    assert json.dumps(found) == '[2, 3.0, 0.0, ["b"], {"x": 1}]'
+
+
+def test_help_and_opening_a_checkpoint_do_not_import_pydantic():
+    program = """
+import contextlib, sys
+from pairwise_plugins.checkpoint import open_checkpoint
+from pairwise_plugins.cli import main
+with contextlib.suppress(SystemExit):
+    main(["train", "--help"])
+assert "pydantic_core" not in sys.modules
+open_checkpoint("default")
+assert "pydantic" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL)
 
 
 def test_every_recipe_is_valid(root):

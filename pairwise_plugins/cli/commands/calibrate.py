@@ -19,7 +19,8 @@ from pairwise_plugins.answers.request import temperature
 from pairwise_plugins.answers.scoring import check_paragraph, scored
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.checkpoints.calibration import Calibration
-from pairwise_plugins.checkpoints.format import check_output_folder, open_checkpoint, save_calibration
+from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoints.writing import check_output_folder, save_calibration
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.corpus import load_corpus

@@ -8,13 +8,14 @@ import numpy as np
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS
 from pairwise_plugins.evaluation.significance import paired_bootstrap
-from pairwise_plugins.experiments.config import Experiment, Row, Spec, check_entry
+from pairwise_plugins.experiments.config import Experiment, Row, Spec
 from pairwise_plugins.experiments.report.cells import Cell, Cells, rounded
 from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.schema import check_entry
 
 #: As result files spell them.
 HELD, FAILED, INCONCLUSIVE = "held", "failed", "could not be told"
-_TEST_KEYS: Spec = {"label": str, "metric": str, "differences": list, "expect": str, "margin": (int, float)}
+_TEST_KEYS: Spec = {"label": str, "metric": str, "differences": list, "expect": str, "margin": float}
 # a - b, and (a - b) - (c - d)
 _SIGNS = {2: (1, -1), 4: (1, -1, -1, 1)}
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pairwise_plugins.experiments.config import Spec, check_entry
+from pairwise_plugins.experiments.config import Spec
 from pairwise_plugins.experiments.report.cells import FAILED, NOT_RUN
 from pairwise_plugins.experiments.run.folder import read_record
+from pairwise_plugins.support.schema import check_entry
 
 _KEYS: Spec = {
     **dict.fromkeys(("name", "summary", "version"), str),

@@ -4,13 +4,14 @@ import re
 
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS
-from pairwise_plugins.experiments.config import Experiment, Row, Spec, check_entry
+from pairwise_plugins.experiments.config import Experiment, Row, Spec
 from pairwise_plugins.experiments.report.cells import NOT_RUN
 from pairwise_plugins.experiments.report.lapata_tables import ANOVA_TABLE
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.table_formats import Entry, Table
 from pairwise_plugins.experiments.report.table_kinds import GENERAL_KINDS, STATISTICS
 from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.schema import check_entry
 
 KINDS = GENERAL_KINDS | {"anova": ANOVA_TABLE}
 _KEYS: Spec = {

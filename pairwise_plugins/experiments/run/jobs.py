@@ -13,7 +13,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from pairwise_plugins.checkpoints.format import open_checkpoint
+from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import PairwiseError, first_line
 from pairwise_plugins.experiments.config import Spec

@@ -1,0 +1,67 @@
+"""Finding a saved model: the default one, a folder, or a repository on the hub."""
+
+from pathlib import Path
+from typing import Any
+
+from pairwise_plugins.checkpoints.format import (
+    BACKBONES_FOLDER,
+    CHECKPOINT_ENTRIES,
+    CONFIG_FILE,
+    Checkpoint,
+    is_checkpoint,
+    read_checkpoint,
+)
+from pairwise_plugins.errors import CheckpointError, first_line
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.hub import split_revision
+
+DEFAULT_MODEL = Path(__file__).parent / "pretrained" / "default"
+
+
+def open_checkpoint(source: StrPath | None, *, local_files_only: bool = False) -> Checkpoint:
+    """Find a saved model and read its config.
+
+    Args:
+        source: A folder, a hub id (`owner/name` or `owner/name@revision`), or None or "default".
+        local_files_only: Look for a hub id only in the hub's cache.
+
+    Raises:
+        CheckpointError: There is no such model, or it is damaged or from a later release.
+
+    Example:
+        >>> open_checkpoint("default").host["name"]
+        'crf'
+    """
+    return read_checkpoint(locate_model(source, local_files_only), source)
+
+
+def locate_model(source: StrPath | None, local_files_only: bool = False) -> Path:
+    """The model's folder, downloaded if necessary."""
+    if source == "default" and Path("default", CONFIG_FILE).exists():
+        raise CheckpointError(
+            "'default' names the default model and also a folder here; for that, say ./default"
+        )
+    if source is None or source == "default":
+        return DEFAULT_MODEL
+    folder = Path(source).expanduser()
+    if folder.is_dir():
+        return folder
+    name, revision = split_revision(str(source))
+    if folder.exists() or not isinstance(source, str) or name.count("/") != 1 or name[0] in "./~":
+        raise CheckpointError(f"no model at {source}: give a model's folder, or a hub id such as owner/name")
+    from huggingface_hub import hf_hub_download, snapshot_download
+
+    options: dict[str, Any] = {"revision": revision, "local_files_only": local_files_only}
+    try:
+        # The config comes first, so that some other kind of model is refused before its weights are fetched.
+        folder = Path(hf_hub_download(name, CONFIG_FILE, **options)).parent
+        files = [*CHECKPOINT_ENTRIES, f"{BACKBONES_FOLDER}/*"]
+        return (
+            Path(snapshot_download(name, allow_patterns=files, **options))
+            if is_checkpoint(folder)
+            else folder
+        )
+    except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
+        raise CheckpointError(
+            f"no model at {source}: it is not a folder, and the hub gave: {first_line(error)}"
+        ) from error

@@ -1,0 +1,103 @@
+"""Writing a checkpoint, so that a failure leaves the one that was there."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.checkpoints.format import (
+    CARD_FILE,
+    CHECKPOINT_ENTRIES,
+    CONFIG_FILE,
+    Checkpoint,
+    is_checkpoint,
+)
+from pairwise_plugins.checkpoints.model_card import render_model_card, with_calibration
+from pairwise_plugins.errors import CheckpointError
+from pairwise_plugins.support.files import publish, staging_folder, visible_entries
+from pairwise_plugins.version import __version__
+
+
+@contextmanager
+def writing_checkpoint(checkpoint: Checkpoint) -> Iterator[Path]:
+    """Give a scratch folder for the host's files, and move them into `checkpoint.folder` if all goes well.
+
+    The model card and the config are added. The config goes last, so a folder that has one is complete.
+
+    Example:
+        >>> with writing_checkpoint(Checkpoint(folder, {"name": "mine", "options": {}})) as staging:
+        ...     save_file(arrays, staging / WEIGHTS_FILE)
+    """
+    parts = {key: getattr(checkpoint, key) for key in ("light", "host", "encoder", "backbones", "history")}
+    config = _as_saved(
+        {"format_version": 1, **parts, "libraries": _library_versions()}, checkpoint.calibration
+    )
+    with staging_folder(checkpoint.folder) as staging:
+        yield staging
+        _publish(staging, checkpoint.folder, config, render_model_card(config))
+
+
+def save_calibration(source: Path, calibration: Calibration, output: Path | None = None) -> None:
+    """Add `calibration` to the checkpoint in `source`, or to a copy in `output`. No weight changes."""
+    config = _as_saved(json.loads((source / CONFIG_FILE).read_text(encoding="utf-8")), calibration)
+    path = source / CARD_FILE
+    card = path.read_bytes().decode(errors="surrogateescape") if path.exists() else render_model_card(config)
+    with staging_folder(output or source) as staging:
+        for name in CHECKPOINT_ENTRIES if output else ():
+            if (source / name).is_dir():
+                shutil.copytree(source / name, staging / name, copy_function=shutil.copyfile)
+            elif (source / name).exists():
+                shutil.copyfile(source / name, staging / name)
+        _publish(staging, output or source, config, with_calibration(card, config["calibration"]))
+
+
+def check_output_folder(folder: Path, *, overwrite: bool, remedy: str) -> None:
+    """Refuse to write a model into a folder that holds anything, unless asked to."""
+    if folder.exists() and not folder.is_dir():
+        raise CheckpointError(f"{folder} is a file; name a folder for the model")
+    if not overwrite and visible_entries(folder):
+        raise CheckpointError(f"{folder} is not empty; name another folder, or {remedy}")
+    clashes = [name for name in CHECKPOINT_ENTRIES if (folder / name).exists()]
+    if clashes and not is_checkpoint(folder):
+        raise CheckpointError(
+            f"{folder} is not a saved model, and writing one would replace its {', '.join(clashes)}; "
+            "name another folder"
+        )
+
+
+def _as_saved(config: dict[str, Any], calibration: Calibration | None) -> dict[str, Any]:
+    if calibration is not None:
+        config = config | {"format_version": 2, "calibration": asdict(calibration)}
+    return dict(json.loads(json.dumps(config, default=_as_json)))
+
+
+def _publish(staging: Path, folder: Path, config: dict[str, Any], card: str) -> None:
+    (staging / CARD_FILE).write_bytes(card.encode(errors="surrogateescape"))
+    (staging / CONFIG_FILE).write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+    files = [path for path in staging.rglob("*") if path.is_file()]
+    files.sort(key=lambda path: path == staging / CONFIG_FILE)
+    for path in files:
+        # safetensors creates its files readable by their owner alone.
+        path.chmod((staging / CONFIG_FILE).stat().st_mode)
+    publish([(path, folder / path.relative_to(staging)) for path in files])
+
+
+def _as_json(value: object) -> Any:
+    if isinstance(value, Path):
+        return str(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise CheckpointError(f"an option of type {type(value).__name__} cannot be saved; use JSON values")
+
+
+def _library_versions() -> dict[str, str]:
+    versions = {"pairwise-plugins": __version__}
+    for library in ("torch", "transformers", "numpy"):
+        with suppress(metadata.PackageNotFoundError):
+            versions[library] = metadata.version(library)
+    return versions
