@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import torch
 from torch import nn
+from transformers import PreTrainedModel
 
 from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.backbones.int8 import Int8Weights
@@ -100,7 +101,9 @@ def _start_encoder(
     if config.init_encoder is not None:
         return warm_start(config.init_encoder, defaults.get("outputs", ()), options)
     encoder = create_with_defaults(config.encoder or "joint", options, defaults)
-    pretrained = _pretrained_prefixes(encoder)
+    pretrained = tuple(
+        f"{path}." for path, part in encoder.named_modules() if isinstance(part, PreTrainedModel)
+    )
     return WarmStart(encoder, {name for name in encoder.state_dict() if name.startswith(pretrained)}, [])
 
 
@@ -127,8 +130,12 @@ def _freeze(start: WarmStart) -> None:
     for name, parameter in start.encoder.named_parameters():
         if name in start.trained:
             parameter.requires_grad = False
-    for _, backbone in named_backbones(start.encoder):
-        backbone.eval()
+    if all(parameter.requires_grad for parameter in start.encoder.parameters()):
+        raise OptionError("--freeze-encoder found no pretrained transformer in this encoder; drop it")
+    # Frozen layers run without dropout. Apple's MPS refuses it in attention that needs no gradient.
+    for module in start.encoder.modules():
+        if {parameter.requires_grad for parameter in module.parameters()} == {False}:
+            module.eval()
 
 
 def _add_lora(host: NeuralHost, rank: int, config: TrainingConfig) -> None:

@@ -1,0 +1,44 @@
+"""What --freeze-encoder fixes, in encoders that are not built on `Backbone` too."""
+
+import pytest
+import transformers
+from torch import nn
+
+from pairwise_plugins import register_encoder
+from pairwise_plugins.encoders import PairEncoder
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.training import TrainingConfig
+from pairwise_plugins.training.model import build_host
+
+
+class Stock(PairEncoder):
+    def __init__(self, backbone=None, outputs=()):
+        super().__init__(outputs)
+        self.bert = backbone and transformers.AutoModel.from_pretrained(backbone)
+        self.head = nn.Linear(16, 1)
+
+
+@pytest.fixture
+def frozen(scratch_registry, make_corpus, tmp_path):
+    register_encoder("stock", Stock)
+    fixed = {"train": make_corpus(2), "output": tmp_path / "out", "freeze_encoder": True}
+    return lambda **options: build_host(TrainingConfig(**fixed, **options))
+
+
+def test_a_stock_transformer_is_frozen(frozen, tiny_bert):
+    encoder = frozen(encoder="stock", backbone=tiny_bert).encoder
+    learning = [name for name, weight in encoder.named_parameters() if weight.requires_grad]
+    assert learning == ["head.weight", "head.bias"]
+    assert not any(module.training for module in encoder.bert.modules())
+
+
+def test_an_encoder_with_nothing_to_freeze_is_refused(frozen):
+    with pytest.raises(OptionError, match="no pretrained transformer"):
+        frozen(encoder="stock")
+
+
+def test_frozen_context_layers_have_no_dropout_and_new_layers_keep_theirs(frozen, run, tiny_bert):
+    host = frozen(host="berson", init_encoder=run(encoder="bert-global", max_steps=1).folder)
+    assert not any(module.training for module in host.encoder.context.modules())
+    assert all(module.training for module in host.paragraph_encoder.modules())
+    assert frozen(encoder="bert-global", backbone=tiny_bert).encoder.context[0].training
