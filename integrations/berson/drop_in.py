@@ -36,6 +36,7 @@ class BersonBackbone(nn.Module):
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
+        backbone.check_bidirectional()
         model = backbone.model
         self._name, self._max_length = backbone.name, backbone.max_length
         self._takes_segments = backbone.takes_segments

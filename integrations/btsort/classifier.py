@@ -3,15 +3,14 @@
 from contextlib import suppress
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 
 from pairwise_plugins.encoders.catalog import BERT
-from pairwise_plugins.errors import CheckpointError, first_line
+from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.hosts.neural import NeuralHost
 from pairwise_plugins.integrations import _bert_checkpoint as stock
 from pairwise_plugins.registry import create_host
-from pairwise_plugins.support.hub import split_revision
+from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
 
 _AUTHORS_MAX_LENGTH = 105
 # The start of our name -> the start of theirs.
@@ -72,12 +71,10 @@ def _tokenizer_folder(source: str, local_files_only: bool) -> Path:
         try:
             for file in stock.TOKENIZER_FILES:
                 with suppress(EntryNotFoundError):
-                    found = hf_hub_download(name, file, revision=revision, local_files_only=local_files_only)
-                    folder = Path(found).parent
+                    folder = hub_file(name, file, revision, local_files_only).parent
         except Exception as error:  # the hub's library passes on the errors of its HTTP client
-            raise CheckpointError(
-                f"cannot load the tokenizer {source} ({_TOKENIZER_REMEDY}): {first_line(error)}"
-            ) from error
+            cause = hub_failure(error, _TOKENIZER_REMEDY)
+            raise CheckpointError(f"cannot load the tokenizer {source}: {cause}") from error
     if not _has_vocabulary(folder):
         raise CheckpointError(f"found no vocabulary for the tokenizer {source}; {_TOKENIZER_REMEDY}")
     return folder

@@ -15,7 +15,7 @@ from pairwise_plugins.backbones.int8 import Int8Weights, int8_applies
 from pairwise_plugins.backbones.loading import load_pretrained, quiet_transformers
 from pairwise_plugins.backbones.padding_free import is_supported, packed_states
 from pairwise_plugins.backbones.token_batch import BatchBuilder, TokenBatch
-from pairwise_plugins.errors import OptionError
+from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.tokens import TokenRow
@@ -58,6 +58,7 @@ class Backbone(nn.Module):
             raise OptionError(f"this encoder takes one backbone, a name or a folder, not {name!r}")
         pretrained = load_pretrained(str(name))
         self.name, self.source = str(name), pretrained.source
+        self._restored = pretrained.restored
         self.model: Any = pretrained.model.train()
         self.tokenizer = pretrained.tokenizer
         self.rows = BatchBuilder(self.tokenizer)
@@ -109,12 +110,27 @@ class Backbone(nn.Module):
 
     def checked_length(self, max_length: int | None) -> int:
         """The longest row to build: `max_length`, or by default all that the model can read."""
-        if max_length is None:
-            return self.max_length
+        max_length = self.max_length if max_length is None else max_length
         check_count("max_length", max_length, self.rows.special_count(2) + 2)
         if max_length > self.max_length:
             raise OptionError(f"max_length is {max_length}, but {self.name} reads at most {self.max_length}")
         return max_length
+
+    def check_bidirectional(self) -> None:
+        """Refuse a causal model, whose first state ignores the text after it. Saved models still open."""
+        if self._restored or is_supported(self.model):
+            return
+        [word] = self.rows.tokenize(["a"])
+        tokens = self.rows.pad([self.rows.row([word]), self.rows.row([word, word])], self.model.device)
+        training = self.model.training
+        with torch.no_grad():
+            alone, followed = self.model.eval()(**self.model_inputs(tokens)).last_hidden_state[:, 0]
+        self.model.train(training)
+        if alone.allclose(followed, rtol=0, atol=1e-5):
+            raise CheckpointError(
+                f"the backbone {self.name} is causal, so its first token would give every pair the same "
+                "score; choose a bidirectional one such as BERT"
+            )
 
     def map_rows(
         self,
@@ -254,6 +270,6 @@ def _position_limit(model: Any, tokenizer: Any) -> int:
     # RoBERTa numbers its positions from just past the padding index.
     padding_index = getattr(table, "padding_idx", None)
     reserved = 0 if padding_index is None else padding_index + 1
-    return int(
-        min(getattr(model.config, "max_position_embeddings", 512) - reserved, tokenizer.model_max_length)
-    )
+    # A model with relative positions may state no limit, or -1 as XLNet does.
+    positions = max(getattr(model.config, "max_position_embeddings", None) or 0, 0) or 512
+    return int(min(positions - reserved, tokenizer.model_max_length))

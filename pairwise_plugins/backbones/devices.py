@@ -17,10 +17,12 @@ def choose_device(name: str | None) -> torch.device:
             return torch.device("cuda")
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     try:
-        return torch.empty(0, device=name).device
+        probe = torch.empty(1, device=name)
+        probe.cpu()  # torch also has devices that hold no data, such as meta
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = first_line(error).split(". ")[0]
         raise OptionError(f"the device {name!r} is not available ({cause}); try cpu") from error
+    return probe.device
 
 
 def choose_dtype(name: str | None) -> torch.dtype:

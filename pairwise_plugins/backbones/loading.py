@@ -13,8 +13,8 @@ import transformers
 from huggingface_hub import try_to_load_from_cache
 from transformers.initialization import no_init_weights
 
-from pairwise_plugins.errors import CheckpointError, first_line
-from pairwise_plugins.support.hub import split_revision
+from pairwise_plugins.errors import CheckpointError
+from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
 
 
 class Pretrained(NamedTuple):
@@ -25,6 +25,8 @@ class Pretrained(NamedTuple):
     source: str
     #: False for a skeleton, whose weights the checkpoint is about to fill in.
     has_weights: bool
+    #: Whether it is being rebuilt for a saved model.
+    restored: bool
 
 
 @dataclass(frozen=True)
@@ -93,12 +95,19 @@ def load_tokenizer(location: str, *, offline: bool = False) -> Any:
 def _loading(what: str, location: str, offline: bool) -> Iterator[tuple[str, dict[str, Any]]]:
     """Give the arguments of `from_pretrained`, and turn whatever it raises into a `CheckpointError`."""
     name, revision = split_revision(location)
+    is_folder = Path(name).is_dir()
     try:
+        if offline and not is_folder:
+            # Given a hub id, transformers makes requests even with `local_files_only`.
+            name = str(hub_file(name, "config.json", revision, True).parent)
         with quiet_transformers():
             yield name, {"revision": revision, "local_files_only": offline, "trust_remote_code": False}
     except Exception as error:  # transformers passes on the errors of several libraries
-        remedy = "check its files" if Path(name).is_dir() else "check the name, and that the hub is reachable"
-        raise CheckpointError(f"cannot load the {what} {location} ({remedy}): {first_line(error)}") from error
+        cause = hub_failure(error, "check its files") if is_folder else hub_failure(error)
+        # When transformers cannot read a SentencePiece file, it tries tiktoken and reports only that.
+        if re.search("tiktoken|sentencepiece|Error parsing line", cause):
+            cause = "its SentencePiece file could not be read; pip install sentencepiece protobuf"
+        raise CheckpointError(f"cannot load the {what} {location}: {cause}") from error
 
 
 def _load(location: str, source: str, *, weights: bool, offline: bool) -> Pretrained:
@@ -106,14 +115,15 @@ def _load(location: str, source: str, *, weights: bool, offline: bool) -> Pretra
     if not Path(name).is_dir() and (name[:1] in "./~" or name.count("/") > 1 or not weights):
         raise CheckpointError(f"the backbone folder {name} does not exist")
     missing: list[str] = []
-    with _loading("backbone", location, offline) as (name, where):
-        config = transformers.AutoConfig.from_pretrained(name, **where)
+    with _loading("backbone", location, offline) as (path, where):
+        config = transformers.AutoConfig.from_pretrained(path, **where)
         if getattr(config, "hidden_act", None) == "gelu_new":
             config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
         config.return_dict = True
         if weights:
+            # With kernels on, a model on CUDA fetches and runs code from the hub when its mode changes.
             model, report = transformers.AutoModel.from_pretrained(
-                name, config=config, dtype=torch.float32, output_loading_info=True, **where
+                path, config=config, dtype=torch.float32, use_kernels=False, output_loading_info=True, **where
             )
             missing = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))
         else:
@@ -129,4 +139,4 @@ def _load(location: str, source: str, *, weights: bool, offline: bool) -> Pretra
     if weights and not Path(name).is_dir():
         cached = try_to_load_from_cache(name, "config.json", revision=revision)
         source = f"{name}@{Path(cached).parent.name}" if isinstance(cached, str) else source
-    return Pretrained(model, tokenizer, source, weights)
+    return Pretrained(model, tokenizer, source, weights, restored=_redirects.get() is not None)

@@ -39,7 +39,11 @@ class StockModel:
             stock.save_pretrained(folder)
             backbone.tokenizer.save_pretrained(folder)
             self.cross_encoder: Any = library.CrossEncoder(
-                folder, device=str(device), max_length=self.max_length, local_files_only=True
+                folder,
+                device=str(device),
+                max_length=self.max_length,
+                local_files_only=True,
+                model_kwargs={"use_kernels": False},
             )
         self.classifier: Any = self.cross_encoder.model
         self.tokenizer: Any = self.cross_encoder.tokenizer

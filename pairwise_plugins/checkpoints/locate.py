@@ -1,7 +1,6 @@
 """Finding a saved model: the default one, a folder, or a repository on the hub."""
 
 from pathlib import Path
-from typing import Any
 
 from pairwise_plugins.checkpoints.format import (
     BACKBONES_FOLDER,
@@ -11,9 +10,9 @@ from pairwise_plugins.checkpoints.format import (
     is_checkpoint,
     read_checkpoint,
 )
-from pairwise_plugins.errors import CheckpointError, first_line
+from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.support.files import StrPath
-from pairwise_plugins.support.hub import split_revision
+from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
 
 DEFAULT_MODEL = Path(__file__).parent / "pretrained" / "default"
 
@@ -49,19 +48,14 @@ def locate_model(source: StrPath | None, local_files_only: bool = False) -> Path
     name, revision = split_revision(str(source))
     if folder.exists() or not isinstance(source, str) or name.count("/") != 1 or name[0] in "./~":
         raise CheckpointError(f"no model at {source}: give a model's folder, or a hub id such as owner/name")
-    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub import snapshot_download
 
-    options: dict[str, Any] = {"revision": revision, "local_files_only": local_files_only}
     try:
         # The config comes first, so that some other kind of model is refused before its weights are fetched.
-        folder = Path(hf_hub_download(name, CONFIG_FILE, **options)).parent
+        folder = hub_file(name, CONFIG_FILE, revision, local_files_only).parent
+        if local_files_only or not is_checkpoint(folder):
+            return folder
         files = [*CHECKPOINT_ENTRIES, f"{BACKBONES_FOLDER}/*"]
-        return (
-            Path(snapshot_download(name, allow_patterns=files, **options))
-            if is_checkpoint(folder)
-            else folder
-        )
+        return Path(snapshot_download(name, revision=revision, allow_patterns=files))
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
-        raise CheckpointError(
-            f"no model at {source}: it is not a folder, and the hub gave: {first_line(error)}"
-        ) from error
+        raise CheckpointError(f"no model at {source}, which is not a folder: {hub_failure(error)}") from error

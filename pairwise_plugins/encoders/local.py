@@ -51,6 +51,8 @@ class LocalPair(PairEncoder):
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
         self.backbone = Backbone(backbone, pooler=pair_vector == "pooler")
+        if not self._has_own_states():
+            self.backbone.check_bidirectional()
         self.hidden_size = self.backbone.hidden_size
         self.max_length = self.backbone.checked_length(max_length)
         self.max_sentence_length = max_sentence_length

@@ -1,0 +1,155 @@
+"""What loading asks of the hub, against a mock of it; and backbones that are not quite BERT."""
+
+import shutil
+
+import huggingface_hub
+import pytest
+import torch
+import transformers
+from huggingface_hub.utils import _detect_agent, _http
+
+from pairwise_plugins import Orderer, create_encoder, create_host
+from pairwise_plugins.backbones.devices import choose_device
+from pairwise_plugins.encoders import Backbone
+from pairwise_plugins.errors import CheckpointError, OptionError
+from pairwise_plugins.integrations.berson.drop_in import BersonBackbone
+
+COMMIT = "a" * 40
+STORY = ["rain fell", "we left home", "birds sang"]
+# The hub's client changed its HTTP library in version 2.
+http = getattr(_http, "httpx2", None) or _http.httpx
+
+
+class Hub:
+    """Records every request, and refuses it with `status` and the hub's error `code`."""
+
+    def __init__(self, cache):
+        self.cache, self.requests, self.status, self.code = cache, [], 401, None
+
+    def answer(self, request):
+        self.requests.append(str(request.url))
+        return http.Response(self.status, headers={"X-Error-Code": self.code} if self.code else {})
+
+    def put_in_cache(self, name, folder):
+        repository = self.cache / f"models--{name.replace('/', '--')}"
+        shutil.copytree(folder, repository / "snapshots" / COMMIT)
+        (repository / "refs").mkdir()
+        (repository / "refs" / "main").write_text(COMMIT)
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    mock = Hub(tmp_path / "cache")
+    monkeypatch.setattr(_http, "_GLOBAL_CLIENT", http.Client(transport=http.MockTransport(mock.answer)))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(mock.cache))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    # As on a first run: the client has not yet fetched the list for its User-Agent header.
+    monkeypatch.setattr(huggingface_hub.constants, "AGENT_HARNESSES_PATH", str(tmp_path / "agents.json"))
+    monkeypatch.setattr(_detect_agent, "_registry", None)
+    return mock
+
+
+def test_local_files_only_makes_no_request(hub, tiny_bert, tmp_path):
+    hub.put_in_cache("someone/bert", tiny_bert)
+    host = create_host("pairwise", encoder=create_encoder("joint", backbone=f"someone/bert@{COMMIT}"))
+    host.save(tmp_path / "light", light=True)
+    hub.put_in_cache("someone/stories", tmp_path / "light")
+    found = Orderer.from_pretrained("someone/stories", local_files_only=True).pair_probabilities(STORY)
+    assert found == pytest.approx(Orderer(host).pair_probabilities(STORY), abs=1e-2)
+    shutil.rmtree(hub.cache / "models--someone--bert")
+    for name in ("someone/stories", "someone/absent"):
+        with pytest.raises(CheckpointError, match="not in the hub's cache"):
+            Orderer.from_pretrained(name, local_files_only=True)
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize("load", [Backbone, Orderer.from_pretrained])
+@pytest.mark.parametrize(
+    ("status", "code", "message"),
+    [
+        (401, "GatedRepo", "is gated; accept its terms.*hf auth login"),
+        (403, "GatedRepo", "is gated; accept its terms.*hf auth login"),
+        (401, None, "no public model of that name.*hf auth login"),
+        (404, "RepoNotFound", "no public model of that name"),
+        (404, "RevisionNotFound", "no such revision"),
+    ],
+)
+def test_a_refusal_by_the_hub_is_explained(load, status, code, message, hub):
+    hub.status, hub.code = status, code
+    with pytest.raises(CheckpointError, match=f"someone/model.*{message}"):
+        load("someone/model")
+    assert hub.requests
+
+
+def test_no_kernel_is_looked_for(tiny_albert, monkeypatch):
+    calls = []
+    monkeypatch.setattr(
+        transformers.modeling_utils, "kernelize", lambda *_, **__: calls.append(1), raising=False
+    )
+    assert not Backbone(tiny_albert).eval().train().model.use_kernels
+    assert calls == []
+
+
+@pytest.fixture
+def other_model(tiny_bert, tmp_path):
+    """Saves a tiny model of another kind with `tiny_bert`'s tokenizer."""
+
+    def save(kind, **sizes):
+        folder = shutil.copytree(tiny_bert, tmp_path / kind)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **sizes)
+        torch.manual_seed(0)
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+        return str(folder)
+
+    return save
+
+
+@pytest.mark.parametrize("name", ["joint", "bert"])
+def test_a_backbone_without_a_position_limit_reads_512_tokens(name, other_model):
+    folder = other_model("xlnet", d_model=16, n_layer=1, n_head=2, d_inner=16)
+    encoder = create_encoder(name, backbone=folder).eval()
+    assert encoder.max_length == 512
+    encoding = encoder([STORY])
+    assert not encoding.truncated.any() and len(encoding.logits[encoding.pair_mask].unique()) == 6
+
+
+def test_a_limit_that_holds_no_pair_is_refused(tiny_bert, tmp_path):
+    shutil.copytree(tiny_bert, tmp_path, dirs_exist_ok=True)
+    transformers.AutoTokenizer.from_pretrained(tiny_bert, model_max_length=3).save_pretrained(tmp_path)
+    with pytest.raises(OptionError, match="at least 5, not 3"):
+        create_encoder("joint", backbone=tmp_path)
+
+
+@pytest.mark.parametrize(("kind", "options"), [("gpt2", {}), ("bert", {"is_decoder": True})])
+def test_a_causal_backbone_cannot_score_pairs_by_its_first_token(kind, options, other_model):
+    folder = other_model(kind, hidden_size=16, num_hidden_layers=1, num_attention_heads=2, **options)
+    for build in (lambda name: create_encoder("bert", backbone=name), BersonBackbone.from_pretrained):
+        with pytest.raises(CheckpointError, match="is causal"):
+            build(folder)
+    encoding = create_encoder("joint", backbone=folder).eval()([STORY])
+    assert len(encoding.logits[encoding.pair_mask].unique()) == 6
+
+
+def test_a_model_that_was_saved_on_a_causal_backbone_still_opens(other_model, tmp_path, monkeypatch):
+    folder = other_model("gpt2", hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr(Backbone, "check_bidirectional", lambda _: None)
+        create_host("pairwise", encoder=create_encoder("bert-global", backbone=folder)).save(
+            tmp_path / "saved"
+        )
+    assert sorted(Orderer.from_pretrained(tmp_path / "saved").order(STORY).indices) == [0, 1, 2]
+
+
+def test_a_sentencepiece_file_asks_for_the_right_packages(tiny_albert, tmp_path):
+    shutil.copytree(tiny_albert, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("tokenizer*"))
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "DebertaV2Tokenizer"}')
+    (tmp_path / "spm.model").write_bytes(b"\n\x0e\n\x05<pad>")
+    with pytest.raises(CheckpointError, match="pip install sentencepiece protobuf") as caught:
+        Backbone(tmp_path)
+    assert "tiktoken" not in str(caught.value)
+
+
+def test_a_device_without_data_is_refused():
+    with pytest.raises(OptionError, match=r"'meta' is not available.*try cpu"):
+        choose_device("meta")
