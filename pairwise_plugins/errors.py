@@ -1,6 +1,7 @@
 """What the library raises when the fault is in the caller's input rather than in the library."""
 
 import importlib
+import re
 from types import ModuleType
 
 
@@ -36,6 +37,12 @@ def first_line(error: BaseException) -> str:
     """The gist of another library's error, short enough to quote inside one of ours."""
     lines = str(error).strip().splitlines()
     return lines[0] if lines else type(error).__name__
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether memory ran out. Except on a CUDA card, torch raises a plain `RuntimeError` for that."""
+    words = "MemoryError|out of memory|allocate memory|not enough memory|ALLOC_FAILED|bad_alloc"
+    return re.search(words, f"{type(error).__name__}: {error}") is not None
 
 
 def import_extra(module: str, purpose: str, *, package: str | None = None) -> ModuleType:

@@ -15,9 +15,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, first_line
+from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, first_line, is_out_of_memory
 from pairwise_plugins.version import __version__
 from pairwise_plugins.views.terminal import LogHandler, tell
+
+_OUT_OF_MEMORY = "out of memory; use shorter paragraphs, smaller batches, a smaller file or another --device"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -40,15 +42,8 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run a `pairwise` command. An error is printed as one line on standard error.
-
-    Args:
-        argv: The arguments after `pairwise`. By default, those of this process.
-
-    Returns:
-        The exit code: 0, or 2 for bad input, 1 for a failed run, 130 for Ctrl-C, 141 for a closed pipe.
-    """
+def run_command(argv: Sequence[str] | None) -> int:
+    """Run a command and give its exit code, as `main` describes."""
     logger, handler = logging.getLogger("pairwise_plugins"), LogHandler()
     level = logger.level
     logger.addHandler(handler)
@@ -66,8 +61,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _end(1 if isinstance(error, TrainingError) else 2, f"error: {error}")
     except OSError as error:
         return _end(2, f"error: {_describe(error)}")
-    except MemoryError:
-        return _end(1, "error: out of memory; use shorter paragraphs, smaller batches or a smaller file")
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        return _end(1, f"error: {_OUT_OF_MEMORY}")
     except KeyboardInterrupt:
         return _end(130, "interrupted")
     finally:

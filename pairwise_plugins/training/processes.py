@@ -8,7 +8,7 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState, PartialState
 from accelerate.tracking import get_available_trackers
 
-from pairwise_plugins.errors import OptionError, TrainingError, first_line
+from pairwise_plugins.errors import OptionError, TrainingError, first_line, is_out_of_memory
 from pairwise_plugins.support.launch import current_launch
 from pairwise_plugins.training.config import TrainingConfig
 
@@ -22,7 +22,9 @@ def accelerated(config: TrainingConfig) -> Iterator[Accelerator]:
         accelerator = _start(config)
         _check_launch(accelerator, config)
         yield accelerator
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         raise TrainingError(
             "the device ran out of memory; lower --batch-size (and raise --accumulation-steps), "
             "--max-sentences or --max-length"

@@ -77,7 +77,11 @@ def test_standard_output_on_a_full_disk():
 
 @pytest.mark.parametrize(
     "command",
-    ["order text --output", "evaluate text --predictions", "berson predict text --overwrite --output"],
+    [
+        "order text --output",
+        "evaluate text --overwrite --predictions",
+        "berson predict text --overwrite --output",
+    ],
 )
 def test_a_full_disk_leaves_the_old_file(cli, monkeypatch, command):
     def fail(_):
@@ -89,6 +93,69 @@ def test_a_full_disk_leaves_the_old_file(cli, monkeypatch, command):
     code, _, err = cli(*command.split(), "old", "--model", "model")
     assert_one_line(code, err, "make room")
     assert (Path("old").read_text(), sorted(Path().iterdir())) == ("good", before)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])
+def test_torch_running_out_of_memory(cli, monkeypatch, device):
+    import torch
+
+    def fail(*_, **__):
+        if device == "cpu":
+            torch.empty(2**62, dtype=torch.uint8)  # more than any address space
+        raise torch.OutOfMemoryError() if device == "cuda" else RuntimeError("MPS backend out of memory")
+
+    monkeypatch.setattr(torch.nn.Embedding, "forward", fail)
+    code, _, err = cli("order", "text", "--model", "model")
+    assert_one_line(code, err, "out of memory; use shorter", expected=1)
+    code, _, err = cli("train", "--train", "text", "--init", "model", "--output", "run", "--cpu")
+    assert (code, "lower --batch-size" in err.splitlines()[-1]) == (1, True)
+
+
+def test_any_other_runtime_error_keeps_its_traceback(cli, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("a bug")
+
+    monkeypatch.setattr(Orderer, "from_pretrained", fail)
+    with pytest.raises(RuntimeError, match="a bug"):
+        cli("order", "text")
+
+
+INTERRUPTING = """
+import runpy, signal, sys
+
+class Finder:
+    def find_spec(self, name, *_):
+        if name == {module!r}:
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                raise {error} from None
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Finder())
+{start}
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "error"),
+    [
+        ("pairwise_plugins.errors", "KeyboardInterrupt"),
+        ("numpy", "KeyboardInterrupt"),
+        ("numpy", "ImportError"),
+    ],
+)
+@pytest.mark.parametrize(
+    "start",
+    [
+        "runpy.run_module('pairwise_plugins', run_name='__main__')",
+        "from pairwise_plugins.cli import main; sys.exit(main())",  # what the console script does
+    ],
+)
+def test_ctrl_c_during_the_imports(module, error, start):
+    program = INTERRUPTING.format(module=module, error=error, start=start)
+    done = subprocess.run([sys.executable, "-c", program, "list"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "pairwise: interrupted\n")
 
 
 def test_a_closed_pipe():
