@@ -95,7 +95,10 @@ def _score(record: Paragraph, where: str) -> ParagraphScore:
     if type(version) is not int or version > RECORD_FORMAT_VERSION:
         raise InputError(f"{where} has format version {version!r}; upgrade pairwise-plugins")
     if not isinstance(values, dict):
-        raise InputError(f"{where} has no metrics; write the file with pairwise evaluate --predictions")
+        raise InputError(
+            f"{where} has no metrics, so pairwise evaluate did not write it; only its files can be compared. "
+            "To make one, run pairwise evaluate CORPUS --predictions with the name of a new file"
+        )
     for name, value in values.items():
         if name in _COMPARED and (type(value) not in (int, float) or not -1 <= value <= 1):
             raise InputError(f"{where}: {name} must be a number from -1 to 1, not {value!r}")

@@ -5,7 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -17,7 +17,8 @@ STAGING_PREFIX = ".partial-"
 def staging_folder(parent: Path) -> Iterator[Path]:
     """A scratch folder inside `parent`, so that moving a file out of it is a rename."""
     folder = parent / f"{STAGING_PREFIX}{uuid.uuid4().hex[:12]}"
-    folder.mkdir(parents=True)
+    # The file to be replaced may be private. On Windows, the folder's mode would stay with its files.
+    folder.mkdir(0o700 if os.name == "posix" else 0o777, parents=True)
     try:
         yield folder
     finally:
@@ -25,10 +26,12 @@ def staging_folder(parent: Path) -> Iterator[Path]:
 
 
 def publish(moves: list[tuple[Path, Path]]) -> None:
-    """Rename finished files into place, in order, once all of them are safely on disk."""
-    for staged, _ in moves:
+    """Rename finished files into place, in order, once all are on disk. A replaced file keeps its mode."""
+    for staged, target in moves:
         with staged.open("rb+") as stream:
             os.fsync(stream.fileno())
+        with suppress(OSError):  # there is no old file, or the file system has no modes
+            shutil.copymode(target, staged)
     for staged, target in moves:
         target.parent.mkdir(parents=True, exist_ok=True)
         staged.replace(target)

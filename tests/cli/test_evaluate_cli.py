@@ -86,7 +86,7 @@ def test_odd_paragraphs_are_counted_and_warned_of(cli, trained_model, write_corp
         ("", ["--predictions", "./test.jsonl"], "would replace the input"),
         (json.dumps({"sentences": ["a"] * 21}), ["--decoder", "exact-2"], "paragraph '1': exact decoding"),
         ('{"sentences": ["a"]}', ["--predictions", "."], "directory"),
-        ('{"sentences": ["a"]}', ["--predictions", "old.jsonl"], "no model at ./absent"),
+        ('{"sentences": ["a"]}', ["--predictions", "old.jsonl", "--overwrite"], "no model at ./absent"),
     ],
 )
 def test_a_mistake_is_one_line_and_spoils_no_file(cli, tmp_path, monkeypatch, content, options, message):

@@ -7,12 +7,14 @@ from tqdm import tqdm
 from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.tally import Tally
+from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.inputs import files_read, pretrained_files
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.integrations.berson.output_order import output_order_line
 from pairwise_plugins.orderer import check_decodable
-from pairwise_plugins.support.outputs import open_output, output_file
+from pairwise_plugins.support.outputs import check_folder_outputs, open_output, output_file
 from pairwise_plugins.views.terminal import printable, show, tell
 
 _PREDICTIONS = "output_order.txt"
@@ -69,6 +71,7 @@ def run_import(arguments: argparse.Namespace) -> None:
     """Convert, and say where the model is."""
     from pairwise_plugins.integrations.berson.importer import import_checkpoint
 
+    check_folder_outputs(arguments.output, CHECKPOINT_ENTRIES, pretrained_files(arguments.source))
     import_checkpoint(
         arguments.source,
         arguments.output,
@@ -83,9 +86,8 @@ def run_import(arguments: argparse.Namespace) -> None:
 def run_predict(arguments: argparse.Namespace) -> None:
     """Write a line for each paragraph that has a sentence."""
     decoder = shared.chosen_decoder(arguments)
-    target = output_file(
-        arguments.output, _PREDICTIONS, inputs=[arguments.file], overwrite=arguments.overwrite
-    )
+    inputs = files_read([arguments.file], [arguments.model])
+    target = output_file(arguments.output, _PREDICTIONS, inputs=inputs, overwrite=arguments.overwrite)
     corpus = load_corpus(
         arguments.file,
         split="test",

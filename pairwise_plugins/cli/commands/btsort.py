@@ -6,7 +6,9 @@ import re
 
 from tqdm import tqdm
 
+from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.inputs import files_read, pretrained_files
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import NamedCorpus, load_corpus
 from pairwise_plugins.errors import InputError, OptionError
@@ -15,7 +17,7 @@ from pairwise_plugins.integrations.btsort.predict import predict
 from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare, with_pairs
 from pairwise_plugins.integrations.btsort.sort import score_results
 from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents, write_rows
-from pairwise_plugins.support.outputs import check_outputs, open_output, output_file
+from pairwise_plugins.support.outputs import check_folder_outputs, open_output, output_file
 from pairwise_plugins.views.scores import format_report
 from pairwise_plugins.views.terminal import json_line, printable, show, tell
 
@@ -51,8 +53,8 @@ def _run_prepare(arguments: argparse.Namespace) -> None:
     corpora = {split: source for split in SPLITS if (source := getattr(arguments, split)) is not None}
     if not corpora:
         raise OptionError("there is nothing to prepare; pass --train, --validation or --test")
-    for split in corpora:
-        check_outputs({"--output": arguments.output / f"{SPLITS[split]}.tsv"}, corpora.values())
+    names = [f"{SPLITS[split]}.tsv" for split in corpora]
+    check_folder_outputs(arguments.output, names, files_read(corpora.values()))
     loaded = {split: _corpus(source, split, arguments) for split, source in corpora.items()}
     paths = prepare(loaded, arguments.output, seed=arguments.seed, overwrite=arguments.overwrite)
     tell(f"wrote {', '.join(map(str, paths))}")
@@ -87,9 +89,8 @@ def _declare_predict(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_predict(arguments: argparse.Namespace) -> None:
-    target = output_file(
-        arguments.output, _PREDICTIONS, inputs=[arguments.file], overwrite=arguments.overwrite
-    )
+    inputs = files_read([arguments.file], [arguments.model])
+    target = output_file(arguments.output, _PREDICTIONS, inputs=inputs, overwrite=arguments.overwrite)
     documents = _documents(arguments)
     orderer = shared.chosen_orderer(arguments, "auto")
     judged = predict(orderer, documents, one_way=arguments.one_way, seed=arguments.seed)
@@ -141,6 +142,8 @@ def _declare_import(parser: argparse.ArgumentParser) -> None:
 def _run_import(arguments: argparse.Namespace) -> None:
     from pairwise_plugins.integrations.btsort.classifier import import_classifier  # needs torch
 
+    inputs = pretrained_files(arguments.folder, arguments.tokenizer)
+    check_folder_outputs(arguments.output, CHECKPOINT_ENTRIES, inputs)
     import_classifier(
         arguments.folder,
         arguments.output,

@@ -10,6 +10,7 @@ from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.scoring import check_paragraph
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.inputs import files_read
 from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
@@ -32,6 +33,7 @@ def add_parser(commands: shared.Commands) -> None:
     shared.add_decoder_arguments(parser)
     parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
     parser.add_argument("--predictions", metavar="FILE", help="write each paragraph's order and scores here")
+    parser.add_argument("--overwrite", action="store_true", help="let --predictions replace any other file")
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
     shared.add_report_argument(parser, "the scores by paragraph length and the worst paragraphs")
     parser.set_defaults(run=run)
@@ -45,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
     decoder = shared.chosen_decoder(arguments)
     names = {"--predictions": arguments.predictions, "--report": arguments.report}
-    check_outputs(names, [arguments.file])
+    check_outputs(names, files_read([arguments.file], [arguments.model]), overwrite=arguments.overwrite)
 
     def check(paragraph: Paragraph) -> None:
         check_paragraph(paragraph, decoder)

@@ -15,6 +15,7 @@ from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.request import Request, check_mergeable, merged
 from pairwise_plugins.answers.results import Answer
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.inputs import files_read
 from pairwise_plugins.cli.request_arguments import add_request_arguments, constraint_facts, read_request
 from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.readers import check_file, read_paragraphs
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _order(arguments: argparse.Namespace, workers: Workers) -> None:
     names = {"--output": None if arguments.output == "-" else arguments.output, "--report": arguments.report}
-    check_outputs(names, [arguments.file])
+    check_outputs(names, files_read([arguments.file], [arguments.model]))
     style = _style(arguments, to_file=names["--output"] is not None)
     asked = arguments.confidence or arguments.top_k is not None
     request = read_request(arguments, confidence=asked or style == "moves" or arguments.report is not None)

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.errors import OptionError, TrainingError
 from pairwise_plugins.experiments.config import SCALES, Experiment, checked_experiment, load_experiment
-from pairwise_plugins.support.outputs import check_outputs
+from pairwise_plugins.support.outputs import check_folder_outputs, check_outputs, keeping_modes
 from pairwise_plugins.views.terminal import printable, show, table
 
 if TYPE_CHECKING:
     from pairwise_plugins.experiments.run.folder import OutputFolder
     from pairwise_plugins.experiments.run.plan import Job
 
+_REPORT = ("tables", "results.json", "results.md")
 _SELECTIONS = ("tables", "corpora", "models")
 
 
@@ -86,6 +87,9 @@ def run(arguments: argparse.Namespace) -> None:
         _list_jobs(runner.preview(experiment, folder, arguments.data_dir, selection), folder)
         return
     selection.resolve(experiment)
+    corpora = arguments.data_dir.glob("*/*.jsonl*") if arguments.data_dir else ()
+    inputs = filter(Path.is_file, [Path(arguments.config or "").expanduser(), *corpora])
+    check_folder_outputs(folder.root, _REPORT, inputs)
     unfinished = []
     if arguments.stage != "report":
         group = ProcessGroup(cpu=bool((experiment.training | experiment.overrides).get("cpu")))
@@ -102,7 +106,8 @@ def run(arguments: argparse.Namespace) -> None:
     # If every job failed, that is the error to show.
     if arguments.stage != "score" and not all_failed:
         results = report.collect_results(experiment, folder, selection.tables)
-        report.write_report(results, folder)
+        with keeping_modes(folder.root, [*_REPORT, *(image.name for image in folder.root.glob("*.png"))]):
+            report.write_report(results, folder)
         show(f"{printable(str(folder.page))} has the report, and tables/ beside it each table")
         failures = failures or results.failed_cells()
     if failures:

@@ -2,13 +2,21 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 from dataclasses import Field, fields
+from pathlib import Path
 from typing import Any
 
+from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.inputs import files_read, pretrained_files
+from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.launch import current_launch
+from pairwise_plugins.support.outputs import check_folder_outputs, keeping_modes
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.config import read_config_file
+from pairwise_plugins.training.folder import LOG_FILE, STATE_FILE
+from pairwise_plugins.training.mixture import corpus_entry
 from pairwise_plugins.views.scores import format_report
 from pairwise_plugins.views.terminal import printable, show
 
@@ -53,7 +61,11 @@ def run(arguments: argparse.Namespace) -> None:
             if option.metadata["kind"] is dict:
                 value = (earlier if isinstance(earlier, dict) else {}) | dict(value)
             options[option.name] = value
-    result = train(TrainingConfig(**options))
+    config = TrainingConfig(**options)
+    replaced = (*CHECKPOINT_ENTRIES, STATE_FILE, LOG_FILE) if config.overwrite else ()
+    check_folder_outputs(config.folder, replaced, _inputs(config, vars(arguments).get("config")))
+    with keeping_modes(config.folder, replaced):
+        result = train(config)
 
     if "torch" in sys.modules:  # otherwise the host fitted itself, and there is no group to leave
         from pairwise_plugins.training.processes import leave_process_group
@@ -64,3 +76,11 @@ def run(arguments: argparse.Namespace) -> None:
         show(f"{printable(str(result.output))} holds the model{step}")
         if result.validation is not None:
             show(format_report(result.validation))
+
+
+def _inputs(config: TrainingConfig, config_file: str | None) -> Iterator[StrPath]:
+    sources = (corpus_entry(given).corpus for given in (*config.train, *config.validation))
+    corpora = [Path(config.data_dir or "", Path(one).expanduser()) for one in sources if isinstance(one, str)]
+    yield from files_read(corpora, filter(None, (config.init, config.init_encoder)))
+    yield from pretrained_files(*config.backbone)
+    yield from filter(None, [config_file])
