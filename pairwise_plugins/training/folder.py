@@ -1,6 +1,8 @@
 """A run's output folder: a checkpoint, with the metrics log (JSON Lines) and the training state beside it."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pairwise_plugins.checkpoints.format import BACKBONES_FOLDER, CHECKPOINT_ENTRIES
@@ -12,6 +14,8 @@ from pairwise_plugins.training.config import TrainingConfig
 
 STATE_FILE = "training-state.safetensors"
 LOG_FILE = "metrics.jsonl"
+# With this prefix, the file that a killed run leaves does not count as the folder's content.
+LOCK_FILE = f"{STAGING_PREFIX}lock"
 
 
 def check_run_folder(config: TrainingConfig) -> None:
@@ -36,10 +40,36 @@ def check_run_folder(config: TrainingConfig) -> None:
         )
 
 
+@contextmanager
+def locked_run_folder(config: TrainingConfig) -> Iterator[None]:
+    """Keep other runs out of the folder. The lock is the operating system's, and ends with the process."""
+    from filelock import FileLock, Timeout
+
+    folder = config.folder
+    created = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK_FILE)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise CheckpointError(
+            f"another run is training into {folder}; wait until it ends, or name another folder"
+        ) from None
+    try:
+        check_run_folder(config)  # again, since a run may have finished here after the first check
+        yield
+    finally:
+        with suppress(OSError):  # Windows refuses, and there releasing removes the file
+            (folder / LOCK_FILE).unlink()
+        lock.release()
+        with suppress(OSError):  # only a run that wrote nothing leaves them empty
+            for path in created:
+                path.rmdir()
+
+
 def prepare_run_folder(config: TrainingConfig) -> None:
     """Clear away interrupted writes and, if asked to overwrite, an earlier run. Other files stay."""
-    config.folder.mkdir(parents=True, exist_ok=True)
-    stale = list(config.folder.glob(f"{STAGING_PREFIX}*"))
+    stale = [path for path in config.folder.glob(f"{STAGING_PREFIX}*") if path.name != LOCK_FILE]
     if config.overwrite:
         stale += [config.folder / name for name in (STATE_FILE, LOG_FILE, *reversed(CHECKPOINT_ENTRIES))]
     for path in stale:

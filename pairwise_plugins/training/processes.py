@@ -1,16 +1,18 @@
 """Setting up Accelerate, and refusing launches that would silently train wrongly."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState, PartialState
 from accelerate.tracking import get_available_trackers
+from accelerate.utils import broadcast_object_list
 
-from pairwise_plugins.errors import OptionError, TrainingError, first_line, is_out_of_memory
+from pairwise_plugins.errors import CheckpointError, OptionError, TrainingError, first_line, is_out_of_memory
 from pairwise_plugins.support.launch import current_launch
 from pairwise_plugins.training.config import TrainingConfig
+from pairwise_plugins.training.folder import locked_run_folder
 
 
 @contextmanager
@@ -53,6 +55,21 @@ def _start(config: TrainingConfig) -> Accelerator:
         )
     except ValueError as error:
         raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
+
+
+@contextmanager
+def locked_by_main_process(config: TrainingConfig, accelerator: Accelerator) -> Iterator[None]:
+    """The first process locks the output folder for all. If it cannot, all of them raise its error."""
+    with ExitStack() as held:
+        refusal: list[Exception | None] = [None]
+        if accelerator.is_main_process:
+            try:
+                held.enter_context(locked_run_folder(config))
+            except (CheckpointError, OSError) as error:
+                refusal = [error]
+        if failure := broadcast_object_list(refusal)[0]:
+            raise failure
+        yield
 
 
 def leave_process_group() -> None:

@@ -11,7 +11,7 @@ from pairwise_plugins.orderer import check_decodable
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import load_split
 from pairwise_plugins.training.fitting import fit_and_save, fitting_host
-from pairwise_plugins.training.folder import check_run_folder
+from pairwise_plugins.training.folder import check_run_folder, locked_run_folder
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def train(config: TrainingConfig) -> TrainingResult:
 
     Raises:
         InputError: A corpus cannot be used.
-        CheckpointError: The output folder may not be changed, or a model or state cannot be read.
+        CheckpointError: The output folder is in use or not empty, or a model or state cannot be read.
         TrainingError: The loss is not finite, or the device ran out of memory.
 
     Example:
@@ -47,11 +47,13 @@ def train(config: TrainingConfig) -> TrainingResult:
         check_decodable(unconstrained(paragraph), decoder)
         reference_orders(paragraph)
     if host is not None:
-        return TrainingResult(config.folder, 0, 0, fit_and_save(host, config, training, validation, decoder))
+        with locked_run_folder(config):
+            report = fit_and_save(host, config, training, validation, decoder)
+        return TrainingResult(config.folder, 0, 0, report)
 
     from pairwise_plugins.training.loop import Trainer
-    from pairwise_plugins.training.processes import accelerated
+    from pairwise_plugins.training.processes import accelerated, locked_by_main_process
 
-    with accelerated(config) as accelerator:
+    with accelerated(config) as accelerator, locked_by_main_process(config, accelerator):
         progress = Trainer(config, accelerator, training, validation, decoder).run()
     return TrainingResult(config.folder, progress.step, progress.kept_step, progress.kept_report)

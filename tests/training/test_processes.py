@@ -7,6 +7,9 @@ from unittest import mock
 import pytest
 import torch
 
+from pairwise_plugins.training import TrainingConfig
+from pairwise_plugins.training.folder import locked_run_folder
+
 # One launch trains several times, because starting the processes is the slow part.
 SEVERAL_RUNS = """
 import json, os, sys
@@ -56,11 +59,13 @@ def launched(tmp_path_factory, launch, common):
     runs = MODELS | {
         "timed": {"epochs": None, "max_minutes": 1, "validation": common["validation"][:1]},
         "crowded": {"batch_size": 1},
+        "busy": {"overwrite": True},
         "diverging": {"learning_rate": 1e30},
     }
     (folder / "runs.json").write_text(json.dumps({name: common | options for name, options in runs.items()}))
     (folder / "script.py").write_text(SEVERAL_RUNS)
-    result = launch(folder, script=folder / "script.py")
+    with locked_run_folder(TrainingConfig(train="unread", output=folder / "busy")):
+        result = launch(folder, script=folder / "script.py")
     assert result.returncode == 0, result.stderr
     return folder
 
@@ -91,6 +96,7 @@ def test_ranks_stop_together_whatever_the_reason(launched):
     assert first["timed"] == 6, (
         "the first process's clock decides, although the other's runs five times as fast"
     )
+    assert "another run is training into" in first["busy"]
     assert "not finite" in first["diverging"]
     assert "raise --batch-size to at least 2" in first["crowded"]
     assert not (launched / "crowded").exists()
