@@ -3,6 +3,16 @@
 import os
 from typing import NamedTuple
 
+from pairwise_plugins.errors import OptionError
+
+# By the end of the variable that `accelerate launch` sets for each.
+_SHARDING = {
+    "FSDP": "FSDP",
+    "DEEPSPEED": "DeepSpeed",
+    "MEGATRON_LM": "Megatron-LM",
+    "PARALLELISM_CONFIG": "a parallelism config",
+}
+
 
 class Launch(NamedTuple):
     """This process's number, from 0, and how many were started."""
@@ -17,3 +27,13 @@ def current_launch() -> Launch:
     if "LOCAL_RANK" not in os.environ:
         return Launch(0, 1)
     return Launch(int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1)))
+
+
+def check_not_sharded() -> None:
+    """Refuse a launch that splits the model or optimiser, since the first process saves them whole."""
+    for variable, name in _SHARDING.items():
+        if os.environ.get(f"ACCELERATE_USE_{variable}", "").lower() == "true":
+            raise OptionError(
+                f"training with {name} is not supported; use accelerate launch --multi_gpu, with an "
+                "Accelerate config that does not enable it"
+            )

@@ -8,6 +8,7 @@ from pairwise_plugins import registry
 from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.evaluation.references import reference_orders
 from pairwise_plugins.orderer import check_decodable
+from pairwise_plugins.support.launch import check_not_sharded
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import load_split
 from pairwise_plugins.training.fitting import fit_and_save, fitting_host
@@ -39,6 +40,7 @@ def train(config: TrainingConfig) -> TrainingResult:
         >>> train(TrainingConfig(train="stories.jsonl", output="runs/mine", max_steps=100)).steps
         100
     """
+    check_not_sharded()
     check_run_folder(config)
     decoder = registry.create_decoder(config.decoder)
     host = fitting_host(config)

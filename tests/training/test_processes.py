@@ -126,3 +126,11 @@ def test_a_failed_start_does_not_spoil_the_next_run(run):
         with pytest.raises(ValueError, match="Accelerate cannot start"):
             run()
     assert run(max_steps=1).result.steps == 1
+
+
+@pytest.mark.parametrize("name", ["FSDP", "DeepSpeed", "Megatron-LM"])
+def test_a_sharded_launch_is_refused_at_once(cli, tmp_path, monkeypatch, name):
+    monkeypatch.setenv(f"ACCELERATE_USE_{name.upper().replace('-', '_')}", "true")
+    code, _, err = cli("train", "--train", "unread.jsonl", "--output", tmp_path / "out")
+    assert code == 2 and f"training with {name} is not supported" in err
+    assert not (tmp_path / "out").exists()
