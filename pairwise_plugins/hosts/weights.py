@@ -30,7 +30,7 @@ def write_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str,
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
-    """Read a safetensors file onto the CPU."""
+    """Map a safetensors file. Clone any tensor that is kept: Windows cannot replace a mapped file."""
     try:
         return load_file(path)
     except (OSError, SafetensorError) as error:
@@ -85,7 +85,7 @@ def _checked_factors(
     shapes = {_DOWN: (rank, layer.in_features), _UP: (layer.out_features, rank)}
     expected = {key + end: torch.empty(shape, device="meta") for end, shape in shapes.items()}
     check_tensors({key + end: factor for end, factor in factors.items()}, expected, path)
-    return factors[_DOWN], factors[_UP]
+    return factors[_DOWN].clone(), factors[_UP].clone()
 
 
 def _heads(model: nn.Module) -> dict[str, Tensor]:

@@ -81,7 +81,7 @@ class TrainingState:
             check_tensors(weights, self._weights(), path)
             self.model.load_state_dict({key.split("/", 1)[1]: t for key, t in weights.items()}, strict=False)
             slots = {
-                index: {slot: tensors[f"{slot}/{name}"] for slot in ("step", "exp_avg", "exp_avg_sq")}
+                index: {slot: tensors[f"{slot}/{name}"].clone() for slot in ("step", "exp_avg", "exp_avg_sq")}
                 for index, name in enumerate(self._parameter_names())
                 if f"step/{name}" in tensors
             }

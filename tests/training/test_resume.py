@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -169,3 +170,22 @@ def test_changed_frozen_weights_are_noticed(run, tmp_path):
     run("complete", **options, max_steps=1, overwrite=True)
     with pytest.raises(CheckpointError, match="frozen weights"):
         run("tuned", init=tmp_path / "complete", lora_rank=1, resume=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("light", [True, False])
+def test_no_file_stays_mapped(run, tmp_path, monkeypatch, light):
+    """Windows refuses to replace a file that is."""
+
+    def mapped():
+        return [line for line in Path("/proc/self/maps").read_text().splitlines() if str(tmp_path) in line]
+
+    options, step, seen = {"lora_rank": 1, "light": light}, torch.optim.AdamW.step, []
+    folder = run(max_steps=1, **options).folder
+    monkeypatch.setattr(
+        torch.optim.AdamW, "step", lambda self, closure=None: seen.append(mapped()) or step(self)
+    )
+    run(max_steps=2, resume=True, **options)
+    orderer = Orderer.from_pretrained(folder)
+    assert seen == [[]] and mapped() == []
+    assert sorted(orderer.order(["a", "b"]).indices) == [0, 1]
