@@ -85,6 +85,18 @@ def trained_model(tmp_path_factory, tiny_bert, make_corpus):
     return str(folder)
 
 
+@pytest.fixture(scope="session")
+def drop_checksum():
+    """Lets a test reach the checks of the weights' content, which checkpoints without a checksum rely on."""
+
+    def drop(model):
+        config = json.loads((model / "config.json").read_text())
+        del config["weights_sha256"]
+        (model / "config.json").write_text(json.dumps(config))
+
+    return drop
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs `pairwise ...` in this process, giving (exit code, standard output, standard error)."""

@@ -1,5 +1,6 @@
 """The saved format and its config: a folder of JSON, safetensors, tokenizers and a model card."""
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +10,8 @@ from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.support.schema import describe_error
 
-#: Version 2 adds the calibration. A model without one is written as version 1, which every release reads.
-FORMAT_VERSION = 2
+#: Version 2 added the calibration, and version 3 the weights' checksum.
+FORMAT_VERSION = 3
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 CARD_FILE = "README.md"
@@ -42,7 +43,7 @@ def is_checkpoint(folder: Path) -> bool:
 
 
 def read_checkpoint(folder: Path, source: object) -> Checkpoint:
-    """Read and check the config in `folder`. `source` is the user's name for the model."""
+    """Read the config in `folder`, and check it and the weights. `source` is the user's name for it."""
     path = folder / CONFIG_FILE
     try:
         config = json.loads(path.read_text(encoding="utf-8"))
@@ -56,8 +57,27 @@ def read_checkpoint(folder: Path, source: object) -> Checkpoint:
         )
     check_format_version(config["format_version"], FORMAT_VERSION, path)
     config = _validated(config, path)
+    if "weights_sha256" in config:
+        _check_weights(folder / WEIGHTS_FILE, config.pop("weights_sha256"))
     del config["format_version"], config["libraries"]
     return Checkpoint(folder, **config)
+
+
+def file_sha256(path: Path) -> str:
+    """What `sha256sum` prints."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _check_weights(path: Path, expected: str) -> None:
+    try:
+        found = file_sha256(path)
+    except OSError as error:
+        raise CheckpointError(f"{path} is missing or unreadable: {error.strerror}") from error
+    if found != expected:
+        raise CheckpointError(
+            f"{path} is damaged: its checksum is not the one in {CONFIG_FILE}; copy or download it again"
+        )
 
 
 def _validated(config: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -76,6 +96,7 @@ def _validated(config: dict[str, Any], path: Path) -> dict[str, Any]:
     calibration = core.no_info_after_validator_function(lambda found: Calibration(**found), fitted)
     schema = table(
         "calibration",
+        "weights_sha256",
         format_version=core.int_schema(),
         light=core.bool_schema(),
         host=spec,
@@ -83,6 +104,7 @@ def _validated(config: dict[str, Any], path: Path) -> dict[str, Any]:
         backbones=core.list_schema(table("fingerprint", name=text, source=text, fingerprint=text)),
         history=core.list_schema(mapping),
         libraries=mapping,
+        weights_sha256=text,
         calibration=core.nullable_schema(calibration),
     )
     try:

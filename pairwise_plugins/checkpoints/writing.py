@@ -14,7 +14,10 @@ from pairwise_plugins.checkpoints.format import (
     CARD_FILE,
     CHECKPOINT_ENTRIES,
     CONFIG_FILE,
+    FORMAT_VERSION,
+    WEIGHTS_FILE,
     Checkpoint,
+    file_sha256,
     is_checkpoint,
 )
 from pairwise_plugins.checkpoints.model_card import render_model_card, with_calibration
@@ -22,23 +25,28 @@ from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.support.files import publish, staging_folder, visible_entries
 from pairwise_plugins.version import __version__
 
+_MODEL_KEYS = ("light", "host", "encoder", "backbones")
+
 
 @contextmanager
 def writing_checkpoint(checkpoint: Checkpoint) -> Iterator[Path]:
     """Give a scratch folder for the host's files, and move them into `checkpoint.folder` if all goes well.
 
-    The model card and the config are added. The config goes last, so a folder that has one is complete.
+    The model card and the config are added, with a checksum of `WEIGHTS_FILE` if the host wrote one.
+    The config goes last, so a folder that has one is complete.
 
     Example:
         >>> with writing_checkpoint(Checkpoint(folder, {"name": "mine", "options": {}})) as staging:
         ...     save_file(arrays, staging / WEIGHTS_FILE)
     """
-    parts = {key: getattr(checkpoint, key) for key in ("light", "host", "encoder", "backbones", "history")}
+    parts = {key: getattr(checkpoint, key) for key in (*_MODEL_KEYS, "history")}
     config = _as_saved(
-        {"format_version": 1, **parts, "libraries": _library_versions()}, checkpoint.calibration
+        {"format_version": FORMAT_VERSION, **parts, "libraries": _library_versions()}, checkpoint.calibration
     )
     with staging_folder(checkpoint.folder) as staging:
         yield staging
+        if (staging / WEIGHTS_FILE).exists():
+            config["weights_sha256"] = file_sha256(staging / WEIGHTS_FILE)
         _publish(staging, checkpoint.folder, config, render_model_card(config))
 
 
@@ -72,7 +80,10 @@ def check_output_folder(folder: Path, *, overwrite: bool, remedy: str) -> None:
 
 def _as_saved(config: dict[str, Any], calibration: Calibration | None) -> dict[str, Any]:
     if calibration is not None:
-        config = config | {"format_version": 2, "calibration": asdict(calibration)}
+        config = config | {
+            "format_version": max(config["format_version"], 2),
+            "calibration": asdict(calibration),
+        }
     return dict(json.loads(json.dumps(config, default=_as_json)))
 
 
@@ -84,7 +95,25 @@ def _publish(staging: Path, folder: Path, config: dict[str, Any], card: str) -> 
     for path in files:
         # safetensors creates its files readable by their owner alone.
         path.chmod((staging / CONFIG_FILE).stat().st_mode)
-    publish([(path, folder / path.relative_to(staging)) for path in files])
+    moves = [(path, folder / path.relative_to(staging)) for path in files]
+    if interim := _interim_config(folder, config):
+        (staging / "interim").write_text(json.dumps(interim, indent=2) + "\n", encoding="utf-8")
+        moves.insert(0, (staging / "interim", folder / CONFIG_FILE))
+    publish(moves)
+
+
+def _interim_config(folder: Path, new: dict[str, Any]) -> dict[str, Any] | None:
+    """The old config without its checksum, if only the weights change, as they do during a run.
+
+    The weights and the config are two renames. A crash between them must leave a model that still opens.
+    """
+    with suppress(OSError, ValueError, KeyError, TypeError):  # no old config, or none with a checksum
+        old = dict(json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8")))
+        if old.pop("weights_sha256") != new["weights_sha256"] and all(
+            old[key] == new[key] for key in _MODEL_KEYS
+        ):
+            return old
+    return None
 
 
 def _as_json(value: object) -> Any:

@@ -1,6 +1,5 @@
 """The model that a run starts from, and its optimiser."""
 
-import hashlib
 import logging
 from typing import Any, cast
 
@@ -11,7 +10,7 @@ from transformers import PreTrainedModel
 from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.backbones.int8 import Int8Weights
 from pairwise_plugins.backbones.lora import add_lora
-from pairwise_plugins.checkpoints.format import WEIGHTS_FILE
+from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, file_sha256
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.errors import OptionError
@@ -85,8 +84,7 @@ def frozen_sources(host: NeuralHost, config: TrainingConfig) -> list[str | None]
         return []
     hashes = [backbone.fingerprint for _, backbone in named_backbones(host)]
     for model in filter(None, (config.init, config.init_encoder)):
-        with (open_checkpoint(model).folder / WEIGHTS_FILE).open("rb") as stream:
-            hashes.append(hashlib.file_digest(stream, "sha256").hexdigest()[:12])
+        hashes.append(file_sha256(open_checkpoint(model).folder / WEIGHTS_FILE)[:12])
     return hashes
 
 

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -7,6 +8,8 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 from pairwise_plugins import Orderer, create_encoder, create_host, list_encoders, registry
+from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.checkpoints.writing import save_calibration
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.hosts import neural
 from pairwise_plugins.support.options import option_names
@@ -36,7 +39,7 @@ def test_a_checkpoint_is_json_safetensors_and_a_card(trained_model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda config: config.update(format_version=3), "format version 3.*upgrade"),
+        (lambda config: config.update(format_version=4), "format version 4.*upgrade"),
         (lambda config: config.update(format_version="1"), "damaged"),
         (lambda config: config.pop("format_version"), "not a pairwise-plugins model"),
         (lambda config: config.update(colour=1), "unknown key 'colour'"),
@@ -66,7 +69,28 @@ def test_a_damaged_file_is_refused(model, name, damage):
         Orderer.from_pretrained(model)
 
 
-def test_a_missing_weight_is_named(model):
+@pytest.mark.parametrize("name", ["v1/run", "v1/berson", "lapata-v1/katz"])
+def test_weights_with_their_second_half_zeroed_are_refused(root, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(root / "tests" / "saved" / "v1")  # where the light model finds its backbone
+    Orderer.from_pretrained(Path("..", name)).save_pretrained(tmp_path / "new")
+    calibration = Calibration((2, 3), (1.0, 2.0))
+    save_calibration(tmp_path / "new", calibration, tmp_path / "copy")
+    save_calibration(tmp_path / "new", calibration)
+    for folder in (tmp_path / "new", tmp_path / "copy"):
+        weights = (folder / "model.safetensors").read_bytes()
+        config = json.loads((folder / "config.json").read_text())
+        assert (config["format_version"], config["weights_sha256"]) == (
+            3,
+            hashlib.sha256(weights).hexdigest(),
+        )
+        assert Orderer.from_pretrained(folder).calibration == calibration
+        (folder / "model.safetensors").write_bytes(weights[: len(weights) // 2].ljust(len(weights), b"\0"))
+        with pytest.raises(CheckpointError, match=r"model\.safetensors is damaged: its checksum"):
+            Orderer.from_pretrained(folder)
+
+
+def test_a_missing_weight_is_named(model, drop_checksum):
+    drop_checksum(model)
     weights = {name: tensor.clone() for name, tensor in load_file(model / "model.safetensors").items()}
     del weights["encoder.left.bias"]
     save_file(weights, model / "model.safetensors")

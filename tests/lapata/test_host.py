@@ -223,14 +223,16 @@ def test_a_parser_that_moved_is_replaced_and_other_parses_get_a_warning(spacy_mo
         ("names", lambda array: array[:-3]),
     ],
 )
-def test_damaged_counts_are_refused(model, name, change):
+def test_damaged_counts_are_refused(model, drop_checksum, name, change):
+    drop_checksum(model)
     arrays = load_file(model / "model.safetensors")
     save_file(arrays | {name: change(arrays[name])}, model / "model.safetensors", {"format_version": "1"})
     with pytest.raises(CheckpointError, match="damaged"):
         Orderer.from_pretrained(model)
 
 
-def test_newer_missing_and_unknown_are_refused(model):
+def test_newer_missing_and_unknown_are_refused(model, drop_checksum):
+    drop_checksum(model)
     weights, config = model / "model.safetensors", model / "config.json"
     save_file(load_file(weights), weights, {"format_version": "2"})
     with pytest.raises(CheckpointError, match="format version 2"):

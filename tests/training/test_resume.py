@@ -1,5 +1,6 @@
 import itertools
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -189,3 +190,25 @@ def test_no_file_stays_mapped(run, tmp_path, monkeypatch, light):
     orderer = Orderer.from_pretrained(folder)
     assert seen == [[]] and mapped() == []
     assert sorted(orderer.order(["a", "b"]).indices) == [0, 1]
+
+
+def test_a_crash_between_any_two_renames_leaves_a_model_that_opens_and_resumes(run, tmp_path, monkeypatch):
+    options = {"lora_rank": 1, "light": True, "schedule": "constant", "resume": True}
+    first, whole = run("first", max_steps=1, **options), run("whole", max_steps=2, **options)
+    rename, remaining = Path.replace, []
+
+    def failing(path, target):
+        if remaining and remaining.pop():
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "replace", failing)
+    for done in range(5):  # the interim config, the weights, the card, the config and the state
+        folder = shutil.copytree(first.folder, tmp_path / str(done))
+        remaining[:] = [True] + [False] * done
+        with pytest.raises(KeyboardInterrupt):
+            run(folder.name, max_steps=2, **options)
+        assert Orderer.from_pretrained(folder).host.history[0]["step"] == (2 if done == 4 else 1)
+        run(folder.name, max_steps=2, **options)
+        for name in ("config.json", "model.safetensors"):
+            assert (folder / name).read_bytes() == (whole.folder / name).read_bytes()
