@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import os
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -111,9 +112,9 @@ class Trainer:
         self.accelerator.wait_for_everyone()
         if self.accelerator.is_main_process:
             prepare_run_folder(self.config)
-            with self._log_path.open("ab") as log:
+            if self._log_size() > self.progress.log_bytes:
                 # A resumed run repeats the steps after its last save, so their lines are dropped.
-                log.truncate(min(log.tell(), self.progress.log_bytes))
+                os.truncate(self._log_path, self.progress.log_bytes)
             for corpus in self.training.corpora + self.validation.corpora:
                 logger.info(
                     "%(name)s: %(paragraphs)d paragraphs; %(left_out)d with too few sentences left out",
@@ -208,7 +209,7 @@ class Trainer:
             # The model goes first: if the state is then lost, the resumed run writes the same model again.
             if keep:
                 self._save_model()
-            progress.log_bytes = self._log_path.stat().st_size if self._log_path.exists() else 0
+            progress.log_bytes = self._log_size()
             self.state.save(self._state_path, progress)
 
     def _check_finite(self, probe: TrainingExample) -> None:
@@ -266,6 +267,9 @@ class Trainer:
         self._write_log(event=event, step=step, epoch=epoch, seconds=self.progress.seconds, **values)
         tracked = {f"{event}/{name}": value for name, value in values.items() if value is not None}
         self.accelerator.log(tracked, step)
+
+    def _log_size(self) -> int:
+        return self._log_path.stat().st_size if self._log_path.exists() else 0
 
     def _write_log(self, **line: Any) -> None:
         if self.accelerator.is_main_process:
