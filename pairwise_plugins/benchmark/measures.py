@@ -28,14 +28,17 @@ def seconds(work: Work, device: torch.device) -> float:
 
 
 def measure(works: Mapping[str, Work], device: torch.device, repeats: int) -> dict[str, dict[str, Any]]:
-    """Each work's times, their median and its peak memory. They take turns, so that all share any drift."""
+    """`take_turns`, with each work's peak memory."""
     peaks = {name: peak_bytes(work, device) for name, work in works.items()}  # also the warm-up
+    found = take_turns(works, device, repeats)
+    return {name: found[name] | {"peak_bytes": peaks[name]} for name in works}
+
+
+def take_turns(works: Mapping[str, Work], device: torch.device, repeats: int) -> dict[str, dict[str, Any]]:
+    """Each work's times and their median. They take turns, so that all share any drift."""
     rounds = [{name: seconds(work, device) for name, work in works.items()} for _ in range(repeats)]
     times = {name: [turn[name] for turn in rounds] for name in works}
-    return {
-        name: {"seconds": times[name], "median": statistics.median(times[name]), "peak_bytes": peaks[name]}
-        for name in works
-    }
+    return {name: {"seconds": times[name], "median": statistics.median(times[name])} for name in works}
 
 
 def peak_bytes(work: Work, device: torch.device) -> int:

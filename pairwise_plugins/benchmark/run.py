@@ -1,4 +1,4 @@
-"""Our speed against the usual methods, on the same text and weights; docs/performance.md has the method."""
+"""Our speed against the usual methods, on the same text and weights; docs/performance.md says how."""
 
 import itertools
 import logging
@@ -17,6 +17,7 @@ from pairwise_plugins.answers.request import Request
 from pairwise_plugins.backbones.devices import choose_device, fast_dtype, speed_up_inference
 from pairwise_plugins.benchmark import measures
 from pairwise_plugins.benchmark.baselines import Pair, StockModel
+from pairwise_plugins.benchmark.lora_step import measure_lora_step
 from pairwise_plugins.benchmark.measures import Work
 from pairwise_plugins.benchmark.settings import CROSS_ENCODER, LIMIT, OURS, Settings
 from pairwise_plugins.data import Paragraph
@@ -52,19 +53,26 @@ class _Method(NamedTuple):
 
 def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
     """Measure a sample of the corpus on each device, and give the report."""
-    import_extra("sentence_transformers", "the benchmark")
+    libraries = ["torch", "transformers"]
+    if against_stock := bool(set(settings.parts) - {"lora"}):
+        import_extra("sentence_transformers", "the benchmark")
+        libraries.append("sentence-transformers")
     names = settings.devices or dict.fromkeys(["cpu", choose_device(None).type])
     devices = [choose_device(name) for name in names]
-    usable = itertools.tee((paragraph for paragraph in corpus if len(paragraph) > 1), len(devices))
+    with_lora = "lora" in settings.parts and any(device.type == "cpu" for device in devices)
+    if not (against_stock or with_lora):
+        raise OptionError("the lora part measures the CPU; add cpu to --devices")
+    devices = devices if against_stock else []
+    for_lora, *usable = itertools.tee((one for one in corpus if len(one) > 1), 1 + len(devices))
     samples = [_sample(*pair, settings.paragraphs) for pair in zip(usable, devices, strict=True)]
     runs = [_Run(*pair, settings).report() for pair in zip(samples, devices, strict=True)]
-    libraries = ("torch", "transformers", "sentence-transformers")
     return {
         "format_version": 1,
         "repeats": settings.repeats,
         "backbone": settings.backbone,
         "versions": {library: version(library) for library in libraries},
         "runs": runs,
+        "lora": measure_lora_step(for_lora, settings) if with_lora else None,
     }
 
 

@@ -6,8 +6,12 @@ from typing import Any
 
 from pairwise_plugins.views import terminal
 
-PARTS = ("inference", "training", "ordering", "berson")
+PARTS = ("inference", "training", "ordering", "berson", "lora")
 OURS, CROSS_ENCODER, LIMIT = "ours", "CrossEncoder", "matrix-multiply limit"
+_LORA_CAPTION = (
+    "A LoRA step (rank {rank}) of joint in crf on {backbone}, on {hardware} (CPU threads: {threads}): "
+    "{paragraphs} paragraphs, {tokens:,} tokens."
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
     """The report as Markdown."""
     versions = ", ".join(f"{library} {number}" for library, number in report["versions"].items())
     yield f"Medians of {report['repeats']}; {versions}."
-    if backbone := report.get("backbone"):
+    if (backbone := report.get("backbone")) and report["runs"]:
         yield f"The pair encoders' backbone is {backbone}, in place of their own."
     for run in report["runs"]:
         machine = "{hardware} ({device}, {dtype}, CPU threads: {threads})".format(**run)
@@ -42,6 +46,14 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
                 peak = "" if row["peak_bytes"] is None else f"{row['peak_bytes'] / 1e6:,.0f}"
                 rows.append([row["way"], speed, f"{row['ratio']:.2f}", peak])
             yield from terminal.table(rows, "<>>>", markdown=True).splitlines()
+    if step := report.get("lora"):
+        yield from ("", _LORA_CAPTION.format(**step), "")
+        rows = [["Method", "Tokens a second", "Ratio", "Matrix rate, GFLOP/s", "Share of it"]]
+        for row in step["rows"]:
+            speed, ratio = f"{row['tokens_per_second']:,.0f}", f"{row['ratio']:.2f}"
+            limit, share = f"{row['matrix_rate'] / 1e9:,.0f}", f"{row['share_of_matrix_rate']:.0%}"
+            rows.append([row["method"], speed, ratio, limit, share])
+        yield from terminal.table(rows, "<>>>>", markdown=True).splitlines()
 
 
 def _caption(table: dict[str, Any]) -> str:

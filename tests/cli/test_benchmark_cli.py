@@ -1,11 +1,13 @@
 import json
 import statistics
+import sys
 
 import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from pairwise_plugins.benchmark import measures
+from pairwise_plugins.backbones import int8
+from pairwise_plugins.benchmark import lora_step, measures
 from pairwise_plugins.benchmark.run import _sample
 from pairwise_plugins.benchmark.settings import report_lines
 from pairwise_plugins.data import Paragraph
@@ -47,6 +49,45 @@ def test_every_part_is_measured_on_the_same_paragraphs_and_weights(benchmark, tr
         assert [row["ratio"] for row in table["rows"]] == pytest.approx([rate / rates[1] for rate in rates])
         assert {len(row["seconds"]) for row in table["rows"]} == {3}
     assert sum(line.startswith("| ours") for line in report_lines(report)) == 4
+    assert report["lora"]["paragraphs"] == 2
+
+
+def test_the_lora_step_alone_runs_each_precision(benchmark, monkeypatch, tiny_albert):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"amx_bf16": True})
+    seen, times = {}, int8._Matrix.times
+
+    def seconds(work, device):
+        if isinstance(work, lora_step._Step):
+            used, before = set(), [parameter.clone() for parameter in work.host.parameters()]
+            monkeypatch.setattr(int8._Matrix, "times", lambda *given: used.add("int8") or times(*given))
+            with work.host.as_next.register_forward_hook(lambda *given: used.add(given[2].dtype)):
+                work()
+            seen[work] = used
+            assert not all(map(torch.equal, before, work.host.parameters()))
+        return 2.0
+
+    monkeypatch.setattr(measures, "seconds", seconds)
+    code, output, errors = benchmark("--parts", "lora", "--repeats", 1, "--json")
+    assert code == 0, errors
+    report = json.loads(output)
+    expected = {"float32": {torch.float32}, "int8": {"int8", torch.float32}, "bfloat16": {torch.bfloat16}}
+    if not int8.int8_applies("cpu"):
+        del expected["int8"]
+    rows = {row["method"]: row for row in report["lora"]["rows"]}
+    assert dict(zip(rows, seen.values(), strict=True)) == expected and report["runs"] == []
+
+    backbone = Backbone(tiny_albert)
+    words = backbone.tokenizer.tokenize("first a second b c third first second d")
+    tokens = len(words) + 2 + 5  # CLS for each paragraph, and SEP for each sentence
+    operations = measures.matrix_products(backbone.model.config, CPU, torch.float32)[1]
+    share = 2 * tokens * measures.operations_per_token(backbone.model.config) / operations
+    for row in rows.values():
+        assert (row["tokens_per_second"], row["ratio"]) == (tokens / 2, 1)
+        assert (row["matrix_rate"], row["share_of_matrix_rate"]) == pytest.approx((operations / 2, share))
+    assert any(line.startswith("| bfloat16") for line in report_lines(report))
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_bf16": False})
+    assert "bfloat16" not in lora_step._methods()
 
 
 def test_one_part_of_bert_as_a_table(benchmark, tiny_bert):

@@ -12,7 +12,7 @@ from pairwise_plugins.views.terminal import json_line, printable, show
 
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
-    summary = "measure speed and memory against CrossEncoder and padded pairs"
+    summary = "measure speed and memory against CrossEncoder and padded pairs, and a LoRA step on the CPU"
     parser = commands.add_parser("benchmark", help=summary, description=summary)
     add = parser.add_argument
     add("file", help="a corpus, of which a sample is measured")
