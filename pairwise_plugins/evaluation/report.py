@@ -1,7 +1,5 @@
 """From paragraphs' metrics to one report, with intervals and a signature."""
 
-import hashlib
-import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
@@ -193,7 +191,7 @@ def evaluate_orders(
                 scores.append(ParagraphScore(score_order(order, reference), len(reference)))
         except InputError as error:
             raise InputError(f"prediction {index}: {error}") from None
-    data = hashlib.sha256(json.dumps(gold).encode()).hexdigest()[:12]
+    data = fingerprint(Paragraph(tuple(map(str, reference))) for reference in gold if reference)
     return summarize(scores, decoder="unknown", data=data) | {"empty_paragraphs": len(gold) - len(scores)}
 
 

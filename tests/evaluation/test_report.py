@@ -152,6 +152,18 @@ def test_the_signature_names_the_rules_the_decoder_and_the_data():
     }
 
 
+def test_both_ways_in_give_the_same_data_hash():
+    def data(report):
+        return dict(field.split(":") for field in report["signature"].split("|"))["data"]
+
+    gold = [["b", "a"], [], ["é", "c", "d"]]
+    ours = data(evaluate(Orderer(MatrixHost(alphabetical)), gold))
+    assert (
+        data(evaluate_orders(map(sorted, gold), gold)) == data(evaluate_orders(gold[::2], gold[::2])) == ours
+    )
+    assert data(evaluate_orders(gold, map(sorted, gold))) != ours
+
+
 def test_arrays_and_generators_are_orders_too():
     predictions, references = [[1, 0, 2], [0, 1, 2]], [[0, 1, 2]] * 2
     found = evaluate_orders(np.array(predictions), (list(np.arange(3)) for _ in references))

@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from pairwise_plugins.decoders.base import as_decoder
 from pairwise_plugins.errors import CheckpointError, OptionError, first_line
 from pairwise_plugins.evaluation.intervals import bootstrap_intervals
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS, pair_accuracy
@@ -105,7 +106,7 @@ def measure(scores: Arrays, decoder: str | Spec) -> Arrays:
     """Each paragraph's metrics [P], for the host's own orders of that name or for a decoder's entry."""
     if isinstance(decoder, dict):
         decode = create_decoder(decoder["name"], **decoder["options"])
-        if getattr(decode, "follows_host", False):
+        if as_decoder(decode).follows_host:
             raise OptionError(f"only the host can run {decoder['name']}; list it in the model's searches")
     rows = []
     for paragraph in scored_paragraphs(scores):
