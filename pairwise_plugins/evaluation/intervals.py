@@ -1,5 +1,7 @@
 """Percentile bootstrap intervals."""
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,9 +12,19 @@ _QUANTILES = (0.025, 0.975)
 _DRAWS_AT_ONCE = 1_000_000  # bounds the memory
 
 
-def bootstrap_intervals(totals: Floats, weights: Floats) -> Floats:
+def resampling_units(documents: Sequence[str | None]) -> list[str | int]:
+    """What each paragraph is drawn with: its document or, if it has none, its own index.
+
+    Paragraphs of one document resemble each other, so drawing them apart would give too narrow an interval.
+    """
+    units = [index if document is None else document for index, document in enumerate(documents)]
+    # Resampling a lone document would give no interval at all.
+    return units if len(set(units)) > 1 else list(range(len(units)))
+
+
+def bootstrap_intervals(totals: Floats, weights: Floats, units: Sequence[Hashable] | None = None) -> Floats:
     """The 95% intervals [M,2] of M metrics, where a metric is sum(totals) / sum(weights), both [P,M]."""
-    return interval(resample(totals, weights, RESAMPLES))
+    return interval(resample(totals, weights, RESAMPLES, units))
 
 
 def interval(estimates: Floats) -> Floats:
@@ -21,12 +33,19 @@ def interval(estimates: Floats) -> Floats:
     return bounds
 
 
-def resample(totals: Floats, weights: Floats, count: int) -> Floats:
-    """The metrics [M,count] in resamples of the P rows; NaN where one has no weight. The seed is fixed."""
+def resample(totals: Floats, weights: Floats, count: int, units: Sequence[Hashable] | None = None) -> Floats:
+    """The metrics [M,count] in resamples of the P rows; NaN where one has no weight. The seed is fixed.
+
+    Rows of the same unit are drawn together.
+    """
     from scipy import stats
 
+    numbers: dict[Hashable, int] = {}
+    rows = [numbers.setdefault(unit, len(numbers)) for unit in units or range(len(totals))]
+    table = np.zeros((len(numbers), 2 * totals.shape[1]))
+    np.add.at(table, rows, np.hstack([totals, weights]))
     # SciPy needs two rows, and a copy of a lone one changes no ratio.
-    table = np.hstack([totals, weights]).repeat(2 if len(totals) == 1 else 1, axis=0)
+    table = table.repeat(2 if len(table) == 1 else 1, axis=0)
     size = len(table)
 
     def sums(draws: NDArray[np.intp], axis: int) -> Floats:

@@ -1,18 +1,19 @@
 """From paragraphs' metrics to one report, with intervals and a signature."""
 
+import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.data.batches import fingerprint
+from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.decoders.base import Decoder, as_decoder
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import metrics
-from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals
+from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals, resampling_units
 from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.evaluation.references import as_plain, reference_settings, score_references
 from pairwise_plugins.orderer import Orderer, Ordering, check_decodable, ordering_record
@@ -23,17 +24,26 @@ from pairwise_plugins.version import __version__
 
 @dataclass(frozen=True)
 class ParagraphScore:
-    """One paragraph's metrics by name, without those that do not apply."""
+    """One paragraph's metrics by name, without those that do not apply, and its document."""
 
     values: dict[str, float]
     sentence_count: int
     truncated: int = 0
+    document: str | None = None
 
     def weight(self, metric: str) -> int:
         """How much this paragraph counts in the average of `metric`."""
         if METRICS[metric].optional and metric not in self.values:
             return 0
         return METRICS[metric].weight(self.sentence_count)
+
+
+def field_value(paragraph: Paragraph, field: str) -> str | None:
+    """A field of a record as text, to group records by; None if it is absent, null or empty."""
+    value = as_plain(paragraph.id if field == "id" else paragraph.annotations.get(field))
+    if value is None or (isinstance(value, float) and np.isnan(value)):  # as a data frame spells null
+        return None
+    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)) or None
 
 
 def score_order(predicted: Sequence[Hashable], gold: Sequence[Hashable]) -> dict[str, float]:
@@ -44,7 +54,7 @@ def score_order(predicted: Sequence[Hashable], gold: Sequence[Hashable]) -> dict
 
 
 def score_pairs(
-    probabilities: NDArray[np.float64], gold: Sequence[Hashable], origins: Sequence[int], decoder: Any
+    probabilities: Floats, gold: Sequence[Hashable], origins: Sequence[int], decoder: Any
 ) -> dict[str, float]:
     """The metrics that need `probabilities` [N,N], by gold position. Rouge-S needs a decoder with a `graph`.
 
@@ -65,27 +75,14 @@ def score_ordering(ordering: Ordering, gold: Paragraph, decoder: object = None) 
     values = score_order(ordering.sentences, gold.sentences) | score_references(ordering.sentences, gold)
     if ordering.pair_probabilities is not None:
         values |= score_pairs(ordering.pair_probabilities, gold.sentences, present(gold).origins, decoder)
-    return ParagraphScore(values, len(gold), ordering.truncated)
+    return ParagraphScore(values, len(gold), ordering.truncated, field_value(gold, "document"))
 
 
 def summarize(
     scores: Sequence[ParagraphScore], *, decoder: str, data: str, settings: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
-    """Averages with their 95% intervals. A metric is None if no paragraph counts, or one that does lacks it.
-
-    `settings` add to the fields of the signature, or replace them.
-    """
-    if not scores:
-        raise InputError("there is nothing to evaluate: no paragraph has a sentence")
-    missing = dict.fromkeys(METRICS)
-    available = [name for name in missing if _is_available(name, scores)]
-    table = np.array([[score.values.get(name, 0) for name in available] for score in scores], dtype=float)
-    weights = np.array([[score.weight(name) for name in available] for score in scores], dtype=float)
-    averages = dict(zip(available, np.average(table, axis=0, weights=weights).tolist(), strict=True))
-    intervals = dict(zip(available, bootstrap_intervals(table * weights, weights).tolist(), strict=True))
-    deviation = None
-    if "pair_accuracy" in available and len(scores) > 1:
-        deviation = float(table[:, available.index("pair_accuracy")].std(ddof=1))
+    """The `averages` and their signature. `settings` add to its fields, or replace them."""
+    by_document = any(isinstance(unit, str) for unit in units_of(scores))
     fields = {
         "average": "paragraph",
         "one-sentence": "perfect",
@@ -95,18 +92,44 @@ def summarize(
         **(settings or {}),
         "data": data,
         "bootstrap": RESAMPLES,
+        **({"resample": "document"} if by_document else {}),
         "version": __version__,
     }
+    return averages(scores) | {"signature": "|".join(f"{key}:{value}" for key, value in fields.items())}
+
+
+def averages(scores: Sequence[ParagraphScore]) -> dict[str, Any]:
+    """Means with their 95% intervals. A metric is None if no paragraph counts, or one that does lacks it."""
+    if not scores:
+        raise InputError("there is nothing to evaluate: no paragraph has a sentence")
+    missing = dict.fromkeys(METRICS)
+    available = [name for name in missing if _is_available(name, scores)]
+    table, weights = tabulate(scores, available)
+    means = np.average(table, axis=0, weights=weights).tolist()
+    intervals = bootstrap_intervals(table * weights, weights, units_of(scores)).tolist()
+    deviation = None
+    if "pair_accuracy" in available and len(scores) > 1:
+        deviation = float(table[:, available.index("pair_accuracy")].std(ddof=1))
     return {
         **missing,
-        **averages,
+        **dict(zip(available, means, strict=True)),
         "pair_accuracy_std": deviation,
-        "intervals": missing | intervals,
+        "intervals": missing | dict(zip(available, intervals, strict=True)),
         "paragraphs": len(scores),
         "reference_paragraphs": sum(score.weight("reference_tau") for score in scores),
         "truncated_sentences": sum(score.truncated for score in scores),
-        "signature": "|".join(f"{key}:{value}" for key, value in fields.items()),
     }
+
+
+def tabulate(scores: Sequence[ParagraphScore], names: Sequence[str]) -> tuple[Floats, Floats]:
+    """The values [P,M] of these metrics, and their weights [P,M]."""
+    values = np.array([[score.values.get(name, 0) for name in names] for score in scores], dtype=float)
+    return values, np.array([[score.weight(name) for name in names] for score in scores], dtype=float)
+
+
+def units_of(scores: Sequence[ParagraphScore]) -> list[str | int]:
+    """What the bootstrap draws each paragraph with."""
+    return resampling_units([score.document for score in scores])
 
 
 def _is_available(metric: str, scores: Sequence[ParagraphScore]) -> bool:
@@ -134,7 +157,7 @@ def evaluate(
     Args:
         orderer: The model and its decoder.
         paragraphs: Lists of sentences, or records. Empty ones are left out and counted, and a record's
-            "constraints" are ignored.
+            "constraints" are ignored. Records of one "document" are resampled together.
         on_prediction: Called with each paragraph's record: its order and its `metrics`.
 
     Returns:
@@ -206,9 +229,8 @@ def paired_orders(
 
 
 def _as_list(values: Any) -> list[Any]:
-    if isinstance(values := as_plain(values), str | bytes | Mapping | Set) or not isinstance(
-        values, Iterable
-    ):
+    values = as_plain(values)
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
         raise InputError("expected a list of orders, each a list of indices or of sentences")
     return [*map(as_plain, values)]
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from numpy.typing import ArrayLike
 from pairwise_plugins.answers.results import RECORD_FORMAT_VERSION
 from pairwise_plugins.data.readers import read_paragraphs
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.evaluation.intervals import interval, resample
+from pairwise_plugins.evaluation.intervals import interval, resample, resampling_units
 from pairwise_plugins.evaluation.metrics import METRICS
-from pairwise_plugins.evaluation.report import ParagraphScore
+from pairwise_plugins.evaluation.report import ParagraphScore, field_value
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.text.paragraph import Paragraph
 
@@ -32,16 +33,19 @@ class Difference:
     p: float
 
 
-def paired_bootstrap(differences: ArrayLike, weights: ArrayLike | None = None) -> Difference:
-    """Resample paragraphs, given each one's difference [P] between two systems. The seed is fixed."""
+def paired_bootstrap(
+    differences: ArrayLike, weights: ArrayLike | None = None, documents: Sequence[str | None] | None = None
+) -> Difference:
+    """Resample paragraphs, or their `documents`, given each one's difference [P] between two systems."""
     values = np.asarray(differences, dtype=float)
     shares = np.ones_like(values) if weights is None else np.asarray(weights, dtype=float)
+    units = resampling_units(list(compress(documents, shares > 0))) if documents else None
     values, shares = values[shares > 0], shares[shares > 0]
     if len(values) < 2 or not np.isfinite(values).all():
         raise InputError("a paired test needs finite scores for two paragraphs or more")
     totals = values * shares
     # Gains and losses that cancel must come to zero, not to a rounding error with a sign.
-    means = resample(totals[:, None], shares[:, None], PAIRED_RESAMPLES)[0].round(12)
+    means = resample(totals[:, None], shares[:, None], PAIRED_RESAMPLES, units)[0].round(12)
     low, high = interval(means).tolist()
     rarer = int(min((means <= 0).sum(), (means >= 0).sum()))
     p = min(1.0, 2 * (rarer + 1) / (PAIRED_RESAMPLES + 1))
@@ -63,7 +67,9 @@ def compare_predictions(first: StrPath, second: StrPath) -> dict[str, Any]:
     metrics = {name: _compare(name, *systems) for name in _COMPARED}
     if not any(metrics.values()):
         raise InputError(f"{first} and {second} share no metric over two paragraphs or more")
-    return {"paragraphs": len(keys), "resamples": PAIRED_RESAMPLES, **metrics}
+    units = set(resampling_units([ones[key].document or others[key].document for key in keys]))
+    documents = {"documents": len(units)} if any(isinstance(unit, str) for unit in units) else {}
+    return {"paragraphs": len(keys), **documents, "resamples": PAIRED_RESAMPLES, **metrics}
 
 
 def _compare(
@@ -75,7 +81,8 @@ def _compare(
     values = np.array([[score.values[metric] for score in pair] for pair in counted])
     weights = [one.weight(metric) for one, _ in counted]
     first, second = np.average(values, axis=0, weights=weights).tolist()
-    difference = asdict(paired_bootstrap(values[:, 0] - values[:, 1], weights))
+    documents = [one.document or other.document for one, other in counted]
+    difference = asdict(paired_bootstrap(values[:, 0] - values[:, 1], weights, documents))
     return {"first": first, "second": second, "difference": difference.pop("mean"), **difference}
 
 
@@ -102,4 +109,4 @@ def _score(record: Paragraph, where: str) -> ParagraphScore:
     for name, value in values.items():
         if name in _COMPARED and (type(value) not in (int, float) or not -1 <= value <= 1):
             raise InputError(f"{where}: {name} must be a number from -1 to 1, not {value!r}")
-    return ParagraphScore(values, len(record))
+    return ParagraphScore(values, len(record), document=field_value(record, "document"))

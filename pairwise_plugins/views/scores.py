@@ -32,4 +32,5 @@ def format_comparison(comparison: dict[str, Any]) -> str:
             figures = (metric.format(found[column]) for column in columns)
             spread = metric.format_interval((found["low"], found["high"]))
             rows.append([metric.label, *figures, spread, f"{found['p']:.4f}"])
-    return table([*rows, ["paragraphs", str(comparison["paragraphs"])]], "<>>><<")
+    rows += [[unit, str(comparison[unit])] for unit in ("paragraphs", "documents") if unit in comparison]
+    return table(rows, "<>>><<")

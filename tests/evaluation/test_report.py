@@ -164,6 +164,29 @@ def test_both_ways_in_give_the_same_data_hash():
     assert data(evaluate_orders(gold, map(sorted, gold))) != ours
 
 
+def test_copies_of_a_passage_in_one_document_do_not_narrow_the_interval(monkeypatch):
+    from pairwise_plugins.training import validation
+
+    rng, orderer = np.random.default_rng(0), Orderer(MatrixHost(alphabetical))
+    texts = [rng.permutation(list("abcde")).tolist() for _ in range(30)]
+    plain = evaluate(orderer, texts)
+    copies = [Paragraph(tuple(text), annotations={"document": at}) for at, text in enumerate(texts)] * 9
+    alone = SimpleNamespace(process_index=0, num_processes=1, autocast=nullcontext)
+    monkeypatch.setattr(validation, "gather_object", list)
+    for report in (evaluate(orderer, copies), validation.validate(orderer, copies, alone)):
+        assert "|resample:document|" in report["signature"]
+        for name in ("tau", "lcs"):
+            assert report["intervals"][name] == pytest.approx(plain["intervals"][name])
+    assert np.ptp(evaluate(orderer, texts * 9)["intervals"]["tau"]) < np.ptp(plain["intervals"]["tau"]) / 2
+
+
+@pytest.mark.parametrize("document", ["the only one", None, "", float("nan")])
+def test_without_two_documents_paragraphs_are_resampled(document):
+    texts, orderer = [list("ab"), list("ba"), list("acb")], Orderer(MatrixHost(alphabetical))
+    records = [{"sentences": text, "document": document} for text in texts]
+    assert evaluate(orderer, records) == evaluate(orderer, texts)
+
+
 def test_arrays_and_generators_are_orders_too():
     predictions, references = [[1, 0, 2], [0, 1, 2]], [[0, 1, 2]] * 2
     found = evaluate_orders(np.array(predictions), (list(np.arange(3)) for _ in references))

@@ -60,6 +60,17 @@ def test_compare_pairs_paragraphs_whatever_the_order_of_lines(cli, predictions):
     assert "PMR           95.00   70.00       25.00" in cli("compare", first, second)[1]
 
 
+def test_compare_resamples_documents(cli, predictions):
+    first, second = predictions("a", []), predictions("b", range(10))
+    records = [json.loads(line) for line in second.read_text().splitlines()]
+    second.write_text("\n".join(json.dumps(one | {"document": one["id"] // 10}) for one in records))
+    found = json.loads(cli("compare", first, second, "--json")[1])
+    # One document of four differs, so a resample's difference is binomial over four.
+    assert [4 * found["pmr"][end] for end in ("low", "high")] == list(stats.binom.interval(0.95, 4, 0.25))
+    assert found["pmr"]["p"] == pytest.approx(2 * 0.75**4, abs=0.03) and found["documents"] == 4
+    assert cli("compare", first, second)[1].split()[-2:] == ["documents", "4"]
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
