@@ -2,5 +2,6 @@
 
 from pairwise_plugins.evaluation.evaluate_module import load_metric
 from pairwise_plugins.evaluation.report import evaluate, evaluate_orders
+from pairwise_plugins.evaluation.rows import evaluate_rows
 
-__all__ = ["evaluate", "evaluate_orders", "load_metric"]
+__all__ = ["evaluate", "evaluate_orders", "evaluate_rows", "load_metric"]

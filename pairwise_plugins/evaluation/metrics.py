@@ -3,6 +3,7 @@
 `predicted` and `gold` are orders of the same items, and equal items are interchangeable.
 """
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -100,6 +101,7 @@ class Metric:
         direction: 1 if higher is better, -1 if lower is.
         main: Whether training logs it and experiments can tabulate it. Such a metric has weight 1.
         optional: Whether paragraphs that lack it are left out. Otherwise the average is then None.
+        chance: Its expected value for a random order of N different sentences, if that is worth showing.
     """
 
     name: str
@@ -111,6 +113,7 @@ class Metric:
     direction: int = 1
     main: bool = False
     optional: bool = False
+    chance: Callable[[int], float] | None = None
 
     @property
     def scale(self) -> int:
@@ -134,9 +137,28 @@ _of_pairs = partial(Metric, weight=lambda count: count * (count - 1) // 2)
 # Lapata's: means over the paragraphs that have one reference order or more, and two or more.
 _of_references = partial(Metric, unit="", optional=True)
 _TABLE = [
-    _main("accuracy", "Acc", "Sentences in their true place, as a mean over paragraphs", accuracy),
-    _main("tau", "tau", "Kendall's tau: 1 is the true order, 0 chance, -1 the reverse", kendall_tau, unit=""),
-    _main("pmr", "PMR", "Paragraphs that are an exact match", exact_match),
+    _main(
+        "accuracy",
+        "Acc",
+        "Sentences in their true place, as a mean over paragraphs",
+        accuracy,
+        chance=lambda count: 1 / count,
+    ),
+    _main(
+        "tau",
+        "tau",
+        "Kendall's tau: 1 is the true order, 0 chance, -1 the reverse",
+        kendall_tau,
+        unit="",
+        chance=lambda count: float(count == 1),
+    ),
+    _main(
+        "pmr",
+        "PMR",
+        "Paragraphs that are an exact match",
+        exact_match,
+        chance=lambda count: 1 / math.factorial(count),
+    ),
     _main("pair_accuracy", "P-Acc", "Pairs that the model classifies correctly, before any search"),
     _micro("sentence_accuracy", "Acc (micro)", "Sentences in their true place, as a share of all", accuracy),
     _of_pairs("rouge_s", "Rouge-S", "Pairs that the decoder's graph keeps in their true order"),

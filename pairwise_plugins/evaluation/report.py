@@ -15,11 +15,19 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import metrics
 from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals, resampling_units
 from pairwise_plugins.evaluation.metrics import METRICS
-from pairwise_plugins.evaluation.references import as_plain, reference_settings, score_references
+from pairwise_plugins.evaluation.references import (
+    as_plain,
+    reference_orders,
+    reference_settings,
+    score_references,
+)
 from pairwise_plugins.orderer import Orderer, Ordering, check_decodable, ordering_record
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.text.presentation import present
 from pairwise_plugins.version import __version__
+
+OrderMany = Callable[[list[Paragraph]], Iterable[Ordering]]
+OnPrediction = Callable[[dict[str, Any]], None]
 
 
 @dataclass(frozen=True)
@@ -82,20 +90,23 @@ def summarize(
     scores: Sequence[ParagraphScore], *, decoder: str, data: str, settings: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
     """The `averages` and their signature. `settings` add to its fields, or replace them."""
-    by_document = any(isinstance(unit, str) for unit in units_of(scores))
+    return averages(scores) | {"signature": _signature(decoder, data, settings or {}, units_of(scores))}
+
+
+def _signature(decoder: str, data: str, settings: Mapping[str, str], units: Iterable[str | int]) -> str:
     fields = {
         "average": "paragraph",
         "one-sentence": "perfect",
         "btsort-average": "micro",
         "btsort-one-sentence": "left-out",
         "decoder": decoder,
-        **(settings or {}),
+        **settings,
         "data": data,
         "bootstrap": RESAMPLES,
-        **({"resample": "document"} if by_document else {}),
+        **({"resample": "document"} if any(isinstance(unit, str) for unit in units) else {}),
         "version": __version__,
     }
-    return averages(scores) | {"signature": "|".join(f"{key}:{value}" for key, value in fields.items())}
+    return "|".join(f"{key}:{value}" for key, value in fields.items())
 
 
 def averages(scores: Sequence[ParagraphScore]) -> dict[str, Any]:
@@ -150,7 +161,7 @@ def evaluate(
     orderer: Orderer,
     paragraphs: Iterable[ParagraphLike],
     *,
-    on_prediction: Callable[[dict[str, Any]], None] | None = None,
+    on_prediction: OnPrediction | None = None,
 ) -> dict[str, Any]:
     """Order paragraphs that are given in their true order, and report how well that went.
 
@@ -170,24 +181,52 @@ def evaluate(
 
 
 def evaluate_with(
-    order_many: Callable[[list[Paragraph]], Iterable[Ordering]],
+    order_many: OrderMany,
     decoder: Decoder,
     paragraphs: Iterable[ParagraphLike],
-    on_prediction: Callable[[dict[str, Any]], None] | None = None,
+    on_prediction: OnPrediction | None = None,
 ) -> dict[str, Any]:
     """`evaluate`, with any function in the place of `Orderer.order_many`."""
+    kept, empty = checked_paragraphs(paragraphs, decoder)
+    scores = score_paragraphs(order_many, decoder, kept, on_prediction)
+    return averages(scores) | {
+        "signature": signature(kept, decoder, units_of(scores)),
+        "empty_paragraphs": empty,
+    }
+
+
+def checked_paragraphs(paragraphs: Iterable[ParagraphLike], decoder: Decoder) -> tuple[list[Paragraph], int]:
+    """The paragraphs to score, and how many are empty. A bad one is refused before any model runs."""
     given = [unconstrained(as_paragraph(paragraph)) for paragraph in paragraphs]
     kept = [paragraph for paragraph in given if len(paragraph)]
     for paragraph in kept:
         check_decodable(paragraph, decoder)
-    settings = reference_settings(kept)
+        reference_orders(paragraph)
+    return kept, len(given) - len(kept)
+
+
+def score_paragraphs(
+    order_many: OrderMany,
+    decoder: Decoder,
+    paragraphs: list[Paragraph],
+    on_prediction: OnPrediction | None,
+    **extra: str,
+) -> list[ParagraphScore]:
+    """Order and score `paragraphs`. The records for `on_prediction` also get the `extra` fields."""
     scores = []
-    for paragraph, ordering in zip(kept, order_many(kept), strict=True):
+    for paragraph, ordering in zip(paragraphs, order_many(paragraphs), strict=True):
         scores.append(score_ordering(ordering, paragraph, decoder))
         if on_prediction is not None:
-            on_prediction({**ordering_record(ordering), "metrics": scores[-1].values})
-    report = summarize(scores, decoder=describe_decoder(decoder), data=fingerprint(kept), settings=settings)
-    return report | {"empty_paragraphs": len(given) - len(kept)}
+            on_prediction({**ordering_record(ordering, **extra), "metrics": scores[-1].values})
+    return scores
+
+
+def signature(
+    paragraphs: Sequence[Paragraph], decoder: Decoder, units: Iterable[str | int], **settings: str
+) -> str:
+    """The signature of a model's scores on `paragraphs`, which the bootstrap drew by these `units`."""
+    settings |= reference_settings(paragraphs)
+    return _signature(describe_decoder(decoder), fingerprint(paragraphs), settings, units)
 
 
 def evaluate_orders(

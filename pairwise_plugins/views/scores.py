@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pairwise_plugins.evaluation.metrics import METRICS
-from pairwise_plugins.views.terminal import table
+from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS
+from pairwise_plugins.views.terminal import printable, table
 from pairwise_plugins.views.wording import counted
 
 
@@ -21,6 +21,28 @@ def format_report(report: dict[str, Any]) -> str:
         rows.append([metric.label, metric.format(report[name]), spread])
     rows += [["paragraphs", str(report["paragraphs"])], ["signature", "", report["signature"]]]
     return table(rows, "<><")
+
+
+def format_rows(report: dict[str, Any]) -> str:
+    """The report of `evaluate_rows`: the main metrics, beside the expected scores of a random order."""
+    mean = report["mean"]
+    found = [*report["rows"], {"name": "mean", **mean}]
+    columns = [
+        ["", *(row["name"] for row in found)],
+        ["paragraphs", *(str(row["paragraphs"]) for row in found)],
+    ]
+    for name in dict.fromkeys(["tau", "pmr", *MAIN_METRICS]):
+        metric = METRICS[name]
+        if mean[name] is not None:
+            columns.append([metric.label, *(metric.format(row[name]) for row in found)])
+        if name == "tau":
+            columns.append(
+                ["95% interval", *(metric.format_interval(row["intervals"][name]) for row in found)]
+            )
+        if name in mean["random"]:
+            columns.append(["random", *(metric.format(row["random"][name]) for row in found)])
+    rows = table(zip(*columns, strict=True), "<" + ">" * (len(columns) - 1))
+    return f"{rows}\nsignature  {printable(report['signature'])}"
 
 
 def format_comparison(comparison: dict[str, Any]) -> str:

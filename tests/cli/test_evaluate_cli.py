@@ -113,3 +113,45 @@ def test_references_and_skipped_records(cli, trained_model, tmp_path):
     assert "skipped 1 bad record" in err
     assert "1 paragraph is mostly unknown" in err
     assert "-0.333" in (tmp_path / "page.html").read_text()
+
+
+def test_several_files_give_rows_from_one_loaded_model(cli, trained_model, corpus, tmp_path, monkeypatch):
+    other, predictions = tmp_path / "[b]other.jsonl", tmp_path / "predictions.jsonl"
+    records = [{"sentences": ["second we", "first we"], "language": name} for name in ("fr", "de", "fr")]
+    other.write_text("\n".join(map(json.dumps, records)))
+    loads, load = [], Orderer.from_pretrained
+    monkeypatch.setattr(
+        Orderer, "from_pretrained", lambda *given, **named: loads.append(1) or load(*given, **named)
+    )
+    command = "evaluate", corpus, other, "--model", trained_model, "--limit", 5
+    report = json.loads(cli(*command, "--json", "--predictions", predictions)[1])
+    assert len(loads) == 1 and [row["paragraphs"] for row in report["rows"]] == [5, 3]
+    written = [json.loads(line)["corpus"] for line in predictions.read_text().splitlines()]
+    assert written == [str(corpus)] * 5 + [str(other)] * 3
+    assert json.loads(cli("compare", predictions, predictions, "--json")[1])["paragraphs"] == 8
+
+    header, _, second, mean, signature = map(str.split, cli(*command)[1].splitlines())
+    assert " ".join(header) == "paragraphs tau 95% interval random PMR random Acc random P-Acc"
+    assert " ".join(second) == f"{other} 3 -1.000 -1.000 to -1.000 0.000 0.00 50.00 0.00 50.00 0.00"
+    assert mean[:3] == ["mean", "8", f"{(report['rows'][0]['tau'] - 1) / 2:.3f}"]
+    assert signature == ["signature", report["signature"]]
+    lines = cli("evaluate", other, "--model", trained_model, "--by", "language")[1].splitlines()
+    assert [line.split()[:2] for line in lines[1:-1]] == [["de", "1"], ["fr", "2"], ["mean", "3"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["other.jsonl", "--report", "page.html"], "a page for one corpus"),
+        (["--by", "id", "--report", "page.html"], "a page for one corpus"),
+        (["other.jsonl", "other.jsonl"], "named twice"),
+        (["other.jsonl", "--predictions", "other.jsonl"], "would replace"),
+        (["other.jsonl"], "other.jsonl has no sentences"),
+        (["--by", "language"], "no record has a value for 'language'"),
+    ],
+)
+def test_mistakes_with_rows_are_refused_before_the_model_loads(cli, corpus, monkeypatch, arguments, message):
+    monkeypatch.chdir(Path(corpus).parent)
+    Path("other.jsonl").write_text('{"sentences": []}')
+    code, out, err = cli("evaluate", corpus, *arguments, "--model", "./absent")
+    assert (code, out) == (2, "") and message in err

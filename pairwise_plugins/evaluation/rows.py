@@ -1,0 +1,170 @@
+"""Several reports side by side, by corpus or by a field of the records, and their mean."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from pairwise_plugins.decoders.base import Decoder
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.evaluation.intervals import bootstrap_intervals
+from pairwise_plugins.evaluation.metrics import METRICS
+from pairwise_plugins.evaluation.report import (
+    OnPrediction,
+    OrderMany,
+    ParagraphScore,
+    averages,
+    checked_paragraphs,
+    field_value,
+    score_paragraphs,
+    signature,
+    tabulate,
+    units_of,
+)
+from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
+
+#: The row of the records that lack the field.
+NO_VALUE = "(none)"
+
+
+def evaluate_rows(
+    orderer: Orderer,
+    corpora: Mapping[str, Iterable[ParagraphLike]],
+    *,
+    by: str | None = None,
+    on_prediction: OnPrediction | None = None,
+) -> dict[str, Any]:
+    """Evaluate several corpora, with a row for each and the mean of the rows.
+
+    Args:
+        orderer: The model and its decoder.
+        corpora: By name, paragraphs as `evaluate` takes them.
+        by: A field of the records, such as "language". The rows are then its values, over all the corpora.
+        on_prediction: As for `evaluate`. With several corpora, each record names its own under "corpus".
+
+    Returns:
+        The `rows` and `mean` of `summarize_rows`, with a `signature` for each row and one for the whole.
+
+    Raises:
+        InputError: A corpus has no sentence, no record has the field, or a paragraph cannot be ordered.
+    """
+    return evaluate_rows_with(orderer.order_many, orderer.decoder, corpora, by, on_prediction)
+
+
+def evaluate_rows_with(
+    order_many: OrderMany,
+    decoder: Decoder,
+    corpora: Mapping[str, Iterable[ParagraphLike]],
+    by: str | None = None,
+    on_prediction: OnPrediction | None = None,
+) -> dict[str, Any]:
+    """`evaluate_rows`, with any function in the place of `Orderer.order_many`."""
+    checked = {name: checked_paragraphs(corpus, decoder) for name, corpus in corpora.items()}
+    kept = {name: paragraphs for name, (paragraphs, _) in checked.items()}
+    check_corpora(kept, by)
+    texts: dict[str, list[Paragraph]] = defaultdict(list)
+    rows: dict[str, list[ParagraphScore]] = defaultdict(list)
+    for name, paragraphs in kept.items():
+        extra = {"corpus": name} if len(kept) > 1 else {}
+        scores = score_paragraphs(order_many, decoder, paragraphs, on_prediction, **extra)
+        for paragraph, score in zip(paragraphs, scores, strict=True):
+            row = name if by is None else field_value(paragraph, by) or NO_VALUE
+            texts[row].append(paragraph)
+            rows[row].append(score)
+    if by is not None:
+        # Whole numbers in their order, not as text.
+        rows = {row: rows[row] for row in sorted(rows, key=lambda row: row.zfill(20 * row.isdigit()))}
+    report = summarize_rows(rows)
+    for found in report["rows"]:
+        found["signature"] = signature(texts[found["name"]], decoder, units_of(rows[found["name"]]))
+    everything = [paragraph for paragraphs in kept.values() for paragraph in paragraphs]
+    units = [unit for scores in rows.values() for unit in units_of(scores)]
+    return report | {
+        "paragraphs": len(everything),
+        "empty_paragraphs": sum(empty for _, empty in checked.values()),
+        "signature": signature(everything, decoder, units, rows=by or "corpus"),
+    }
+
+
+def check_corpora(corpora: Mapping[str, Sequence[Paragraph]], by: str | None) -> None:
+    """Refuse a corpus with no sentence, or a field that no record has."""
+    for name, paragraphs in corpora.items():
+        if not any(paragraphs):
+            raise InputError(f"{name} has no sentences to evaluate")
+    records = [paragraph for paragraphs in corpora.values() for paragraph in paragraphs]
+    if by is not None and not any(field_value(record, by) for record in records):
+        fields = dict.fromkeys(field for record in records for field in record.annotations)
+        known = ", ".join(map(repr, list(fields)[:8])) or "no other fields"
+        raise InputError(f"no record has a value for {by!r} to make rows by (the records have {known})")
+
+
+def summarize_rows(rows: Mapping[str, Sequence[ParagraphScore]]) -> dict[str, Any]:
+    """Each row's averages, and their mean, in which every row counts equally. No model is needed.
+
+    Args:
+        rows: By the row's name, its paragraphs' scores, such as `score_ordering` gives.
+
+    Returns:
+        `rows`, a list, and `mean`. Each has the metrics by name, their `intervals`, its number of
+        `paragraphs`, and under `random` the expected scores of a random order. A row also has its `name`.
+        The mean of a metric that any row lacks is None.
+
+    Raises:
+        InputError: There is no row, or one is empty.
+
+    Example:
+        >>> right, wrong = ParagraphScore({"pmr": 1}, 2), ParagraphScore({"pmr": 0}, 2)
+        >>> mean = summarize_rows({"de": [right], "fr": [wrong, wrong, wrong]})["mean"]
+        >>> mean["pmr"], mean["random"]["pmr"]
+        (0.5, 0.5)
+    """
+    if not rows:
+        raise InputError("there is nothing to evaluate: no row was given")
+    found = [{"name": name, **averages(scores), "random": _chance(scores)} for name, scores in rows.items()]
+    missing = dict.fromkeys(METRICS)
+    guessed = [name for name in METRICS if all(name in row["random"] for row in found)]
+    means = {
+        name: fmean(row[name] for row in found)
+        for name in METRICS
+        if all(row[name] is not None for row in found)
+    }
+    return {
+        "rows": found,
+        "mean": {
+            **missing,
+            **means,
+            "intervals": missing | _intervals_of_mean(list(rows.values()), means),
+            "paragraphs": sum(row["paragraphs"] for row in found),
+            "random": {name: fmean(row["random"][name] for row in found) for name in guessed},
+        },
+    }
+
+
+def _chance(scores: Sequence[ParagraphScore]) -> dict[str, float]:
+    sizes = [score.sentence_count for score in scores]
+    return {
+        name: fmean(map(metric.chance, sizes), [score.weight(name) for score in scores])
+        for name, metric in METRICS.items()
+        if metric.chance and any(score.weight(name) for score in scores)
+    }
+
+
+def _intervals_of_mean(rows: list[Sequence[ParagraphScore]], means: dict[str, float]) -> dict[str, Any]:
+    """One bootstrap over all rows, since a document may lie in several, as a translated one does."""
+    tables = [tabulate(scores, list(means)) for scores in rows]
+    # A resample changes the rows' shares. Moving every row to the common mean keeps that from counting.
+    centred = np.vstack([values - np.average(values, 0, weights) for values, weights in tables])
+    shares = np.vstack([weights / weights.sum(0) for _, weights in tables])
+    units = [
+        unit if isinstance(unit, str) else (row, unit)
+        for row, scores in enumerate(rows)
+        for unit in units_of(scores)
+    ]
+    bounds = bootstrap_intervals((centred + list(means.values())) * shares, shares, units)
+    # On a handful of paragraphs, moved values could give a bound that no score can reach.
+    values = np.vstack([values for values, _ in tables])
+    bounds = bounds.clip(values.min(0)[:, None], values.max(0)[:, None])
+    return dict(zip(means, bounds.tolist(), strict=True))
