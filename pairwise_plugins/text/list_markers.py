@@ -26,7 +26,7 @@ _CERTAIN = re.compile(
     r"|[\u4e00\u4e8c\u4e09\u56db\u4e94\u516d\u4e03\u516b\u4e5d\u5341]{1,3}\u3001(?![\u4e8c\u4e09\u56db\u4e94])\s*"
 )
 # "2." is a list number unless it stands alone and is too high: "42. That was the answer."
-_NUMBER = re.compile(rf"(\d{{1,3}})(?: ?\.{_GAP}+|\.{_OPENING}|[\u3001\uff0e](?!\d)\s*)")
+_NUMBER = re.compile(rf"(\d{{1,3}})(?: ?\\?\.{_GAP}+|\.{_OPENING}|[\u3001\uff0e](?!\d)\s*)")
 # These also start sentences ("J. Smith", "3.5 Million", "2 May"), so they count only as part of a run.
 _DOUBTFUL = [
     re.compile(pattern)
@@ -42,6 +42,10 @@ _DOUBTFUL = [
         r"<S([0-9]{1,3})>\s*",
     )
 ]
+# Markdown may wrap a label in emphasis, and escape its punctuation: **Step 1:**, 1\., \(a\).
+_EMPHASIS = re.compile(r"^([*_]{1,3})([^*_]{1,14})\1")
+_ESCAPE = re.compile(r"\\(?=[-.()\[\]*+#])")
+_FIRST_WORD = re.compile(r"\S{0,12}")
 _BARE = re.compile(rf"([0-9]{{1,3}})\s+{_OPENING}")
 # Word's bullet of the second level is the letter o.
 _WORD_BULLET = re.compile(r"o\s+(?=[A-Z])")
@@ -57,6 +61,20 @@ def marker_length(line: str) -> int:
 def without_markers(sentences: Sequence[str]) -> list[str]:
     """A paragraph's trimmed sentences less their markers. The order of the sentences has no effect."""
     texts = [_cut(_BULLETS, sentence).lstrip(INVISIBLE) or sentence for sentence in sentences]
+    unmarked = [_without_opening_markup(text) for text in texts]
+    cut = _without_labels(unmarked)
+    # Markup that held no label belongs to the sentence, and stays.
+    return [
+        bare if len(bare) < len(plain) and text.endswith(bare) else _cut(_CERTAIN, text)
+        for text, plain, bare in zip(texts, unmarked, cut, strict=True)
+    ]
+
+
+def _without_opening_markup(text: str) -> str:
+    return _FIRST_WORD.sub(lambda word: _ESCAPE.sub("", word[0]), _EMPHASIS.sub(r"\2", text), count=1)
+
+
+def _without_labels(texts: list[str]) -> list[str]:
     if 2 * sum(_WORD_BULLET.match(text) is not None for text in texts) > max(len(texts), 2):
         texts = [_cut(_WORD_BULLET, text) for text in texts]
     numbers = [int(found[1]) for text in texts if (found := _NUMBER.match(text))]
@@ -78,7 +96,8 @@ def _is_run(labels: list[str], *, from_start: bool) -> bool:
             readings.append(list(map(_ROMAN.index, labels)))
         if all(len(label) == 1 for label in labels):
             readings.append([ord(label) - ord("a") + 1 for label in labels])
-        from_start = True
+        # Exams also letter from P or W. Two such letters are more likely initials.
+        from_start = len(labels) < 3
     # One gap is allowed, for a list from which a sentence was taken.
     return any(
         1 < len(values) == len(set(values))

@@ -1,9 +1,12 @@
 """Splitting running text into sentences."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import Any
 
-from pairwise_plugins.errors import InputError, import_extra
+from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.text.limits import MAX_PROSE_CHARACTERS
 from pairwise_plugins.text.list_markers import marker_length
 
@@ -15,6 +18,30 @@ _ENDING = re.compile(f"[{_SPACED_STOPS}{_UNSPACED_STOPS}][{_CLOSERS} ]{{0,8}}$")
 _UNSPACED = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff00-\uff5f]{2}")
 _LONGEST_HEADING = 60
 _INNER_STOP = re.compile(f"[{_SPACED_STOPS}][{_CLOSERS}]{{0,4}}\\s+\\S|[{_UNSPACED_STOPS}].")
+#: Where these two beat sentencex, by the measurements in docs/formats.md.
+_YASBD_LANGUAGES = ("en", "ja", "ko")
+_NUPUNKT_LANGUAGES = ("ar", "fr", "id", "it", "nl", "sw", "tr", "vi")
+# What no splitter expects beside a full stop: footnotes, Markdown's emphasis, and the target of a link.
+_FOOTNOTE = r"(?:\[\^?[\w ,\u2013-]{1,20}\])++|[\u00b9\u00b2\u00b3\u2070-\u2079]++"
+_NOISE = re.compile(
+    rf"(?<=[.!?\"\u201d])(?:{_FOOTNOTE})(?= )"
+    r"|(?<=[a-z)]{2}[.!?])[0-9]{1,3}(?:[,\u2013-][0-9]{1,3})*+(?= [A-Z])"
+    r"|(?<=[.!?])[*_~]{1,3}+(?= )|(?<!\S)[*_~]{1,3}+(?=\w)|(?<=\])\([^()\s]{1,2000}+\)"
+)
+_OPENING_QUOTE, _CLOSING_QUOTE = re.compile(r"(?<!\S)'(?=\w)"), re.compile(r"\S'(?!\w)")
+_MISSING_SPACE = re.compile(r"[a-z]{2}[.!?][A-Z][a-z]* ")
+_OPENING_MARKUP = re.compile(r"\s([*_~']+)$")
+_LONE_LABEL = re.compile(r"(?:[A-Z]|[ivx]{2,6}|[IVX]{2,6})\.")
+
+
+def language_code(tag: str) -> str:
+    """The language of a tag such as "de-DE", "DE" or "deu", as the splitters know it: "de"."""
+    import langcodes
+
+    bare = str(tag).strip().partition(".")[0]  # a locale may end in its encoding
+    if not langcodes.tag_is_valid(bare) or not (code := langcodes.Language.get(bare).language):
+        raise OptionError(f"there is no language {tag!r}; give a code such as en, de or pt-BR")
+    return str(code)
 
 
 def is_finished(text: str) -> bool:
@@ -23,11 +50,12 @@ def is_finished(text: str) -> bool:
 
 
 def has_several_sentences(text: str, language: str | None) -> bool:
-    """Whether the splitter would divide `text`. Most text is judged without loading it."""
+    """Whether `text` seems to be more than one sentence. This is a quick test, with sentencex at most."""
     text = text[:_CHARACTERS_TO_JUDGE]
-    return (
-        _INNER_STOP.search(text, marker_length(text)) is not None and len(split_prose([text], language)) > 1
-    )
+    masked, start = _masked(text), marker_length(text)
+    if not _INNER_STOP.search(masked, start) and not _MISSING_SPACE.search(masked, start):
+        return False
+    return len(_sentences(text, _starts(masked, _sentencex(masked, language or "en")))) > 1
 
 
 def split_prose(lines: Sequence[str], language: str | None) -> list[str]:
@@ -53,7 +81,7 @@ def split_prose(lines: Sequence[str], language: str | None) -> list[str]:
         else:
             items[-1].append(line if _UNSPACED.match(previous[-1] + line[0]) else " " + line)
         previous = line
-    return [sentence for item in items for sentence in _split("".join(item), language)]
+    return [sentence for item in items for sentence in _split("".join(item), language or "en")]
 
 
 def split_at_markers(text: str) -> tuple[str, ...]:
@@ -73,13 +101,70 @@ def is_heading(line: str, following: str, width: int) -> bool:
     )
 
 
-def _split(text: str, language: str | None) -> list[str]:
-    segment = import_extra("sentencex", "splitting prose into sentences").segment
+def _split(text: str, language: str) -> list[str]:
+    masked = _masked(text)
+    pieces = _sentencex(masked, language)
+    starts = _starts(masked, pieces)
+    # Clear text needs no second splitter, which takes time to load. Lower-case text needs sentencex.
+    is_clear = all(
+        piece[0].isalpha() and not piece[0].islower() and not _INNER_STOP.search(piece) for piece in pieces
+    )
+    lower = sum(is_finished(before) and piece[0].islower() for before, piece in pairwise([".", *pieces]))
+    is_lower = 4 * lower >= len(pieces)
+    if not is_clear and not is_lower and (better := _better_splitter(masked, language)):
+        # The others miss some ends before a capital or a quotation, and all those whose space is missing.
+        sure = {start for start in starts if masked[start].isupper() or masked[start] in '"\u201c'}
+        starts = _starts(masked, better) | sure
+    return _sentences(text, starts)
+
+
+def _masked(text: str) -> str:
+    """`text` with spaces in place of what would mislead a splitter."""
+    if len(_OPENING_QUOTE.findall(text)) > len(_CLOSING_QUOTE.findall(text)):
+        text = _OPENING_QUOTE.sub(" ", text)  # as in '90s, which opens no quotation
+    return _NOISE.sub(lambda noise: " " * len(noise[0]), text)
+
+
+def _sentencex(text: str, language: str) -> list[str]:
+    import sentencex
+
+    return list(filter(None, map(str.strip, sentencex.segment(language, text))))
+
+
+def _better_splitter(text: str, language: str) -> Iterable[str] | None:
+    if language in _NUPUNKT_LANGUAGES:
+        import nupunkt
+
+        return list(nupunkt.sentences(text))
+    return list(_yasbd(language).segment(text)) if language in _YASBD_LANGUAGES else None
+
+
+@cache
+def _yasbd(language: str) -> Any:
+    import yasbd
+
+    return yasbd.BoundaryDetector(lang=language)
+
+
+def _starts(text: str, pieces: Iterable[str]) -> set[int]:
+    """Where each piece but the first starts in `text`. Splitters differ in the spaces that they keep."""
+    places = [at for at, character in enumerate(text) if not character.isspace()]
+    counts = accumulate(len("".join(piece.split())) for piece in pieces)
+    return {places[count] for count in counts if 0 < count < len(places)}
+
+
+def _sentences(text: str, starts: set[int]) -> list[str]:
+    """`text` cut at `starts`. Opening markup goes with the next sentence, and so does a lone label."""
+    cuts = {
+        start - len(found[1]) if (found := _OPENING_MARKUP.search(text, max(start - 4, 0), start)) else start
+        for start in starts
+    }
     sentences, pending = [], ""
-    for piece in segment(language or "en", text):
-        pending += piece
-        # The splitter takes a list number for a sentence of its own.
-        if marker_length(pending + " ") < len(pending.rstrip()):
+    for start, end in pairwise([0, *sorted(cuts), len(text)]):
+        pending += text[start:end]
+        if marker_length(pending + " ") < len(pending.rstrip()) and not _LONE_LABEL.fullmatch(
+            pending.strip()
+        ):
             sentences.append(pending.strip())
             pending = ""
     return [*sentences, pending.strip()] if pending.strip() else sentences

@@ -11,11 +11,22 @@ STYLES = ["{n}. ", "{n}) ", "({n}) ", "[{n}] ", "{n}.\t", "{n}: ", "{n} - ", "St
 STYLES += ["{a}. ", "{a}) ", "({a}) ", "{i}. ", "({i}) ", "- ", "* ", "•", "  \u2013 ", "- {n}. ", "- [x] "]
 STYLES += ["**{n}.** ", "{n}\ufe0f\u20e3 ", "\u200b{n}. ", "{n}.\u2060 \u2060", "### {n}. ", "[{a}] "]
 STYLES += ["Sentence {a}: ", "<S{n}> ", "\u30fb", "\uf0d8\t", "\u2060\u2022\u2060 \u2060"]
+STYLES += [
+    "{n}\\. ",
+    "{n}\\) ",
+    "\\({a}\\) ",
+    "\\- ",
+    "**{a}.** ",
+    "**{n}**. ",
+    "*{n}.* ",
+    "- **Step {n}:** ",
+]
+STYLES += ["{p}: ", "{p}. ", "({p}) ", "**{p}:** "]
 
 
 def marked(sentences, style, numbers):
     romans = ["i", "ii", "iii", "iv", "v"]
-    labels = [style.format(n=n + 1, a="abcde"[n], i=romans[n]) for n in numbers]
+    labels = [style.format(n=n + 1, a="abcde"[n], p="PQRST"[n], i=romans[n]) for n in numbers]
     return Paragraph([label + sentence for label, sentence in zip(labels, sentences, strict=True)])
 
 
@@ -68,6 +79,7 @@ def test_numbers_go_in_other_scripts_too(labels, sentences):
         ["o Pedro saiu.", "Choveu."],
         ["1 man came.", "2 men left."],
         ["2 May was wet.", "3 May was dry."],
+        ["**Tom** baked.", "_He_ ate.", "**Note:** it was good.", "\\[x is 1."],
         ["-5 is cold.", "*Never* again.", "10:30 came.", "(Really) so.", "•"],
     ],
 )
