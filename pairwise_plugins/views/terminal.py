@@ -1,17 +1,20 @@
 """Results go to standard output and everything else to standard error. Users' text stays text."""
 
+import base64
 import io
 import json
 import logging
+import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import date, time
 from typing import Any, TextIO
 
 from tqdm import tqdm
 
-# Control characters but the tab, and the marks that reverse the direction of what follows.
-_CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+# Control characters but the tab, marks that reverse the direction of what follows, and lone surrogates.
+_CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LINE_BREAKS = re.compile("[\r\n]+")
 # JSON allows these unescaped, but terminals act on some and line splitters on others.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -37,7 +40,23 @@ def sentence_line(sentence: str, stream: TextIO | None = None) -> str:
 
 def json_line(value: Any) -> str:
     """One line of JSON, with other scripts left readable."""
-    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+    text = json.dumps(_json_value(value), ensure_ascii=False)
+    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _json_value(value: Any) -> Any:
+    """What a user's fields may hold and JSON cannot: NaN and infinity are null, and bytes are Base64."""
+    if isinstance(value, dict):
+        return {str(key): _json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_json_value, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def table(
