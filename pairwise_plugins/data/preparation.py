@@ -29,6 +29,8 @@ PAPER_SIZES = {
     "sind": {"train": 40_155, "validation": 4_990, "test": 5_055},
     "acl": {"train": 8_569, "validation": 962, "test": 2_626},
 }
+#: The download of ROCStories is reported to have one story fewer than the paper's splits add up to.
+_SIZES_OF_98_161 = {"train": 78_528, "validation": 9_816, "test": 9_817}
 _SEED = 420
 _SIND_NAMES = {"train": "train", "validation": "val", "test": "test"}
 
@@ -108,7 +110,7 @@ def _files(sources: Sequence[Path], pattern: str) -> list[Path]:
 
 def _warn_of_sizes(corpus: str, splits: Splits) -> None:
     sizes = {split: len(splits[split]) for split in SPLITS}
-    if PAPER_SIZES.get(corpus, sizes) != sizes:
+    if PAPER_SIZES.get(corpus, sizes) != sizes and (corpus, sizes) != ("rocstories", _SIZES_OF_98_161):
         ours, theirs = (
             " / ".join(f"{size:,}" for size in each.values()) for each in (sizes, PAPER_SIZES[corpus])
         )

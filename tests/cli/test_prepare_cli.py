@@ -50,6 +50,13 @@ def test_the_whole_of_rocstories_gives_the_papers_sizes(monkeypatch):
     assert [len(splits[split]) for split in preparation.SPLITS] == [78_529, 9_816, 9_817]
 
 
+@pytest.mark.parametrize(("size", "warns"), [(98_162, False), (98_161, False), (98_160, True)])
+def test_the_reported_size_of_the_download_gets_no_warning(monkeypatch, caplog, size, warns):
+    monkeypatch.setattr(preparation, "load_corpus", lambda *_, **__: [Paragraph(["a"])] * size)
+    preparation._warn_of_sizes("rocstories", preparation._rocstories([Path(SPRING)], {}))
+    assert ("will not compare" in caplog.text) == warns
+
+
 def test_sind_with_an_overlap(cli, monkeypatch):
     monkeypatch.setitem(preparation.PAPER_SIZES, "sind", {"train": 1, "validation": 1, "test": 1})
     Path("sis").mkdir()
