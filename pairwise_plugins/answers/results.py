@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from pairwise_plugins.decoders.arrays import Floats
+from pairwise_plugins.text.paragraph import sentence_items
 
 RECORD_FORMAT_VERSION = 1
 ConfidenceKind = Literal["exact", "approximate"]
@@ -142,6 +143,8 @@ def ordering_record(ordering: Ordering, **extra: Any) -> dict[str, Any]:
         ours |= {name: getattr(ordering, name) for name in _CONFIDENCE_FIELDS}
     if ordering.alternatives:
         ours["alternatives"] = [asdict(alternative) for alternative in ordering.alternatives]
+    if items := sentence_items(ordering.sentences, ordering.indices, ordering.annotations):
+        ours["items"] = items
     return _record(ours | extra, ordering.annotations, _ORDERING_FIELDS)
 
 

@@ -67,8 +67,16 @@ def add_format_argument(parser: argparse.ArgumentParser) -> None:
         metavar="A,B,...",
         help="the columns or fields that hold the sentences, by name or by number from 1",
     )
-    group.add_argument("--group-by", metavar="COLUMN", help="with a sentence a row: its paragraph's column")
-    group.add_argument("--order-by", metavar="COLUMN", help="with a sentence a row: its position's column")
+    group.add_argument(
+        "--group-by",
+        metavar="COLUMN",
+        help="with a sentence a row: its paragraph's column, or several as A,B",
+    )
+    group.add_argument(
+        "--order-by",
+        metavar="COLUMN",
+        help="with a sentence a row: its position's column; with an answer key: indices, ranks or none",
+    )
     group.add_argument("--language", metavar="CODE", help="for splitting prose into sentences (default: en)")
 
 

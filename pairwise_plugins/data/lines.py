@@ -1,21 +1,17 @@
-"""Bytes to numbered lines: standard input, gzip, encodings and line ends."""
+"""Bytes to numbered lines: encodings, line ends, and lines that cannot be used."""
 
 import codecs
-import gzip
 import io
 import re
-import sys
-import zlib
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack
 from itertools import chain, groupby
-from pathlib import Path
 from typing import Any, Self
 
 from pairwise_plugins.data.records import LineError, Reading
-from pairwise_plugins.errors import InputError, first_line
+from pairwise_plugins.data.streams import open_bytes
+from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.files import StrPath
-from pairwise_plugins.text.limits import MAX_LINE_BYTES
+from pairwise_plugins.text.limits import MAX_BLANK_LINES, MAX_LINE_BYTES
 from pairwise_plugins.text.list_markers import INVISIBLE
 
 Line = tuple[int, str]
@@ -30,14 +26,13 @@ _BYTE_ORDER_MARKS = {
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
     "utf-8": (codecs.BOM_UTF8,),
 }
-_START_BYTES = 64
 _HEAD_LINES, _HEAD_CHARACTERS, _HEAD_LINE_CHARACTERS = 100, 2**20, 20_000
 _NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive, or an Excel or Word file; unpack it, or save it as CSV or plain text",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or plain text",
+    b"PK\x03\x04": "a zip archive, or an Excel or Word file, not text",
+    b"\xd0\xcf\x11\xe0": "an old Excel or Word file; save it as .xlsx, CSV or plain text",
     b"%PDF-": "a PDF file; save its text as plain text",
     rb"\{\\rtf": "rich text; save it as plain text",
-    b"PAR1\x15": "a Parquet file; name its folder instead, which is then read as a data set",
+    b"PAR1\x15": "a Parquet file, not text",
     b"\xfd7zXZ|\\(\xb5/\xfd|BZh[1-9]1AY": "compressed with xz, Zstandard or bzip2; unpack it, or use gzip",
 }
 
@@ -92,33 +87,35 @@ def take_head(lines: Lines) -> tuple[list[Line], Iterator[Line]]:
 
 
 def read_lines(source: StrPath, reading: Reading) -> Generator[Line, None, None]:
-    """The lines of a file ("-" is standard input), numbered from 1, without their ends.
+    """The lines of a file ("-" is standard input), as `decode_lines` gives them."""
+    with open_bytes(source, reading.name) as (start, stream):
+        yield from decode_lines(start, stream, reading)
+
+
+def decode_lines(start: bytes, stream: Any, reading: Reading) -> Iterator[Line]:
+    """The lines of what `open_bytes` gave, numbered from 1, without their ends.
 
     A line above the limit comes as several `BadLine` pieces under one number.
     """
-    if source == "-" and sys.stdin is None:
-        raise InputError("standard input is closed; name a file")
-    try:
-        with ExitStack() as stack:
-            raw = (
-                sys.stdin.buffer
-                if source == "-"
-                else stack.enter_context(Path(source).expanduser().open("rb"))
+    for magic, kind in _NOT_TEXT.items():
+        if re.match(magic, start):
+            raise InputError(f"{reading.name} is {kind}")
+    encoding = _declared_encoding(start, reading.encoding)
+    # Bad bytes are escaped, so that they can be reported on the line where they stand.
+    text = io.TextIOWrapper(stream, encoding or "utf-8", errors="pairwise-escape")
+    return _decoded(_with_bounded_gaps(_pieces(text), reading), encoding, reading)
+
+
+def _with_bounded_gaps(lines: Lines, reading: Reading) -> Iterator[Line]:
+    """Blank lines belong to no record, so no other limit would stop a small gzip file full of them."""
+    count = size = 0
+    for number, line in lines:
+        count, size = (0, 0) if line.strip() else (count + 1, size + len(line))
+        if count > MAX_BLANK_LINES or size > 4 * MAX_LINE_BYTES:
+            raise reading.error(
+                number, f"more than the limit of {MAX_BLANK_LINES:,} blank lines, or 64 MiB of them, in a row"
             )
-            start, stream = _peek(raw)
-            if start.startswith(b"\x1f\x8b"):
-                start, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)))
-            for magic, kind in _NOT_TEXT.items():
-                if re.match(magic, start):
-                    raise InputError(f"{reading.name} is {kind}")
-            encoding = _declared_encoding(start, reading.encoding)
-            # Bad bytes are escaped, so that they can be reported on the line where they stand.
-            text = io.TextIOWrapper(stream, encoding or "utf-8", errors="pairwise-escape")
-            yield from _decoded(_pieces(text), encoding, reading)
-    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
-        raise InputError(f"{reading.name} is damaged: {first_line(error)}") from error
-    except OSError as error:
-        raise InputError(f"cannot read {reading.name}: {error.strerror or first_line(error)}") from error
+        yield number, line
 
 
 def _pieces(text: io.TextIOWrapper) -> Iterator[Line]:
@@ -129,7 +126,7 @@ def _pieces(text: io.TextIOWrapper) -> Iterator[Line]:
             yield number, BadLine(line, LineError(TOO_LONG, number))
         else:
             # Joining files leaves byte-order marks on later lines, and Windows' `copy` adds a Ctrl-Z.
-            yield number, line.lstrip("\ufeff") if line.strip(INVISIBLE + "\x1a") else ""
+            yield number, line.lstrip("\ufeff") if line.strip(INVISIBLE + "\x1a") else " " * len(line)
         ended = piece.endswith("\n")
         number += ended
 
@@ -176,29 +173,3 @@ def _decoded(lines: Iterator[Line], encoding: str | None, reading: Reading) -> I
         elif encoding and not line.isascii() and _BAD_BYTE.search(line):
             cause = f"this is not {encoding.upper()} text; {_NAME_ENCODING}"
         yield number, BadLine(line, LineError(cause, number)) if cause else line
-
-
-def _peek(stream: Any) -> tuple[bytes, Any]:
-    """A stream's first bytes, and the stream from its start. Its own `peek` may give one byte of a pipe."""
-    start = stream.read(_START_BYTES)
-    return start, io.BufferedReader(_Rewound(start, stream), 2**16)
-
-
-class _Rewound(io.RawIOBase):
-    """`start`, then the rest of `stream`, which it never closes."""
-
-    def __init__(self, start: bytes, stream: Any) -> None:
-        self._start, self._stream = start, stream
-        # Reading on after the end would make a terminal wait for a second Ctrl-D.
-        self._ended = len(start) < _START_BYTES
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data, self._start = self._start[: len(buffer)], self._start[len(buffer) :]
-        if not data and not self._ended:
-            data = self._stream.read1(len(buffer))
-            self._ended = not data
-        buffer[: len(data)] = data
-        return len(data)

@@ -8,7 +8,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Unpack
 
-from pairwise_plugins.data.data_sets import data_set_records, is_data_set_name, memory_records, name_and_parts
+from pairwise_plugins.data.data_sets import (
+    data_set_records,
+    is_data_set_name,
+    memory_records,
+    name_and_parts,
+    needs_datasets,
+    sliced_split,
+)
+from pairwise_plugins.data.folders import split_files
 from pairwise_plugins.data.formats.detection import READERS, file_records
 from pairwise_plugins.data.formats.logeswaran import is_corpus_folder, split_list
 from pairwise_plugins.data.records import Reading, ReadingOptions, Records, source_name
@@ -69,9 +77,7 @@ def check_file(
         The number of paragraphs, up to `limit`. None for a source that may not be read twice, such as a pipe.
     """
     with closing(_read(source, format, split, check, options, quiet=True)) as paragraphs:
-        path = Path(_located(source, split)).expanduser()
-        # On some systems, a second opening of /dev/stdin or /dev/fd/N shares the first one's position.
-        if source == "-" or str(path).startswith(("/dev/fd/", "/dev/stdin")) or not path.is_file():
+        if not _can_be_read_twice(source):
             return None
         return sum(1 for _ in islice(paragraphs, limit))
 
@@ -87,24 +93,53 @@ def _read(
     check_known(options, ["format", *ReadingOptions.__annotations__], "reading")
     if format is not None:
         check_choice("format", format, READERS)
-    if isinstance(source, str | os.PathLike):
-        source = _located(source, split)
+    if source == "":
+        raise OptionError("the input's name is empty; name a file, or - for standard input")
     reading = Reading(source_name(source), **options, quiet=quiet)
     if not isinstance(source, str | os.PathLike):
         return _accepted(memory_records(source, split, reading), reading, check, numbered=False)
+    if _is_folder_of_files(source):
+        return _read_folder(source, format, split, check, reading)
     if is_data_set_name(source):
         return _accepted(data_set_records(source, split, reading), reading, check, numbered=False)
     return _accepted(file_records(source, format, reading), reading, check)
 
 
-def _located(source: StrPath, split: str) -> StrPath:
-    """`source`, or for one of Logeswaran's folders the list of the split."""
-    if source == "":
-        raise OptionError("the input's name is empty; name a file, or - for standard input")
+def _is_folder_of_files(source: StrPath) -> bool:
     name, parts = name_and_parts(source)
-    if source != "-" and is_corpus_folder(Path(name)):
-        return split_list(Path(name), parts[-1] if parts else split)
-    return source
+    folder = Path(name)
+    if source == "-" or Path(source).expanduser().is_file() or not folder.is_dir():
+        return False
+    return is_corpus_folder(folder) or not needs_datasets(folder, parts)
+
+
+def _can_be_read_twice(source: StrPath) -> bool:
+    # On some systems, a second opening of /dev/stdin or /dev/fd/N shares the first one's position.
+    if source == "-" or str(source).startswith(("/dev/fd/", "/dev/stdin")):
+        return False
+    return Path(source).expanduser().is_file() or _is_folder_of_files(source)
+
+
+def _read_folder(
+    source: StrPath, format: str | None, split: str, check: Check | None, reading: Reading
+) -> Generator[Paragraph, None, None]:
+    """Each file of the split, as it would be read alone."""
+    name, parts = name_and_parts(source)
+    folder, (split, part) = Path(name), sliced_split(parts[-1] if parts else split)
+    files = (
+        [split_list(folder, split)]
+        if is_corpus_folder(folder)
+        else split_files(folder, split, is_named=bool(parts))
+    )
+
+    def paragraphs() -> Generator[Paragraph, None, None]:
+        for path in files:
+            prefix = f"{path.relative_to(folder).as_posix()}:" * (len(files) > 1)
+            own = replace(reading, name=str(path), id_prefix=prefix)
+            yield from _accepted(file_records(path, format, own), own, check)
+
+    with closing(paragraphs()) as found:
+        yield from islice(found, part.start, part.stop)
 
 
 def _accepted(
@@ -116,7 +151,7 @@ def _accepted(
             try:
                 if isinstance(content, InputError):
                     raise content
-                paragraph = replace(content, id=str(number)) if numbered and content.id is None else content
+                paragraph = reading.with_id(content, number) if numbered else content
                 check_limits(paragraph)
                 if check is not None:
                     check(paragraph)

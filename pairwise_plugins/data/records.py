@@ -4,13 +4,14 @@ import codecs
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypedDict
 
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.splitting import language_code
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,9 @@ class Reading:
     quiet: bool = False
     #: Whether the format was detected, and so may be wrong.
     detected: bool = False
-    _warned: set[str] = field(default_factory=set)
+    #: Keeps apart the numbered paragraphs of the files in a folder.
+    id_prefix: str = ""
+    _warned: set[str] = field(default_factory=set, init=False)
 
     def __post_init__(self) -> None:
         check_choice("on_error", self.on_error or "stop", ON_ERROR)
@@ -65,6 +68,8 @@ class Reading:
             self.delimiter = "\t" if self.delimiter in ("tab", "\\t") else self.delimiter
             if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
                 raise OptionError(f"the delimiter must be one character or tab, not {self.delimiter!r}")
+        if self.language is not None:
+            self.language = language_code(self.language)
         if isinstance(self.columns, str):
             self.columns = self.columns.split(",")
 
@@ -82,6 +87,10 @@ class Reading:
     def suffix(self) -> str:
         """The file's suffix in lower case, less any ".gz"."""
         return Path(self.name.lower().removesuffix(".gz")).suffix
+
+    def with_id(self, paragraph: Paragraph, number: int) -> Paragraph:
+        """`paragraph`, with `number` for its id if it has none."""
+        return replace(paragraph, id=f"{self.id_prefix}{number}") if paragraph.id is None else paragraph
 
     def error(self, number: int, cause: object) -> InputError:
         """An error that names the source and a place in it."""

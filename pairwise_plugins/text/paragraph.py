@@ -47,6 +47,27 @@ class Paragraph:
 ParagraphLike = Paragraph | Mapping[str, Any] | Iterable[str]
 
 
+class PerSentence(list[Any]):
+    """An annotation with a value for each sentence, in the order of the input."""
+
+
+def sentence_items(
+    sentences: Iterable[str], indices: Iterable[int], annotations: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """Each ordered sentence with its own `PerSentence` values, or nothing if there are none."""
+    columns = {
+        "input_text" if name == "text" else name: values
+        for name, values in annotations.items()
+        if isinstance(values, PerSentence)
+    }
+    # An inserted sentence has an index past the end, and no values.
+    return [
+        {"text": text} | {name: values[index] for name, values in columns.items() if index < len(values)}
+        for text, index in zip(sentences, indices, strict=True)
+        if columns
+    ]
+
+
 def checked_sentences(sentences: object) -> tuple[str, ...]:
     """`sentences` as a tuple, if it is a sequence of strings that can be encoded."""
     if isinstance(sentences, str | bytes):

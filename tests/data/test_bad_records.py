@@ -1,5 +1,6 @@
 """Bad records, the limits, the first pass and streaming."""
 
+import gzip
 import io
 import json
 import os
@@ -89,13 +90,14 @@ def nested(depth):
         (limits.MAX_LINE_BYTES, lambda size: GOOD + '{"sentences": ["é"]}'.ljust(size - 1)),
         (limits.MAX_PROSE_CHARACTERS, lambda size: (("Go on" + " and on" * 142 + ". ") * 500)[:size]),
         (limits.MAX_COLUMNS, lambda size: "s1,s2" + ",x" * (size - 2) + "\nGo.,Run."),
+        (limits.MAX_BLANK_LINES, lambda size: gzip.compress(b"Go.\n" + b"\n" * size)),
         (limits.MAX_JSON_DEPTH, nested),
         (limits.MAX_JSON_DEPTH, lambda size: f"[{nested(size)}]"),
     ],
 )
 def test_each_limit_is_exact(write, limit, make):
     assert check_file(write(make(limit))) >= 1
-    with pytest.raises(InputError, match=r"input, (line|item) \d: .*limit"):
+    with pytest.raises(InputError, match=r"input, (line|item) \d+: .*limit"):
         check_file(write(make(limit + 1)))
 
 

@@ -85,6 +85,12 @@ WRITERS = {
     "lists from a data frame": lambda s: table([["", "sentences"], *enumerate(map(repr, s))]),
     "prose": lambda s: "\n\n".join(map(" ".join, s)),
     "wrapped prose": lambda s: "\n\n".join(textwrap.fill(" ".join(story), 40) for story in s),
+    "ruled lines": lambda s: "\n* * *\n".join(map("\n".join, s)),
+    "indented prose": lambda s: "\n".join(
+        textwrap.fill(" ".join(one), 40, initial_indent="   ") for one in s
+    ),
+    "markdown": lambda s: "\n".join(f"## Part\n{' '.join(story)}\n" for story in s),
+    "answer key": lambda s: table([[*NAMES, "Answer"], *([b, c, a, "CAB"] for a, b, c in s)]),
     "fenced": lambda s: f"```csv\n{table([NAMES, *s])}```\n",
     "test pairs": lambda s: pairs(s, training=False),
     "training pairs": lambda s: pairs(s, training=True),
@@ -271,6 +277,7 @@ def test_conllu(read):
         "2",
         ("Go",),
     )
+    assert read(content.replace("newdoc id", "newdoc_id")) == [first, second]
     assert [word.form for word in first.parses[0]] == ["I", "do", "n't", "."]
     assert first.parses[0][1] == Word("do", "do", "AUX", "VBP", "Tense=Pres", 0, "root")
     with pytest.raises(InputError, match="line 13: expected word 2"):
@@ -284,6 +291,12 @@ def test_data_sets_with_other_layouts_and_saved_ones(tmp_path):
     assert list(read_paragraphs(wide)) == [Paragraph(story, None, {"year": 1}) for story in STORIES]
     datasets.DatasetDict(train=wide).save_to_disk(tmp_path / "saved")
     assert texts(load_corpus(tmp_path / "saved", split="train")) == STORIES
+    assert texts(read_paragraphs(f"{tmp_path}/saved:train[1:]")) == STORIES[1:]
+    wide.save_to_disk(tmp_path / "single")
+    assert texts(read_paragraphs(tmp_path / "single")) == STORIES
+    for name in ("saved", "single"):
+        with pytest.raises(InputError, match="'tset' split"):
+            list(read_paragraphs(f"{tmp_path}/{name}:tset"))
     with pytest.raises(InputError, match=r"row 0: .*one string"):
         list(read_paragraphs(["One.", "Two."]))
 

@@ -127,9 +127,14 @@ def test_data_sets_in_memory_in_a_folder_and_by_hub_name(tmp_path, monkeypatch, 
 
     calls = []
     monkeypatch.setattr(datasets, "load_dataset", lambda *names, split: calls.append((*names, split)) or rows)
-    for name in ("someone/stories", "someone/stories:dev", "someone/stories:short:dev"):
+    for name in ("someone/stories", "someone/stories:dev", "someone/stories:short:dev", "a/b:dev[:9]"):
         assert sentences(name) == PARAGRAPHS
-    assert [call[1:] for call in calls] == [(None, "train"), (None, "dev"), ("short", "dev")]
+    assert [call[1:] for call in calls] == [
+        (None, "train"),
+        (None, "dev"),
+        ("short", "dev"),
+        (None, "dev[:9]"),
+    ]
 
 
 @pytest.mark.parametrize(

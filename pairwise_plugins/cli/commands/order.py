@@ -18,6 +18,7 @@ from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.inputs import files_read
 from pairwise_plugins.cli.request_arguments import add_request_arguments, constraint_facts, read_request
 from pairwise_plugins.cli.sharding import Workers, run_with_workers
+from pairwise_plugins.data.formats.markdown import with_surroundings
 from pairwise_plugins.data.readers import check_file, read_paragraphs
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.outputs import check_outputs, open_outputs
@@ -159,6 +160,8 @@ def _formatter(style: str, stream: TextIO, with_confidence: bool) -> Callable[[A
     if style == "moves":
         return MovesView.of(stream).draw
     # A blank sentence would read as the end of the paragraph.
-    return lambda answer: "\n".join(
-        sentence_line(sentence, stream) for sentence in answer.ordering.sentences if sentence.strip()
+    return lambda answer: with_surroundings(
+        filter(str.strip, answer.ordering.sentences),
+        answer.ordering.annotations,
+        lambda line: sentence_line(line, stream),
     )

@@ -8,6 +8,7 @@ from itertools import dropwhile, groupby, islice
 from pairwise_plugins.data.formats.cells import CellRow, cell_rows, split_line
 from pairwise_plugins.data.lines import Line, Lines, take_head
 from pairwise_plugins.data.records import LineError, Reading, Records, to_records
+from pairwise_plugins.data.rows.columns import as_digits
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph
@@ -46,8 +47,8 @@ def _is_pair(cells: list[str]) -> bool:
         len(cells) in (_TRAINING_COLUMNS, *_TEST_COLUMNS)
         and _ID.fullmatch(cells[0]) is not None
         and (len(cells) > _TRAINING_COLUMNS or cells[0].startswith(("train-", "dev-", "test-")))
-        and cells[3] in ("0", "1")
-        and all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells[4:6])
+        and as_digits(cells[3]) in ("0", "1")
+        and all(re.fullmatch("[0-9]{1,9}", as_digits(cell)) for cell in cells[4:6])
     )
 
 
@@ -60,7 +61,7 @@ def _document(row: CellRow) -> str | None:
 
 
 def _paragraph(members: list[CellRow]) -> Paragraph:
-    rows = [cells for _, cells in members if isinstance(cells, list)]
+    rows = [[*cells[:3], *map(as_digits, cells[3:6])] for _, cells in members if isinstance(cells, list)]
     if (name := _document(members[0])) is None:
         fault = members[0][1]
         raise fault if isinstance(fault, InputError) else InputError("this is not a row of B-TSort's pairs")

@@ -1,6 +1,7 @@
 """Lines to rows of cells, with the quoting of CSV."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 
@@ -10,6 +11,8 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES
 
 CellRow = tuple[int, list[str] | InputError]
+#: The cells of a row that has only delimiters. Unlike a blank line, it counts as a row of the table.
+EMPTY_ROW: list[str] = []
 
 _QUOTING = 'put the whole cell in quotation marks, and double those inside it ("")'
 
@@ -20,6 +23,13 @@ def split_line(line: str, delimiter: str) -> list[str]:
         return _trimmed(_parse(line, delimiter, strict=False))
     except csv.Error:
         return _trimmed(line.split(delimiter))
+
+
+def join_cells(cells: list[str], delimiter: str) -> str:
+    """The row of CSV that has exactly these cells."""
+    row = io.StringIO()
+    csv.writer(row, delimiter=delimiter).writerow(cells)
+    return row.getvalue().removesuffix("\r\n")
 
 
 def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRow]:
@@ -40,7 +50,7 @@ def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRo
         taken.clear()
         row: list[str] | InputError
         try:
-            row = _trimmed(next(reader))
+            row = _trimmed(next(reader)) or (EMPTY_ROW if taken[0][1].strip() else [])
             if delimiter == "\t" and any("\t" in cell for cell in row):
                 reading.warn(f"a quotation mark makes one cell of several; {_QUOTING}", taken[0][0])
         except StopIteration:

@@ -11,8 +11,8 @@ from pairwise_plugins.text.paragraph import Paragraph, Word
 
 _COLUMNS = 10
 _FIRST_WORD = re.compile(r"\s*1(-\d+)? *\t([^\t]*\t){5} *(\d+|_) *(\t[^\t]*){3}\s*$")
-_COMMENT = re.compile(r"#\s*(newdoc\b|sent_id\s*=|global\.columns\s*=)")
-_START = re.compile(r"\s*#\s*(newdoc|newpar)\b(?:[ _]+id\s*=(.*))?", re.IGNORECASE)
+_COMMENT = re.compile(r"#\s*(newdoc(\b|_id)|sent_id\s*=|global\.columns\s*=)")
+_START = re.compile(r"\s*#\s*(newdoc|newpar)(?:[ _]+id\s*=(.*)|\b)", re.IGNORECASE)
 _TEXT = re.compile(r"\s*#\s*text\s*=(.*)", re.IGNORECASE)
 _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 

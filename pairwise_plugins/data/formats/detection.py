@@ -1,10 +1,11 @@
 """The table of file formats, and reading a file in the one that it has."""
 
 import re
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from itertools import dropwhile, islice
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from pairwise_plugins.data.formats import (
     btsort_pairs,
@@ -12,11 +13,15 @@ from pairwise_plugins.data.formats import (
     eos,
     json_files,
     logeswaran,
+    markdown,
+    parquet,
     plain_text,
     tables,
+    xlsx,
 )
-from pairwise_plugins.data.lines import Line, Lines, read_lines, take_head, whole_lines
+from pairwise_plugins.data.lines import Line, Lines, decode_lines, take_head, whole_lines
 from pairwise_plugins.data.records import Reading, Records
+from pairwise_plugins.data.streams import open_bytes
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath
 
@@ -29,8 +34,17 @@ class Reader(NamedTuple):
     has_columns: bool = False
 
 
+class BinaryReader(NamedTuple):
+    """How to read a format that is not text, and the bytes with which its files start."""
+
+    read: Callable[[IO[bytes], Reading], Records]
+    signature: bytes
+
+
 #: Detection takes the first format that accepts the file.
-READERS = {
+READERS: dict[str, Reader | BinaryReader] = {
+    "parquet": BinaryReader(parquet.read, b"PAR1\x15"),
+    "xlsx": BinaryReader(xlsx.read, b"PK\x03\x04"),
     "logeswaran": Reader(logeswaran.read, logeswaran.detect),
     "json": Reader(json_files.read_document, json_files.detect_document, has_columns=True),
     "jsonl": Reader(json_files.read_lines, json_files.detect_lines, has_columns=True),
@@ -39,34 +53,53 @@ READERS = {
     "eos": Reader(eos.read, eos.detect),
     "csv": Reader(tables.read_csv, tables.detect, has_columns=True),
     "tsv": Reader(tables.read_tsv, has_columns=True),
+    "tsv-literal": Reader(tables.read_literal_tsv, has_columns=True),
+    "markdown": Reader(markdown.read, markdown.detect),
     "prose": Reader(plain_text.read_prose, plain_text.detect_prose),
     "prose-lines": Reader(plain_text.read_prose_lines),
-    "text": Reader(plain_text.read_text, lambda head, reading: True),
+    "text": Reader(plain_text.read_text, plain_text.detect_text),
 }
 
 
 def file_records(source: StrPath, format: str | None, reading: Reading) -> Records:
     """The records of a file in the given format, or else in the detected one."""
-    with closing(read_lines(source, reading)) as pieces:
-        head, lines = _from_first_text(pieces)
-        if head and re.fullmatch(r"```\w* *", head[0][1]):  # pasted from a page of Markdown
-            head, lines = _from_first_text(
-                line for line in islice(lines, 1, None) if line[1].strip() != "```"
-            )
-        if not head:
-            return
-        reading.detected = format is None
-        format = format or next(
-            name
-            for name, reader in READERS.items()
-            if (reader.has_columns or not reading.describes_table or name == "logeswaran")
-            and reader.detect
-            and reader.detect(head, reading)
-        )
-        if reading.names_columns and not READERS[format].has_columns:
-            raise OptionError(f"{reading.name} is read as {format}, which has no columns to name")
-        # A JSON document may stand on one line of any length.
-        yield from READERS[format].read(lines if format == "json" else whole_lines(lines), reading)
+    reading.detected = format is None
+    with open_bytes(source, reading.name) as (start, stream):
+        for name, reader in READERS.items():
+            if isinstance(reader, BinaryReader) and (
+                name == format if format else start.startswith(reader.signature)
+            ):
+                # These formats are read from their end, which a pipe or a gzip stream does not allow.
+                with tempfile.TemporaryFile() as copy:
+                    shutil.copyfileobj(stream, copy)
+                    yield from reader.read(copy, reading)
+                return
+        yield from _text_records(decode_lines(start, stream, reading), format, reading)
+
+
+def _text_records(pieces: Lines, format: str | None, reading: Reading) -> Records:
+    head, lines = _from_first_text(pieces)
+    if head and format != "markdown" and _is_one_code_block(head):  # pasted from a page of Markdown
+        head, lines = _from_first_text(line for line in islice(lines, 1, None) if line[1].strip() != "```")
+    if not head:
+        return
+    readers = {name: reader for name, reader in READERS.items() if isinstance(reader, Reader)}
+    format = format or next(
+        name
+        for name, reader in readers.items()
+        if (reader.has_columns or not reading.describes_table or name == "logeswaran")
+        and reader.detect
+        and reader.detect(head, reading)
+    )
+    if reading.names_columns and not readers[format].has_columns:
+        raise OptionError(f"{reading.name} is read as {format}, which has no columns to name")
+    # A JSON document may stand on one line of any length.
+    yield from readers[format].read(lines if format == "json" else whole_lines(lines), reading)
+
+
+def _is_one_code_block(head: list[Line]) -> bool:
+    first, *others = (line.strip() for _, line in head if line.strip())
+    return re.fullmatch(r"```\w*", first) is not None and "```" not in others[:-1]
 
 
 def _from_first_text(lines: Lines) -> tuple[list[Line], Iterator[Line]]:

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pairwise_plugins.data.groups import Grouping, grouped
-from pairwise_plugins.data.layouts import from_rows
 from pairwise_plugins.data.lines import TOO_LONG, BadLine, Line, Lines, checked, non_blank
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt
+from pairwise_plugins.data.rows.groups import Grouping, grouped
+from pairwise_plugins.data.rows.layouts import from_rows, is_data_frame
 from pairwise_plugins.errors import InputError, first_line
 from pairwise_plugins.text.limits import MAX_JSON_CHARACTERS, MAX_JSON_DEPTH
+from pairwise_plugins.text.splitting import has_several_sentences
 
 _JSON_START = re.compile(
     r"""\s*(\{\s*(["'}]|$)|\[\s*($|\]\s*$|\{|\[\s*("|$|\])|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*$))"""
@@ -123,24 +124,35 @@ def read_document(pieces: Lines, reading: Reading) -> Records:
         InputError(_TOO_DEEP) if _is_deeper(one, MAX_JSON_DEPTH) else one for each in arrays for one in each
     ]
     reading.unit = "item"
+    if len(values) == 1 and isinstance(values[0], list) and _holds_paragraphs(values[0], reading):
+        reading.warn(
+            "the strings hold several sentences, but each was kept as one unit; to split each, "
+            'write it as {"paragraph": "..."}'
+        )
     whole = items[0] if len(values) == 1 and isinstance(values[0], dict) else None
     if isinstance(whole, dict) and "sentences" not in whole:
         if isinstance(whole.get("annotations"), list):
             return _read_sind(whole["annotations"], reading)
         wrappers = [name for name in _WRAPPERS if isinstance(whole.get(name), list)]
-        if len(wrappers) == 1 and not set(reading.columns or ()) & set(whole):
+        if len(wrappers) == 1 and not is_data_frame(whole) and not set(reading.columns or ()) & set(whole):
             items, reading.unit = whole[wrappers[0]], f'"{wrappers[0]}", item'
     return from_rows(enumerate(items, 1), reading)
+
+
+def _holds_paragraphs(array: list[Any], reading: Reading) -> bool:
+    sample = array[:100]
+    several = sum(isinstance(item, str) and has_several_sentences(item, reading.language) for item in sample)
+    return 2 * several > len(sample)
 
 
 def _read_sind(annotations: list[Any], reading: Reading) -> Records:
     reading.unit = "annotation"
     grouping = Grouping(
         reading.columns[0] if reading.columns else "original_text",
-        reading.group_by or "story_id",
+        [reading.group_by or "story_id"],
         reading.order_by or "worker_arranged_photo_order",
     )
     unwrapped = (item[0] if isinstance(item, list) and len(item) == 1 else item for item in annotations)
-    fault = InputError(f"expected one of SIND's stories in sequence, an object with {grouping.group}")
-    rows = (item if isinstance(item, Mapping) and grouping.group in item else fault for item in unwrapped)
+    fault = InputError(f"expected one of SIND's stories in sequence, an object with {grouping.groups[0]}")
+    rows = (item if isinstance(item, Mapping) and grouping.groups[0] in item else fault for item in unwrapped)
     return grouped(enumerate(rows, 1), grouping, reading)

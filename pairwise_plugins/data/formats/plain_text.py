@@ -1,9 +1,10 @@
 """Plain text: a sentence a line, or running prose."""
 
+import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from pairwise_plugins.data.lines import Line, Lines, checked, non_blank
+from pairwise_plugins.data.lines import Line, Lines, checked, non_blank, take_head
 from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_SENTENCES, too_many_sentences
@@ -14,6 +15,8 @@ from pairwise_plugins.text.splitting import has_several_sentences, is_finished, 
 _MAX_WRAPPED_LINES = 20 * MAX_SENTENCES
 #: Programs wrap lines at this many characters or more, and the items of a list are mostly shorter.
 _WRAPPED = 60
+_RULE = re.compile(r"\s*([-=*_~\u2014\u2500])( ?\1){2,}\s*")
+_INDENT = re.compile(r"[ \xa0]{2}|[\t\u3000\u2003]")
 _CHOICES = (
     "pass --format text if each line is a unit to order, --format prose if blank lines end the paragraphs, "
     "or --format prose-lines if each line is a paragraph"
@@ -28,21 +31,49 @@ def read_text(lines: Lines, reading: Reading) -> Records:
             reading.warn("some paragraphs are one line of several sentences; --format prose splits them")
         return Paragraph(tuple(map(checked, block)))
 
-    return to_records(_blocks(lines, MAX_SENTENCES), build)
+    return to_records(_blocks(_without_rules(lines) if reading.detected else lines, MAX_SENTENCES), build)
 
 
 def read_prose(lines: Lines, reading: Reading) -> Records:
     """Running text, wrapped or not, and blank lines between paragraphs."""
+    head, lines = take_head(_without_rules(lines))
+    if _has_first_line_indents(head):
+        lines = _with_breaks_at_indents(lines)
     return to_records(_blocks(lines, _MAX_WRAPPED_LINES), lambda block: _prose(block, reading))
 
 
 def read_prose_lines(lines: Lines, reading: Reading) -> Records:
     """Running text, a paragraph a line."""
-    return to_records(non_blank(lines), lambda line: _prose([line], reading))
+    return to_records(non_blank(_without_rules(lines)), lambda line: _prose([line], reading))
 
 
 def _prose(block: list[str], reading: Reading) -> Paragraph:
     return Paragraph(tuple(split_prose(list(map(checked, block)), reading.language)))
+
+
+def _without_rules(lines: Lines) -> Iterator[Line]:
+    """A rule such as `---` or `* * *` ends a paragraph, as a blank line does."""
+    return ((number, "" if _RULE.fullmatch(line) else line) for number, line in lines)
+
+
+def _has_first_line_indents(head: list[Line]) -> bool:
+    """Whether indented lines start paragraphs, unlike those of a list or of a hanging indent."""
+    breaks = [(a, b) for (_, a), (_, b) in pairwise(head) if a.strip() and b.strip()]
+    starts = [
+        is_finished(a) and not marker_length(a) and not marker_length(b)
+        for a, b in breaks
+        if _INDENT.match(b)
+    ]
+    return all(starts) and any(_INDENT.match(a) and not _INDENT.match(b) for a, b in breaks)
+
+
+def _with_breaks_at_indents(lines: Lines) -> Iterator[Line]:
+    previous = ""
+    for number, line in lines:
+        if _INDENT.match(line) and is_finished(previous):
+            yield number, ""
+        yield number, line
+        previous = line
 
 
 def _blocks(lines: Lines, most: int) -> Iterator[tuple[int, list[str] | InputError]]:
@@ -77,9 +108,18 @@ def unmarked(head: list[Line]) -> list[Line]:
     return found
 
 
+def detect_text(head: list[Line], reading: Reading) -> bool:
+    """Any file can be read as a sentence a line. One without words was probably given by mistake."""
+    if not any(character.isalpha() for _, line in head for character in line):
+        reading.warn("the first lines have no letters; is this a file of sentences?")
+    return True
+
+
 def detect_prose(head: list[Line], reading: Reading) -> bool:
     """Whether plain text is running prose. Where it could be a list too, a message names the options."""
-    lines = {number: line.strip() for number, line in head if type(line) is str and line.strip()}
+    lines = {
+        number: line.strip() for number, line in _without_rules(head) if type(line) is str and line.strip()
+    }
     bare = dict(unmarked(list(lines.items())))
     several = {
         number: split_prose([line], reading.language)
@@ -111,7 +151,8 @@ def detect_prose(head: list[Line], reading: Reading) -> bool:
     is_cased = any(line != line.lower() for line in lines.values())
     is_mostly_open = 2 * len(unfinished) > len(breaks)
     is_wide = any(len(lines[number]) >= _WRAPPED for number in continued)
-    if continued and several and (is_cased + is_filled + (is_mostly_open and (is_wide or is_filled))) > 1:
+    signs = is_cased, is_filled, is_mostly_open and (is_wide or is_filled), _has_first_line_indents(head)
+    if continued and several and sum(signs) > 1:
         return True
     if continued and is_cased and any(map(is_finished, lines.values())):
         cause = "this sentence seems to go on in the next line"

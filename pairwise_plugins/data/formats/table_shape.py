@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pairwise_plugins.data import columns
 from pairwise_plugins.data.formats.cells import split_line
 from pairwise_plugins.data.formats.plain_text import unmarked
 from pairwise_plugins.data.lines import Line
 from pairwise_plugins.data.records import Reading
+from pairwise_plugins.data.rows import columns
 from pairwise_plugins.text.splitting import has_several_sentences, is_finished
 
 _STOPS = ".!?\u3002\uff01\uff1f\u0964\u061f"

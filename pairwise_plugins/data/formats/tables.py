@@ -1,16 +1,17 @@
 """CSV and TSV, with or without a header."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain, dropwhile, islice, pairwise
 
-from pairwise_plugins.data import columns
-from pairwise_plugins.data.formats.cells import CellRow, cell_rows
+from pairwise_plugins.data.formats.cells import EMPTY_ROW, CellRow, cell_rows, join_cells
 from pairwise_plugins.data.formats.plain_text import read_text
 from pairwise_plugins.data.formats.table_shape import find_shape, looks_like_table, odd_column
-from pairwise_plugins.data.layouts import from_rows, holds_a_list
 from pairwise_plugins.data.lines import BadLine, Line, Lines, take_head
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
+from pairwise_plugins.data.rows import columns
+from pairwise_plugins.data.rows.layouts import from_rows, holds_a_list
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_COLUMNS
 from pairwise_plugins.text.paragraph import Paragraph
@@ -34,16 +35,28 @@ def read_tsv(lines: Lines, reading: Reading) -> Records:
     return read_csv(lines, reading)
 
 
+def read_literal_tsv(lines: Lines, reading: Reading) -> Records:
+    """A table with tabs, in which a quotation mark is just a character."""
+    quoted = (
+        (number, line if isinstance(line, BadLine) or not line else join_cells(line.split("\t"), "\t"))
+        for number, line in lines
+    )
+    return read_tsv(quoted, reading)
+
+
 def read_csv(lines: Lines, reading: Reading) -> Records:
     """A table with commas, or with whatever delimiter it shows."""
     head, lines = take_head(lines)
+    if not head:
+        return
     shape = find_shape(head, reading)
     lines = dropwhile(lambda line: line[0] < shape.start, lines)
     if shape.delimiter == "|":
         lines = (line for line in lines if not _MARKDOWN_RULE.fullmatch(line[1]))
-    rows = cell_rows(lines, shape.delimiter, reading)
+    empty: deque[int] = deque()
+    rows = _noting_empty(cell_rows(lines, shape.delimiter, reading), empty)
     if not shape.has_header:
-        yield from _without_header(rows, reading)
+        yield from _without_header(rows, empty, reading)
         return
     _, header = next(rows, (shape.start, []))
     if isinstance(header, InputError):
@@ -59,7 +72,25 @@ def read_csv(lines: Lines, reading: Reading) -> Records:
         yield from _one_column(rows, reading)
     else:
         named = _named_rows(rows, header, reading)
-        yield from _with_sentences(from_rows(named, reading, shape.start), reading)
+        yield from _with_sentences(_numbered(from_rows(named, reading, shape.start), empty, reading), reading)
+
+
+def _noting_empty(rows: Iterator[CellRow], empty: deque[int]) -> Iterator[CellRow]:
+    for row in rows:
+        if row[1] is EMPTY_ROW:
+            empty.append(row[0])
+        yield row
+
+
+def _numbered(records: Records, empty: deque[int], reading: Reading) -> Records:
+    """Give a paragraph without an id the number of its row. `empty` has the lines of the empty rows."""
+    number = 0
+    for line, content in records:
+        number += 1
+        while empty and empty[0] < line:
+            number += 1
+            empty.popleft()
+        yield line, reading.with_id(content, number) if isinstance(content, Paragraph) else content
 
 
 def _is_list(rows: list[CellRow], reading: Reading) -> bool:
@@ -88,7 +119,7 @@ def _with_sentences(records: Records, reading: Reading) -> Records:
         else:
             yield line, content
     if count:
-        reading.warn(f"rows left out for having no sentence: {count}, the first on line {first}")
+        reading.warn(f"rows left out for having no sentence: {count}, the first on {reading.unit} {first}")
 
 
 def _as_line(row: CellRow) -> tuple[int, str]:
@@ -141,7 +172,7 @@ def _is_cut(left: str, right: str) -> bool:
     return left[:1].isupper() and right[:1].islower() and not is_finished(left) and is_finished(right)
 
 
-def _without_header(rows: Iterator[CellRow], reading: Reading) -> Records:
+def _without_header(rows: Iterator[CellRow], empty: deque[int], reading: Reading) -> Records:
     head = list(islice(rows, _ROWS_TO_DETECT))
     rows = chain(head, rows)
     if not reading.names_columns and _is_list(head, reading):
@@ -151,13 +182,15 @@ def _without_header(rows: Iterator[CellRow], reading: Reading) -> Records:
     sample = [cells for _, cells in head if isinstance(cells, list) and cells]
     if reading.names_columns:
         width = max(map(len, sample), default=0)
-        yield from from_rows((_by_number(row, width) for row in rows), reading, head[0][0] if head else 1)
+        named = (_by_number(row, width) for row in rows)
+        yield from _numbered(from_rows(named, reading, head[0][0] if head else 1), empty, reading)
         return
     if reading.header is None and sample:
         _check_all_are_sentences(sample, head[0][0], reading)
-    yield from to_records(
+    records = to_records(
         rows, lambda cells: Paragraph(tuple(c for c in cells if _unless_missing(c, reading)))
     )
+    yield from _numbered(records, empty, reading)
 
 
 def _by_number(row: CellRow, width: int) -> Row:

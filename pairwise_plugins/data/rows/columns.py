@@ -1,5 +1,6 @@
 """What the names of columns, or of a record's fields, say about their content."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -51,7 +52,7 @@ def is_known(name: str) -> bool:
 
 def is_numbering(name: str) -> bool:
     """Whether a column of this name would count the rows. A data frame's index has no name."""
-    return key(name) in {"", "id", "column1", "unnamed0", *POSITION_NAMES, *COUNTER_NAMES}
+    return key(name) in {"", "id", "column1", "unnamed0", "indexlevel0", *POSITION_NAMES, *COUNTER_NAMES}
 
 
 def resolve(wanted: object, names: Sequence[str]) -> str:
@@ -86,3 +87,19 @@ def numbered_columns(names: Sequence[str]) -> list[str]:
             "name those that hold the sentences with --columns"
         )
     return [name for _, _, name in found]
+
+
+def as_number(value: object) -> float | None:
+    """A cell's finite number, if it holds one."""
+    try:
+        number = float(str(value))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def as_digits(cell: object) -> str:
+    """A cell's text, with a whole number such as 2.0 or 2E+00 written as 2."""
+    number = as_number(cell)
+    is_plain = str(cell).isascii() and str(cell).isdecimal()  # and so keeps any zeros in front
+    return str(cell) if is_plain or number is None or not number.is_integer() else str(int(number))

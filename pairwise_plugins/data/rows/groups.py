@@ -1,19 +1,23 @@
 """Rows of one sentence each, gathered into paragraphs."""
 
 import json
-import math
+import re
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
 from typing import Any
+from unicodedata import normalize
 
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
+from pairwise_plugins.data.rows.columns import as_number
 from pairwise_plugins.errors import InputError, PairwiseError, first_line
 from pairwise_plugins.text.limits import MAX_SENTENCES, too_many_sentences
-from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.paragraph import Paragraph, PerSentence
 
+#: Nothing, or what a data frame or a failed formula leaves in a cell.
+_NO_VALUE = re.compile(r"|NaN|nan|n/a|#N/A|#[A-Z/0]+[!?]")
 _Member = tuple[int, dict[str, Any]]
 
 
@@ -22,7 +26,7 @@ class Grouping:
     """The columns of a sentence, its paragraph and its position. `counters` might be positions too."""
 
     text: str
-    group: str | None
+    groups: Sequence[str]
     position: str | None
     counters: Sequence[str] = ()
 
@@ -33,7 +37,7 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
         with closing(sqlite3.connect("", check_same_thread=False)) as store:
             store.execute("CREATE TABLE rows (name TEXT, line INTEGER, fields TEXT)")
             for count, (line, row) in enumerate(rows, 1):
-                if grouping.group is None and count > MAX_SENTENCES:
+                if not grouping.groups and count > MAX_SENTENCES:
                     yield line, InputError(f"{too_many_sentences()}, in a column for --group-by")
                     return
                 fault = row if isinstance(row, InputError) else _fault(row, grouping)
@@ -47,11 +51,14 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
                     "INSERT INTO rows VALUES (?, ?, ?)", (ascii(name), line, json.dumps(row, default=str))
                 )
             found = store.execute(
-                "SELECT MIN(rowid) OVER (PARTITION BY name) AS start, line, fields FROM rows "
+                "SELECT MIN(rowid) OVER (PARTITION BY name) AS start, rowid, line, fields FROM rows "
                 "ORDER BY start, rowid"
             )
             for _, group in groupby(found, key=lambda item: item[0]):
-                members = [(line, json.loads(row)) for _, line, row in islice(group, MAX_SENTENCES + 1)]
+                stored = list(islice(group, MAX_SENTENCES + 1))
+                members = [(line, json.loads(row)) for _, _, line, row in stored]
+                if reading.group_by is None and len(grouping.groups) == 1:
+                    _warn_of_restart(members, [place for _, place, _, _ in stored], grouping, reading)
                 yield from to_records([(members[0][0], members)], lambda rows: _paragraph(rows, grouping))
     except sqlite3.Error as error:
         raise PairwiseError(
@@ -60,23 +67,46 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
         ) from error
 
 
-def as_number(value: object) -> float | None:
-    """A cell's finite number, if it holds one."""
-    try:
-        number = float(str(value))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
+def _warn_of_restart(members: list[_Member], places: list[int], grouping: Grouping, reading: Reading) -> None:
+    """Paragraph numbers often start again in each book. `places` counts the members among all rows."""
+    (group,), (line, first) = grouping.groups, members[0]
+    if as_number(first.get(group)) is None:
+        return
+    # The rows then come in several runs, or a column to the left changes from one run to the next.
+    outer = [name for name in takewhile(group.__ne__, first) if name != grouping.text]
+    changing = [name for name in outer if _is_in_runs([row.get(name) for _, row in members])]
+    if changing or _is_in_runs([place - at for at, place in enumerate(places)]):
+        reading.warn(
+            f"rows with the same {excerpt(group)} were joined, but its numbers seem to start again; if so, "
+            f"pass --group-by {changing[0] if changing else 'COLUMN'},{group} to keep them apart",
+            line,
+        )
+
+
+def _is_in_runs(values: list[Any]) -> bool:
+    lengths = [len(list(run)) for _, run in groupby(values)]
+    return len(lengths) > 1 and min(lengths) > 1
 
 
 def _group_name(row: Mapping[str, Any], grouping: Grouping) -> str | None:
-    value = "all" if grouping.group is None else row.get(grouping.group)
-    return None if value in (None, "") or isinstance(value, list | dict) else str(value)
+    return (
+        None
+        if _empty_group(row, grouping)
+        else repr([normalize("NFKC", str(row[name])) for name in grouping.groups])
+    )
+
+
+def _empty_group(row: Mapping[str, Any], grouping: Grouping) -> list[str]:
+    return [
+        name
+        for name in grouping.groups
+        if row.get(name) is None or _NO_VALUE.fullmatch(str(row[name])) or isinstance(row[name], list | dict)
+    ]
 
 
 def _fault(row: Mapping[str, Any], grouping: Grouping) -> InputError | None:
-    if _group_name(row, grouping) is None:
-        return InputError(f"{excerpt(grouping.group)} is empty; give every row its paragraph there")
+    if empty := _empty_group(row, grouping):
+        return InputError(f"{excerpt(empty[0])} has no value; give every row its paragraph there")
     if grouping.text not in row or not isinstance(row[grouping.text], str | None):
         return InputError(f"{excerpt(grouping.text)} must hold a sentence")
     if grouping.position and row[grouping.text] and as_number(row.get(grouping.position)) is None:
@@ -93,14 +123,14 @@ def _paragraph(members: list[_Member], grouping: Grouping) -> Paragraph:
             raise LineError(str(fault), line)
     if len(members) > MAX_SENTENCES:
         raise too_many_sentences()
-    name = members[0][1][grouping.group] if grouping.group else None
+    names = [members[0][1][name] for name in grouping.groups]
     rows = _in_order([member for member in members if member[1][grouping.text]], grouping)
     others = {}
     for field in dict.fromkeys(field for row in rows for field in row):
-        if field not in (grouping.text, grouping.group):
+        if field not in (grouping.text, *grouping.groups):
             values = [row.get(field) for row in rows]
-            others[field] = values[0] if values.count(values[0]) == len(values) else values
-    identifier = name if name is None or type(name) is int else str(name)
+            others[field] = values[0] if values.count(values[0]) == len(values) else PerSentence(values)
+    identifier = names[0] if len(names) == 1 and type(names[0]) is int else "/".join(map(str, names)) or None
     return Paragraph(tuple(row[grouping.text] for row in rows), identifier, others)
 
 

@@ -1,4 +1,4 @@
-"""From rows with named fields to paragraphs, whether the rows come from a table, JSON or a data set."""
+"""Which layout the rows have: a sentence a column, a sentence a row, or a paragraph a cell."""
 
 import ast
 import json
@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from pairwise_plugins.data import columns
-from pairwise_plugins.data.columns import NO_COLUMN, key, listing, named, resolve
-from pairwise_plugins.data.groups import Grouping, as_number, grouped
 from pairwise_plugins.data.records import Reading, Records, Row, excerpt, to_records
+from pairwise_plugins.data.rows import columns
+from pairwise_plugins.data.rows.answer_keys import MEANINGS, in_key_order
+from pairwise_plugins.data.rows.columns import NO_COLUMN, as_number, key, listing, named, resolve
+from pairwise_plugins.data.rows.groups import Grouping, grouped
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph, as_paragraph, checked_sentences
 from pairwise_plugins.text.splitting import (
@@ -35,6 +36,10 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
     """Find the layout from the first rows, and apply it to all. Tables give the line of their header."""
     rows = iter(rows)
     head = list(islice(rows, 1))
+    if head and is_data_frame(head[0][1]):
+        raise reading.error(
+            head[0][0], 'this is a whole data frame in one object; save it with to_json(orient="records")'
+        )
     is_table = header_line is not None
     may_be_native = not is_table and not reading.names_columns
     if head and may_be_native and _has_sentences(head[0][1]):
@@ -50,25 +55,37 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
         raise reading.error(header_line or head[0][0], error) from None
 
 
+def is_data_frame(row: object) -> bool:
+    """Whether `row` is what pandas writes with orient="columns" (its default), "index" or "split"."""
+    if not isinstance(row, Mapping) or not row:
+        return False
+    return all(isinstance(value, Mapping) for value in row.values()) or set(row) - {"index"} == {
+        "columns",
+        "data",
+    }
+
+
 def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, is_table: bool) -> Records:
     names = list(dict.fromkeys(name for row in sample for name in row))
     chosen = [resolve(name, names) for name in reading.columns or ()]
     texts = chosen or named(names, columns.TEXT_NAMES) or named(names, columns.PROSE_NAMES)
     is_series = not chosen and not reading.group_by and bool(columns.numbered_columns(names))
     if len(chosen) > 1 or is_series:
-        if reading.group_by or reading.order_by:
+        if reading.group_by or reading.order_by not in (None, NO_COLUMN, *MEANINGS):
             raise InputError("--group-by and --order-by need a sentence a row; name one column in --columns")
         if not chosen:
             _warn_of_other_sentences(names, sample, reading)
-        return to_records(_objects(rows), lambda row: _from_columns(row, chosen))
+        return to_records(_objects(rows), lambda row: in_key_order(_from_columns(row, chosen), reading))
     if not chosen and named(names, {"shufsents"}):
-        return to_records(_objects(rows), _from_rebart)
+        return to_records(_objects(rows), lambda row: _from_rebart(row, reading))
     if len(texts) == 1:
         grouping = _grouping(texts[0], names, sample, reading)
         if grouping is not None:
             return grouped(_objects(rows), grouping, reading)
         if chosen or is_table or any(isinstance(row.get(texts[0]), str) for row in sample):
-            return to_records(_objects(rows), lambda row: _from_field(row, texts[0], reading))
+            return to_records(
+                _objects(rows), lambda row: in_key_order(_from_field(row, texts[0], reading), reading)
+            )
     if is_table or reading.group_by:
         raise InputError(
             f"cannot tell which of {listing(names)} hold the sentences; name them with --columns, and if "
@@ -145,7 +162,11 @@ def _from_columns(row: Fields, chosen: list[str]) -> Paragraph:
     return _with_fields([cell for cell in cells if cell not in (None, "") and cell == cell], row, used)
 
 
-def _from_rebart(row: Fields) -> Paragraph:
+def _from_rebart(row: Fields, reading: Reading) -> Paragraph:
+    if all(row[name] is None for name in named(list(row), {"origsents"})):
+        reading.warn("without orig_sents the true order is unknown, so do not evaluate or train on this")
+        name = resolve("shuf_sents", list(row))
+        return _with_fields(row[name], row, [name])
     used = [resolve(name, list(row)) for name in ("shuf_sents", "orig_sents")]
     shuffled, markers = checked_sentences(row[used[0]]), row[used[1]]
     found = [_MARKER.fullmatch(str(marker)) for marker in markers] if isinstance(markers, list) else [None]
@@ -190,7 +211,8 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
     others = [name for name in names if name != text]
     if reading.group_by is not None:
         is_none = reading.group_by == NO_COLUMN and NO_COLUMN not in names
-        group = None if is_none else resolve(reading.group_by, names)
+        wanted = [reading.group_by] if named(names, {key(reading.group_by)}) else reading.group_by.split(",")
+        group = [] if is_none else [resolve(name, names) for name in wanted]
     else:
         cells = [row[text] for row in sample if row.get(text)]
         if any(not isinstance(cell, str) or holds_a_list(cell) for cell in cells):
@@ -209,19 +231,19 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
             return None
         is_plain_list = not others or (key(text) != "sentences" and all(map(columns.is_numbering, others)))
         if len(found) == 1 and not is_prose:
-            group = found[0]
+            group = found
         elif cells and is_plain_list and not may_be_prose and not found:
-            group = None
+            group = []
             if others:
                 reading.warn("no column groups the rows, so they were read as one paragraph")
         else:
             raise InputError(
-                f"cannot tell which rows belong together; pass --group-by with one of the columns "
+                f"cannot tell which rows belong together; pass --group-by with one or more of the columns "
                 f"({listing(found or others)}), --group-by none if all rows are one paragraph"
                 + f", or --columns {text} if each row is a paragraph"
                 * (is_prose or (may_be_prose and not found))
             )
-    others = [name for name in others if name != group]
+    others = [name for name in others if name not in group]
     if reading.order_by is not None:
         is_none = reading.order_by == NO_COLUMN and NO_COLUMN not in names
         return Grouping(text, group, None if is_none else resolve(reading.order_by, names))

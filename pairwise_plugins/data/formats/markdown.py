@@ -1,0 +1,122 @@
+"""Markdown: only prose and flat lists are ordered, and everything else is carried along as it is."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pairwise_plugins.data.lines import BadLine, Line, Lines, non_blank
+from pairwise_plugins.data.records import Reading, Records, Row, to_records
+from pairwise_plugins.text.limits import MAX_LINE_BYTES
+from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.splitting import split_prose
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+SUFFIXES = (".md", ".markdown")
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n[\w-]+ ?[:=].*?\n(\1|\.\.\.) *(\n|$)", re.DOTALL)
+_HEADING, _FENCE = re.compile(r"#{1,6} "), re.compile(r"(```|~~~)[\w+-]* *$")
+#: Put between sentences, to see where they end in the parse. Unicode keeps it for such internal use.
+_CUT = "\ufdd0"
+
+
+def detect(head: list[Line], reading: Reading) -> bool:
+    """Whether the suffix, an opening heading, front matter or a code fence shows Markdown."""
+    lines = [line for _, line in non_blank(head)]
+    return (
+        reading.suffix in SUFFIXES
+        or (_HEADING.match(lines[0]) is not None and not all(map(_HEADING.match, lines)))
+        or _FRONT_MATTER.match("\n".join(lines)) is not None
+        or any(map(_FENCE.match, lines))
+    )
+
+
+def read(lines: Lines, reading: Reading) -> Records:
+    """A paragraph for each block of prose and each flat list. The document is held in memory."""
+    source: list[str] = []
+    size = 0
+    for number, line in lines:
+        if isinstance(line, BadLine):
+            raise reading.error(number, line.error)
+        if (size := size + len(line) + 1) > MAX_LINE_BYTES:
+            raise reading.error(
+                number, "Markdown has a limit of 16 MiB; pass --format text or --format prose"
+            )
+        source += [""] * (number - 1 - len(source)) + [line]
+    return to_records(_blocks(source, reading), lambda build: build())
+
+
+def with_surroundings(
+    sentences: Iterable[str], fields: Mapping[str, Any], show: Callable[[str], str] = str
+) -> str:
+    """A sentence a line, inside any Markdown that `read` kept in `fields`. Each line goes through `show`."""
+    around = fields.get("markdown")
+    around = around if isinstance(around, Mapping) else {}
+    before, after = (str(around.get(side, "")).split("\n") for side in ("before", "after"))
+    lines = [f"{around.get('prefix', '')}{sentence}" for sentence in sentences]
+    return "\n\n".join("\n".join(map(show, part)) for part in (before, lines, after) if any(part))
+
+
+def _blocks(source: list[str], reading: Reading) -> Iterator[Row]:
+    """Each block to order: its first line, and a function that builds its paragraph."""
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    text = "\n".join(source)
+    if front := _FRONT_MATTER.match(text):
+        text = "\n" * front[0].count("\n") + text[front.end() :]
+    nodes = list(_movable(SyntaxTreeNode(parser.parse(text)), ""))
+    previous = 0
+    for node, prefix in nodes:
+        start, end = node.map or (0, 0)
+        around = {"before": _verbatim(source[previous:start]), "prefix": prefix}
+        around["after"] = _verbatim(source[end:]) if node is nodes[-1][0] else ""
+        fields = {"markdown": around} if any(around.values()) else {}
+        yield start + 1, partial(_paragraph, node, parser, fields, reading)
+        previous = end
+
+
+def _verbatim(lines: list[str]) -> str:
+    """The lines, less the blank ones at both ends, in a quotation too."""
+    filled = [at for at, line in enumerate(lines) if line.strip("> \t")]
+    return "\n".join(lines[filled[0] : filled[-1] + 1]) if filled else ""
+
+
+def _movable(parent: "SyntaxTreeNode", prefix: str) -> Iterator[tuple["SyntaxTreeNode", str]]:
+    for node in parent.children:
+        if node.type == "blockquote":
+            yield from _movable(node, prefix + "> ")
+        elif node.type == "paragraph":
+            # A row of badges or images is not prose.
+            inside = (one for one in node.children[0].children if one.type not in ("image", "link"))
+            if any(one.children or one.content.strip() for one in inside):
+                yield node, prefix
+        elif node.type.endswith("_list") and all(
+            [block.type for block in item.children] == ["paragraph"] for item in node.children
+        ):
+            yield node, prefix
+
+
+def _paragraph(
+    node: "SyntaxTreeNode", parser: "MarkdownIt", fields: dict[str, Any], reading: Reading
+) -> Paragraph:
+    if node.type != "paragraph":
+        items = (f"{item.info}{item.markup} {item.children[0].children[0].content}" for item in node.children)
+        return Paragraph(tuple(re.sub(r"\s*\n\s*", " ", item) for item in items), None, fields)
+    sentences = split_prose(node.children[0].content.replace(_CUT, "").split("\n"), reading.language)
+    # Moving part of an emphasis, a link or a piece of code would break it, so their sentences stay together.
+    tokens = parser.parseInline(f" {_CUT} ".join(sentences))[0].children or []
+    is_free = [
+        token.type == "text" and token.level == 0
+        for token in tokens
+        for _ in range(token.content.count(_CUT))
+    ]
+    if len(is_free) != len(sentences) - 1:  # a cut in a link's title, which no token shows
+        is_free = [False] * (len(sentences) - 1)
+    units = sentences[:1]
+    for sentence, free in zip(sentences[1:], is_free, strict=True):
+        units.append(sentence if free else f"{units.pop()} {sentence}")
+    return Paragraph(tuple(units), None, fields)
