@@ -1,4 +1,4 @@
-"""What every host with an encoder shares: how it is trained, saved and loaded."""
+"""The base class of hosts that have an encoder."""
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,22 +11,17 @@ import torch
 from torch import Tensor, nn
 
 from pairwise_plugins.answers.search import predictions
-from pairwise_plugins.backbones.backbone import named_backbones
-from pairwise_plugins.backbones.devices import choose_device, choose_dtype, speed_up_inference
-from pairwise_plugins.backbones.loading import Redirects, redirected
-from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint, backbone_folder
-from pairwise_plugins.checkpoints.writing import writing_checkpoint
+from pairwise_plugins.checkpoints.format import Checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.base import as_decoder
 from pairwise_plugins.decoders.scores import OrderScores
-from pairwise_plugins.encoders import Backbone, PairEncoder, PairEncoding
+from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import encode_with_unknown_shares
 from pairwise_plugins.errors import CheckpointError, OptionError, RetrainingWarning
 from pairwise_plugins.host import Capabilities, Prediction, Scores, Stepper
-from pairwise_plugins.hosts.weights import load_weights, save_weights
-from pairwise_plugins.registry import create_encoder, create_host
+from pairwise_plugins.hosts.saving import load_host, save_host
 
 
 class TrainingLoss(NamedTuple):
@@ -120,24 +115,7 @@ class NeuralHost(nn.Module):
 
     def save(self, folder: Path, *, light: bool = False) -> None:
         """Write a checkpoint; `light` suits backbones that only LoRA has changed, as the trainer checks."""
-        if self.spec is None:
-            raise CheckpointError(
-                f"this {type(self).__name__} has no name to be saved under; use create_host"
-            )
-        options = {key: value for key, value in self.spec["options"].items() if key != "encoder"}
-        backbones = _distinct_backbones(self)
-        checkpoint = Checkpoint(
-            folder,
-            host={"name": self.spec["name"], "options": options},
-            encoder=self.encoder.saved_spec(),
-            backbones=[_backbone_entry(backbone, light) for backbone in backbones],
-            light=light,
-            history=self.history,
-        )
-        with writing_checkpoint(checkpoint) as staging:
-            save_weights(self, staging / WEIGHTS_FILE, light=light)
-            for index, backbone in enumerate([] if light else backbones):
-                backbone.save_skeleton(backbone_folder(staging, index))
+        save_host(self, folder, light)
 
     @classmethod
     def load(
@@ -149,20 +127,7 @@ class NeuralHost(nn.Module):
         local_files_only: bool = False,
     ) -> Self:
         """Rebuild a saved host, in evaluation mode."""
-        target, precision = choose_device(device), choose_dtype(dtype)
-        if checkpoint.encoder is None:
-            raise CheckpointError(f"{checkpoint.folder / CONFIG_FILE} is damaged: it names no encoder")
-        with rebuilding(checkpoint, local_files_only):
-            encoder = create_encoder(checkpoint.encoder["name"], **checkpoint.encoder["options"])
-            host = cast(
-                Self, create_host(checkpoint.host["name"], encoder=encoder, **checkpoint.host["options"])
-            )
-        _check_fingerprints(host, checkpoint)
-        load_weights(host, checkpoint.folder / WEIGHTS_FILE, light=checkpoint.light)
-        host.history = list(checkpoint.history)
-        if dtype is None:
-            speed_up_inference(host, target)
-        return host.to(target, precision).eval()
+        return cast(Self, load_host(checkpoint, device, dtype, local_files_only))
 
 
 def has_own_weights(host: NeuralHost) -> bool:
@@ -203,49 +168,6 @@ class _BatchSearch:
                 self._orders[id(decoder)] = decoder, self._host.decode(self._encoding, decoder)
         orders = self._orders[id(decoder)][1]
         return None if orders is None else orders[index]
-
-
-@contextmanager
-def rebuilding(checkpoint: Checkpoint, local_files_only: bool = False) -> Iterator[None]:
-    """In the block, backbones come from where `checkpoint` says, and a bad option is blamed on its config."""
-    sources = {backbone["name"]: backbone["source"] for backbone in checkpoint.backbones}
-    skeletons = {name: backbone_folder(checkpoint.folder, index) for index, name in enumerate(sources)}
-    try:
-        with redirected(Redirects(sources, {} if checkpoint.light else skeletons, local_files_only)):
-            yield
-    except OptionError as error:
-        raise CheckpointError(f"{checkpoint.folder / CONFIG_FILE}: {error}") from error
-
-
-def _distinct_backbones(host: nn.Module) -> list[Backbone]:
-    """One backbone for each name, since a checkpoint keeps one config and tokenizer a name."""
-    by_name: dict[str, Backbone] = {}
-    for _, backbone in named_backbones(host):
-        if not by_name.setdefault(backbone.name, backbone).has_skeleton_of(backbone):
-            raise CheckpointError(
-                f"two different backbones are both called {backbone.name}, so this model cannot be saved; "
-                "build them from folders of different names"
-            )
-    return list(by_name.values())
-
-
-def _backbone_entry(backbone: Backbone, light: bool) -> dict[str, str]:
-    entry = {"name": backbone.name, "source": backbone.source}
-    folder = Path(backbone.source).expanduser()
-    if light and folder.is_dir() and backbone.fingerprint:
-        # A folder has no commit to pin, and must be found from any working directory.
-        entry |= {"source": str(folder.resolve()), "fingerprint": backbone.fingerprint}
-    return entry
-
-
-def _check_fingerprints(host: nn.Module, checkpoint: Checkpoint) -> None:
-    expected = {entry["name"]: entry.get("fingerprint") for entry in checkpoint.backbones}
-    for _, backbone in named_backbones(host):
-        if expected.get(backbone.name) not in (None, backbone.fingerprint):
-            raise CheckpointError(
-                f"the weights in {backbone.source} have changed since {checkpoint.folder} was trained on "
-                "them; put the old ones back"
-            )
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from pairwise_plugins.checkpoints.format import Checkpoint
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.hosts.neural import NeuralHost, rebuilding
+from pairwise_plugins.hosts.neural import NeuralHost
+from pairwise_plugins.hosts.saving import rebuilding
 from pairwise_plugins.registry import create_encoder, hosts
 from pairwise_plugins.support.files import StrPath
 
