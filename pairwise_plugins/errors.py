@@ -6,7 +6,7 @@ from types import ModuleType
 
 
 class PairwiseError(Exception):
-    """A mistake the user can mend. The message names the cause and, where there is one, the remedy."""
+    """A mistake that the user can correct. The message names the cause, and any remedy."""
 
 
 class InputError(PairwiseError, ValueError):
@@ -26,7 +26,7 @@ class TrainingError(PairwiseError, RuntimeError):
 
 
 class TruncationWarning(UserWarning):
-    """The model read only the start of some sentences."""
+    """The model read only a part of some sentences."""
 
 
 class RetrainingWarning(UserWarning):

@@ -51,7 +51,12 @@ class Registry(Generic[Product]):
     @overload
     def register(self, name: str, factory: Factory) -> Factory: ...
     def register(self, name: str, factory: Callable[..., Any] | None = None) -> Callable[..., Any]:
-        """Give a class or function a name, by a call or as a decorator. A name in use is refused."""
+        """Give a class or function a name, by a call or as a decorator. A name in use is refused.
+
+        Args:
+            name: what `create_*`, checkpoints and the commands' flags will call it.
+            factory: a class or a function. Its keyword arguments are the options.
+        """
         if not isinstance(name, str) or not name:
             raise OptionError(f"the {self.kind} needs a name: register_{self.kind}('my-name', factory)")
         if factory is None:
@@ -82,7 +87,11 @@ class Registry(Generic[Product]):
             ) from error
 
     def create(self, name: str, /, **options: Any) -> Product:
-        """Build `name`, and note on it, as `spec`, the name and the full options that rebuild it."""
+        """Build the registered `name` with `options`. Its `spec` records both, so that it can be saved.
+
+        Raises:
+            OptionError: the name or an option is unknown, or a value is impossible.
+        """
         factory = self.factory(name)
         if not takes_any_option(factory):
             check_known(options, option_names(factory), f"the {self.kind} {name!r}")

@@ -1,12 +1,15 @@
+import argparse
+import doctest
 import gzip
 import re
-from dataclasses import fields
+import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from pairwise_plugins import list_decoders
+from pairwise_plugins import list_decoders, list_models
+from pairwise_plugins.cli.program import build_parser
 from pairwise_plugins.errors import RetrainingWarning
 from pairwise_plugins.training import TrainingConfig, train
 
@@ -51,20 +54,92 @@ def test_the_plugin_page_shows_the_tested_plugin(root):
     )
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page(root):
-    pages = sorted((root / "docs").glob("*.md"))
-    for page in [root / "README.md", *pages]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+def anchors(page):
+    """GitHub's ids of a page's headings."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    slugs = [
+        re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+        for title in re.findall(r"(?m)^#+ (.*)", prose)
+    ]
+    return {slug + (f"-{n}" if (n := slugs[:at].count(slug)) else "") for at, slug in enumerate(slugs)}
+
+
+def broken_links(page):
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?ms)^```.*?^```", "", page.read_text()))
+    targets = [(page.parent / path if path else page, anchor) for path, anchor in links]
+    return [
+        f"{target.name}#{anchor}"
+        for target, anchor in targets
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+
+
+def test_links_lead_to_a_file_and_a_heading(root, tmp_path):
+    pages = [
+        root / "README.md",
+        *(root / "docs").rglob("*.md"),
+        *(m.folder / "README.md" for m in list_models()),
+    ]
+    assert {page.name: broken_links(page) for page in pages if broken_links(page)} == {}
+    (page := tmp_path / "a.md").write_text("## The `x` flag\n[a](#the-x-flag) [b](a.md#gone) [c](b.md)")
+    assert broken_links(page) == ["a.md#gone", "b.md#"]
+
+
+def test_the_readme_lists_every_page(root):
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+def command_flags(parser, command=()):
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for name, child in action.choices.items():
+                yield from command_flags(child, (*command, name))
+        elif command and action.option_strings and action.dest != "help":
+            yield command[0], action.option_strings[0]
+
+
+def flags_in(*pages):
+    return {flag for page in pages for flag in re.findall(r"(?<![\w-])--[a-z][a-z0-9-]*", page.read_text())}
+
+
+def test_every_flag_is_documented_by_its_whole_name(root):
+    flags = set(command_flags(build_parser()))
+    assert sorted(pair for pair in flags if pair[1] not in flags_in(*PAGES)) == []
+    training, listed = {flag for command, flag in flags if command == "train"}, root / "docs" / "training.md"
+    assert sorted(training - flags_in(listed)) == []
+
+
+def test_every_flag_in_the_training_pages_table_exists(root):
+    table = "\n".join(
+        re.findall(r"(?m)^\| \w[^|]* \| (`--[^|]*)", (root / "docs" / "training.md").read_text())
+    )
+    listed = set(re.findall(r"`(--[a-z0-9-]+)`", table))
+    assert listed and listed <= {
+        flag for command, flag in command_flags(build_parser()) if command == "train"
+    }
+
+
+def test_every_decoder_is_documented(root):
     assert [
-        page.name for page in pages if f"(docs/{page.name})" not in (root / "README.md").read_text()
+        name for name in list_decoders() if f"`{name}`" not in (root / "docs/decoders.md").read_text()
     ] == []
 
 
-def test_every_training_option_and_decoder_is_documented(root):
-    training, decoders = ((root / "docs" / name).read_text() for name in ("training.md", "decoders.md"))
-    flags = [
-        "--" + option.name.replace("_", "-").replace("options", "option") for option in fields(TrainingConfig)
-    ]
-    assert [flag for flag in flags if flag not in training] == []
-    assert [name for name in list_decoders() if f"`{name}`" not in decoders] == []
+@pytest.fixture(scope="module")
+def api(root):
+    return runpy.run_path(root / "scripts" / "api_reference.py")
+
+
+def test_the_api_reference_is_current(api):
+    assert api["PAGE"].read_text() == api["reference"](), "run python scripts/api_reference.py"
+
+
+@pytest.mark.hub
+def test_the_api_references_examples_run(api, tmp_path, monkeypatch, scratch_registry):
+    monkeypatch.chdir(tmp_path)
+    names = {name: value for _, name, value in api["public_objects"]()}
+    examples = re.findall(r"(?ms)^```pycon\n(.*?)^```", api["reference"]())
+    runner = doctest.DocTestRunner()
+    for example in examples:
+        runner.run(doctest.DocTestParser().get_doctest(example, dict(names), "api.md", None, 0))
+    assert runner.failures == 0 and len(examples) > 10

@@ -36,8 +36,9 @@ def writing_checkpoint(checkpoint: Checkpoint) -> Iterator[Path]:
     The config goes last, so a folder that has one is complete.
 
     Example:
-        >>> with writing_checkpoint(Checkpoint(folder, {"name": "mine", "options": {}})) as staging:
-        ...     save_file(arrays, staging / WEIGHTS_FILE)
+        >>> from pathlib import Path
+        >>> with writing_checkpoint(Checkpoint(Path("mine"), {"name": "mine", "options": {}})) as staging:
+        ...     _ = (staging / "model.safetensors").write_bytes(b"")
     """
     parts = {key: getattr(checkpoint, key) for key in (*_MODEL_KEYS, "history")}
     config = _as_saved(

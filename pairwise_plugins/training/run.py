@@ -37,8 +37,9 @@ def train(config: TrainingConfig) -> TrainingResult:
         TrainingError: The loss is not finite, or the device ran out of memory.
 
     Example:
-        >>> train(TrainingConfig(train="stories.jsonl", output="runs/mine", max_steps=100)).steps
-        100
+        >>> stories = [["Tom baked a cake.", "He ate it."]]
+        >>> train(TrainingConfig(train=stories, output="runs/mine", lora_rank=4, max_steps=1)).steps
+        1
     """
     check_not_sharded()
     check_run_folder(config)
