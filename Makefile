@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 
-.PHONY: demo test lint default-model
+.PHONY: demo test lint default-model multilingual-model
 
 demo: .venv/.installed
 	@echo "Shuffled:" && cat examples/story.txt && echo && echo "In order:"
@@ -17,14 +17,13 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
-# CORPORA holds the files that the recipe names. An interrupted run resumes.
-default-model: .venv/.installed
-	$(if $(CORPORA),,$(error name the corpora's folder: make default-model CORPORA=folder))
-	$(BIN)/pairwise train --config recipes/default/1.toml --data-dir "$(CORPORA)" --output runs/default --resume
-	$(BIN)/pairwise calibrate --model runs/default --limit 500 \
-		$(foreach corpus,rocstories acl-recent sind bbc,"$(CORPORA)/$(corpus)/validation.jsonl.gz")
-	$(BIN)/python scripts/score_default_model.py "$(CORPORA)" runs/default
-	cp $(addprefix runs/default/,config.json model.safetensors README.md) pairwise_plugins/checkpoints/pretrained/default/
+# CORPORA holds the files that the recipes name. An interrupted run resumes. See docs/pretrained.md.
+SPLIT ?= validation
+# Keeps glibc from handing each step's memory back, which a virtual machine is slow to provide again.
+KEEP_MEMORY := MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_THRESHOLD_=1000000000
+default-model multilingual-model: %-model: .venv/.installed
+	$(if $(CORPORA),,$(error name the corpora's folder: make $@ CORPORA=folder))
+	$(KEEP_MEMORY) $(BIN)/python scripts/build_model.py $* "$(CORPORA)" --split $(SPLIT)
 
 .venv/.created:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.11")'

@@ -5,7 +5,8 @@ import importlib.util
 # The names load at their first use, so that the command is ready for Ctrl-C before anything slow is imported.
 TYPE_CHECKING = False  # type checkers take this for true; importing it from typing would take time
 if TYPE_CHECKING:
-    from pairwise_plugins.errors import PairwiseError
+    from pairwise_plugins.checkpoints.catalog import list_models
+    from pairwise_plugins.errors import InputError, OptionError, PairwiseError
     from pairwise_plugins.orderer import Orderer, Ordering
     from pairwise_plugins.registry import (
         create_decoder,
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from pairwise_plugins.version import __version__
 else:
     # Each name of `__all__` is looked for in these, in turn.
-    _EXPORTING_MODULES = ("version", "errors", "registry", "orderer")
+    _EXPORTING_MODULES = ("version", "errors", "registry", "checkpoints.catalog", "orderer")
 
     def __getattr__(name: str) -> object:
         for module in _EXPORTING_MODULES if name in __all__ else ():
@@ -37,6 +38,8 @@ else:
 
 
 __all__ = [
+    "InputError",
+    "OptionError",
     "Orderer",
     "Ordering",
     "PairwiseError",
@@ -47,6 +50,7 @@ __all__ = [
     "list_decoders",
     "list_encoders",
     "list_hosts",
+    "list_models",
     "register_decoder",
     "register_encoder",
     "register_host",

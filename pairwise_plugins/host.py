@@ -42,6 +42,7 @@ class Scores:
         own_search: gives the order that the host's own search finds for a decoder, or None if it has none.
         truncated: how many sentences the model read only in part.
         unknown_share: the fraction of the text's characters for which the model has no tokens.
+        other_language: see `Ordering`. The host leaves it out.
     """
 
     pair_probabilities: NDArray[np.float64] | None = None
@@ -51,6 +52,7 @@ class Scores:
     own_search: Callable[[Decoder], list[int] | None] | None = None
     truncated: int = 0
     unknown_share: float = 0.0
+    other_language: str | None = None
 
     @property
     def mostly_unknown(self) -> bool:

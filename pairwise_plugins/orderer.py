@@ -12,9 +12,10 @@ from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.request import Request, explanation, ratings
 from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering, ordering_record
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
-from pairwise_plugins.answers.tally import UnknownTextWarning, truncation_message, warn_about
+from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, Warner, truncation_message
 from pairwise_plugins.checkpoints.calibration import Calibration
-from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
+from pairwise_plugins.checkpoints.locate import model_label, open_checkpoint
 from pairwise_plugins.checkpoints.writing import check_output_folder, save_calibration
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
@@ -28,6 +29,7 @@ __all__ = [
     "Alternative",
     "Coherence",
     "Insertion",
+    "LanguageWarning",
     "Orderer",
     "Ordering",
     "UnknownTextWarning",
@@ -52,17 +54,31 @@ class Orderer:
         self.host = host
         self.decoder = _as_decoder(decoder)
         self.calibration = calibration
+        self._warn = Warner()
+        self._source: tuple[Any, str, PretrainedModel | None] | None = None
 
     @property
     def calibration(self) -> Calibration | None:
         """The fitted temperature. It lapses when the host is replaced, or trained further."""
-        host, history = self._calibrated
-        return self._calibration if host is self.host and history == getattr(host, "history", None) else None
+        return self._calibration if self._calibrated == self._weights() else None
 
     @calibration.setter
     def calibration(self, calibration: Calibration | None) -> None:
-        self._calibration = calibration
-        self._calibrated = self.host, copy.copy(getattr(self.host, "history", None))
+        self._calibration, self._calibrated = calibration, self._weights()
+
+    @property
+    def signature_name(self) -> str | None:
+        """What signatures call the loaded model: its name and a hash. It lapses as `calibration` does."""
+        return self._source[1] if self._source and self._source[0] == self._weights() else None
+
+    @property
+    def catalog_entry(self) -> PretrainedModel | None:
+        """Its entry in `list_models()`, if it was loaded by that name and has not changed since."""
+        return self._source[2] if self._source and self.signature_name else None
+
+    def _weights(self) -> tuple[Any, ...]:
+        """Changes when the host is replaced or trained."""
+        return self.host, copy.copy(getattr(self.host, "history", None))
 
     @classmethod
     def from_pretrained(
@@ -77,7 +93,7 @@ class Orderer:
         """Load a model.
 
         Args:
-            model: a folder or a hub id; by default, the default model.
+            model: a name from `list_models()`, a folder or a hub id; by default, "default".
             decoder: a name from `list_decoders()`, or a `Decoder`.
             device: torch's device or its name; by default CUDA, else MPS, else the CPU.
             dtype: torch's type or its name; by default float32, with bfloat16 products on a recent GPU.
@@ -94,7 +110,9 @@ class Orderer:
             dtype=None if dtype is None else str(dtype),
             local_files_only=local_files_only,
         )
-        return cls(host, decoder=chosen, calibration=checkpoint.calibration)
+        orderer = cls(host, decoder=chosen, calibration=checkpoint.calibration)
+        orderer._source = orderer._weights(), model_label(model, checkpoint), pretrained_model(model)
+        return orderer
 
     def save_pretrained(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write a complete checkpoint, which loads with no network. Only `overwrite` replaces one."""
@@ -137,7 +155,7 @@ class Orderer:
             [1, 0]
         """
         request = Request(Constraints.read(first, last, before, sources), _chosen(decoder), confidence, top_k)
-        return next(request.orderings(self, [sentences], warn_about))
+        return next(request.orderings(self, [sentences], self._warn))
 
     def order_many(
         self,
@@ -164,7 +182,7 @@ class Orderer:
         """
         constraints = Constraints.read(first, last, before, sources)
         request = Request(constraints, _chosen(decoder), confidence, top_k, batch_size=batch_size)
-        return request.orderings(self, paragraphs, warn_about)
+        return request.orderings(self, paragraphs, self._warn)
 
     def pair_probabilities(self, sentences: ParagraphLike) -> NDArray[np.float64]:
         """[N,N]: the probability that sentence i precedes sentence j, with 0.5 on the diagonal.
@@ -172,7 +190,7 @@ class Orderer:
         Raises:
             OptionError: the model has no pair probabilities.
         """
-        slots, scores = next(scored(self.host, [sentences], create_decoder("greedy"), on_batch=warn_about))
+        slots, scores = next(scored(self, [sentences], create_decoder("greedy"), on_batch=self._warn))
         matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities")
@@ -190,7 +208,7 @@ class Orderer:
             raise InputError(
                 f"the new sentence must be one string, not of type {type(new_sentence).__name__}"
             )
-        answer = next(Request(new_sentence=new_sentence).answers(self, [sentences], warn_about))
+        answer = next(Request(new_sentence=new_sentence).answers(self, [sentences], self._warn))
         return cast(Insertion, answer.insertion)
 
     def score(self, sentences: ParagraphLike) -> Coherence:
@@ -206,7 +224,7 @@ class Orderer:
         self, paragraphs: Iterable[ParagraphLike], *, batch_size: int = BATCH_SIZE
     ) -> Iterator[Coherence]:
         """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""
-        return ratings(self, paragraphs, batch_size, warn_about)
+        return ratings(self, paragraphs, batch_size, self._warn)
 
     def explain(self, sentences: ParagraphLike, top: int = 3) -> list[list[tuple[str, str, float]]]:
         """For each sentence in the given order, the `top` pairs of features that link it to the one before.

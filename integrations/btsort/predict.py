@@ -32,7 +32,7 @@ def predict(
         Paragraph(tuple(document.sentences[origin] for origin in origins), document.id)
         for document, origins in zip(documents, shuffles, strict=True)
     )
-    found = scored(orderer.host, paragraphs, create_decoder("greedy"))
+    found = scored(orderer, paragraphs, create_decoder("greedy"))
     for document, origins, (slots, scores) in zip(documents, shuffles, found, strict=True):
         matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:

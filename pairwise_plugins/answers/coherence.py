@@ -43,6 +43,7 @@ def insertion(scores: Scores, slots: Slots, temperature: float, calibrated: bool
         calibrated,
         scores.truncated,
         scores.mostly_unknown,
+        scores.other_language,
     )
 
 
@@ -79,6 +80,7 @@ def coherence(
         scores.truncated,
         given.annotations,
         scores.mostly_unknown,
+        scores.other_language,
     )
 
 

@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import tee
-from typing import Protocol
 
 from pairwise_plugins.answers.coherence import coherence, insertion
 from pairwise_plugins.answers.confidence import Confidence
 from pairwise_plugins.answers.constraints import Constraints, requirements
 from pairwise_plugins.answers.objectives import objective_of
 from pairwise_plugins.answers.results import Alternative, Answer, Coherence, Link, Ordering
-from pairwise_plugins.answers.scoring import BATCH_SIZE, OnBatch, check_paragraph, scored
+from pairwise_plugins.answers.scoring import BATCH_SIZE, Model, OnBatch, check_paragraph, scored
 from pairwise_plugins.answers.search import search
 from pairwise_plugins.answers.slots import Slots
-from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Indices
 from pairwise_plugins.decoders.base import check_width
@@ -22,16 +20,6 @@ from pairwise_plugins.host import Host, Scores, capabilities_of
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.text.limits import MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
-
-
-class Model(Protocol):
-    """What a request needs of an `Orderer`."""
-
-    host: Host
-    decoder: Decoder
-
-    @property
-    def calibration(self) -> Calibration | None: ...
 
 
 @dataclass(frozen=True)
@@ -63,11 +51,11 @@ class Request:
         """Answer lazily, in input order. Each paragraph is scored once, and searched at most once."""
         if self.new_sentence is None:
             decoder = self.decoder or model.decoder
-            found = scored(model.host, paragraphs, decoder, self.constraints, self.batch_size, on_batch)
+            found = scored(model, paragraphs, decoder, self.constraints, self.batch_size, on_batch)
             return (self._ordered(model, slots, scores, decoder) for slots, scores in found)
         asked, texts = tee(map(as_paragraph, paragraphs))
         # Only a host with nothing but `predict` runs this decoder, so it is the cheapest.
-        found = scored(model.host, map(self._extended, asked), create_decoder("greedy"), on_batch=on_batch)
+        found = scored(model, map(self._extended, asked), create_decoder("greedy"), on_batch=on_batch)
         return (self._inserted(model, *pair, text) for pair, text in zip(found, texts, strict=True))
 
     def orderings(
@@ -124,6 +112,7 @@ class Request:
             slots.restore_matrix(scores.pair_probabilities) if self.pair_probabilities else None,
             annotations=given.annotations,
             mostly_unknown=scores.mostly_unknown,
+            other_language=scores.other_language,
         )
 
     def _explanation(self, model: Model, given: Paragraph, ordering: Ordering) -> list[list[Link]] | None:
@@ -140,7 +129,7 @@ def ratings(
     decoder = create_decoder("auto")
     return (
         coherence(scores, slots, decoder, temperature(model, slots), model.calibration is not None)
-        for slots, scores in scored(model.host, paragraphs, decoder, None, batch_size, on_batch)
+        for slots, scores in scored(model, paragraphs, decoder, None, batch_size, on_batch)
     )
 
 

@@ -43,6 +43,7 @@ class Ordering:
     calibrated:          whether the probabilities were fitted to validation paragraphs
     annotations:         the record's other fields
     mostly_unknown:      whether most of the text is unknown to the model's tokenizer
+    other_language:      the text's language, if the model is the English one and the text is not English
     """
 
     indices: list[int]
@@ -57,6 +58,7 @@ class Ordering:
     calibrated: bool = False
     annotations: Mapping[str, Any] = field(default_factory=dict)
     mostly_unknown: bool = False
+    other_language: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ class Insertion:
     calibrated: bool
     truncated: int = 0
     mostly_unknown: bool = False
+    other_language: str | None = None
 
     @property
     def probability(self) -> float:
@@ -105,6 +108,7 @@ class Coherence:
     truncated: int = 0
     annotations: Mapping[str, Any] = field(default_factory=dict)
     mostly_unknown: bool = False
+    other_language: str | None = None
 
 
 @dataclass(frozen=True)
@@ -151,7 +155,7 @@ def ordering_record(ordering: Ordering, **extra: Any) -> dict[str, Any]:
 def coherence_record(coherence: Coherence) -> dict[str, Any]:
     """A rating as the JSON object that `pairwise score` writes."""
     ours = {"id": coherence.id, **vars(coherence)}
-    del ours["annotations"], ours["mostly_unknown"]
+    del ours["annotations"], ours["mostly_unknown"], ours["other_language"]
     return _record(ours, coherence.annotations, ())
 
 

@@ -2,19 +2,23 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from pairwise_plugins.answers.constraints import Constraints, Requirements, requirements
 from pairwise_plugins.answers.slots import Slots
+from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.checkpoints.catalog import PretrainedModel
 from pairwise_plugins.data.batches import prediction_batches
 from pairwise_plugins.decoders.base import Decoder, as_decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Host, Scores, capabilities_of, gives_scores
 from pairwise_plugins.support.options import check_count
+from pairwise_plugins.text.language import other_language
 from pairwise_plugins.text.limits import check_limits
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
 
@@ -23,8 +27,24 @@ BATCH_SIZE = 256
 OnBatch = Callable[[list[Scores]], None] | None
 
 
+class Model(Protocol):
+    """What this layer needs of an `Orderer`."""
+
+    host: Host
+    decoder: Decoder
+
+    @property
+    def calibration(self) -> Calibration | None: ...
+
+    @property
+    def signature_name(self) -> str | None: ...
+
+    @property
+    def catalog_entry(self) -> PretrainedModel | None: ...
+
+
 def scored(
-    host: Host,
+    model: Model,
     paragraphs: Iterable[ParagraphLike],
     decoder: Decoder,
     constraints: Constraints | None = None,
@@ -42,7 +62,8 @@ def scored(
     iterable = isinstance(paragraphs, Iterable) or hasattr(paragraphs, "__getitem__")
     if isinstance(paragraphs, Mapping | Paragraph) or not iterable:
         raise InputError(f"expected a list of paragraphs but got one {type(paragraphs).__name__}")
-    check_decoder(host, decoder)
+    check_decoder(model.host, decoder)
+    only_english = model.catalog_entry is not None and model.catalog_entry.languages == ("en",)
     waiting: deque[Slots] = deque()
 
     def checked() -> Iterator[Paragraph]:
@@ -54,7 +75,13 @@ def scored(
         for batch in prediction_batches(checked(), batch_size):
             group = [waiting.popleft() for _ in batch]
             shown = [slots.shown for slots in group if len(slots.shown) > 1]
-            found = iter(_score(host, shown, decoder) if shown else [])
+            read = _score(model.host, shown, decoder) if shown else []
+            if only_english:
+                read = [
+                    replace(one, other_language=other_language(text.sentences))
+                    for one, text in zip(read, shown, strict=True)
+                ]
+            found = iter(read)
             scores = [next(found) if len(slots.shown) > 1 else _trivial(len(slots.shown)) for slots in group]
             if on_batch is not None:
                 on_batch(scores)

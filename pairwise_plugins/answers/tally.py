@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from pairwise_plugins.checkpoints.catalog import MULTILINGUAL
 from pairwise_plugins.errors import TruncationWarning
 
 
 class UnknownTextWarning(UserWarning):
     """The model's tokenizer has no tokens for most of a paragraph."""
+
+
+class LanguageWarning(UserWarning):
+    """The English model was given text in another language."""
 
 
 class Counted(Protocol):
@@ -23,6 +28,9 @@ class Counted(Protocol):
     @property
     def mostly_unknown(self) -> bool: ...
 
+    @property
+    def other_language(self) -> str | None: ...
+
 
 Result = TypeVar("Result", bound=Counted)
 
@@ -33,25 +41,19 @@ def truncation_message(count: int) -> str:
     return f"{sentences} truncated: too long for the model, which read only a part"
 
 
-def _unknown_text_message(count: int) -> str:
-    paragraphs = "1 paragraph is" if count == 1 else f"{count} paragraphs are"
-    return (
-        f"{paragraphs} mostly unknown to the model's tokenizer, so the answer is a guess; "
-        "use a model trained for this language"
-    )
-
-
 @dataclass
 class Tally:
-    """The sentences that were truncated, and the paragraphs that were mostly unknown."""
+    """Truncated sentences, mostly unknown paragraphs, and the first language that the model lacks."""
 
     truncated: int = 0
     unknown: int = 0
+    language: str | None = None
 
     def count(self, result: Counted) -> None:
         """Count one paragraph."""
         self.truncated += result.truncated
         self.unknown += result.mostly_unknown
+        self.language = self.language or result.other_language
 
     def counting(self, results: Iterable[Result]) -> Iterator[Result]:
         """`results`, counted as they pass."""
@@ -61,24 +63,43 @@ class Tally:
 
     def warnings(self) -> list[Warning]:
         """What the model could not read."""
-        found = [
-            self.truncated and TruncationWarning(truncation_message(self.truncated)),
-            self.unknown and UnknownTextWarning(_unknown_text_message(self.unknown)),
-        ]
-        return [warning for warning in found if isinstance(warning, Warning)]
+        found: list[Warning] = (
+            [TruncationWarning(truncation_message(self.truncated))] if self.truncated else []
+        )
+        advice = "use a model trained for this language"
+        if self.language:
+            advice = (
+                f"the text looks like {self.language}, and this model knows only English: "
+                f"use --model {MULTILINGUAL}, or Orderer.from_pretrained({MULTILINGUAL!r})"
+            )
+        if self.unknown:
+            paragraphs = "1 paragraph is" if self.unknown == 1 else f"{self.unknown} paragraphs are"
+            cause = f"{paragraphs} mostly unknown to the model's tokenizer, so the answer is a guess"
+            found.append(UnknownTextWarning(f"{cause}; {advice}"))
+        elif self.language:
+            found.append(LanguageWarning(advice))
+        return found
 
     def messages(self) -> list[str]:
         """The text of `warnings`."""
         return list(map(str, self.warnings()))
 
 
-def warn_about(results: Iterable[Counted]) -> None:
-    """Issue one batch's warnings, at the first caller outside this package."""
-    tally = Tally()
-    for result in results:
-        tally.count(result)
-    package, level, frame = Path(__file__).parent.parent, 1, inspect.currentframe()
-    while frame is not None and Path(frame.f_code.co_filename).is_relative_to(package):
-        level, frame = level + 1, frame.f_back
-    for warning in tally.warnings():
-        warnings.warn(warning, stacklevel=level)
+class Warner:
+    """Issues each batch's warnings, at the first caller outside this package. The language is named once."""
+
+    def __init__(self) -> None:
+        self._named_language = False
+
+    def __call__(self, results: Iterable[Counted]) -> None:
+        tally = Tally()
+        for result in results:
+            tally.count(result)
+        if self._named_language:
+            tally.language = None
+        self._named_language |= tally.language is not None
+        package, level, frame = Path(__file__).parent.parent, 1, inspect.currentframe()
+        while frame is not None and Path(frame.f_code.co_filename).is_relative_to(package):
+            level, frame = level + 1, frame.f_back
+        for warning in tally.warnings():
+            warnings.warn(warning, stacklevel=level)

@@ -1,7 +1,9 @@
-"""Finding a saved model: the default one, a folder, or a repository on the hub."""
+"""Finding a saved model: a pretrained one by name, a folder, or a repository on the hub."""
 
+import hashlib
 from pathlib import Path
 
+from pairwise_plugins.checkpoints.catalog import list_models, pretrained_model
 from pairwise_plugins.checkpoints.format import (
     BACKBONES_FOLDER,
     CHECKPOINT_ENTRIES,
@@ -14,14 +16,12 @@ from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
 
-DEFAULT_MODEL = Path(__file__).parent / "pretrained" / "default"
-
 
 def open_checkpoint(source: StrPath | None, *, local_files_only: bool = False) -> Checkpoint:
     """Find a saved model and read its config.
 
     Args:
-        source: A folder, a hub id (`owner/name` or `owner/name@revision`), or None or "default".
+        source: A folder, a name from `list_models()`, `owner/name[@revision]` on the hub, or None.
         local_files_only: Look for a hub id only in the hub's cache.
 
     Raises:
@@ -34,20 +34,27 @@ def open_checkpoint(source: StrPath | None, *, local_files_only: bool = False) -
     return read_checkpoint(locate_model(source, local_files_only), source)
 
 
+def model_label(source: StrPath | None, checkpoint: Checkpoint) -> str:
+    """The model's name, without any path, and a hash of its config, which tells its versions apart."""
+    is_folder = source is None or Path(source).expanduser().is_dir()
+    name = checkpoint.folder.resolve().name if is_folder else str(source)
+    return f"{name}#{hashlib.sha256((checkpoint.folder / CONFIG_FILE).read_bytes()).hexdigest()[:8]}"
+
+
 def locate_model(source: StrPath | None, local_files_only: bool = False) -> Path:
     """The model's folder, downloaded if necessary."""
-    if source == "default" and Path("default", CONFIG_FILE).exists():
-        raise CheckpointError(
-            "'default' names the default model and also a folder here; for that, say ./default"
-        )
-    if source is None or source == "default":
-        return DEFAULT_MODEL
+    if named := pretrained_model(source):
+        return named.folder
+    assert source is not None
     folder = Path(source).expanduser()
     if folder.is_dir():
         return folder
     name, revision = split_revision(str(source))
     if folder.exists() or not isinstance(source, str) or name.count("/") != 1 or name[0] in "./~":
-        raise CheckpointError(f"no model at {source}: give a model's folder, or a hub id such as owner/name")
+        names = ", ".join(model.name for model in list_models())
+        raise CheckpointError(
+            f"no model at {source}: give a model's folder, a hub id such as owner/name, or one of {names}"
+        )
     from huggingface_hub import snapshot_download
 
     try:

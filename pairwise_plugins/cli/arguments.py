@@ -101,7 +101,7 @@ def add_decoder_arguments(parser: argparse.ArgumentParser, default: str = "auto"
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments that `chosen_orderer` reads."""
-    parser.add_argument("--model", help="a model's folder or hub id (default: the default model)")
+    parser.add_argument("--model", help="a name from pairwise list, a folder or a hub id (default: default)")
     parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: the best there is)")
     parser.add_argument(
         "--dtype",

@@ -39,9 +39,9 @@ class Workers:
         """The result for each paragraph, lazily and in input order."""
         return iter(job(self._own_orderer(), paragraphs))
 
-    def load(self) -> None:
-        """Load the model in every process, if that has not been done."""
-        self._own_orderer()
+    def load(self) -> Orderer:
+        """Load the model in every process, if that has not been done, and give this one's."""
+        return self._own_orderer()
 
     def _own_orderer(self) -> Orderer:
         if self._orderer is None:
@@ -90,9 +90,10 @@ class _LaunchedWorkers(Workers):
         for batches in _groups(prediction_batches(paragraphs, BATCH_SIZE), self.count):
             yield from self._deal(job, batches)
 
-    def load(self) -> None:
+    def load(self) -> Orderer:
         if self._orderer is None:
             list(self._deal(Request().orderings, []))
+        return self._own_orderer()
 
     def serve(self) -> None:
         """Answer the first process until it has no more to ask. If it has gone, it has said why."""

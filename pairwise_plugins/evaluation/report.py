@@ -177,7 +177,9 @@ def evaluate(
     Raises:
         InputError: There is no sentence to evaluate, or a paragraph cannot be ordered.
     """
-    return evaluate_with(orderer.order_many, orderer.decoder, paragraphs, on_prediction)
+    return evaluate_with(
+        orderer.order_many, orderer.decoder, paragraphs, on_prediction, orderer.signature_name
+    )
 
 
 def evaluate_with(
@@ -185,12 +187,13 @@ def evaluate_with(
     decoder: Decoder,
     paragraphs: Iterable[ParagraphLike],
     on_prediction: OnPrediction | None = None,
+    model: str | None = None,
 ) -> dict[str, Any]:
     """`evaluate`, with any function in the place of `Orderer.order_many`."""
     kept, empty = checked_paragraphs(paragraphs, decoder)
     scores = score_paragraphs(order_many, decoder, kept, on_prediction)
     return averages(scores) | {
-        "signature": signature(kept, decoder, units_of(scores)),
+        "signature": signature(kept, model, decoder, units_of(scores)),
         "empty_paragraphs": empty,
     }
 
@@ -222,9 +225,14 @@ def score_paragraphs(
 
 
 def signature(
-    paragraphs: Sequence[Paragraph], decoder: Decoder, units: Iterable[str | int], **settings: str
+    paragraphs: Sequence[Paragraph],
+    model: str | None,
+    decoder: Decoder,
+    units: Iterable[str | int],
+    **settings: str,
 ) -> str:
     """The signature of a model's scores on `paragraphs`, which the bootstrap drew by these `units`."""
+    settings |= {"model": model.replace("|", "_")} if model else {}
     settings |= reference_settings(paragraphs)
     return _signature(describe_decoder(decoder), fingerprint(paragraphs), settings, units)
 

@@ -51,7 +51,9 @@ def evaluate_rows(
     Raises:
         InputError: A corpus has no sentence, no record has the field, or a paragraph cannot be ordered.
     """
-    return evaluate_rows_with(orderer.order_many, orderer.decoder, corpora, by, on_prediction)
+    return evaluate_rows_with(
+        orderer.order_many, orderer.decoder, corpora, by, on_prediction, orderer.signature_name
+    )
 
 
 def evaluate_rows_with(
@@ -60,6 +62,7 @@ def evaluate_rows_with(
     corpora: Mapping[str, Iterable[ParagraphLike]],
     by: str | None = None,
     on_prediction: OnPrediction | None = None,
+    model: str | None = None,
 ) -> dict[str, Any]:
     """`evaluate_rows`, with any function in the place of `Orderer.order_many`."""
     checked = {name: checked_paragraphs(corpus, decoder) for name, corpus in corpora.items()}
@@ -79,13 +82,13 @@ def evaluate_rows_with(
         rows = {row: rows[row] for row in sorted(rows, key=lambda row: row.zfill(20 * row.isdigit()))}
     report = summarize_rows(rows)
     for found in report["rows"]:
-        found["signature"] = signature(texts[found["name"]], decoder, units_of(rows[found["name"]]))
+        found["signature"] = signature(texts[found["name"]], model, decoder, units_of(rows[found["name"]]))
     everything = [paragraph for paragraphs in kept.values() for paragraph in paragraphs]
     units = [unit for scores in rows.values() for unit in units_of(scores)]
     return report | {
         "paragraphs": len(everything),
         "empty_paragraphs": sum(empty for _, empty in checked.values()),
-        "signature": signature(everything, decoder, units, rows=by or "corpus"),
+        "signature": signature(everything, model, decoder, units, rows=by or "corpus"),
     }
 
 

@@ -55,7 +55,7 @@ class TrainingConfig:
     host: str | None = _option(str, None, "host (default: pairwise)")
     encoder: str | None = _option(str, None, "encoder (default: joint)")
     backbone: Any = _option(Path, None, "hub id, id@revision or folder; one, or one a member", many=True)
-    init: StrPath | None = _option(Path, None, "fine-tune this saved model; 'default' is the default model")
+    init: StrPath | None = _option(Path, None, "fine-tune this model: a name, a folder or a hub id")
     init_encoder: StrPath | None = _option(Path, None, "take the trained encoder of this saved model")
     freeze_encoder: bool = _option(bool, False, "keep fixed the weights that the encoder came with")
     max_length: int | None = _option(int, None, "most tokens in one input (default: the backbone's limit)")

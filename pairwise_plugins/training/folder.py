@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pairwise_plugins.checkpoints.catalog import pretrained_model
 from pairwise_plugins.checkpoints.format import BACKBONES_FOLDER, CHECKPOINT_ENTRIES
-from pairwise_plugins.checkpoints.locate import DEFAULT_MODEL
 from pairwise_plugins.checkpoints.writing import check_output_folder
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.support.files import STAGING_PREFIX, visible_entries
@@ -21,10 +21,10 @@ LOCK_FILE = f"{STAGING_PREFIX}lock"
 def check_run_folder(config: TrainingConfig) -> None:
     """Refuse an output folder that this run has not been told it may change."""
     folder = config.folder
-    starts = [*config.backbone, config.init, config.init_encoder]
-    starts = [DEFAULT_MODEL if start == "default" else start for start in starts]
+    given = filter(None, [*config.backbone, config.init, config.init_encoder])
+    starts = [named.folder if (named := pretrained_model(start)) else start for start in given]
     backbones = (folder / BACKBONES_FOLDER).resolve()
-    for start in (Path(start).expanduser().resolve() for start in starts if start):
+    for start in (Path(start).expanduser().resolve() for start in starts):
         if start == folder.resolve() or start.is_relative_to(backbones):
             raise CheckpointError(
                 f"{folder} holds the model that this run starts from; name another output folder"

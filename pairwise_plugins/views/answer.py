@@ -56,6 +56,7 @@ def trust(answer: Answer) -> str:
         "approximate": ordering.confidence_kind == "approximate",
         "uncalibrated": not ordering.calibrated,
         "text mostly unknown to the model": ordering.mostly_unknown,
+        "not English": ordering.other_language is not None and not ordering.mostly_unknown,
     }
     listed = ", ".join(flaw for flaw, holds in flaws.items() if holds)
     subject = "order" if answer.insertion is None else "place"

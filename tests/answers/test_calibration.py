@@ -47,7 +47,7 @@ def test_the_fit_recovers_the_temperatures_that_made_the_data(fakes):
         for number in range(12):
             sentences = [f"s{number} {at}" for at in range(count)]
             distribution = host.distribution(sentences, temperature=temperature)
-            slots, scores = next(scored(host, [sentences], decoder, None, 1))
+            slots, scores = next(scored(Orderer(host), [sentences], decoder, None, 1))
             found = reliability.outcome(scores, slots, decoder, reliability.TEMPERATURES)
             answer = np.array(Orderer(host).order(sentences).indices)
             assert found.right.tolist() == (answer == np.arange(count)).tolist()

@@ -138,7 +138,7 @@ def test_the_approximation_is_seeded_and_close_to_the_exact_sum(fakes, kind, mon
 @pytest.mark.parametrize("kind", ["crf", "steps"])
 def test_a_sampled_sum_is_unbiased(fakes, kind, monkeypatch):
     decoder = Orderer(None).decoder
-    [(slots, scores)] = scored(fakes.Host(kind), [list("abcde")], decoder)
+    [(slots, scores)] = scored(Orderer(fakes.Host(kind)), [list("abcde")], decoder)
     walk, keep = objectives.objective_of(scores, slots).walk(2.0, None), np.array(scores.own_search(decoder))
     exact = lattice.Lattice(walk, None, 1000, keep=keep, sample=True)
     ratios = []

@@ -78,7 +78,7 @@ def test_shuffles_are_beaten_as_often_as_scoring_them_says(host):
     orderer, text = Orderer(host), tuple("baca")
     others = set(itertools.permutations(text)) - {text}
     leads = np.array([orderer.score(text).score - found.score for found in orderer.score_many(others)])
-    slots, scores = next(scored(host, [text], create_decoder("greedy"), None, 1))
+    slots, scores = next(scored(Orderer(host), [text], create_decoder("greedy"), None, 1))
     results = shuffle_results(scores, slots, 600, np.random.default_rng(0))
     assert results.mean() == pytest.approx((np.sign(leads.round(9)).mean() + 1) / 2, abs=0.06)
 

@@ -1,19 +1,21 @@
+import gzip
 import json
-import re
 import runpy
 import subprocess
 import sys
-from itertools import pairwise
+import tomllib
+from pathlib import Path
 
 import pytest
 
-from pairwise_plugins import Orderer
-from pairwise_plugins.checkpoints.locate import DEFAULT_MODEL
-from pairwise_plugins.data import Paragraph
+from pairwise_plugins import Orderer, list_models
+from pairwise_plugins.checkpoints.catalog import PretrainedModel
+from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.config import read_config_file
+from pairwise_plugins.training.corpora import load_split
 
 CAKE = ["He ate it.", "Tom baked a cake."]
 
@@ -23,29 +25,54 @@ def orderer():
     return Orderer.from_pretrained()
 
 
-def test_it_is_small_pinned_and_made_by_the_committed_recipe(root):
-    assert sum(path.stat().st_size for path in DEFAULT_MODEL.iterdir()) <= 3_000_000
-    config = json.loads((DEFAULT_MODEL / "config.json").read_text())
-    assert re.fullmatch("albert/albert-base-v2@[0-9a-f]{40}", config["backbones"][0]["source"])
-    [run] = config["history"]
-    recipe = TrainingConfig(**read_config_file(root / "recipes" / "default" / "1.toml"), output="unused")
-    assert run["options"].items() <= recipe.recipe().items()
-    assert [corpus["name"] for corpus in run["train"]] == recipe.train
-    assert all("/validation." in corpus["name"] for corpus in config["calibration"]["data"])
-    assert recipe.notes.strip() in (DEFAULT_MODEL / "README.md").read_text()
+@pytest.fixture(scope="module")
+def build(root):
+    return runpy.run_path(root / "scripts" / "build_model.py")
 
 
-def test_the_readme_repeats_the_cards_scores(root):
-    rows = re.findall(r"^\| .* \| ([\d.]+) \| ([\d.]+) \|$", (root / "README.md").read_text(), re.MULTILINE)
-    card = re.findall(r"\| ([\d.]+) \(.*\) \| ([\d.]+) \|", (DEFAULT_MODEL / "README.md").read_text())
-    assert rows and set(rows) <= set(card)
+@pytest.fixture(params=list_models(), ids=lambda model: model.name)
+def model(request):
+    return request.param
 
 
-def test_extracts_keep_their_order_and_have_no_neighbours(root):
-    extracts = runpy.run_path(root / "scripts" / "score_default_model.py")["extracts"]
-    drawn = extracts([Paragraph(tuple(map(str, range(length)))) for length in range(1, 30)])
-    assert {len(extract) for extract in drawn} == set(range(3, 9))
-    assert min(int(b) - int(a) for extract in drawn for a, b in pairwise(extract.sentences)) == 2
+def test_no_test_split_and_no_held_out_source_is_trained_on(model, root):
+    trained = {corpus["name"] for run in open_checkpoint(model.name).history for corpus in run["train"]}
+    assert all(name.endswith("/train.jsonl.gz") for name in trained)
+    assert model.name == "default" or all(name.startswith("open/") for name in trained)
+    tables = tomllib.loads((root / "recipes" / model.name / "card.toml").read_text())["tables"]
+    [held_out] = [table["rows"] for table in tables if "never trained on" in table["title"]]
+    assert not trained & {f"{row['corpus']}/train.jsonl.gz" for row in held_out}
+
+
+def test_the_catalog_lists_the_languages_of_the_training_text(model, build, shared):
+    recipe = read_config_file(build["stages"](model.name)[-1])
+    config = TrainingConfig(**recipe, data_dir=shared / "corpora", output="unused")
+    drawn = load_split(config, "train").draw(0, config.seed)
+    assert sorted({text.annotations.get("language", "en") for text in drawn}) == list(model.languages)
+
+
+def test_the_build_trains_calibrates_and_writes_a_card(build, tiny_bert, make_corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("recipes/default", "corpora/toy"):
+        Path(folder).mkdir(parents=True)
+    for seed, split in enumerate(("train", "validation", "test")):
+        lines = (json.dumps({"sentences": text, "language": "en"}) for text in make_corpus(9 - seed, seed))
+        Path(f"corpora/toy/{split}.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+    common = 'train = "toy/train.jsonl.gz"\nlora_rank = 2\nlight = true\nmax_steps = 1\nnotes = "Credit."\n'
+    Path("recipes/default/1.toml").write_text(f"{common}backbone = {json.dumps(tiny_bert)}")
+    Path("recipes/default/2.toml").write_text(f'{common}init = "runs/default/1"')
+    rows = '[{ name = "Toy", corpus = "toy", validation = 9, test = 9 }]'
+    card = f'description = "About."\nby_language = true\n[[tables]]\ntitle = "T"\nrows = {rows}'
+    Path("recipes/default/card.toml").write_text(card)
+    monkeypatch.setitem(build["main"].__globals__, "RECIPES", tmp_path / "recipes")
+    monkeypatch.setattr(PretrainedModel, "folder", tmp_path / "shipped")
+    monkeypatch.setattr(sys, "argv", ["build_model.py", "default", "corpora", "--split", "test"])
+    build["main"]()
+    built = Orderer.from_pretrained("default")
+    report = evaluate(built, load_corpus("corpora/toy/test.jsonl.gz", split="test"))
+    assert [corpus["paragraphs"] for corpus in built.calibration.data] == [8] and len(built.host.history) == 2
+    for row in ("Toy", "en"):
+        assert f"| {row} | 7 | {report['tau']:.3f} (" in Path("shipped/README.md").read_text()
 
 
 @pytest.mark.hub
@@ -101,3 +128,14 @@ def test_it_can_be_fine_tuned(orderer, tmp_path):
         model.pair_probabilities(CAKE)[0, 1] for model in (orderer, Orderer.from_pretrained(tmp_path))
     )
     assert after > before
+
+
+@pytest.mark.hub
+@pytest.mark.slow
+def test_the_multilingual_model_orders_german_and_can_be_fine_tuned(cli, root, tmp_path):
+    example = root / "examples" / "news-de.txt"
+    code, ordered, errors = cli("order", example, "--model", "multilingual")
+    assert (code, errors) == (0, "") and ordered.startswith("In Freiburg")
+    options = {"lora_rank": 2, "lora_layers": 1, "light": True, "max_steps": 1}
+    train(TrainingConfig(train=[CAKE], output=tmp_path, init="multilingual", **options))
+    assert len(open_checkpoint(tmp_path).history) == len(open_checkpoint("multilingual").history) + 1

@@ -19,6 +19,7 @@ from pairwise_plugins.answers.request import temperature
 from pairwise_plugins.answers.scoring import check_paragraph, scored
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.checkpoints.catalog import pretrained_model
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.writing import check_output_folder, save_calibration
 from pairwise_plugins.cli import arguments as shared
@@ -81,7 +82,7 @@ def _destination(arguments: argparse.Namespace) -> Path | None:
         check_output_folder(
             folder, overwrite=False, remedy="leave out --output to calibrate a model in place"
         )
-    elif arguments.model in (None, "default") or not (folder := Path(arguments.model).expanduser()).is_dir():
+    elif pretrained_model(arguments.model) or not (folder := Path(arguments.model).expanduser()).is_dir():
         raise OptionError("only a --model that is a folder can be calibrated in place; add --output DIR")
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
@@ -115,7 +116,7 @@ def _read(name: str, arguments: argparse.Namespace) -> list[Paragraph]:
 
 def _outcomes(orderer: Orderer, paragraphs: list[Paragraph], tally: Tally, *, fit: bool) -> list[Outcome]:
     outcomes = []
-    answers = scored(orderer.host, paragraphs, orderer.decoder)
+    answers = scored(orderer, paragraphs, orderer.decoder)
     for slots, scores in tqdm(answers, total=len(paragraphs), unit="paragraph", disable=None, leave=False):
         tally.count(scores)
         saved = temperature(orderer, slots)

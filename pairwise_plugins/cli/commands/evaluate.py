@@ -75,7 +75,7 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
     with ExitStack() as stack:
         predictions, page_file = open_outputs(stack, names.values())
         page, tally = EvaluationPage(), Tally()
-        workers.load()
+        model = workers.load().signature_name
         with tqdm(total=len(sizes), unit="paragraph", disable=None, leave=False) as bar:
 
             def record(prediction: dict[str, Any]) -> None:
@@ -89,9 +89,9 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
                 return tally.counting(workers.map(Request().orderings, paragraphs))
 
             if in_rows:
-                report = evaluate_rows_with(order_many, decoder, corpora, arguments.by, record)
+                report = evaluate_rows_with(order_many, decoder, corpora, arguments.by, record, model)
             else:
-                report = evaluate_with(order_many, decoder, corpora[arguments.file], record)
+                report = evaluate_with(order_many, decoder, corpora[arguments.file], record, model)
         warnings = tally.messages() + _warnings(report, sizes.count(1))
         if page_file is not None:
             page_file.write(page.html(report, shared.page_facts(arguments), warnings))

@@ -1,7 +1,10 @@
 """`pairwise list`"""
 
 import argparse
+from dataclasses import asdict
+from typing import Any
 
+from pairwise_plugins.checkpoints.catalog import PretrainedModel, list_models
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.registry import list_decoders, list_encoders, list_hosts
 from pairwise_plugins.views.terminal import json_line, printable, show
@@ -11,19 +14,31 @@ _KINDS = {"encoders": list_encoders, "decoders": list_decoders, "hosts": list_ho
 
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
-    summary = "list the encoders, decoders and hosts, plugins included"
+    summary = "list the encoders, decoders and hosts, plugins included, and the pretrained models"
     parser = commands.add_parser("list", help=summary, description=summary)
-    parser.add_argument("kind", nargs="?", choices=list(_KINDS), help="print only these, a name a line")
+    parser.add_argument("kind", nargs="?", choices=[*_KINDS, "models"], help="print only these")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Print the names. No plugin is imported."""
-    names = {kind: lister() for kind, lister in _KINDS.items() if arguments.kind in (None, kind)}
+    """Print the names, and describe the models. No plugin is imported."""
+    names: dict[str, Any] = {kind: find() for kind, find in _KINDS.items() if arguments.kind in (None, kind)}
+    models = list_models() if arguments.kind in (None, "models") else []
     if arguments.json:
-        show(json_line(names))
-    elif arguments.kind:
+        show(json_line(names | {"models": list(map(asdict, models))} if models else names))
+    elif arguments.kind in names:
         show("\n".join(map(printable, names[arguments.kind])))
     else:
-        show("\n".join(f"{kind}: {printable(', '.join(found))}" for kind, found in names.items()))
+        lines = [f"{kind}: {printable(', '.join(found))}" for kind, found in names.items()]
+        show("\n".join([*lines, "models:", *map(_describe, models)]))
+
+
+def _describe(model: PretrainedModel) -> str:
+    facts = {
+        "languages": " ".join(model.languages),
+        "texts": ", ".join(model.texts),
+        "backbone": f"{model.backbone} ({model.download_megabytes} MB, downloaded on first use)",
+        "terms": model.terms,
+    }
+    return "\n".join([f"  {model.name}", *(f"    {label}: {fact}" for label, fact in facts.items())])

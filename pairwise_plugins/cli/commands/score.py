@@ -82,7 +82,7 @@ def _against_shuffles(
     orderer: Orderer, paragraphs: Iterable[Paragraph], count: int, total: int | None, tally: Tally
 ) -> dict[str, Any]:
     rng, results, left_out = np.random.default_rng(0), [], 0
-    answers = scored(orderer.host, paragraphs, orderer.decoder)
+    answers = scored(orderer, paragraphs, orderer.decoder)
     for slots, scores in tqdm(answers, total=total, unit="paragraph", disable=None, leave=False):
         tally.count(scores)
         if len(found := shuffle_results(scores, slots, count, rng)):

@@ -53,7 +53,7 @@ def score_paragraphs(
     }
     answers: list[Any] = [None] * len(paragraphs)
     found = scored(
-        orderer.host, [paragraphs[at] for at in ranking], next(iter(searches.values())), None, batch_size
+        orderer, [paragraphs[at] for at in ranking], next(iter(searches.values())), None, batch_size
     )
     for index, (slots, scores) in zip(ranking, found, strict=True):
         orders = [slots.restore(search(scores, decoder, slots)) for decoder in searches.values()]

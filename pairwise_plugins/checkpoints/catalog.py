@@ -1,0 +1,76 @@
+"""The pretrained models that ship with the library."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pairwise_plugins.support.files import StrPath
+
+DEFAULT = "default"
+MULTILINGUAL = "multilingual"
+
+
+@dataclass(frozen=True)
+class PretrainedModel:
+    """A model that `Orderer.from_pretrained`, `--model` and `--init` know by name.
+
+    Attributes:
+        name: what to call it.
+        languages: the ISO 639-1 codes of the text that it was trained on.
+        texts: the kinds of that text.
+        backbone: the hub id of the transformer, which is downloaded on first use.
+        download_megabytes: the size of that download.
+        terms: the terms of the backbone and the training text, in brief. The model card has each source's.
+    """
+
+    name: str
+    languages: tuple[str, ...]
+    texts: tuple[str, ...]
+    backbone: str
+    download_megabytes: int
+    terms: str
+
+    @property
+    def folder(self) -> Path:
+        """Its checkpoint, with the model card, inside the package."""
+        return Path(__file__).parent / "pretrained" / self.name
+
+
+_MODELS = (
+    PretrainedModel(
+        DEFAULT,
+        languages=("en",),
+        texts=("stories", "abstracts", "news", "encyclopedia", "instructions", "dialogue", "speeches"),
+        backbone="albert/albert-base-v2",
+        download_megabytes=50,
+        terms="Apache-2.0 backbone; trained partly on share-alike text and on text with no stated licence",
+    ),
+    PretrainedModel(
+        MULTILINGUAL,
+        languages=(
+            *("af", "ar", "bn", "cs", "da", "de", "el", "en", "es", "fa", "fr", "hi", "hu", "id", "it"),
+            *("ja", "ko", "mr", "nb", "nl", "pl", "pt", "ru", "sv", "sw", "tr", "uk", "vi", "zh"),
+        ),
+        texts=("news", "encyclopedia", "instructions", "stories"),
+        backbone="google-bert/bert-base-multilingual-cased",
+        download_megabytes=717,
+        terms="Apache-2.0 backbone; trained on openly licensed text only, much of it share-alike",
+    ),
+)
+
+
+def list_models() -> list[PretrainedModel]:
+    """The pretrained models.
+
+    Example:
+        >>> [model.name for model in list_models()]
+        ['default', 'multilingual']
+    """
+    return list(_MODELS)
+
+
+def pretrained_model(source: StrPath | None) -> PretrainedModel | None:
+    """The model that `source` names, None meaning the default one. An existing folder of that name wins."""
+    # A folder called "default" is common, and stands in the way only if it holds a model.
+    if source is not None and Path(source, "config.json" if source == DEFAULT else "").exists():
+        return None
+    return next((model for model in _MODELS if model.name == (DEFAULT if source is None else source)), None)

@@ -1,0 +1,213 @@
+"""Rebuild a pretrained model: train its stages, calibrate it, score it, and put it into the package."""
+
+import argparse
+import json
+import shutil
+import tomllib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pairwise_plugins import Orderer, Ordering, list_models
+from pairwise_plugins.answers.reliability import (
+    TEMPERATURES,
+    Outcome,
+    fit_calibration,
+    interpolated,
+    outcome,
+    reliability,
+)
+from pairwise_plugins.answers.scoring import scored
+from pairwise_plugins.answers.search import search
+from pairwise_plugins.backbones.devices import choose_device
+from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.checkpoints.catalog import PretrainedModel
+from pairwise_plugins.checkpoints.format import (
+    CARD_FILE,
+    CONFIG_FILE,
+    FORMAT_VERSION,
+    WEIGHTS_FILE,
+    file_sha256,
+)
+from pairwise_plugins.checkpoints.model_card import render_model_card
+from pairwise_plugins.checkpoints.writing import save_calibration
+from pairwise_plugins.data import Paragraph
+from pairwise_plugins.data.batches import fingerprint
+from pairwise_plugins.evaluation.report import ParagraphScore, score_ordering
+from pairwise_plugins.evaluation.rows import summarize_rows
+from pairwise_plugins.experiments.hardware import hardware
+from pairwise_plugins.support.files import atomic_path, atomic_text
+from pairwise_plugins.training import TrainingConfig, train
+from pairwise_plugins.training.config import read_config_file
+from pairwise_plugins.training.corpora import load_split
+from pairwise_plugins.training.folder import STATE_FILE
+
+RECIPES = Path(__file__).parent.parent / "recipes"
+Record = dict[str, Any]
+
+
+class Measured(NamedTuple):
+    """One row of the card. `outcomes` is empty unless the row counts for calibration."""
+
+    name: str
+    paragraphs: list[Paragraph]
+    scores: list[ParagraphScore]
+    outcomes: list[Outcome]
+
+
+def stages(name: str) -> list[Path]:
+    """The model's recipes, in the order in which they train."""
+    return sorted((RECIPES / name).glob("[0-9]*.toml"), key=lambda path: int(path.stem))
+
+
+def train_stages(name: str, corpora: Path) -> Path:
+    """Train or resume each stage, and give the last one's folder."""
+    for recipe in stages(name):
+        folder = Path("runs", name, recipe.stem)
+        # A model with no training state is a finished stage, such as a copy of the shipped one.
+        if (folder / STATE_FILE).exists() or not (folder / CONFIG_FILE).exists():
+            train(TrainingConfig(**read_config_file(recipe), data_dir=corpora, output=folder, resume=True))
+    return folder
+
+
+def measure(orderer: Orderer, row: Record, corpora: Path, split: str, *, calibrate: bool) -> Measured:
+    """Order a row's paragraphs. One pass of the model serves both the metrics and the calibration."""
+    file = f"{row['corpus']}/{split}.jsonl.gz"
+    table = {"corpus": file} | {key: row[key] for key in ("weight", "derive", "languages") if key in row}
+    config = TrainingConfig(train=[table], train_limit=row[split], data_dir=corpora, output="unused")
+    name = f"{row['derive']} of {file}" if "derive" in row else file
+    found = Measured(name, load_split(config, "train").paragraphs, [], [])
+    for slots, scores in scored(orderer, found.paragraphs, orderer.decoder):
+        indices = slots.restore(search(scores, orderer.decoder, slots))
+        ordering = Ordering(indices, [slots.given.sentences[index] for index in indices])
+        found.scores.append(score_ordering(ordering, slots.given))
+        if calibrate and slots.texts.any():
+            found.outcomes.append(outcome(scores, slots, orderer.decoder, TEMPERATURES))
+    return found
+
+
+def measure_card(model: Path, card: Record, corpora: Path, split: str, *, calibrate: bool) -> list[Measured]:
+    """Every row of every table."""
+    orderer = Orderer.from_pretrained(model, dtype="float32")
+    return [
+        measure(orderer, row, corpora, split, calibrate=calibrate and table.get("calibrate", True))
+        for table in card["tables"]
+        for row in table["rows"]
+    ]
+
+
+def summarize(card: Record, measured: Sequence[Measured]) -> Record:
+    """Each table's rows and mean, by its title."""
+    found = iter(measured)
+    tables = {
+        table["title"]: {row["name"]: next(found).scores for row in table["rows"]} for table in card["tables"]
+    }
+    if card.get("by_language"):
+        languages = defaultdict(list)
+        for row in measured:
+            for paragraph, score in zip(row.paragraphs, row.scores, strict=True):
+                languages[paragraph.annotations["language"]].append(score)
+        tables["By language"] = dict(sorted(languages.items()))
+    return {title: summarize_rows(rows) for title, rows in tables.items()}
+
+
+def markdown(tables: Record) -> str:
+    """The tables, each row beside a random order, whose tau is 0."""
+    lines = []
+    for title, table in tables.items():
+        lines += ["", f"### {title}", ""]
+        lines += [
+            "| Text | Passages | tau (95% interval) | Exact match, % | Acc, % | Random: tau, match, Acc |"
+        ]
+        lines += ["|---|---|---|---|---|---|"]
+        for row in [*table["rows"], table["mean"] | {"name": "Mean"}]:
+            tau = "{:.3f} ({:.3f} to {:.3f})".format(row["tau"], *row["intervals"]["tau"])
+            random = "{tau:.0f}, {pmr:.1%}, {accuracy:.1%}".format(**row["random"])
+            shares = f"{100 * row['pmr']:.1f} | {100 * row['accuracy']:.1f}"
+            lines.append(f"| {row['name']} | {row['paragraphs']:,} | {tau} | {shares} | {random} |")
+    return "\n".join(lines)
+
+
+def calibrate_and_score(folder: Path, card: Record, corpora: Path, split: str) -> Record:
+    """The calibration, which is always fitted on validation, and the figures for `split`."""
+    measured = measure_card(folder, card, corpora, "validation", calibrate=True)
+    data = [
+        {"name": row.name, "paragraphs": len(row.paragraphs), "hash": fingerprint(row.paragraphs)}
+        for row in measured
+        if row.outcomes
+    ]
+    calibration = fit_calibration([one for row in measured for one in row.outcomes], data)
+    if split != "validation":
+        measured = measure_card(folder, card, corpora, split, calibrate=True)
+    outcomes = [one for row in measured for one in row.outcomes]
+    return {
+        "calibration": asdict(calibration),
+        "reliability": reliability(
+            [interpolated(one, calibration.temperature(len(one.right))) for one in outcomes]
+        ),
+        "tables": summarize(card, measured),
+        "hardware": hardware(choose_device(None)),
+    }
+
+
+def package(model: PretrainedModel, folder: Path, card: Record, split: str, results: Record) -> None:
+    """Copy the weights into the package, with their calibration and their card."""
+    save_calibration(folder, Calibration(**results["calibration"]))
+    config = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))
+    config |= {"format_version": FORMAT_VERSION, "weights_sha256": file_sha256(folder / WEIGHTS_FILE)}
+    # Credits can be corrected without training again.
+    for run, recipe in zip(config["history"], stages(model.name), strict=True):
+        run["notes"] = read_config_file(recipe)["notes"]
+    fit = results["reliability"]
+    scores = (
+        f"## Scores\n\nThe first passages of each **{split}** split, with the decoder `auto` in float32 on "
+        f"{results['hardware']}, by `make {model.name}-model SPLIT={split}`. "
+        "Intervals resample documents.\n\n"
+        f"Pooled over {fit['paragraphs']:,} passages of the corpora that it was trained on, the expected "
+        f"calibration error is {fit['ece']:.3f} for whole orders and {fit['sentence_ece']:.3f} for sentences."
+        + " The calibration's two temperatures were fitted on these same passages."
+        * (split == "validation")
+    )
+    generated = render_model_card(config, language=list(model.languages), license="other")
+    before, heading, after = generated.partition("\n## Training")
+    sections = [before, card["description"].strip(), "", scores, markdown(results["tables"]), heading + after]
+    model.folder.mkdir(exist_ok=True)
+    with atomic_path(model.folder / WEIGHTS_FILE) as staged:
+        shutil.copyfile(folder / WEIGHTS_FILE, staged)
+    texts = {CARD_FILE: "\n".join(sections), CONFIG_FILE: json.dumps(config, indent=2) + "\n"}
+    for name, text in texts.items():
+        with atomic_text(model.folder / name) as stream:
+            stream.write(text.replace('"this/folder"', f'"{model.name}"'))
+
+
+def main() -> None:
+    """Rebuild the named model, or only score a candidate for it."""
+    models = {model.name: model for model in list_models()}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=list(models))
+    parser.add_argument("corpora", type=Path, help="the folder that the recipes' paths start from")
+    parser.add_argument(
+        "--split", choices=("validation", "test"), default="validation", help="for the scores"
+    )
+    parser.add_argument("--score", type=Path, metavar="FOLDER", help="only print this model's tables")
+    arguments = parser.parse_args()
+    corpora, split = arguments.corpora, arguments.split
+    card = tomllib.loads((RECIPES / arguments.name / "card.toml").read_text(encoding="utf-8"))
+    if arguments.score:
+        print(markdown(summarize(card, measure_card(arguments.score, card, corpora, split, calibrate=False))))
+        return
+    folder = train_stages(arguments.name, corpora)
+    # Scoring takes long, so its results are kept for as long as the training and the rows stay the same.
+    history = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))["history"]
+    key, kept = [history, card["tables"]], folder / f"scores-{split}.json"
+    if not kept.exists() or json.loads(kept.read_text(encoding="utf-8"))["key"] != key:
+        results = calibrate_and_score(folder, card, corpora, split)
+        with atomic_text(kept) as stream:
+            json.dump({"key": key, **results}, stream)
+    package(models[arguments.name], folder, card, split, json.loads(kept.read_text(encoding="utf-8")))
+
+
+if __name__ == "__main__":
+    main()
