@@ -39,7 +39,7 @@ def first_line(error: BaseException) -> str:
     return lines[0] if lines else type(error).__name__
 
 
-def is_out_of_memory(error: BaseException) -> bool:
+def is_out_of_memory(error: BaseException | str) -> bool:
     """Whether memory ran out. Except on a CUDA card, torch raises a plain `RuntimeError` for that."""
     words = "MemoryError|out of memory|allocate memory|not enough memory|ALLOC_FAILED|bad_alloc"
     return re.search(words, f"{type(error).__name__}: {error}") is not None

@@ -217,6 +217,11 @@ def named_backbones(model: nn.Module) -> list[tuple[str, Backbone]]:
     return [(path, module) for path, module in model.named_modules() if isinstance(module, Backbone)]
 
 
+def pretrained_prefixes(model: nn.Module) -> tuple[str, ...]:
+    """How the names of the pretrained transformers' weights in `model` begin."""
+    return tuple(f"{path}.model." for path, _ in named_backbones(model))
+
+
 def _recomputed(read: Callable[[TokenBatch], dict[str, Tensor]], tokens: TokenBatch) -> dict[str, Tensor]:
     # torch's own replay of dropout leaves out Apple's MPS, where the gradients would be silently wrong.
     device = tokens.input_ids.device

@@ -1,6 +1,5 @@
 """Finding a saved model: a pretrained one by name, a folder, or a repository on the hub."""
 
-import hashlib
 from pathlib import Path
 
 from pairwise_plugins.checkpoints.catalog import list_models, pretrained_model
@@ -9,6 +8,7 @@ from pairwise_plugins.checkpoints.format import (
     CHECKPOINT_ENTRIES,
     CONFIG_FILE,
     Checkpoint,
+    file_sha256,
     is_checkpoint,
     read_checkpoint,
 )
@@ -38,7 +38,7 @@ def model_label(source: StrPath | None, checkpoint: Checkpoint) -> str:
     """The model's name, without any path, and a hash of its config, which tells its versions apart."""
     is_folder = source is None or Path(source).expanduser().is_dir()
     name = checkpoint.folder.resolve().name if is_folder else str(source)
-    return f"{name}#{hashlib.sha256((checkpoint.folder / CONFIG_FILE).read_bytes()).hexdigest()[:8]}"
+    return f"{name}#{file_sha256(checkpoint.folder / CONFIG_FILE)[:8]}"
 
 
 def locate_model(source: StrPath | None, local_files_only: bool = False) -> Path:

@@ -18,8 +18,8 @@ from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.base import as_decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
-from pairwise_plugins.encoders.base import encode_with_unknown_shares
-from pairwise_plugins.errors import CheckpointError, OptionError, RetrainingWarning
+from pairwise_plugins.encoders.base import check_finite, encode_with_unknown_shares
+from pairwise_plugins.errors import OptionError, RetrainingWarning
 from pairwise_plugins.host import Capabilities, Prediction, Scores, Stepper
 from pairwise_plugins.hosts.saving import load_host, save_host
 
@@ -78,8 +78,7 @@ class NeuralHost(nn.Module):
             encoding, unknown = encode_with_unknown_shares(
                 self.encoder, [one.sentences for one in paragraphs]
             )
-            if not encoding.logits[encoding.pair_mask].isfinite().all():
-                raise CheckpointError("the model's scores are not finite; try float32, or another checkpoint")
+            check_finite(encoding.logits[encoding.pair_mask])
             potentials, steppers = self.order_scores(encoding), self.steppers(encoding)
             searched = [*map(self.search_scores, potentials or [])]
             matrices = encoding.logits.cpu().double().sigmoid().numpy()

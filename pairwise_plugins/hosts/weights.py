@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from pairwise_plugins.backbones.backbone import named_backbones
+from pairwise_plugins.backbones.backbone import named_backbones, pretrained_prefixes
 from pairwise_plugins.backbones.lora import all_adapters, merge_adapters, merged_state
 from pairwise_plugins.errors import CheckpointError, first_line
 
@@ -69,26 +69,24 @@ def load_weights(model: nn.Module, path: Path, *, light: bool) -> None:
         for prefix, backbone in named_backbones(model):
             adapters = {}
             for name, layer in backbone.model.named_modules():
-                key = f"{prefix}.model.{name}"
                 if isinstance(layer, nn.Linear):
-                    factors = {end: tensors.pop(key + end) for end in (_DOWN, _UP) if key + end in tensors}
-                    adapters[name] = _checked_factors(factors, layer, key, path)
+                    adapters[name] = _pop_factors(tensors, f"{prefix}.model.{name}", layer, path)
             merge_adapters(backbone, adapters)
     check_tensors(tensors, _heads(model) if light else model.state_dict(), path)
     model.load_state_dict(tensors, strict=False)
 
 
-def _checked_factors(
-    factors: dict[str, Tensor], layer: nn.Linear, key: str, path: Path
-) -> tuple[Tensor, Tensor]:
-    rank = factors[_DOWN].numel() // layer.in_features if _DOWN in factors else 0
-    shapes = {_DOWN: (rank, layer.in_features), _UP: (layer.out_features, rank)}
-    expected = {key + end: torch.empty(shape, device="meta") for end, shape in shapes.items()}
-    check_tensors({key + end: factor for end, factor in factors.items()}, expected, path)
-    return factors[_DOWN].clone(), factors[_UP].clone()
+def _pop_factors(tensors: dict[str, Tensor], key: str, layer: nn.Linear, path: Path) -> tuple[Tensor, Tensor]:
+    """Take a layer's two LoRA factors out of `tensors`, if they fit it."""
+    down, up = key + _DOWN, key + _UP
+    factors = {name: tensors.pop(name) for name in (down, up) if name in tensors}
+    rank = factors[down].numel() // layer.in_features if down in factors else 0
+    shapes = {down: (rank, layer.in_features), up: (layer.out_features, rank)}
+    check_tensors(factors, {name: torch.empty(shape, device="meta") for name, shape in shapes.items()}, path)
+    return factors[down].clone(), factors[up].clone()
 
 
 def _heads(model: nn.Module) -> dict[str, Tensor]:
     """Every weight outside the pretrained transformers."""
-    inside = tuple(f"{prefix}.model." for prefix, _ in named_backbones(model))
+    inside = pretrained_prefixes(model)
     return {key: tensor for key, tensor in model.state_dict().items() if not key.startswith(inside)}

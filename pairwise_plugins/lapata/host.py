@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
+from pairwise_plugins.answers.results import Link
 from pairwise_plugins.answers.scoring import check_decoder
 from pairwise_plugins.answers.search import predictions
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint
@@ -23,7 +24,7 @@ from pairwise_plugins.lapata.features import feature_set_names, relation_of
 from pairwise_plugins.lapata.parsing import PARSER_VARIABLE, Parser, find_model
 from pairwise_plugins.lapata.sentences import Sentence, from_parse, from_texts
 from pairwise_plugins.lapata.smoothing import SMOOTHINGS
-from pairwise_plugins.lapata.transitions import SCORES, Reason, Transitions
+from pairwise_plugins.lapata.transitions import SCORES, Transitions
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_count, check_known, option_names
 from pairwise_plugins.text.presentation import clean
@@ -107,7 +108,7 @@ class LapataHost:
         self.check_decoder(decoder)
         return predictions(self.score_paragraphs(paragraphs), decoder)
 
-    def explain(self, paragraph: Paragraph, top: int) -> list[list[Reason]]:
+    def explain(self, paragraph: Paragraph, top: int) -> list[list[Link]]:
         """For each sentence where it stands, the `top` (previous feature, feature, contribution) triples.
 
         The contributions of all of a transition's pairs sum to its score.

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from pairwise_plugins.checkpoints.format import file_sha256
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.lapata.cache import Parse, ParseCache
 from pairwise_plugins.lapata.pipeline import DEFAULT_PARSER, Pipeline, open_pipeline
@@ -69,8 +70,5 @@ def _model_name(folder: Path) -> str:
 
 def _fingerprint(folder: Path) -> str:
     """A hash of the content, since a retrained model usually keeps its name and version."""
-    digest = hashlib.sha256()
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        with path.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return hashlib.sha256(bytes.fromhex("".join(map(file_sha256, files)))).hexdigest()

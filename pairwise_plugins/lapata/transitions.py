@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy import sparse
 
+from pairwise_plugins.answers.results import Link
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.lapata.counts import START, Counts, Indices, incidence
 from pairwise_plugins.lapata.smoothing import SMOOTHINGS
 
 SCORES = ("paper", "pmi")
-Reason = tuple[str, str, float]
 _PAIRS_AT_ONCE = 1 << 21  # bounds the memory that a long text takes
 
 
@@ -46,7 +46,7 @@ class Transitions:
         terms: Floats = self._gains(rows, columns) + self._before[rows, None] + self._after[columns]
         return terms
 
-    def reasons(self, previous: Iterable[str] | None, sentence: Iterable[str], top: int) -> list[Reason]:
+    def reasons(self, previous: Iterable[str] | None, sentence: Iterable[str], top: int) -> list[Link]:
         """The `top` pairs that add most to the score of `sentence` after `previous` (None: the start)."""
         rows = np.array([self._start] if previous is None else self.counts.numbered(previous))
         columns = np.array(self.counts.numbered(sentence))

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from transformers import PreTrainedModel
 
-from pairwise_plugins.backbones.backbone import named_backbones
+from pairwise_plugins.backbones.backbone import named_backbones, pretrained_prefixes
 from pairwise_plugins.backbones.int8 import Int8Weights
 from pairwise_plugins.backbones.lora import add_lora
 from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, file_sha256
@@ -59,15 +59,11 @@ def build_host(config: TrainingConfig) -> NeuralHost:
 
 def build_optimizer(host: NeuralHost, config: TrainingConfig) -> torch.optim.AdamW:
     """AdamW. Each group keeps its `peak` rate, and its parameters' names for the saved state."""
-    pretrained = _pretrained_prefixes(host)
+    pretrained, head_rate = pretrained_prefixes(host), config.head_learning_rate or config.peak_rate
     groups: dict[tuple[float, float], list[tuple[str, nn.Parameter]]] = {}
     for name, parameter in host.named_parameters():
         if parameter.requires_grad:
-            peak = (
-                config.peak_rate
-                if name.startswith(pretrained)
-                else config.head_learning_rate or config.peak_rate
-            )
+            peak = config.peak_rate if name.startswith(pretrained) else head_rate
             # Biases and normalisation gains are not decayed.
             decay = config.weight_decay if parameter.ndim > 1 else 0.0
             groups.setdefault((peak, decay), []).append((name, parameter))
@@ -117,10 +113,6 @@ def _swap_encoder(host: NeuralHost, config: TrainingConfig, options: dict[str, A
     )
     host.history = [*host.history, *start.history]
     return start
-
-
-def _pretrained_prefixes(model: nn.Module) -> tuple[str, ...]:
-    return tuple(f"{path}.model." for path, _ in named_backbones(model))
 
 
 def _freeze(start: WarmStart) -> None:

@@ -15,7 +15,7 @@ from filelock import Timeout
 
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.errors import PairwiseError, first_line
+from pairwise_plugins.errors import PairwiseError, first_line, is_out_of_memory
 from pairwise_plugins.experiments.config import Spec
 from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.experiments.run.folder import OutputFolder, read_record, write_record
@@ -157,11 +157,6 @@ def discard_model(folder: OutputFolder, job: Job) -> None:
     """Delete a job's weights and training state."""
     folder.training_record(job.training_key).unlink(missing_ok=True)
     shutil.rmtree(folder.model(job.training_key), ignore_errors=True)
-
-
-def is_out_of_memory(cause: str) -> bool:
-    """Whether a failure might not have happened with the device to itself."""
-    return "out of memory" in cause or "ALLOC_FAILED" in cause
 
 
 def _training_device(job: Job, steps: int) -> str:

@@ -1,12 +1,12 @@
 """From a config to jobs. A job is known by its options and the content of its inputs, never by a path."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pairwise_plugins import registry
+from pairwise_plugins.checkpoints.format import file_sha256
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.data.records import ReadingOptions
@@ -86,13 +86,9 @@ class Inputs:
 
 
 def _folder_hash(folder: Path) -> str:
-    hashes = {}
-    for path in folder.rglob("*"):
-        name = path.relative_to(folder)
-        if path.is_file() and not any(part.startswith(".") for part in name.parts):
-            with path.open("rb") as stream:
-                hashes[name.as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return digest(hashes)
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    visible = (name for name in names if not any(part.startswith(".") for part in name.parts))
+    return digest({name.as_posix(): file_sha256(folder / name) for name in visible})
 
 
 def plan_jobs(

@@ -12,8 +12,9 @@ from dataclasses import asdict, replace
 
 from pydantic import TypeAdapter
 
+from pairwise_plugins.errors import is_out_of_memory
 from pairwise_plugins.experiments.run.folder import OutputFolder, read_record
-from pairwise_plugins.experiments.run.jobs import JobSettings, Worker, is_out_of_memory
+from pairwise_plugins.experiments.run.jobs import JobSettings, Worker
 from pairwise_plugins.experiments.run.plan import Job
 from pairwise_plugins.experiments.run.process_group import ProcessGroup
 
