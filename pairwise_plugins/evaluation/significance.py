@@ -62,20 +62,17 @@ def compare_predictions(first: StrPath, second: StrPath) -> dict[str, Any]:
             "sentences for it; a paired test needs the same paragraphs in both files"
         )
     # Sorted, so that the order of the lines has no effect on the draws.
-    keys = sorted(ones)
-    systems = [[scores[key] for key in keys] for scores in (ones, others)]
-    metrics = {name: _compare(name, *systems) for name in _COMPARED}
+    pairs = [(ones[key], others[key]) for key in sorted(ones)]
+    metrics = {name: _compare(name, pairs) for name in _COMPARED}
     if not any(metrics.values()):
         raise InputError(f"{first} and {second} share no metric over two paragraphs or more")
-    units = set(resampling_units([ones[key].document or others[key].document for key in keys]))
+    units = set(resampling_units([one.document or other.document for one, other in pairs]))
     documents = {"documents": len(units)} if any(isinstance(unit, str) for unit in units) else {}
-    return {"paragraphs": len(keys), **documents, "resamples": PAIRED_RESAMPLES, **metrics}
+    return {"paragraphs": len(pairs), **documents, "resamples": PAIRED_RESAMPLES, **metrics}
 
 
-def _compare(
-    metric: str, ones: Sequence[ParagraphScore], others: Sequence[ParagraphScore]
-) -> dict[str, float] | None:
-    counted = [pair for pair in zip(ones, others, strict=True) if pair[0].weight(metric)]
+def _compare(metric: str, pairs: Sequence[tuple[ParagraphScore, ParagraphScore]]) -> dict[str, float] | None:
+    counted = [pair for pair in pairs if pair[0].weight(metric)]
     if len(counted) < 2 or not all(metric in score.values for pair in counted for score in pair):
         return None
     values = np.array([[score.values[metric] for score in pair] for pair in counted])

@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pairwise_plugins import registry
-from pairwise_plugins.answers.constraints import unconstrained
-from pairwise_plugins.evaluation.references import reference_orders
-from pairwise_plugins.orderer import check_decodable
+from pairwise_plugins.evaluation.report import checked_paragraphs
 from pairwise_plugins.support.launch import check_not_sharded
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import load_split
@@ -46,9 +44,7 @@ def train(config: TrainingConfig) -> TrainingResult:
     decoder = registry.create_decoder(config.decoder)
     host = fitting_host(config)
     training, validation = load_split(config, "train"), load_split(config, "validation")
-    for paragraph in validation.paragraphs:
-        check_decodable(unconstrained(paragraph), decoder)
-        reference_orders(paragraph)
+    checked_paragraphs(validation.paragraphs, decoder)
     if host is not None:
         with locked_run_folder(config):
             report = fit_and_save(host, config, training, validation, decoder)
