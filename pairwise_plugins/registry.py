@@ -123,12 +123,12 @@ encoders: "Registry[PairEncoder]" = Registry(
 decoders: "Registry[Decoder]" = Registry(
     "decoder",
     {
-        "auto": "pairwise_plugins.decoders.catalog:auto",
-        "beam-1": "pairwise_plugins.decoders.catalog:beam_1",
-        "beam-2": "pairwise_plugins.decoders.catalog:beam_2",
-        "exact-1": "pairwise_plugins.decoders.catalog:exact_1",
-        "exact-2": "pairwise_plugins.decoders.catalog:exact_2",
-        "greedy": "pairwise_plugins.decoders.catalog:greedy",
+        "auto": "pairwise_plugins.decoders.catalog:Auto",
+        "beam-1": "pairwise_plugins.decoders.catalog:Beam1",
+        "beam-2": "pairwise_plugins.decoders.catalog:Beam2",
+        "exact-1": "pairwise_plugins.decoders.catalog:Exact1",
+        "exact-2": "pairwise_plugins.decoders.catalog:Exact2",
+        "greedy": "pairwise_plugins.decoders.catalog:Greedy",
     },
 )
 hosts: "Registry[Host]" = Registry(

@@ -1,7 +1,6 @@
 """Questions about a text whose order is given: where a sentence fits, and how well the whole reads."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -92,15 +91,12 @@ def shuffle_results(scores: Scores, slots: Slots, count: int, rng: np.random.Gen
     if not slots.texts.any():
         return np.zeros(0)
     order = slots.given_order()
-
-    def shuffles() -> Iterator[Indices]:
-        while True:
-            shuffle = rng.permutation(order)
-            if (slots.texts[shuffle] != slots.texts[order]).any():
-                yield shuffle
-
-    drawn = shuffles()
-    totals = needed_objective(scores, slots).totals([order, *(next(drawn) for _ in range(count))])
+    shuffles: list[Indices] = []
+    while len(shuffles) < count:
+        shuffle = rng.permutation(order)
+        if (slots.texts[shuffle] != slots.texts[order]).any():
+            shuffles.append(shuffle)
+    totals = needed_objective(scores, slots).totals([order, *shuffles])
     leads = totals[0] - totals[1:]
     return np.where(np.abs(leads) <= _TIE, 0.5, leads > 0)
 

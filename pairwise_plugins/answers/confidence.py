@@ -5,11 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pairwise_plugins.answers.objectives import (
-    Objective,
-    TermObjective,
-    each_text_once,
-)
+from pairwise_plugins.answers.objectives import Objective, TermObjective, each_text_once
 from pairwise_plugins.answers.results import ConfidenceKind
 from pairwise_plugins.answers.slots import Slots, canonical
 from pairwise_plugins.decoders.arrays import Floats, Indices

@@ -36,9 +36,8 @@ class Constraints:
             if len(members) != 2:
                 raise InputError(f"each of before must be a pair of indices, and one has {len(members)}")
             pairs.append((_index("before", members[0]), _index("before", members[1])))
-        labels = (
-            None if sources is None else _items(sources, "sources must be a list of one label a sentence")
-        )
+        rule = "sources must be a list of one label a sentence"
+        labels = None if sources is None else _items(sources, rule)
         for label in labels or ():
             try:
                 hash(label)
@@ -136,7 +135,8 @@ def _closure(reasons: _Reasons, count: int) -> Flags:
     try:
         order = list(graphlib.TopologicalSorter(predecessors).static_order())
     except graphlib.CycleError as error:
-        cycle = _shortened(error.args[1], reasons)
+        # A cycle of two if there is one, so that no other constraint is blamed along with it.
+        cycle = next(([one, other, one] for one, other in reasons if (other, one) in reasons), error.args[1])
         names = dict.fromkeys(reasons[pair] for pair in pairwise(cycle))
         raise InputError(
             f"the constraints {' and '.join(names)} contradict each other: they put sentence "
@@ -148,11 +148,6 @@ def _closure(reasons: _Reasons, count: int) -> Flags:
         follows[later] = follows[direct].any(axis=0)
         follows[later, direct] = True
     return follows.T
-
-
-def _shortened(cycle: list[int], reasons: _Reasons) -> list[int]:
-    """A cycle of two if there is one, so that no innocent constraint is blamed along with it."""
-    return next(([one, other, one] for one, other in reasons if (other, one) in reasons), cycle)
 
 
 def _is_missing(value: object) -> bool:

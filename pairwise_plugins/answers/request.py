@@ -19,7 +19,7 @@ from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Host, Scores, capabilities_of
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.text.limits import MAX_SENTENCES
-from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, Word, as_paragraph
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,7 @@ class Request:
         )
 
     def _explanation(self, model: Model, given: Paragraph, ordering: Ordering) -> list[list[Link]] | None:
-        if not self.explain:
-            return None
-        parses = given.parses and tuple(given.parses[index] for index in ordering.indices)
-        return explanation(model.host, Paragraph(tuple(ordering.sentences), given.id, parses=parses), 3)
+        return explanation(model.host, _rearranged(given, ordering.indices), 3) if self.explain else None
 
 
 def ratings(
@@ -137,8 +134,14 @@ def explanation(host: Host, paragraph: Paragraph, top: int) -> list[list[Link]]:
     """For each sentence in the given order, the `top` pairs of features that link it to the one before."""
     if not capabilities_of(host).explanations:
         raise OptionError("this model cannot explain an order; one trained with --host lapata can")
-    shown = Slots(paragraph).shown_in_given_order()
+    slots = Slots(paragraph)
+    shown = _rearranged(slots.shown, slots.given_order())
     return list(host.explain(shown, top)) if len(paragraph) else []  # type: ignore[attr-defined]
+
+
+def _rearranged(paragraph: Paragraph, order: Sequence[int] | Indices) -> Paragraph:
+    parses = paragraph.parses and tuple(paragraph.parses[index] for index in order)
+    return Paragraph(tuple(paragraph.sentences[index] for index in order), paragraph.id, parses=parses)
 
 
 def temperature(model: Model, slots: Slots) -> float:
@@ -158,19 +161,19 @@ def check_mergeable(paragraph: Paragraph) -> None:
 
 def merged(paragraphs: Iterable[Paragraph]) -> tuple[Paragraph, list[int]]:
     """One paragraph of all the sentences, and the number of each one's source."""
-    parts: list[Paragraph] = []
+    sentences: list[str] = []
+    parses: list[tuple[Word, ...]] = []
     sources: list[int] = []
     records = []
     for number, part in enumerate(paragraphs):
         indices = list(range(len(sources), len(sources) + len(part)))
         records.append({"id": part.id, "indices": indices, "fields": dict(part.annotations)})
-        parts.append(part)
+        sentences += part.sentences
+        parses += part.parses or ()
         sources += [number] * len(part)
         if len(sources) > MAX_SENTENCES:
             raise InputError(
                 f"--merge would make a text of more than the limit of {MAX_SENTENCES:,} sentences"
             )
-    sentences = tuple(sentence for part in parts for sentence in part.sentences)
-    parses = tuple(parse for part in parts for parse in part.parses or ())
-    complete = parses if len(parses) == len(sentences) else None
-    return Paragraph(sentences, "merged", {"merged": records}, complete), sources
+    complete = tuple(parses) if len(parses) == len(sentences) else None
+    return Paragraph(tuple(sentences), "merged", {"merged": records}, complete), sources

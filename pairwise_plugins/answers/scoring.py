@@ -126,9 +126,8 @@ def _score(host: Any, paragraphs: list[Paragraph], decoder: Decoder) -> list[Sco
     predictions = host.predict(paragraphs, decoder)
 
     def order(index: int, wanted: Decoder) -> Any:
-        return (
-            predictions[index] if wanted is decoder else host.predict([paragraphs[index]], wanted)[0]
-        ).order
+        found = predictions[index] if wanted is decoder else host.predict([paragraphs[index]], wanted)[0]
+        return found.order
 
     return [
         Scores(

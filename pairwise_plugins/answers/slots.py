@@ -54,12 +54,6 @@ class Slots:
         """[N]: the slots in the order of the input."""
         return np.argsort(self.origins)
 
-    def shown_in_given_order(self) -> Paragraph:
-        """The text that the model reads, in the order of the input."""
-        order, shown = self.given_order(), self.shown
-        parses = shown.parses and tuple(shown.parses[slot] for slot in order)
-        return Paragraph(tuple(shown.sentences[slot] for slot in order), shown.id, parses=parses)
-
     def _settle_copies(self, demands: Requirements) -> None:
         """Give copies their slots by what is demanded of them, or their input order could break a tie."""
         sentences = self.given.sentences

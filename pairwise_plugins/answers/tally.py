@@ -5,10 +5,12 @@ import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
+from pairwise_plugins.answers.results import Coherence, Ordering
 from pairwise_plugins.checkpoints.catalog import MULTILINGUAL
 from pairwise_plugins.errors import TruncationWarning
+from pairwise_plugins.host import Scores
 
 
 class UnknownTextWarning(UserWarning):
@@ -19,19 +21,8 @@ class LanguageWarning(UserWarning):
     """The English model was given text in another language."""
 
 
-class Counted(Protocol):
-    """A paragraph's scores, or any result that was made from them."""
-
-    @property
-    def truncated(self) -> int: ...
-
-    @property
-    def mostly_unknown(self) -> bool: ...
-
-    @property
-    def other_language(self) -> str | None: ...
-
-
+#: A paragraph's scores, or a result that was made from them.
+Counted = Scores | Ordering | Coherence
 Result = TypeVar("Result", bound=Counted)
 
 
@@ -63,9 +54,9 @@ class Tally:
 
     def warnings(self) -> list[Warning]:
         """What the model could not read."""
-        found: list[Warning] = (
-            [TruncationWarning(truncation_message(self.truncated))] if self.truncated else []
-        )
+        found: list[Warning] = []
+        if self.truncated:
+            found.append(TruncationWarning(truncation_message(self.truncated)))
         advice = "use a model trained for this language"
         if self.language:
             advice = (

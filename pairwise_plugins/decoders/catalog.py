@@ -104,6 +104,3 @@ class Greedy(_Search):
 
     def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
         return greedy_search(scores, required)
-
-
-auto, beam_1, beam_2, exact_1, exact_2, greedy = Auto, Beam1, Beam2, Exact1, Exact2, Greedy

@@ -129,12 +129,10 @@ class Lattice:
             totals = totals[owners] + layer.scores[edges]
             readings = readings[owners]
             if texts is not None:
-                readings = np.unique(readings * len(texts) + texts[layer.added[edges]], return_inverse=True)[
-                    1
-                ]
-                keys = (
-                    readings if layer is self._layers[-1] else readings * len(ahead) + layer.children[edges]
-                )
+                extended = readings * len(texts) + texts[layer.added[edges]]
+                _, readings = np.unique(extended, return_inverse=True)
+                is_last = layer is self._layers[-1]
+                keys = readings if is_last else readings * len(ahead) + layer.children[edges]
                 _, firsts, alike = np.unique(keys, return_index=True, return_inverse=True)
                 totals = _gather(np.logaddexp, totals, alike, len(firsts))
                 owners, edges, readings = owners[firsts], edges[firsts], readings[firsts]
