@@ -3,7 +3,7 @@
 Nearly all of such a step multiplies by weights that never change, once forward and once backward.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -98,16 +98,5 @@ class _AdaptedProduct(torch.autograd.Function):
 
 _adapted_product: Any = _AdaptedProduct.apply
 
-
-class Int8Weights:
-    """One model's rounded weights, each made on first use. The float weights must not change meanwhile."""
-
-    def __init__(self) -> None:
-        self._layers: dict[tuple[nn.Linear, ...], FrozenLinear] = {}
-
-    def of(self, linears: Sequence[nn.Linear]) -> FrozenLinear:
-        """The product with these layers."""
-        key = tuple(linears)
-        if key not in self._layers:
-            self._layers[key] = FrozenLinear(key)
-        return self._layers[key]
+#: Gives the product with some layers. It keeps what it has rounded, so their weights must not change.
+Int8Weights = Callable[[tuple[nn.Linear, ...]], FrozenLinear]

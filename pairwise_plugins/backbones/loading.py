@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,10 +74,8 @@ def load_pretrained(name: str) -> Pretrained:
         return _load(str(redirects.skeletons[name]), source, weights=False, offline=True)
     if not redirects.local_files_only and re.search("@[0-9a-f]{40}$", source):
         # A commit never changes, so a cached copy of it needs no network.
-        try:
+        with suppress(CheckpointError):
             return _load(source, source, weights=True, offline=True)
-        except CheckpointError:
-            pass
     return _load(source, source, weights=True, offline=redirects.local_files_only)
 
 

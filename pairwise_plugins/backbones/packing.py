@@ -46,9 +46,8 @@ class Packing:
 
     def attend(self, projected: Tensor, heads: int, dropout: float) -> Tensor:
         """Queries, keys and values side by side [T,3H] -> what each token gathers from its row [T,H]."""
-        gathered = []
-        for (query, key, value), bias in self._split(projected, 3, heads):
-            gathered.append(_attention(query, key, value, bias, dropout))
+        bands = self._split(projected, 3, heads)
+        gathered = [_attention(query, key, value, bias, dropout) for (query, key, value), bias in bands]
         joined = gathered[0] if len(gathered) == 1 else torch.cat(gathered)
         return _move(joined, self._slots, self._sources, self._is_padding) if self._padded else joined
 

@@ -201,7 +201,7 @@ def _layers(model: Any, int8: Int8Weights | None) -> list[_Layer]:
 def _fused(*linears: Any, int8: Int8Weights | None) -> Projection:
     """Linear layers of one input as one product, with their outputs side by side."""
     if int8 is not None and all(type(linear) is nn.Linear or _is_plain_lora(linear) for linear in linears):
-        frozen = int8.of([getattr(linear, "base_layer", linear) for linear in linears])
+        frozen = int8(tuple(getattr(linear, "base_layer", linear) for linear in linears))
         downs, ups = zip(*map(_factors, linears), strict=True)
         return partial(frozen.adapted, down=torch.cat(downs), up=torch.block_diag(*ups))
     if not all(type(linear) is nn.Linear or _folds(linear) for linear in linears):

@@ -1,6 +1,7 @@
 """The model that a run starts from, and its optimiser."""
 
 import logging
+from functools import cache
 from typing import Any, cast
 
 import torch
@@ -8,7 +9,7 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from pairwise_plugins.backbones.backbone import named_backbones, pretrained_prefixes
-from pairwise_plugins.backbones.int8 import Int8Weights
+from pairwise_plugins.backbones.int8 import FrozenLinear
 from pairwise_plugins.backbones.lora import add_lora
 from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, file_sha256
 from pairwise_plugins.checkpoints.locate import open_checkpoint
@@ -138,7 +139,7 @@ def _add_lora(host: NeuralHost, rank: int, config: TrainingConfig) -> None:
         )
     for backbone in backbones:
         add_lora(backbone, rank, config.lora_alpha or rank, config.lora_layers)
-        backbone.int8_weights = Int8Weights() if config.int8 else None
+        backbone.int8_weights = cache(FrozenLinear) if config.int8 else None
 
 
 def _set_dropout(model: nn.Module, rate: float) -> None:

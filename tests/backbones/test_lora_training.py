@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from pairwise_plugins import Orderer, create_encoder
-from pairwise_plugins.backbones.int8 import FrozenLinear, Int8Weights, int8_applies
+from pairwise_plugins.backbones.int8 import FrozenLinear, int8_applies
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import training_example
 from pairwise_plugins.errors import OptionError
@@ -59,8 +59,8 @@ def test_a_steps_gradient_is_close_and_inference_stays_exact(backbone, layers, r
         with torch.no_grad():
             return torch.cat([gradient.flatten() for gradient in gradients]), host(examples).losses
 
-    assert isinstance(host.encoder.backbone.int8_weights, Int8Weights)
     rounded, inferred = measure()
+    assert host.encoder.backbone.int8_weights.cache_info().currsize > 0
     host.encoder.backbone.int8_weights = None
     exact, losses = measure()
     assert 0 < error(rounded, exact) < 0.1 and torch.equal(inferred, losses)
