@@ -101,13 +101,8 @@ class Experiment:
         entry = self.decoders.get(key, {})
         label = entry.get("label", key)
         suffix = "" if key == "auto" else f", {label}"
-        return {
-            "name": key,
-            "options": {},
-            "numbering": "presented",
-            "label": label,
-            "suffix": suffix,
-        } | entry
+        defaults = {"name": key, "options": {}, "numbering": "presented", "label": label, "suffix": suffix}
+        return defaults | entry
 
     def rows(self, table: str) -> list[Row]:
         """A table's rows. `*` stands for every model that the table does not name."""

@@ -8,12 +8,6 @@ from pairwise_plugins.experiments.report.cells import FAILED, NOT_RUN
 from pairwise_plugins.experiments.run.folder import read_record
 from pairwise_plugins.support.schema import check_entry
 
-_KEYS: Spec = {
-    **dict.fromkeys(("name", "summary", "version"), str),
-    **dict.fromkeys(("departures", "jobs", "cells", "tables", "figures", "claims"), list),
-    **dict.fromkeys(("corpora", "models", "decoders"), dict),
-}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Results:
@@ -36,7 +30,7 @@ class Results:
     def read(cls, path: Path) -> "Results":
         """Read a result file."""
         content = read_record(path)
-        check_entry(content, _KEYS, f"the result file {path}", tuple(_KEYS))
+        check_entry(content, cls.__annotations__, f"the result file {path}", required=cls.__annotations__)
         return cls(**content)
 
     def cell(self, row: str, corpus: str) -> Spec:

@@ -28,7 +28,7 @@ def check_tables(experiment: Experiment) -> None:
     """Refuse a table or figure that could not be made, before anything trains."""
     for key, table in experiment.tables.items():
         where = f"tables.{key}"
-        name = table.get("kind", "metrics") if isinstance(table, dict) else "metrics"
+        name = table.get("kind", "metrics")
         check_choice(f"{where}: kind", name, KINDS)
         kind = KINDS[name]
         check_entry(table, _KEYS | kind.keys, where, tuple(kind.keys))
