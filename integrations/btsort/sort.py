@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.evaluation.report import (
     ParagraphScore,
-    describe_decoder,
     score_order,
     score_pairs,
     summarize,
@@ -60,10 +58,7 @@ def score_results(
         origins = list(range(count)) if gold_numbering else rng.permutation(count).tolist()
         scores.append(_score(_probabilities(document), origins, decoder))
     settings = {"one-sentence": "left-out", "numbering": "gold" if gold_numbering else f"random,seed={seed}"}
-    report = summarize(
-        scores, decoder=describe_decoder(decoder), data=fingerprint(paragraphs), settings=settings
-    )
-    return report | {"empty_paragraphs": 0}
+    return summarize(scores, paragraphs, decoder, **settings) | {"empty_paragraphs": 0}
 
 
 def _score(probabilities: Floats, origins: list[int], decoder: Decoder) -> ParagraphScore:

@@ -43,10 +43,10 @@ def score_references(predicted: Sequence[str], paragraph: Paragraph) -> dict[str
     return values
 
 
-def reference_settings(paragraphs: Iterable[Paragraph]) -> dict[str, str]:
-    """Check every paragraph's references, and give the signature's field for them, if there are any."""
+def references_hash(paragraphs: Iterable[Paragraph]) -> str | None:
+    """A hash of all the paragraphs' references, if there are any."""
     orders = [reference_orders(paragraph) for paragraph in paragraphs]
-    return {"references": hashlib.sha256(json.dumps(orders).encode()).hexdigest()[:12]} if any(orders) else {}
+    return hashlib.sha256(json.dumps(orders).encode()).hexdigest()[:12] if any(orders) else None
 
 
 def as_plain(value: Any) -> Any:

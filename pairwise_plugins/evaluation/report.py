@@ -18,7 +18,7 @@ from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.evaluation.references import (
     as_plain,
     reference_orders,
-    reference_settings,
+    references_hash,
     score_references,
 )
 from pairwise_plugins.orderer import Orderer, Ordering, check_decodable, ordering_record
@@ -87,26 +87,30 @@ def score_ordering(ordering: Ordering, gold: Paragraph, decoder: object = None) 
 
 
 def summarize(
-    scores: Sequence[ParagraphScore], *, decoder: str, data: str, settings: Mapping[str, str] | None = None
+    scores: Sequence[ParagraphScore], paragraphs: Sequence[Paragraph], decoder: object, **settings: str | None
 ) -> dict[str, Any]:
-    """The `averages` and their signature. `settings` add to its fields, or replace them."""
-    return averages(scores) | {"signature": _signature(decoder, data, settings or {}, units_of(scores))}
+    """The `averages` of the `scores` on `paragraphs`, and their `signature`."""
+    return averages(scores) | {"signature": signature(paragraphs, decoder, units_of(scores), **settings)}
 
 
-def _signature(decoder: str, data: str, settings: Mapping[str, str], units: Iterable[str | int]) -> str:
+def signature(
+    paragraphs: Sequence[Paragraph], decoder: object, units: Iterable[str | int], **settings: str | None
+) -> str:
+    """How `paragraphs` were scored, and resampled by these `units`. `settings` add or replace fields."""
     fields = {
         "average": "paragraph",
         "one-sentence": "perfect",
         "btsort-average": "micro",
         "btsort-one-sentence": "left-out",
-        "decoder": decoder,
+        "decoder": describe_decoder(decoder),
         **settings,
-        "data": data,
-        "bootstrap": RESAMPLES,
-        **({"resample": "document"} if any(isinstance(unit, str) for unit in units) else {}),
+        "references": references_hash(paragraphs),
+        "data": fingerprint(paragraphs),
+        "bootstrap": str(RESAMPLES),
+        "resample": "document" if any(isinstance(unit, str) for unit in units) else None,
         "version": __version__,
     }
-    return "|".join(f"{key}:{value}" for key, value in fields.items())
+    return "|".join(f"{key}:{value.replace('|', '_')}" for key, value in fields.items() if value)
 
 
 def averages(scores: Sequence[ParagraphScore]) -> dict[str, Any]:
@@ -150,6 +154,8 @@ def _is_available(metric: str, scores: Sequence[ParagraphScore]) -> bool:
 
 def describe_decoder(decoder: object) -> str:
     """A decoder's name and options, for the signature."""
+    if decoder is None:
+        return "unknown"
     spec = getattr(decoder, "spec", None)
     if spec is None:
         return str(getattr(decoder, "__name__", type(decoder).__name__))
@@ -192,10 +198,7 @@ def evaluate_with(
     """`evaluate`, with any function in the place of `Orderer.order_many`."""
     kept, empty = checked_paragraphs(paragraphs, decoder)
     scores = score_paragraphs(order_many, decoder, kept, on_prediction)
-    return averages(scores) | {
-        "signature": signature(kept, model, decoder, units_of(scores)),
-        "empty_paragraphs": empty,
-    }
+    return summarize(scores, kept, decoder, model=model) | {"empty_paragraphs": empty}
 
 
 def checked_paragraphs(paragraphs: Iterable[ParagraphLike], decoder: Decoder) -> tuple[list[Paragraph], int]:
@@ -224,19 +227,6 @@ def score_paragraphs(
     return scores
 
 
-def signature(
-    paragraphs: Sequence[Paragraph],
-    model: str | None,
-    decoder: Decoder,
-    units: Iterable[str | int],
-    **settings: str,
-) -> str:
-    """The signature of a model's scores on `paragraphs`, which the bootstrap drew by these `units`."""
-    settings |= {"model": model.replace("|", "_")} if model else {}
-    settings |= reference_settings(paragraphs)
-    return _signature(describe_decoder(decoder), fingerprint(paragraphs), settings, units)
-
-
 def evaluate_orders(
     predictions: Iterable[Sequence[Hashable]], references: Iterable[Sequence[Hashable]]
 ) -> dict[str, Any]:
@@ -261,8 +251,8 @@ def evaluate_orders(
                 scores.append(ParagraphScore(score_order(order, reference), len(reference)))
         except InputError as error:
             raise InputError(f"prediction {index}: {error}") from None
-    data = fingerprint(Paragraph(tuple(map(str, reference))) for reference in gold if reference)
-    return summarize(scores, decoder="unknown", data=data) | {"empty_paragraphs": len(gold) - len(scores)}
+    paragraphs = [Paragraph(tuple(map(str, reference))) for reference in gold if reference]
+    return summarize(scores, paragraphs, None) | {"empty_paragraphs": len(gold) - len(scores)}
 
 
 def paired_orders(

@@ -82,13 +82,14 @@ def evaluate_rows_with(
         rows = {row: rows[row] for row in sorted(rows, key=lambda row: row.zfill(20 * row.isdigit()))}
     report = summarize_rows(rows)
     for found in report["rows"]:
-        found["signature"] = signature(texts[found["name"]], model, decoder, units_of(rows[found["name"]]))
+        row = found["name"]
+        found["signature"] = signature(texts[row], decoder, units_of(rows[row]), model=model)
     everything = [paragraph for paragraphs in kept.values() for paragraph in paragraphs]
     units = [unit for scores in rows.values() for unit in units_of(scores)]
     return report | {
         "paragraphs": len(everything),
         "empty_paragraphs": sum(empty for _, empty in checked.values()),
-        "signature": signature(everything, model, decoder, units, rows=by or "corpus"),
+        "signature": signature(everything, decoder, units, rows=by or "corpus", model=model),
     }
 
 

@@ -8,7 +8,7 @@ from accelerate.utils import gather_object
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.errors import CheckpointError, TrainingError
-from pairwise_plugins.evaluation.report import ParagraphScore, averages, score_ordering, signature, units_of
+from pairwise_plugins.evaluation.report import ParagraphScore, score_ordering, summarize
 from pairwise_plugins.orderer import Orderer
 
 
@@ -27,6 +27,4 @@ def validate(orderer: Orderer, paragraphs: list[Paragraph], accelerator: Acceler
     gathered = gather_object(scores)
     if failures := [score for score in gathered if isinstance(score, str)]:
         raise TrainingError(f"validation failed: {failures[0]}")
-    return averages(gathered) | {
-        "signature": signature(paragraphs, None, orderer.decoder, units_of(gathered))
-    }
+    return summarize(gathered, paragraphs, orderer.decoder)
