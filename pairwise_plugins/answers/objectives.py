@@ -105,7 +105,7 @@ class TermObjective(Objective):
 
 
 class _TermWalk:
-    """Charges a sentence, as it is placed, for each unplaced one that would rather have come before it.
+    """Charges a sentence, as it is placed, for each unplaced one that scores better before it.
 
     That shifts all totals alike, and lets prefixes with different sentences be compared when pruning.
     """

@@ -16,7 +16,7 @@ from pairwise_plugins.backbones.token_batch import TokenBatch
 
 Projection = Callable[[Tensor], Tensor]
 
-# Padding tokens in one attention call. A GPU would rather do some idle work than launch more kernels.
+# Padding tokens in one attention call. On a GPU, some wasted work is cheaper than more kernel launches.
 _CPU_SLACK = 0
 _GPU_SLACK = 4096
 # cuDNN, the first choice on recent cards, builds a plan for every new shape, and here most shapes are new.

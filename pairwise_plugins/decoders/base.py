@@ -69,7 +69,7 @@ class Decoder(ABC):
         if len(positions) < 2:
             return positions
         order = list(self.decode(probabilities))
-        # A plugin's slip would otherwise drop or repeat sentences in silence.
+        # A bug in a plugin would otherwise drop or repeat sentences with no error.
         if sorted(order) != positions:
             raise PairwiseError(
                 f"{type(self).__name__}.decode must return each of 0 to {positions[-1]} exactly once"

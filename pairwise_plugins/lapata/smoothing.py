@@ -56,9 +56,9 @@ class Katz(Smoothing):
         self._discounts = katz_discounts(np.asarray(pairs))
         freed = self._row_sums(lambda rows: rows.data * (1 - self._discount(rows.data)))
         unseen = 1 - self._row_sums(lambda rows: self.unigram[rows.indices])
-        # A row that has seen every feature has nothing to give to, and only needs to sum to 1.
+        # A row that has seen every feature has no unseen pair to smooth, and only needs to sum to 1.
         is_full = np.diff(counts.indptr) == counts.shape[1]
-        # One with only reliable counts has nothing to give, so it is taken to have had one more observation.
+        # One with only reliable counts frees no mass, so it is taken to have had one more observation.
         extra = (freed == 0) & ~is_full
         self._denominators = np.where(is_full, self._totals - freed, self._totals + extra)
         self.backoff = np.where(

@@ -1,4 +1,4 @@
-"""One sentence at a time, with no second thoughts."""
+"""Greedy search: one sentence at a time, with no backtracking."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""A beam search whose prefixes answer for the sentences that they leave unplaced."""
+"""A beam search that also scores each prefix against the sentences that it leaves unplaced."""
 
 import numpy as np
 

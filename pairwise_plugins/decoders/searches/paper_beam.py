@@ -1,4 +1,4 @@
-"""The beam search of Manku and Paul, section 2.2, weaknesses included."""
+"""The beam search of Manku and Paul, section 2.2, as published."""
 
 import numpy as np
 

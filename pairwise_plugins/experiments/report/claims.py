@@ -79,7 +79,7 @@ def judge_claim(cells: Cells, key: str, claim: Spec, corpus: str) -> Spec:
             tests.append({**test, **found, "verdict": outcome})
     outcomes = {test["verdict"] for test in tests}
     if 0 < len(tests) < len(claim["tests"]):
-        outcomes.add(INCONCLUSIVE)  # beating one is not beating both
+        outcomes.add(INCONCLUSIVE)  # a claim with an untested part cannot hold
     return {
         "claim": key,
         "statement": claim["statement"],
