@@ -55,7 +55,8 @@ class Request:
             return (self._ordered(model, slots, scores, decoder) for slots, scores in found)
         asked, texts = tee(map(as_paragraph, paragraphs))
         # Only a host with nothing but `predict` runs this decoder, so it is the cheapest.
-        found = scored(model, map(self._extended, asked), create_decoder("greedy"), on_batch=on_batch)
+        greedy = create_decoder("greedy")
+        found = scored(model, map(self._extended, asked), greedy, None, self.batch_size, on_batch)
         return (self._inserted(model, *pair, text) for pair, text in zip(found, texts, strict=True))
 
     def orderings(

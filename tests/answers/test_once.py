@@ -62,6 +62,14 @@ def test_insertion_and_pair_probabilities_do_not_search(counted):
     assert calls == ["read", "read"]
 
 
+@pytest.mark.parametrize("new_sentence", [None, "dddd"])
+def test_every_request_keeps_to_its_batch_size(new_sentence):
+    batches = []
+    request = Request(new_sentence=new_sentence, batch_size=2)
+    list(request.answers(Orderer(Lengths()), [["a", "bb"]] * 5, batches.append))
+    assert list(map(len, batches)) == [2, 2, 1]
+
+
 def test_a_subclass_may_replace_predict_and_own_a_layer_called_score(tiny_bert):
     class Backwards(NeuralHost):
         def __init__(self, encoder):
