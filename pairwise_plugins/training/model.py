@@ -53,6 +53,9 @@ def build_host(config: TrainingConfig) -> NeuralHost:
         _freeze(start)
     if config.lora_rank is not None:
         _add_lora(host, config.lora_rank, config)
+    # With LoRA in every layer, all attention has a gradient, and the embeddings keep their dropout.
+    if config.freeze_encoder or config.lora_layers:
+        _disable_frozen_dropout(host.encoder)
     if config.dropout is not None:
         _set_dropout(host, config.dropout)
     return host
@@ -123,8 +126,11 @@ def _freeze(start: WarmStart) -> None:
             parameter.requires_grad = False
     if all(parameter.requires_grad for parameter in start.encoder.parameters()):
         raise OptionError("--freeze-encoder found no pretrained transformer in this encoder; drop it")
-    # Frozen layers run without dropout. Apple's MPS refuses it in attention that needs no gradient.
-    for module in start.encoder.modules():
+
+
+def _disable_frozen_dropout(encoder: nn.Module) -> None:
+    """Put wholly frozen layers in eval mode. Apple's MPS refuses dropout in attention with no gradient."""
+    for module in encoder.modules():
         if {parameter.requires_grad for parameter in module.parameters()} == {False}:
             module.eval()
 

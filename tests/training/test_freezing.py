@@ -1,6 +1,7 @@
-"""What --freeze-encoder fixes, in encoders that are not built on `Backbone` too."""
+"""What --freeze-encoder fixes, in any encoder, and that frozen layers have no dropout."""
 
 import pytest
+import torch
 import transformers
 from torch import nn
 
@@ -42,3 +43,21 @@ def test_frozen_context_layers_have_no_dropout_and_new_layers_keep_theirs(frozen
     assert not any(module.training for module in host.encoder.context.modules())
     assert all(module.training for module in host.paragraph_encoder.modules())
     assert frozen(encoder="bert-global", backbone=tiny_bert).encoder.context[0].training
+
+
+@pytest.mark.parametrize("padding_free", [True, False])
+@pytest.mark.parametrize("layers", [1, None])
+def test_with_lora_only_attention_with_a_gradient_has_dropout(tiny_bert, monkeypatch, layers, padding_free):
+    options = {"backbone": tiny_bert, "lora_rank": 2, "lora_layers": layers, "dropout": 0.1}
+    encoder = build_host(TrainingConfig(train="unused", output="unused", **options)).encoder
+    encoder.backbone.padding_free = padding_free
+    attention, calls = torch.nn.functional.scaled_dot_product_attention, set()
+
+    def noting(query, key, value, attn_mask=None, dropout_p=0.0, **others):
+        calls.add((query.requires_grad, dropout_p))
+        return attention(query, key, value, attn_mask, dropout_p, **others)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", noting)
+    encoder([["first rain", "second birds"]])
+    assert calls == ({(False, 0.0), (True, 0.1)} if layers else {(True, 0.1)})
+    assert encoder.backbone.model.embeddings.training == (layers is None)
