@@ -2,6 +2,8 @@
 
 import argparse
 import json
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,23 +16,36 @@ from pairwise_plugins.registry import create_decoder
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
 
+def add_command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], None], summary: str
+) -> argparse.ArgumentParser:
+    """The parser of a new command, which calls `run` with its arguments."""
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(run=run)
+    return parser
+
+
 def key_value(text: str) -> tuple[str, Any]:
     """`KEY=VALUE`, with the value read as JSON if it is JSON and as text if not."""
     key, equals, value = text.partition("=")
     if not key or not equals:
         raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
-    try:
-        return key.replace("-", "_"), json.loads(
-            {"True": "true", "False": "false", "None": "null"}.get(value, value)
-        )
-    except ValueError:
-        return key.replace("-", "_"), value
+    with suppress(ValueError):
+        value = json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+    return key.replace("-", "_"), value
 
 
 def positive(text: str) -> int:
     """A whole number above zero."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def non_negative(text: str) -> int:
+    """A whole number from zero up, such as an index or a seed."""
+    if not text.strip().isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
     return int(text)
 
 
@@ -109,6 +124,25 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         "on a CUDA card that has it)",
     )
     parser.add_argument("--local-files-only", action="store_true", help="never use the network")
+
+
+def add_limit_argument(parser: argparse.ArgumentParser) -> None:
+    """`--limit`, on the number of paragraphs."""
+    parser.add_argument("--limit", type=positive, metavar="N", help="use each file's first N paragraphs")
+
+
+def add_output_folder_arguments(parser: argparse.ArgumentParser) -> None:
+    """`--output` and `--overwrite`, for a command that fills a folder."""
+    parser.add_argument("--output", type=path, required=True, metavar="DIR", help="a new or empty folder")
+    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
+
+
+def add_output_file_arguments(parser: argparse.ArgumentParser, name: str, default: str | None = None) -> None:
+    """`--output` and `--overwrite`, for `output_file`. In a folder, the file is called `name`."""
+    usage = f"a file, a folder for {name}, or - for standard output"
+    usage += f" (default: {default})" if default else ""
+    parser.add_argument("--output", default=default, required=not default, metavar="PATH", help=usage)
+    parser.add_argument("--overwrite", action="store_true", help="replace the output file")
 
 
 def add_report_argument(parser: argparse.ArgumentParser, content: str) -> None:

@@ -4,7 +4,7 @@ import argparse
 
 from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.request import Request
-from pairwise_plugins.cli.arguments import positive
+from pairwise_plugins.cli.arguments import non_negative, positive
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.text.paragraph import Paragraph
 
@@ -14,8 +14,8 @@ _CONSTRAINTS = ("first", "last", "before", "sources")
 def add_request_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments that `read_request` reads, and `--merge`."""
     group = parser.add_argument_group("constraints", "An index counts a paragraph's input sentences from 0.")
-    group.add_argument("--first", type=_index, metavar="I", help="start with sentence I")
-    group.add_argument("--last", type=_index, metavar="I", help="end with sentence I")
+    group.add_argument("--first", type=non_negative, metavar="I", help="start with sentence I")
+    group.add_argument("--last", type=non_negative, metavar="I", help="end with sentence I")
     group.add_argument(
         "--before", type=_pair, action="append", metavar="I,J", help="put I somewhere before J; repeatable"
     )
@@ -50,16 +50,10 @@ def constraint_facts(arguments: argparse.Namespace) -> dict[str, str]:
     return {"Constraints": ", ".join(listed)} if listed else {}
 
 
-def _index(text: str) -> int:
-    if not text.strip().isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a sentence's index, a whole number from 0, not {text!r}")
-    return int(text)
-
-
 def _pair(text: str) -> tuple[int, int]:
     if text.count(",") != 1:
         raise argparse.ArgumentTypeError(f"expected two indices, as in 0,2, not {text!r}")
-    earlier, later = map(_index, text.split(","))
+    earlier, later = map(non_negative, text.split(","))
     return earlier, later
 
 

@@ -13,7 +13,7 @@ from pairwise_plugins.views.terminal import json_line, printable, show
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "measure speed and memory against CrossEncoder and padded pairs, and a LoRA step on the CPU"
-    parser = commands.add_parser("benchmark", help=summary, description=summary)
+    parser = shared.add_command(commands, "benchmark", run, summary)
     add = parser.add_argument
     add("file", help="a corpus, of which a sample is measured")
     add("--parts", nargs="+", choices=PARTS, help="what to measure (default: all)")
@@ -37,7 +37,6 @@ def add_parser(commands: shared.Commands) -> None:
     add("--repeats", type=shared.positive, metavar="N", help="timed runs of each method (default: 5)")
     add("--json", action="store_true", help="print one JSON object, with every run's time")
     shared.add_format_argument(parser)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

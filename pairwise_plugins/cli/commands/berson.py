@@ -31,7 +31,7 @@ def add_parser(commands: shared.Commands) -> None:
 
 def _add_import(commands: shared.Commands) -> None:
     summary = "convert a checkpoint of the authors' code"
-    parser = commands.add_parser("import", help=summary, description=summary)
+    parser = shared.add_command(commands, "import", run_import, summary)
     parser.add_argument("source", metavar="DIR", help="holds the weights, config.json and vocab.txt")
     parser.add_argument("--output", required=True, metavar="DIR", help="folder for the converted model")
     parser.add_argument(
@@ -46,25 +46,17 @@ def _add_import(commands: shared.Commands) -> None:
         help="whether the model was trained on lower-cased text (default: as its tokenizer's files suggest)",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace a model in the output folder")
-    parser.set_defaults(run=run_import)
 
 
 def _add_predict(commands: shared.Commands) -> None:
     summary = f"write a model's orders as the authors' {_PREDICTIONS}"
-    parser = commands.add_parser("predict", help=summary, description=summary)
+    parser = shared.add_command(commands, "predict", run_predict, summary)
     parser.add_argument("file", metavar="FILE", help="paragraphs in their true order, such as test.tsv")
-    parser.add_argument(
-        "--output",
-        default=".",
-        metavar="PATH",
-        help=f"a file, a folder for {_PREDICTIONS}, or - for standard output (default: .)",
-    )
+    shared.add_output_file_arguments(parser, _PREDICTIONS, default=".")
     shared.add_format_argument(parser)
     shared.add_model_arguments(parser)
     shared.add_decoder_arguments(parser)
-    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
-    parser.add_argument("--overwrite", action="store_true", help="replace the output file")
-    parser.set_defaults(run=run_predict)
+    shared.add_limit_argument(parser)
 
 
 def run_import(arguments: argparse.Namespace) -> None:

@@ -29,23 +29,18 @@ def add_parser(commands: shared.Commands) -> None:
     summary = "read and write B-TSort's files and checkpoints"
     parser = commands.add_parser("btsort", help=summary, description=summary)
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary, declare, run in (
-        ("prepare", "write train.tsv, dev.tsv and test.tsv from corpora", _declare_prepare, _run_prepare),
-        ("predict", "write a test_results.tsv with any model", _declare_predict, _run_predict),
-        ("import", "convert a checkpoint of the authors' classifier", _declare_import, _run_import),
-        ("sort", "score a test_results.tsv with any decoder", _declare_sort, _run_sort),
-    ):
-        subparser = subcommands.add_parser(name, help=summary, description=summary)
-        declare(subparser)
-        subparser.set_defaults(run=run)
+    for add in (_add_prepare, _add_predict, _add_import, _add_sort):
+        add(subcommands)
 
 
-def _declare_prepare(parser: argparse.ArgumentParser) -> None:
+def _add_prepare(commands: shared.Commands) -> None:
+    summary = "write train.tsv, dev.tsv and test.tsv from corpora"
+    parser = shared.add_command(commands, "prepare", _run_prepare, summary)
     for split, name in SPLITS.items():
         parser.add_argument(f"--{split}", metavar="FILE", help=f"the corpus or hub data set for {name}.tsv")
-    _add_output_folder(parser)
+    shared.add_output_folder_arguments(parser)
     shared.add_format_argument(parser)
-    _add_limit(parser)
+    shared.add_limit_argument(parser)
     _add_seed(parser, "the directions of the test pairs")
 
 
@@ -70,21 +65,16 @@ def _corpus(source: str, split: str, arguments: argparse.Namespace) -> NamedCorp
     return NamedCorpus(source, corpus)
 
 
-def _declare_predict(parser: argparse.ArgumentParser) -> None:
+def _add_predict(commands: shared.Commands) -> None:
+    parser = shared.add_command(commands, "predict", _run_predict, "write a test_results.tsv with any model")
     parser.add_argument("file", metavar="FILE", help="a test.tsv, a corpus file or a hub data set")
-    parser.add_argument(
-        "--output",
-        required=True,
-        metavar="PATH",
-        help=f"a file, a folder for {_PREDICTIONS}, or - for standard output",
-    )
-    parser.add_argument("--overwrite", action="store_true", help="replace the output file")
+    shared.add_output_file_arguments(parser, _PREDICTIONS)
     shared.add_format_argument(parser)
     shared.add_model_arguments(parser)
     parser.add_argument(
         "--one-way", action="store_true", help="judge a row by P(A,B) alone, as the authors' classifier does"
     )
-    _add_limit(parser)
+    shared.add_limit_argument(parser)
     _add_seed(parser, "the directions of a corpus's pairs, and the shuffles")
 
 
@@ -124,11 +114,13 @@ def _for_terminal(row: Row) -> Row:
     return tuple(printable(str(cell)) for cell in row)
 
 
-def _declare_import(parser: argparse.ArgumentParser) -> None:
+def _add_import(commands: shared.Commands) -> None:
+    summary = "convert a checkpoint of the authors' classifier"
+    parser = shared.add_command(commands, "import", _run_import, summary)
     parser.add_argument(
         "folder", type=shared.path, metavar="DIR", help="a folder with config.json and the weights"
     )
-    _add_output_folder(parser)
+    shared.add_output_folder_arguments(parser)
     parser.add_argument(
         "--tokenizer",
         help="a folder or hub id (default: the one in DIR, or else google-bert/bert-base-uncased)",
@@ -155,7 +147,8 @@ def _run_import(arguments: argparse.Namespace) -> None:
     tell(f"wrote {arguments.output}")
 
 
-def _declare_sort(parser: argparse.ArgumentParser) -> None:
+def _add_sort(commands: shared.Commands) -> None:
+    parser = shared.add_command(commands, "sort", _run_sort, "score a test_results.tsv with any decoder")
     parser.add_argument("file", metavar="FILE", help="a test_results.tsv, or - for standard input")
     shared.add_text_arguments(parser)
     shared.add_decoder_arguments(parser, default="topological")
@@ -180,22 +173,6 @@ def _run_sort(arguments: argparse.Namespace) -> None:
     show(json_line(report) if arguments.json else format_report(report))
 
 
-def _add_output_folder(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--output", type=shared.path, required=True, metavar="DIR", help="a new or empty folder"
-    )
-    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
-
-
-def _add_limit(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
-
-
 def _add_seed(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--seed", type=_seed, default=0, metavar="N", help=f"for {purpose} (default: 0)")
-
-
-def _seed(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
-    return int(text)
+    usage = f"for {purpose} (default: 0)"
+    parser.add_argument("--seed", type=shared.non_negative, default=0, metavar="N", help=usage)

@@ -35,18 +35,17 @@ from pairwise_plugins.views.terminal import json_line, printable, show, table, t
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "fit a model's confidence to validation paragraphs, or check it"
-    parser = commands.add_parser("calibrate", help=summary, description=summary)
+    parser = shared.add_command(commands, "calibrate", run, summary)
     parser.add_argument(
         "files", nargs="+", metavar="FILE", help="paragraphs in their true order, not used in training"
     )
     shared.add_format_argument(parser)
     shared.add_model_arguments(parser)
-    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N of each file")
+    shared.add_limit_argument(parser)
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--output", metavar="DIR", help="write a calibrated copy (default: change the model)")
     mode.add_argument("--check", action="store_true", help="only report the expected calibration error")
     parser.add_argument("--json", action="store_true", help="print a JSON object for each file")
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -11,11 +11,10 @@ from pairwise_plugins.views.terminal import json_line, show
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "test the difference between two prediction files by the paired bootstrap"
-    parser = commands.add_parser("compare", help=summary, description=summary)
+    parser = shared.add_command(commands, "compare", run, summary)
     parser.add_argument("first", metavar="FIRST", help="written by pairwise evaluate --predictions")
     parser.add_argument("second", metavar="SECOND", help="another model's or decoder's, on the same corpus")
     parser.add_argument("--json", action="store_true", help="print the comparison as one JSON object")
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -29,7 +29,7 @@ from pairwise_plugins.views.terminal import json_line, show, tell
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "score a model on paragraphs that are in their true order"
-    parser = commands.add_parser("evaluate", help=summary, description=summary)
+    parser = shared.add_command(commands, "evaluate", run, summary)
     parser.add_argument("file", metavar="FILE", help="a corpus file, - for standard input, or a hub data set")
     parser.add_argument(
         "others", nargs="*", default=[], metavar="FILE", help="more corpora, for a row each and the mean"
@@ -38,12 +38,11 @@ def add_parser(commands: shared.Commands) -> None:
     shared.add_format_argument(parser)
     shared.add_model_arguments(parser)
     shared.add_decoder_arguments(parser)
-    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use each file's first N")
+    shared.add_limit_argument(parser)
     parser.add_argument("--predictions", metavar="FILE", help="write each paragraph's order and scores here")
     parser.add_argument("--overwrite", action="store_true", help="let --predictions replace any other file")
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
     shared.add_report_argument(parser, "the scores by paragraph length and the worst paragraphs")
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

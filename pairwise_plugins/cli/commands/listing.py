@@ -15,10 +15,9 @@ _KINDS = {"encoders": list_encoders, "decoders": list_decoders, "hosts": list_ho
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "list the encoders, decoders and hosts, plugins included, and the pretrained models"
-    parser = commands.add_parser("list", help=summary, description=summary)
+    parser = shared.add_command(commands, "list", run, summary)
     parser.add_argument("kind", nargs="?", choices=[*_KINDS, "models"], help="print only these")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

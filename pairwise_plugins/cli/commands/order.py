@@ -36,7 +36,7 @@ _OTHER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".html", ".htm")
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "put the sentences of each paragraph in order"
-    parser = commands.add_parser("order", help=summary, description=summary)
+    parser = shared.add_command(commands, "order", run, summary)
     parser.add_argument(
         "file",
         nargs="?",
@@ -54,7 +54,6 @@ def add_parser(commands: shared.Commands) -> None:
     shared.add_report_argument(parser, "the text before and after, and a heat map")
     add_request_arguments(parser)
     shared.add_format_argument(parser)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

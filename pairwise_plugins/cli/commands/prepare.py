@@ -11,7 +11,7 @@ from pairwise_plugins.views.terminal import show, table
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "turn the original download of a corpus into train, validation and test files"
-    parser = commands.add_parser("prepare", help=summary, description=summary)
+    parser = shared.add_command(commands, "prepare", run, summary)
     parser.add_argument("corpus", choices=CORPORA, help="which corpus it is")
     parser.add_argument(
         "sources",
@@ -20,12 +20,8 @@ def add_parser(commands: shared.Commands) -> None:
         metavar="PATH",
         help="the unpacked folder; or ROCStories' two CSV files, or SIND's three JSON files",
     )
-    parser.add_argument(
-        "--output", type=shared.path, required=True, metavar="DIR", help="a new or empty folder"
-    )
-    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
+    shared.add_output_folder_arguments(parser)
     shared.add_format_argument(parser)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -23,7 +23,7 @@ _SELECTIONS = ("tables", "corpora", "models")
 def add_parser(commands: shared.Commands) -> None:
     """Declare the commands."""
     summary = "train and evaluate a grid of models, and write its tables and figures"
-    parser = commands.add_parser("reproduce", help=summary, description=summary)
+    parser = shared.add_command(commands, "reproduce", run, summary)
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--scale", choices=SCALES, help="Manku and Paul's experiments, at this size")
     source.add_argument("--config", metavar="FILE", help="a TOML file, or the name of a shipped config")
@@ -52,13 +52,11 @@ def add_parser(commands: shared.Commands) -> None:
     )
     parser.add_argument("--discard-weights", action="store_true", help="delete each model once it is scored")
     parser.add_argument("--dry-run", action="store_true", help="list the jobs and stop")
-    parser.set_defaults(run=run)
 
     summary = "write a page of verdicts and headline tables from result files, and the rest in a folder"
-    parser = commands.add_parser("results", help=summary, description=summary)
+    parser = shared.add_command(commands, "results", run_results, summary)
     parser.add_argument("files", type=_path, nargs="+", metavar="FILE", help="a run's results.json")
     parser.add_argument("--output", type=_path, required=True, metavar="PAGE", help="details go beside it")
-    parser.set_defaults(run=run_results)
 
 
 def _path(text: str) -> Path:

@@ -29,11 +29,11 @@ _MAX_SHUFFLES = 1000
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "rate each paragraph in its given order, and find the sentence most out of place"
-    parser = commands.add_parser("score", help=summary, description=summary)
+    parser = shared.add_command(commands, "score", run, summary)
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="(default: standard input)")
     shared.add_format_argument(parser)
     shared.add_model_arguments(parser)
-    parser.add_argument("--limit", type=shared.positive, metavar="N", help="use the first N paragraphs")
+    shared.add_limit_argument(parser)
     parser.add_argument(
         "--against-shuffles",
         action="store_true",
@@ -43,7 +43,6 @@ def add_parser(commands: shared.Commands) -> None:
         "--shuffles", type=shared.positive, metavar="N", help=f"for each paragraph (default: {_SHUFFLES})"
     )
     parser.add_argument("--json", action="store_true", help="print JSON objects")
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -24,13 +24,11 @@ from pairwise_plugins.views.terminal import printable, show
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command, with a flag for each field of `TrainingConfig`."""
     summary = "train a model on paragraphs that are in their true order"
-    parser = commands.add_parser(
-        "train", help=summary, description=summary, argument_default=argparse.SUPPRESS
-    )
+    parser = shared.add_command(commands, "train", run, summary)
+    parser.argument_default = argparse.SUPPRESS
     parser.add_argument("--config", metavar="FILE", help="options in TOML, YAML or JSON; flags override them")
     for option in fields(TrainingConfig):
         _add_flag(parser, option)
-    parser.set_defaults(run=run)
 
 
 def _add_flag(parser: argparse.ArgumentParser, option: Field[Any]) -> None:
