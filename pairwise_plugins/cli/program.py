@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, first_line, is_out_of_memory
 from pairwise_plugins.version import __version__
-from pairwise_plugins.views.terminal import LogHandler, tell
+from pairwise_plugins.views.terminal import LogHandler, tell, warn
 
 _OUT_OF_MEMORY = "out of memory; use shorter paragraphs, smaller batches, a smaller file or another --device"
 
@@ -87,7 +87,7 @@ def _show_warning(
     usual: Callable[..., None], message: object, category: type, *place: Any, **more: Any
 ) -> None:
     if category.__module__.startswith("pairwise_plugins"):
-        tell(f"warning: {message}")
+        warn(str(message))
     else:
         usual(message, category, *place, **more)
 

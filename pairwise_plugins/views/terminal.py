@@ -106,9 +106,20 @@ def tell(message: str) -> None:
     tqdm.write(f"pairwise: {printable(message)}", file=sys.stderr)
 
 
+def warn(*messages: str) -> None:
+    """Print each message as a warning."""
+    for message in messages:
+        tell(f"warning: {message}")
+
+
+def progress(items: Iterable[Any] | None = None, total: int | None = None) -> "tqdm[Any]":
+    """A bar that counts paragraphs, shown only in a terminal and only while it runs."""
+    return tqdm(items, total=total, unit="paragraph", disable=None, leave=False)
+
+
 class LogHandler(logging.Handler):
     """Shows the library's log through `tell`."""
 
     def emit(self, record: logging.LogRecord) -> None:
         """Print the record."""
-        tell(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        (warn if record.levelno >= logging.WARNING else tell)(record.getMessage())

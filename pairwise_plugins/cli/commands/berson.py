@@ -2,8 +2,6 @@
 
 import argparse
 
-from tqdm import tqdm
-
 from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.tally import Tally
@@ -15,7 +13,7 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.integrations.berson.output_order import output_order_line
 from pairwise_plugins.orderer import check_decodable
 from pairwise_plugins.support.outputs import check_folder_outputs, open_output, output_file
-from pairwise_plugins.views.terminal import printable, show, tell
+from pairwise_plugins.views.terminal import printable, progress, show, tell, warn
 
 _PREDICTIONS = "output_order.txt"
 
@@ -92,16 +90,11 @@ def run_predict(arguments: argparse.Namespace) -> None:
         raise InputError(f"{arguments.file} has no sentences to order")
     orderings = Request().orderings(shared.chosen_orderer(arguments, decoder), paragraphs)
     tally = Tally()
-    with (
-        open_output(target) as stream,
-        tqdm(paragraphs, unit="paragraph", disable=None, leave=False) as bar,
-    ):
-        for paragraph, ordering in zip(bar, orderings, strict=True):
+    with open_output(target) as stream, progress(paragraphs) as bar:
+        for paragraph, ordering in zip(bar, tally.counting(orderings), strict=True):
             stream.write(output_order_line(paragraph, ordering) + "\n")
-            tally.count(ordering)
     if empty := len(corpus) - len(paragraphs):
-        tell(f"warning: {arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
-    for message in tally.messages():
-        tell(f"warning: {message}")
+        warn(f"{arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
+    warn(*tally.messages())
     if target != "-":
         tell(f"wrote {target}")

@@ -4,8 +4,6 @@ import argparse
 import math
 import re
 
-from tqdm import tqdm
-
 from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.inputs import files_read, pretrained_files
@@ -19,7 +17,7 @@ from pairwise_plugins.integrations.btsort.sort import score_results
 from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents, write_rows
 from pairwise_plugins.support.outputs import check_folder_outputs, open_output, output_file
 from pairwise_plugins.views.scores import format_report
-from pairwise_plugins.views.terminal import json_line, printable, show, tell
+from pairwise_plugins.views.terminal import json_line, printable, progress, show, tell
 
 _PREDICTIONS = "test_results.tsv"
 
@@ -85,7 +83,7 @@ def _run_predict(arguments: argparse.Namespace) -> None:
     orderer = shared.chosen_orderer(arguments, "auto")
     judged = predict(orderer, documents, one_way=arguments.one_way, seed=arguments.seed)
     with open_output(target) as stream:
-        for document in tqdm(judged, total=len(documents), unit="paragraph", disable=None, leave=False):
+        for document in progress(judged, len(documents)):
             write_rows(stream, map(_for_terminal, document.rows()) if stream.isatty() else document.rows())
     if target != "-":
         tell(f"wrote {target}")

@@ -5,8 +5,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from pairwise_plugins.answers.reliability import (
     TEMPERATURES,
     Outcome,
@@ -29,7 +27,7 @@ from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import present
-from pairwise_plugins.views.terminal import json_line, printable, show, table, tell
+from pairwise_plugins.views.terminal import json_line, printable, progress, show, table, tell, warn
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -55,8 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
     orderer = shared.chosen_orderer(arguments, "auto")
     tally = Tally()
     outcomes = [_outcomes(orderer, paragraphs, tally, fit=not arguments.check) for paragraphs in corpora]
-    for message in tally.messages():
-        tell(f"warning: {message}")
+    warn(*tally.messages())
     if arguments.check:
         reports = [reliability(found) | {"calibrated": orderer.calibration is not None} for found in outcomes]
     else:
@@ -106,17 +103,15 @@ def _read(name: str, arguments: argparse.Namespace) -> list[Paragraph]:
     usable = [paragraph for paragraph in paragraphs if len(set(present(paragraph).shown.sentences)) > 1]
     if not usable:
         raise InputError(f"{name} has no paragraph with two different sentences")
-    if len(usable) < len(paragraphs):
-        tell(
-            f"warning: {name}: paragraphs left out for having only one order: {len(paragraphs) - len(usable)}"
-        )
+    if left_out := len(paragraphs) - len(usable):
+        warn(f"{name}: paragraphs left out for having only one order: {left_out}")
     return usable
 
 
 def _outcomes(orderer: Orderer, paragraphs: list[Paragraph], tally: Tally, *, fit: bool) -> list[Outcome]:
     outcomes = []
     answers = scored(orderer, paragraphs, orderer.decoder)
-    for slots, scores in tqdm(answers, total=len(paragraphs), unit="paragraph", disable=None, leave=False):
+    for slots, scores in progress(answers, len(paragraphs)):
         tally.count(scores)
         saved = temperature(orderer, slots)
         outcomes.append(outcome(scores, slots, orderer.decoder, TEMPERATURES if fit else [saved]))

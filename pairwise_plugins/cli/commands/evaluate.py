@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
 
-from tqdm import tqdm
-
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.results import Ordering
 from pairwise_plugins.answers.scoring import check_paragraph
@@ -23,7 +21,7 @@ from pairwise_plugins.support.outputs import check_outputs, open_outputs
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.evaluation_page import EvaluationPage
 from pairwise_plugins.views.scores import format_report, format_rows
-from pairwise_plugins.views.terminal import json_line, show, tell
+from pairwise_plugins.views.terminal import json_line, progress, show, warn
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -75,7 +73,7 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
         predictions, page_file = open_outputs(stack, names.values())
         page, tally = EvaluationPage(), Tally()
         model = workers.load().signature_name
-        with tqdm(total=len(sizes), unit="paragraph", disable=None, leave=False) as bar:
+        with progress(total=len(sizes)) as bar:
 
             def record(prediction: dict[str, Any]) -> None:
                 bar.update()
@@ -94,8 +92,7 @@ def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
         warnings = tally.messages() + _warnings(report, sizes.count(1))
         if page_file is not None:
             page_file.write(page.html(report, shared.page_facts(arguments), warnings))
-    for warning in warnings:
-        tell(f"warning: {warning}")
+    warn(*warnings)
     show(json_line(report) if arguments.json else (format_rows if in_rows else format_report)(report))
 
 

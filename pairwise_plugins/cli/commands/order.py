@@ -26,7 +26,7 @@ from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.answer import Totals
 from pairwise_plugins.views.moves import MovesView
 from pairwise_plugins.views.order_page import OrderPage
-from pairwise_plugins.views.terminal import json_line, sentence_line, show, tell
+from pairwise_plugins.views.terminal import json_line, sentence_line, show, tell, warn
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 # A spreadsheet would split plain text at its commas and run a line that starts with =; a browser obeys tags.
@@ -73,7 +73,7 @@ def _order(arguments: argparse.Namespace, workers: Workers) -> None:
             # Most often the command before this one in a pipe has failed.
             if any(names.values()):
                 raise InputError("the input has no paragraphs, so no file was written")
-            tell("warning: the input has no paragraphs")
+            warn("the input has no paragraphs")
             return
         output, page_file = open_outputs(stack, names.values())
         text_of = _formatter(style, output or sys.stdout, asked)
@@ -103,8 +103,7 @@ def _order(arguments: argparse.Namespace, workers: Workers) -> None:
             page_file.write(
                 page.html(totals, shared.page_facts(arguments) | constraint_facts(arguments), warnings)
             )
-    for warning in warnings:
-        tell(f"warning: {warning}")
+    warn(*warnings)
 
 
 def _checked_input(

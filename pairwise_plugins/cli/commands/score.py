@@ -7,7 +7,6 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from pairwise_plugins.answers.coherence import shuffle_results
 from pairwise_plugins.answers.request import ratings
@@ -20,7 +19,7 @@ from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.evaluation.intervals import bootstrap_intervals
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.views.terminal import json_line, printable, show, table, tell
+from pairwise_plugins.views.terminal import json_line, printable, progress, show, table, tell, warn
 
 _SHUFFLES = 20
 _MAX_SHUFFLES = 1000
@@ -60,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     if first is None:
         if arguments.against_shuffles:
             raise InputError("the input has no paragraphs to shuffle")
-        tell("warning: the input has no paragraphs")
+        warn("the input has no paragraphs")
         return
     orderer, everything = shared.chosen_orderer(arguments, "greedy"), chain([first], paragraphs)
     tally, rated = Tally(), arguments.against_shuffles
@@ -71,10 +70,9 @@ def run(arguments: argparse.Namespace) -> None:
         for rating in tally.counting(ratings(orderer, everything)):
             rated |= rating.score is not None
             show(json_line(coherence_record(rating)) if arguments.json else _format_rating(rating))
-    for message in tally.messages():
-        tell(f"warning: {message}")
+    warn(*tally.messages())
     if not rated:
-        tell("warning: no paragraph has two different sentences; for running prose, use --format prose")
+        warn("no paragraph has two different sentences; for running prose, use --format prose")
 
 
 def _against_shuffles(
@@ -82,7 +80,7 @@ def _against_shuffles(
 ) -> dict[str, Any]:
     rng, results, left_out = np.random.default_rng(0), [], 0
     answers = scored(orderer, paragraphs, orderer.decoder)
-    for slots, scores in tqdm(answers, total=total, unit="paragraph", disable=None, leave=False):
+    for slots, scores in progress(answers, total):
         tally.count(scores)
         if len(found := shuffle_results(scores, slots, count, rng)):
             results.append(found.mean())
