@@ -1,7 +1,7 @@
 """One command in several processes, as `accelerate launch` starts them.
 
 The first process runs the command: it alone reads, prints and writes. The others only answer the batches that
-it deals them, so standard input works, their machines need no copy of the files, and an error is told once.
+it sends them, so standard input works, their machines need no copy of the files, and errors show once.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import atexit
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, TypeVar
 
 from pairwise_plugins.answers.request import Request
@@ -25,7 +26,7 @@ Result = TypeVar("Result")
 Job = Callable[[Orderer, Iterable[Paragraph]], Iterable[Result]]
 
 # The others wait for as long as the first process's input, or the reader of its output, makes them.
-_PATIENCE = timedelta(days=365)
+_TIMEOUT = timedelta(days=365)
 
 
 class Workers:
@@ -33,24 +34,22 @@ class Workers:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._arguments = arguments
-        self._orderer: Orderer | None = None
+
+    @cached_property
+    def _orderer(self) -> Orderer:
+        return chosen_orderer(self._arguments, chosen_decoder(self._arguments))
 
     def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:
         """The result for each paragraph, lazily and in input order."""
-        return iter(job(self._own_orderer(), paragraphs))
+        return iter(job(self._orderer, paragraphs))
 
     def load(self) -> Orderer:
         """Load the model in every process, if that has not been done, and give this one's."""
-        return self._own_orderer()
-
-    def _own_orderer(self) -> Orderer:
-        if self._orderer is None:
-            self._orderer = chosen_orderer(self._arguments, chosen_decoder(self._arguments))
         return self._orderer
 
 
 def run_with_workers(
-    arguments: argparse.Namespace, command: Callable[[argparse.Namespace, Workers], None]
+    command: Callable[[argparse.Namespace, Workers], None], arguments: argparse.Namespace
 ) -> None:
     """Run `command` once, whether one process was started or several."""
     if current_launch().processes == 1:
@@ -81,28 +80,29 @@ class _LaunchedWorkers(Workers):
         self.rank, self.count, device = _connect(arguments.device)
         super().__init__(argparse.Namespace(**vars(arguments) | {"device": device}))
         # Text and orders live on the CPU, and NCCL's watchdog would end a process that only waits.
-        self._group = torch.distributed.new_group(backend="gloo", timeout=_PATIENCE)
-        self._in_round = False
+        self._group = torch.distributed.new_group(backend="gloo", timeout=_TIMEOUT)
+        self._in_round = self._loaded = False
 
     def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:
         self.load()
         # The batches of `Orderer.order_many`, which give the same rounding and so the same answers.
         for batches in _groups(prediction_batches(paragraphs, BATCH_SIZE), self.count):
-            yield from self._deal(job, batches)
+            yield from self._distribute(job, batches)
 
     def load(self) -> Orderer:
-        if self._orderer is None:
-            list(self._deal(Request().orderings, []))
-        return self._own_orderer()
+        if not self._loaded:
+            list(self._distribute(Request().orderings, []))
+            self._loaded = True
+        return self._orderer
 
     def serve(self) -> None:
-        """Answer the first process until it has no more to ask. If it has gone, it has said why."""
+        """Work for the first process until it is done. If it fails, it reports the error itself."""
         with suppress(_LostContact, KeyboardInterrupt):
             while self._round(None) is not None:
                 pass
 
     def close(self) -> None:
-        """Let the other processes go."""
+        """Tell the other processes to stop."""
         # In the middle of a round nobody listens; the others then end because the connection does.
         if not self._in_round:
             with suppress(_LostContact):
@@ -110,7 +110,7 @@ class _LaunchedWorkers(Workers):
                     self._round([None] * self.count)
                 self._distributed.destroy_process_group(self._group)
 
-    def _deal(self, job: Job[Result], batches: list[list[Paragraph]]) -> Iterator[Result]:
+    def _distribute(self, job: Job[Result], batches: list[list[Paragraph]]) -> Iterator[Result]:
         tasks = [(job, batches[rank] if rank < len(batches) else []) for rank in range(self.count)]
         for results, error in self._round(tasks) or []:
             yield from results
@@ -135,19 +135,16 @@ class _LaunchedWorkers(Workers):
     def _attempt(self, job: Job[Result], batch: list[Paragraph]) -> tuple[list[Result], Exception | None]:
         results: list[Result] = []
         try:
-            results.extend(job(self._own_orderer(), batch))
+            results.extend(job(self._orderer, batch))
         except Exception as error:  # whatever it is, the others are waiting for an answer
-            cause = str(error) if isinstance(error, PairwiseError) else _describe(error)
+            is_ours = isinstance(error, PairwiseError)
+            cause = str(error) if is_ours else f"{type(error).__name__}: {first_line(error)}"
             return results, PairwiseError(f"process {self.rank}: {cause}" if self.rank else cause)
         return results, None
 
 
 class _LostContact(PairwiseError):
-    """A process ended without a word."""
-
-
-def _describe(error: Exception) -> str:
-    return f"{type(error).__name__}: {first_line(error)}"
+    """Another process ended unexpectedly."""
 
 
 def _connect(device: str | None) -> tuple[int, int, str]:

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from pairwise_plugins.answers.request import Request
@@ -27,7 +28,7 @@ from pairwise_plugins.views.terminal import json_line, progress, show, warn
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "score a model on paragraphs that are in their true order"
-    parser = shared.add_command(commands, "evaluate", run, summary)
+    parser = shared.add_command(commands, "evaluate", partial(run_with_workers, run), summary)
     parser.add_argument("file", metavar="FILE", help="a corpus file, - for standard input, or a hub data set")
     parser.add_argument(
         "others", nargs="*", default=[], metavar="FILE", help="more corpora, for a row each and the mean"
@@ -43,12 +44,8 @@ def add_parser(commands: shared.Commands) -> None:
     shared.add_report_argument(parser, "the scores by paragraph length and the worst paragraphs")
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace, workers: Workers) -> None:
     """Print the report, and write the predictions and the page if asked."""
-    run_with_workers(arguments, _evaluate)
-
-
-def _evaluate(arguments: argparse.Namespace, workers: Workers) -> None:
     decoder = shared.chosen_decoder(arguments)
     names = {"--predictions": arguments.predictions, "--report": arguments.report}
     files = [arguments.file, *arguments.others]

@@ -36,7 +36,7 @@ _OTHER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".html", ".htm")
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
     summary = "put the sentences of each paragraph in order"
-    parser = shared.add_command(commands, "order", run, summary)
+    parser = shared.add_command(commands, "order", partial(run_with_workers, run), summary)
     parser.add_argument(
         "file",
         nargs="?",
@@ -56,12 +56,8 @@ def add_parser(commands: shared.Commands) -> None:
     shared.add_format_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace, workers: Workers) -> None:
     """Give each paragraph's answer as soon as its batch is ordered."""
-    run_with_workers(arguments, _order)
-
-
-def _order(arguments: argparse.Namespace, workers: Workers) -> None:
     names = {"--output": None if arguments.output == "-" else arguments.output, "--report": arguments.report}
     check_outputs(names, files_read([arguments.file], [arguments.model]))
     style = _style(arguments, to_file=names["--output"] is not None)
