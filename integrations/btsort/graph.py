@@ -33,14 +33,14 @@ class ConstraintGraph:
     @property
     def kept(self) -> list[Edge]:
         """The edges that the order obeys."""
-        ranks = self._ranks()
+        ranks = {node: rank for rank, node in enumerate(self.order)}
         return [edge for edge in self.edges if ranks[edge.before] < ranks[edge.after]]
 
     @property
     def dropped(self) -> list[Edge]:
         """The edges that were given up to break cycles."""
-        ranks = self._ranks()
-        return [edge for edge in self.edges if ranks[edge.before] > ranks[edge.after]]
+        kept = set(self.kept)
+        return [edge for edge in self.edges if edge not in kept]
 
     def to_dot(self, sentences: Sequence[str] | None = None) -> str:
         """Graphviz text, with dropped edges dashed and red.
@@ -59,9 +59,6 @@ class ConstraintGraph:
                 f'{edge.before} -> {edge.after} [label="{edge.confidence:.2f}"{style}];' for edge in edges
             ]
         return "digraph constraints {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
-
-    def _ranks(self) -> dict[int, int]:
-        return {node: rank for rank, node in enumerate(self.order)}
 
 
 class GraphDecoder(Decoder):

@@ -44,10 +44,6 @@ class Document:
         for text_a, text_b, index_a, index_b, verdict in self.pairs:
             yield self.id, text_a, text_b, int(index_a < index_b), index_a, index_b, *(verdict or ())
 
-    def paragraph(self) -> Paragraph:
-        """The sentences in gold order."""
-        return Paragraph(self.sentences, self.id)
-
 
 def training_rows(paragraphs: Iterable[Paragraph], split: str) -> Iterator[Row]:
     """The rows of `train.tsv` or `dev.tsv`: each pair twice, once each way, under one id."""

@@ -1,32 +1,26 @@
 """From corpora to the files on which the authors' code trains and tests."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pairwise_plugins.data import Paragraph
-from pairwise_plugins.data.corpus import NamedCorpus
-from pairwise_plugins.errors import InputError
 from pairwise_plugins.integrations.btsort.pairs import Row, as_documents, training_rows
 from pairwise_plugins.integrations.btsort.tsv import write_rows
 from pairwise_plugins.support.files import publish, staging_folder
 from pairwise_plugins.support.outputs import check_empty_folder
-
-logger = logging.getLogger(__name__)
 
 #: The authors' name for each split.
 SPLITS = {"train": "train", "validation": "dev", "test": "test"}
 
 
 def prepare(
-    corpora: Mapping[str, NamedCorpus], folder: Path, *, seed: int = 0, overwrite: bool = False
+    corpora: Mapping[str, list[Paragraph]], folder: Path, *, seed: int = 0, overwrite: bool = False
 ) -> list[Path]:
     """Write a file for each split in `corpora`, all or none, and give their paths."""
     check_empty_folder(folder, "the pair files", overwrite=overwrite)
     targets = {split: folder / f"{SPLITS[split]}.tsv" for split in corpora}
-    loaded = {split: with_pairs(corpus) for split, corpus in corpora.items()}
     with staging_folder(folder) as staging:
-        for split, paragraphs in loaded.items():
+        for split, paragraphs in corpora.items():
             with (staging / targets[split].name).open("w", encoding="utf-8", newline="") as stream:
                 write_rows(stream, _rows(paragraphs, split, seed))
         publish([(staging / target.name, target) for target in targets.values()])
@@ -37,14 +31,3 @@ def _rows(paragraphs: list[Paragraph], split: str, seed: int) -> Iterator[Row]:
     if split == "test":
         return (row for document in as_documents(paragraphs, seed) for row in document.rows())
     return training_rows(paragraphs, SPLITS[split])
-
-
-def with_pairs(paragraphs: NamedCorpus) -> list[Paragraph]:
-    """A corpus that has at least one pair. Paragraphs that have none are counted in a warning."""
-    name = paragraphs.name
-    short = sum(len(paragraph) < 2 for paragraph in paragraphs)
-    if short == len(paragraphs):
-        raise InputError(f"{name} has no paragraph of two sentences; in plain text, give each its own line")
-    if short:
-        logger.warning("%s: paragraphs left out for having no pair: %d of %d", name, short, len(paragraphs))
-    return paragraphs

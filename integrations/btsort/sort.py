@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.evaluation.report import (
@@ -36,7 +37,7 @@ def score_results(
 ) -> dict[str, Any]:
     """The report of `evaluate` for a results file. The decoder sees the sentences numbered at random."""
     documents = read_documents(source, verdicts=True, encoding=encoding, on_error=on_error)
-    paragraphs = [document.paragraph() for document in documents]
+    paragraphs = [Paragraph(document.sentences, document.id) for document in documents]
     for paragraph in paragraphs:
         check_decodable(paragraph, decoder)
     if gold_numbering:
@@ -54,20 +55,14 @@ def score_results(
     rng = np.random.default_rng([seed, 2])
     scores = []
     for document in documents:
-        count = len(document.sentences)
-        origins = list(range(count)) if gold_numbering else rng.permutation(count).tolist()
-        scores.append(_score(_probabilities(document), origins, decoder))
+        probabilities, gold = _probabilities(document), range(len(document.sentences))
+        origins = list(gold) if gold_numbering else rng.permutation(len(gold)).tolist()
+        # The decoder gets a matrix, not rows, so the gold order of the rows cannot reach it either.
+        order = [origins[node] for node in decoder(probabilities[np.ix_(origins, origins)])]
+        metrics = score_order(order, gold) | score_pairs(probabilities, gold, origins, decoder)
+        scores.append(ParagraphScore(metrics, len(gold)))
     settings = {"one-sentence": "left-out", "numbering": "gold" if gold_numbering else f"random,seed={seed}"}
     return summarize(scores, paragraphs, decoder, **settings) | {"empty_paragraphs": 0}
-
-
-def _score(probabilities: Floats, origins: list[int], decoder: Decoder) -> ParagraphScore:
-    gold = range(len(origins))
-    # The decoder gets a matrix, not rows, so the gold order of the rows cannot reach it either.
-    order = [origins[node] for node in decoder(probabilities[np.ix_(origins, origins)])]
-    return ParagraphScore(
-        score_order(order, gold) | score_pairs(probabilities, gold, origins, decoder), len(gold)
-    )
 
 
 def _probabilities(document: Document) -> Floats:

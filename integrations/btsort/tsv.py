@@ -12,6 +12,7 @@ from typing import TextIO
 from pairwise_plugins.data.formats.btsort_pairs import longest_spelling
 from pairwise_plugins.data.lines import BadLine, read_lines, whole_lines
 from pairwise_plugins.data.records import LineError, Reading, excerpt, source_name
+from pairwise_plugins.data.rows.columns import as_number
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Row, Verdict
 from pairwise_plugins.support.files import StrPath
@@ -19,7 +20,7 @@ from pairwise_plugins.text.presentation import clean
 
 _TEST_COLUMNS, _RESULT_COLUMNS = 6, 9
 _ID = re.compile(r"\w+-([0-9]{1,9})-([0-9]{1,18})")
-# Other separators count too, so that such a file is refused for them and not read as a corpus.
+# The start of a row. Other separators count too, so that such a file is refused and not read as a corpus.
 _ROW_START = re.compile(rf'\s*"?{_ID.pattern}"? *(\t|[,;].*[,;][01][,;][0-9]+[,;][0-9]+)')
 _LINES_TO_SNIFF = 10
 #: A document's rows and their lines, by the gold indices of their pair.
@@ -31,17 +32,12 @@ def write_rows(stream: TextIO, rows: Iterable[Row]) -> None:
     csv.writer(stream, delimiter="\t").writerows(rows)
 
 
-def looks_like_row(line: str) -> bool:
-    """Whether `line` starts with an id of B-TSort's and goes on like one of its rows."""
-    return _ROW_START.match(line) is not None
-
-
 def holds_pairs(source: StrPath) -> bool:
     """Whether `source` is one of B-TSort's files. A stream can be read only once, so it never counts."""
     if source == "-" or not Path(source).expanduser().is_file():
         return False
     with closing(read_lines(source, Reading(str(source), quiet=True))) as lines:
-        return any(looks_like_row(line) for _, line in islice(lines, _LINES_TO_SNIFF))
+        return any(_ROW_START.match(line) for _, line in islice(lines, _LINES_TO_SNIFF))
 
 
 def read_documents(
@@ -114,7 +110,7 @@ def _numbered_rows(source: StrPath, reading: Reading) -> Iterator[tuple[int, lis
         for cells in reader:
             while cells and not cells[-1].strip():
                 cells.pop()
-            if any(looks_like_row(line) for cell in cells for line in cell.split("\n")[1:]):
+            if any(_ROW_START.match(line) for cell in cells for line in cell.split("\n")[1:]):
                 raise csv.Error("this row runs into the next")
             if cells:
                 yield start, cells, faults[0] if faults else None
@@ -169,8 +165,8 @@ def _read_pair(cells: list[str], count: int, verdicts: bool) -> Pair:
 
 
 def _number_below(limit: int, cells: list[str], column: int, meaning: str) -> int:
-    number = _number(cells[column])  # Data frames and NumPy may write 1 as 1.0 or 1e+00.
-    if not (number.is_integer() and 0 <= number < limit):
+    number = as_number(cells[column])  # Data frames and NumPy may write 1 as 1.0 or 1e+00.
+    if number is None or not number.is_integer() or not 0 <= number < limit:
         raise InputError(
             f"column {column + 1}, {meaning}, is {excerpt(cells[column])}; "
             f"it must be a whole number from 0 to {limit - 1}"
@@ -178,16 +174,8 @@ def _number_below(limit: int, cells: list[str], column: int, meaning: str) -> in
     return int(number)
 
 
-def _number(cell: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return math.nan
-
-
 def _logit(cells: list[str], column: int) -> float:
-    logit = _number(cells[column])
-    if not math.isfinite(logit):
+    if (logit := as_number(cells[column])) is None:
         raise InputError(
             f"column {column + 1}, a logit, is {excerpt(cells[column])}; "
             "it must be a finite number, written like -1.25"

@@ -8,16 +8,16 @@ from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.inputs import files_read, pretrained_files
 from pairwise_plugins.data import Paragraph
-from pairwise_plugins.data.corpus import NamedCorpus, load_corpus
+from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.integrations.btsort.pairs import Document, Row, as_documents
 from pairwise_plugins.integrations.btsort.predict import predict
-from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare, with_pairs
+from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare
 from pairwise_plugins.integrations.btsort.sort import score_results
 from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents, write_rows
 from pairwise_plugins.support.outputs import check_folder_outputs, open_output, output_file
 from pairwise_plugins.views.scores import format_report
-from pairwise_plugins.views.terminal import json_line, printable, progress, show, tell
+from pairwise_plugins.views.terminal import json_line, printable, progress, show, tell, warn
 
 _PREDICTIONS = "test_results.tsv"
 
@@ -53,14 +53,19 @@ def _run_prepare(arguments: argparse.Namespace) -> None:
     tell(f"wrote {', '.join(map(str, paths))}")
 
 
-def _corpus(source: str, split: str, arguments: argparse.Namespace) -> NamedCorpus:
+def _corpus(source: str, split: str, arguments: argparse.Namespace) -> list[Paragraph]:
     """Paragraphs to make pairs of. A file that already holds pairs is read only with `--format`."""
     options = shared.reading_options(arguments)
     corpus = load_corpus(source, split=split, limit=arguments.limit, **options)
     # A stream shows what it holds only once it has been read.
     if arguments.format is None and (holds_pairs(source) or any(map(_was_pairs, corpus[:1]))):
         raise InputError(f"{source} holds B-TSort's pairs, not paragraphs; to read it, pass --format btsort")
-    return NamedCorpus(source, corpus)
+    short = sum(len(paragraph) < 2 for paragraph in corpus)
+    if short == len(corpus):
+        raise InputError(f"{source} has no paragraph of two sentences; in plain text, give each its own line")
+    if short:
+        warn(f"{source}: paragraphs left out for having no pair: {short} of {len(corpus)}")
+    return corpus
 
 
 def _add_predict(commands: shared.Commands) -> None:
@@ -98,8 +103,7 @@ def _documents(arguments: argparse.Namespace) -> list[Document]:
             flag = "--" + others[0].replace("_", "-")
             raise OptionError(f"{flag} does not apply to a test.tsv, whose rows are all kept as they are")
         return read_documents(arguments.file, verdicts=False, **options)[: arguments.limit]
-    corpus = _corpus(arguments.file, "test", arguments)
-    return list(as_documents(with_pairs(corpus), arguments.seed))
+    return list(as_documents(_corpus(arguments.file, "test", arguments), arguments.seed))
 
 
 def _was_pairs(paragraph: Paragraph) -> bool:
