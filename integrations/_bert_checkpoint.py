@@ -53,17 +53,18 @@ def check_target(folder: Path, target: Path, *, overwrite: bool) -> None:
     check_output_folder(target, overwrite=overwrite, remedy="pass --overwrite")
 
 
-def find_weights(folder: Path) -> Path:
-    """The weights file in `folder`."""
+def read_checkpoint(folder: Path) -> tuple[Path, dict[str, Tensor], Any]:
+    """The weights file in `folder`, its weights, and BERT's config."""
     if not folder.is_dir():
         raise CheckpointError(f"{folder} is not a folder; name the one that holds pytorch_model.bin")
-    for name in _WEIGHT_FILES:
-        if (folder / name).is_file():
-            return folder / name
+    for path in (folder / name for name in _WEIGHT_FILES):
+        if path.is_file():
+            weights = _read_weights(path)
+            return path, weights, _read_config(folder, weights)
     raise CheckpointError(f"{folder} has no {' or '.join(_WEIGHT_FILES)}; name a checkpoint's own folder")
 
 
-def read_weights(path: Path) -> dict[str, Tensor]:
+def _read_weights(path: Path) -> dict[str, Tensor]:
     """Every weight in float32, without DataParallel's prefix and with today's names for the norms' parts."""
     weights = {}
     for stored, tensor in (read_tensors(path) if path.suffix == ".safetensors" else _unpickle(path)).items():
@@ -84,7 +85,7 @@ def count_layers(weights: Mapping[str, Tensor], prefix: str) -> int:
     return 1 + max((number for number in numbers if 2 * numbers.count(number) > most_weights), default=0)
 
 
-def read_config(folder: Path, weights: Mapping[str, Tensor]) -> Any:
+def _read_config(folder: Path, weights: Mapping[str, Tensor]) -> Any:
     """BERT's config. Sizes that the file leaves out are taken from the weights."""
     path = folder / "config.json"
     stated = _read_object(path)
@@ -213,14 +214,13 @@ def _check_names(found: set[str], expected: set[str], path: Path, remedy: str) -
 def _from_tokenizer_json(folder: Path, lower_case: bool | None) -> Any:
     path = folder / "tokenizer.json"
     content = _read_object(path)
+    model, normalizer = content["model"], content.get("normalizer") or {}
     # Early files do not name the kind of model, but only WordPiece has this setting.
-    if "max_input_chars_per_word" not in content["model"]:
+    if "max_input_chars_per_word" not in model:
         raise CheckpointError(f"{path} is not a BERT's tokenizer; {_ONLY_BERT}")
-    _check_special_tokens(content["model"]["vocab"], path)
+    _check_special_tokens(model["vocab"], path)
     if lower_case is None:
-        lower_case = (content.get("normalizer") or {}).get(
-            "lowercase", _is_uncased(content["model"]["vocab"])
-        )
+        lower_case = normalizer.get("lowercase", _is_uncased(model["vocab"]))
     return transformers.BertTokenizer.from_pretrained(folder, do_lower_case=bool(lower_case))
 
 

@@ -37,23 +37,23 @@ def import_checkpoint(
     """
     folder, target = Path(source).expanduser(), Path(output).expanduser()
     stock.check_target(folder, target, overwrite=overwrite)
-    settings = {"heads": (heads, _AUTHORS_HEADS), "max-seq-length": (max_seq_length, _AUTHORS_MAX_SEQ_LENGTH)}
-    for name, (given, _) in settings.items():
-        if given is not None:
-            check_count(name, given)
-    path = stock.find_weights(folder)
-    weights = stock.read_weights(path)
-    config = stock.read_config(folder, weights)
+    assumed = []
+    if heads is None:
+        heads = _AUTHORS_HEADS
+        assumed.append(f"--heads {heads}")
+    if max_seq_length is None:
+        max_seq_length = _AUTHORS_MAX_SEQ_LENGTH
+        assumed.append(f"--max-seq-length {max_seq_length}")
+    check_count("heads", heads)
+    check_count("max-seq-length", max_seq_length)
+    path, weights, config = stock.read_checkpoint(folder)
     tokenizer = stock.read_tokenizer(folder, lower_case)
-    if config.hidden_size % (heads or _AUTHORS_HEADS):
+    if config.hidden_size % heads:
         raise OptionError(
-            f"{folder}: {heads or _AUTHORS_HEADS} heads do not divide the hidden size, {config.hidden_size}; "
+            f"{folder}: {heads} heads do not divide the hidden size, {config.hidden_size}; "
             "pass the --heads that it was trained with"
         )
-    options = {
-        "max_sentence_length": max_seq_length or _AUTHORS_MAX_SEQ_LENGTH,
-        "pooling_dropout": config.hidden_dropout_prob,
-    }
+    options = {"max_sentence_length": max_seq_length, "pooling_dropout": config.hidden_dropout_prob}
     encoder = stock.empty_encoder(config, tokenizer, folder, {**BersonHost.encoder_defaults, **options})
     layers = stock.count_layers(weights, theirs.PARAGRAPH_LAYERS)
     expansion = weights.get(f"{theirs.PARAGRAPH_LAYERS}.0.feed_forward.w_1.weight")
@@ -61,7 +61,7 @@ def import_checkpoint(
         "berson",
         encoder=encoder,
         layers=layers,
-        heads=heads or _AUTHORS_HEADS,
+        heads=heads,
         # If that weight is absent or misshapen, the conversion says so by name.
         feed_forward_size=len(expansion) if expansion is not None and expansion.ndim == 2 else None,
     )
@@ -75,7 +75,7 @@ def import_checkpoint(
     stock.check_vocabulary(tokenizer, config, folder, "copy in the vocab.txt that it was trained with")
     host.history = [{"notes": "Trained with the code of BERSON's authors.", "imported_from": path.name}]
     host.save(target)
-    if assumed := [f"--{name} {default}" for name, (given, default) in settings.items() if given is None]:
+    if assumed:
         logger.warning(
             "assumed %s, as in the authors' runs; if yours differed, import again with your values",
             " and ".join(assumed),

@@ -31,9 +31,7 @@ def import_classifier(
 ) -> None:
     """Write a complete checkpoint. The tokenizer is by default the one in `source`, or else the authors'."""
     stock.check_target(source, output, overwrite=overwrite)
-    path = stock.find_weights(source)
-    weights = stock.read_weights(path)
-    config = stock.read_config(source, weights)
+    path, weights, config = stock.read_checkpoint(source)
     if tokenizer is None:
         tokenizer = str(source) if _has_vocabulary(source) else BERT
     loaded = stock.read_tokenizer(_tokenizer_folder(tokenizer, local_files_only))
