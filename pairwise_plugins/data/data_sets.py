@@ -11,20 +11,7 @@ from pairwise_plugins.data.rows.layouts import from_rows
 from pairwise_plugins.errors import InputError, first_line, import_extra
 from pairwise_plugins.support.files import StrPath
 
-_FILE_SUFFIXES = {
-    ".jsonl",
-    ".ndjson",
-    ".json",
-    ".txt",
-    ".gz",
-    ".csv",
-    ".tsv",
-    ".conllu",
-    ".lower",
-    ".md",
-    ".parquet",
-    ".xlsx",
-}
+_FILE_SUFFIX = re.compile(r"\.(jsonl|ndjson|json|txt|gz|csv|tsv|conllu|lower|md|parquet|xlsx)", re.I)
 #: `save_to_disk` leaves one of these.
 _SAVED = ("state.json", "dataset_dict.json")
 
@@ -36,9 +23,9 @@ def is_data_set_name(source: StrPath) -> bool:
     path = Path(name_and_parts(source)[0])
     if path.is_dir():
         return True
-    if not isinstance(source, str) or Path(source).exists() or path.suffix.lower() in _FILE_SUFFIXES:
+    if not isinstance(source, str) or Path(source).exists() or _FILE_SUFFIX.fullmatch(path.suffix):
         return False
-    # Inside a folder that exists, it is a mistyped file, whose name is none of the hub's business.
+    # Inside a folder that exists, it is a mistyped file, whose name should not be sent to the hub.
     return len(path.parts) == 2 and source[0] not in "./~" and not path.parent.is_dir()
 
 

@@ -13,7 +13,7 @@ _SPLIT_NAMES = {
 _NOT_DATA = re.compile(r"(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini|dataset_infos?\.json", re.I)
 
 
-def data_files(folder: Path) -> list[Path]:
+def _data_files(folder: Path) -> list[Path]:
     """The files at any depth, in name order, less hidden ones, Office's lock files and notes on the data."""
     return [
         path
@@ -26,7 +26,7 @@ def data_files(folder: Path) -> list[Path]:
 
 def split_files(folder: Path, split: str, *, is_named: bool) -> list[Path]:
     """The files of `split`, or all of them if the folder has no splits. `is_named`: the user wrote it."""
-    files = data_files(folder)
+    files = _data_files(folder)
     if not files:
         raise InputError(f"the folder {folder} has no files to read")
     splits = {name: found for name in _SPLIT_NAMES if (found := _named_for(name, files, folder))}

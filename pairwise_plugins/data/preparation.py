@@ -129,13 +129,8 @@ def _warn_of_overlap(splits: Splits) -> None:
         seen = set(texts[earlier]) - {""}
         shared = [one.id for one, text in zip(splits[later], texts[later], strict=True) if text in seen]
         if shared:
-            logger.warning(
-                "%s paragraphs whose text is also in %s: %d, such as %r",
-                later,
-                earlier,
-                len(shared),
-                shared[0],
-            )
+            message = "%s paragraphs whose text is also in %s: %d, such as %r"
+            logger.warning(message, later, earlier, len(shared), shared[0])
 
 
 def _write(paragraphs: list[Paragraph], path: Path) -> None:

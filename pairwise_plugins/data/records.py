@@ -100,9 +100,8 @@ class Reading:
         """Log a warning about this source, at the first place where it applies."""
         if not self.quiet and message not in self._warned:
             self._warned.add(message)
-            logger.warning(
-                "%s: %s%s", self.name, "" if number is None else f"{self.unit} {number}: ", message
-            )
+            place = "" if number is None else f"{self.unit} {number}: "
+            logger.warning("%s: %s%s", self.name, place, message)
 
     def warn_of_skipped(self, count: int, first_fault: str) -> None:
         """Report what `on_error="skip"` left out."""

@@ -30,7 +30,7 @@ def check_limits(paragraph: Paragraph) -> None:
 
 
 def too_many_sentences() -> InputError:
-    """The one wording for this, also for readers that stop counting at the limit."""
+    """The error for a paragraph above `MAX_SENTENCES`. It has no count, as readers stop at the limit."""
     return InputError(
         f"the paragraph has more than the limit of {MAX_SENTENCES:,} sentences; split it into shorter ones"
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from pairwise_plugins.data.lines import Line, Lines, checked, non_blank, take_head
+from pairwise_plugins.data.lines import BadLine, Line, Lines, checked, non_blank, take_head
 from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_SENTENCES, too_many_sentences
@@ -88,12 +88,12 @@ def _blocks(lines: Lines, most: int) -> Iterator[tuple[int, list[str] | InputErr
             size += len(line[1])
             if len(block) > most or size > MAX_LINE_BYTES:
                 break
-        is_cut = len(block) > most or (size > MAX_LINE_BYTES and type(block[-1][1]) is str)
-        fault = too_many_sentences() if len(block) > most else InputError("the paragraph is above 16 MiB")
-        yield (
-            block[0][0],
-            InputError(f"{fault}, with blank lines between") if is_cut else [s for _, s in block],
-        )
+        content: list[str] | InputError = [text for _, text in block]
+        if len(block) > most:
+            content = InputError(f"{too_many_sentences()}, with blank lines between")
+        elif size > MAX_LINE_BYTES and not isinstance(block[-1][1], BadLine):
+            content = InputError("the paragraph is above 16 MiB, with blank lines between")
+        yield block[0][0], content
 
 
 def unmarked(head: list[Line]) -> list[Line]:

@@ -182,7 +182,7 @@ def _without_header(rows: Iterator[CellRow], empty: deque[int], reading: Reading
     sample = [cells for _, cells in head if isinstance(cells, list) and cells]
     if reading.names_columns:
         width = max(map(len, sample), default=0)
-        named = (_by_number(row, width) for row in rows)
+        named = ((line, _by_number(cells, width)) for line, cells in rows)
         yield from _numbered(from_rows(named, reading, head[0][0] if head else 1), empty, reading)
         return
     if reading.header is None and sample:
@@ -193,11 +193,10 @@ def _without_header(rows: Iterator[CellRow], empty: deque[int], reading: Reading
     yield from _numbered(records, empty, reading)
 
 
-def _by_number(row: CellRow, width: int) -> Row:
-    line, cells = row
+def _by_number(cells: list[str] | InputError, width: int) -> dict[str, str] | InputError:
     if isinstance(cells, InputError):
-        return line, cells
-    return line, {str(number): cell for number, cell in enumerate(cells + [""] * (width - len(cells)), 1)}
+        return cells
+    return {str(number): cell for number, cell in enumerate(cells + [""] * (width - len(cells)), 1)}
 
 
 def _check_all_are_sentences(sample: list[list[str]], line: int, reading: Reading) -> None:

@@ -89,11 +89,9 @@ def _is_in_runs(values: list[Any]) -> bool:
 
 
 def _group_name(row: Mapping[str, Any], grouping: Grouping) -> str | None:
-    return (
-        None
-        if _empty_group(row, grouping)
-        else repr([normalize("NFKC", str(row[name])) for name in grouping.groups])
-    )
+    if _empty_group(row, grouping):
+        return None
+    return repr([normalize("NFKC", str(row[name])) for name in grouping.groups])
 
 
 def _empty_group(row: Mapping[str, Any], grouping: Grouping) -> list[str]:

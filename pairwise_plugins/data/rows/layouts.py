@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -59,10 +60,8 @@ def is_data_frame(row: object) -> bool:
     """Whether `row` is what pandas writes with orient="columns" (its default), "index" or "split"."""
     if not isinstance(row, Mapping) or not row:
         return False
-    return all(isinstance(value, Mapping) for value in row.values()) or set(row) - {"index"} == {
-        "columns",
-        "data",
-    }
+    is_split = set(row) - {"index"} == {"columns", "data"}
+    return is_split or all(isinstance(value, Mapping) for value in row.values())
 
 
 def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, is_table: bool) -> Records:
@@ -192,17 +191,12 @@ def _from_field(row: Fields, name: str, reading: Reading) -> Paragraph:
 
 def _parse_list(cell: str) -> Any:
     """A list in a cell: JSON, or Python's spelling, which is what a data frame writes."""
-    try:
+    with suppress(ValueError, RecursionError):
         return json.loads(cell)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        # NumPy writes no commas, and Python would join such strings into one.
-        if _PYTHON_LIST.fullmatch(cell):
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(cell)
-    except (ValueError, SyntaxError):
-        pass
+    # NumPy writes no commas, and Python would join such strings into one.
+    if _PYTHON_LIST.fullmatch(cell):
+        with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(cell)
     raise InputError('the cell looks like a list but is not one; write it as ["One.", "Two."]')
 
 
@@ -221,13 +215,8 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
         is_prose = 2 * several > len(cells)
         may_be_prose = 3 * several > len(cells) or key(text) in columns.PROSE_NAMES
         found = _group_columns(named(others, columns.GROUP_NAMES), sample)
-        if found:
-            is_whole = is_prose and bool(reading.columns)
-        else:
-            is_whole = is_prose or (
-                may_be_prose and (bool(reading.columns) or key(text) in columns.PROSE_NAMES)
-            )
-        if is_whole:
+        is_named_prose = bool(reading.columns) or key(text) in columns.PROSE_NAMES
+        if (is_prose and reading.columns) or (not found and (is_prose or (may_be_prose and is_named_prose))):
             return None
         is_plain_list = not others or (key(text) != "sentences" and all(map(columns.is_numbering, others)))
         if len(found) == 1 and not is_prose:
