@@ -26,6 +26,13 @@ _BYTE_ORDER_MARKS = {
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
     "utf-8": (codecs.BOM_UTF8,),
 }
+_UPPER, _LOWER = "À-ÖØ-ÞŠŒŽŸ", "ß-öø-ÿšœž"
+# What other encodings look like when they are read as Windows-1252.
+_MISREAD = re.compile(
+    f"[{_UPPER}{_LOWER}]{{4}}|[^\x00-\x7f\xa0]{{6}}|\ufffd"  # other scripts, and undefined bytes
+    f"|[a-z][{_UPPER}]|(?<!\\w)Ò[A-Z][a-z]"  # the quotes and accents of Mac Roman
+    "|[A-Za-z][\u201a\u0192\u201e\u2020\u2021\u02c6\u2030\u02dc¡-©¬¯±³¶\xb8¹¼-¿][a-z]"  # DOS, Polish
+)
 _HEAD_LINES, _HEAD_CHARACTERS, _HEAD_LINE_CHARACTERS = 100, 2**20, 20_000
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, or an Excel or Word file, not text",
@@ -131,11 +138,13 @@ def _pieces(text: io.TextIOWrapper) -> Iterator[Line]:
         number += ended
 
 
-def _detect(sample: bytes, *candidates: str) -> str | None:
+def _is_windows_1252(sample: bytes) -> bool:
+    # At any threshold that refuses other scripts, the detector also refuses short text with many symbols.
+    if not _MISREAD.search(sample.decode("cp1252", "replace")):
+        return True
     from charset_normalizer import from_bytes
 
-    best = from_bytes(sample, cp_isolation=list(candidates), preemptive_behaviour=False).best()
-    return codecs.lookup(best.encoding).name if best else None
+    return bool(from_bytes(sample, cp_isolation=["cp1252"], preemptive_behaviour=False))
 
 
 def _declared_encoding(start: bytes, named: str | None) -> str | None:
@@ -143,9 +152,10 @@ def _declared_encoding(start: bytes, named: str | None) -> str | None:
     for encoding, marks in _BYTE_ORDER_MARKS.items():
         if start.startswith(marks):
             return encoding
-    if named == "utf-16" or (named is None and b"\0" in start):
-        found = _detect(start, "utf_8", "cp1252", "utf_16_le", "utf_16_be")
-        return found if found in ("utf-16-le", "utf-16-be") else named and "utf-16-le"
+    # Without a mark, UTF-16 shows in the zero byte that goes with each ASCII character.
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if named == "utf-16" or (named is None and min(even, odd) == 0 and 4 * max(even, odd) > len(start)):
+        return "utf-16-be" if even > odd else "utf-16-le"
     return named
 
 
@@ -159,7 +169,7 @@ def _decoded(lines: Iterator[Line], encoding: str | None, reading: Reading) -> I
             if not _BEYOND_ASCII.search(line):
                 head, lines = take_head(lines)
                 sample = "\n".join(text for _, text in (item, *head) if not _BEYOND_ASCII.search(text))
-                if _detect(sample.encode(errors="surrogateescape"), "cp1252"):
+                if _is_windows_1252(sample.encode(errors="surrogateescape")):
                     encoding, first_cp1252 = "cp1252", number
                     reading.warn("not UTF-8, so read as Windows-1252; if accents look wrong, pass --encoding")
         cause = None
