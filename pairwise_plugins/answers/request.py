@@ -109,7 +109,10 @@ class Request:
     def _ordering(self, slots: Slots, scores: Scores, indices: list[int]) -> Ordering:
         given = slots.given
         return Ordering(
-            *(indices, [given.sentences[index] for index in indices], given.id, scores.truncated),
+            indices,
+            [given.sentences[index] for index in indices],
+            given.id,
+            scores.truncated,
             slots.restore_matrix(scores.pair_probabilities) if self.pair_probabilities else None,
             annotations=given.annotations,
             mostly_unknown=scores.mostly_unknown,

@@ -131,7 +131,10 @@ def _score(host: Any, paragraphs: list[Paragraph], decoder: Decoder) -> list[Sco
 
     return [
         Scores(
-            *(found.pair_probabilities, found.scores, found.search_scores, found.stepper),
+            found.pair_probabilities,
+            found.scores,
+            found.search_scores,
+            found.stepper,
             own_search=partial(order, index),
             truncated=found.truncated,
             unknown_share=found.unknown_share,

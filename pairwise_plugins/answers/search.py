@@ -61,8 +61,13 @@ def predictions(found: Sequence[Scores], decoder: Decoder) -> list[Prediction]:
     """`Host.predict`, for a host that has scored the paragraphs."""
     return [
         Prediction(
-            *(search(scores, decoder), scores.pair_probabilities, scores.truncated, scores.potentials),
-            *(scores.stepper, scores.unknown_share, scores.search_potentials),
+            search(scores, decoder),
+            scores.pair_probabilities,
+            scores.truncated,
+            scores.potentials,
+            scores.stepper,
+            scores.unknown_share,
+            scores.search_potentials,
         )
         for scores in found
     ]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pairwise_plugins.checkpoints.format import is_checkpoint
 from pairwise_plugins.support.files import StrPath
 
 DEFAULT = "default"
@@ -70,7 +71,7 @@ def list_models() -> list[PretrainedModel]:
 
 def pretrained_model(source: StrPath | None) -> PretrainedModel | None:
     """The model that `source` names, None meaning the default one. An existing folder of that name wins."""
-    # A folder called "default" is common, and stands in the way only if it holds a model.
-    if source is not None and Path(source, "config.json" if source == DEFAULT else "").exists():
+    # A folder called "default" is common, and counts only if it holds a model.
+    if source is not None and Path(source).is_dir() and (source != DEFAULT or is_checkpoint(Path(source))):
         return None
     return next((model for model in _MODELS if model.name == (DEFAULT if source is None else source)), None)

@@ -51,6 +51,9 @@ def test_an_existing_folder_wins(name, trained_model):
 
 
 def test_a_folder_that_holds_no_model_hides_any_name_but_default():
+    Path("multilingual").touch()
+    assert open_checkpoint("multilingual").folder.parent.name == "shipped"
+    Path("multilingual").unlink()
     for name in ("default", "multilingual"):
         Path(name).mkdir()
     assert open_checkpoint("default").folder.parent.name == "shipped"

@@ -61,8 +61,8 @@ def write(name, text=TEXT):
 )
 def test_no_file_output_replaces_an_input(cli, monkeypatch, stub_model, command):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", "hub")
-    shutil.copytree("ensemble", "default")
-    monkeypatch.setattr("pairwise_plugins.checkpoints.locate.DEFAULT_MODEL", Path("default"))
+    shutil.copytree("ensemble", "shipped")
+    monkeypatch.setattr("pairwise_plugins.checkpoints.catalog.PretrainedModel.folder", Path("shipped"))
     for name in ("corpus/part/a.txt", "hub/models--a--b/blobs/0", "outside"):
         write(name)
     Path("corpus/link.txt").symlink_to("../outside")
@@ -70,7 +70,7 @@ def test_no_file_output_replaces_an_input(cli, monkeypatch, stub_model, command)
     Path("twin").hardlink_to("text")
     for inputs, output in [
         ("text", "twin"),
-        ("text", "default/config.json"),
+        ("text", "shipped/config.json"),
         ("text", "hub/models--a--b/blobs/0"),
         ("text --model run", "run/config.json"),
         ("text --model run", "link"),
