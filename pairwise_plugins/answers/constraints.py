@@ -15,6 +15,7 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph
 
 _KINDS = ("first", "last", "before", "sources")
+_MOST_LISTED = 6
 _Reasons = dict[tuple[int, int], str]
 
 
@@ -60,7 +61,8 @@ class Requirements(NamedTuple):
 
 def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | None:
     """What `given` and the record's own "constraints" demand together, or None if that is nothing."""
-    reasons: _Reasons = {}
+    reasons: _MOST_LISTED = 6
+_Reasons = {}
     named: set[int] = set()
     for constraints in (given, _of_record(paragraph)):
         named |= _collect(constraints, len(paragraph), reasons)
@@ -139,8 +141,8 @@ def _closure(reasons: _Reasons, count: int) -> Flags:
         cycle = next(([one, other, one] for one, other in reasons if (other, one) in reasons), error.args[1])
         names = dict.fromkeys(reasons[pair] for pair in pairwise(cycle))
         raise InputError(
-            f"the constraints {' and '.join(names)} contradict each other: they put sentence "
-            f"{' before '.join(map(str, cycle))}; drop one"
+            f"the constraints {_listed(list(names), ' and ')} contradict each other: they put sentence "
+            f"{_listed(list(map(str, cycle)), ' before ')}; drop one"
         ) from None
     follows = np.zeros((count, count), dtype=bool)
     for later in order:
@@ -148,6 +150,13 @@ def _closure(reasons: _Reasons, count: int) -> Flags:
         follows[later] = follows[direct].any(axis=0)
         follows[later, direct] = True
     return follows.T
+
+
+def _listed(items: list[str], joint: str) -> str:
+    """The items joined, without the middle of a long list: a cycle may pass through every sentence."""
+    if len(items) > _MOST_LISTED:
+        items = [*items[: _MOST_LISTED - 2], f"{len(items) - _MOST_LISTED + 1:,} more", items[-1]]
+    return joint.join(items)
 
 
 def _is_missing(value: object) -> bool:

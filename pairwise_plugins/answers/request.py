@@ -18,7 +18,7 @@ from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Host, Scores, capabilities_of
 from pairwise_plugins.registry import create_decoder
-from pairwise_plugins.text.limits import MAX_SENTENCES
+from pairwise_plugins.text.limits import MAX_ALTERNATIVE_SENTENCES, MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, Word, as_paragraph
 
 
@@ -44,6 +44,8 @@ class Request:
     def check(self, paragraph: Paragraph, decoder: Decoder) -> None:
         """Refuse, with no model, a paragraph that cannot be answered."""
         check_paragraph(self._extended(paragraph), decoder, self.constraints)
+        if self.new_sentence is None:
+            self._check_top_k(len(paragraph))
 
     def answers(
         self, model: Model, paragraphs: Iterable[ParagraphLike], on_batch: OnBatch = None
@@ -65,12 +67,20 @@ class Request:
         """The ordering of each of `answers`."""
         return (answer.ordering for answer in self.answers(model, paragraphs, on_batch))
 
+    def _check_top_k(self, sentences: int) -> None:
+        if self.top_k * sentences > MAX_ALTERNATIVE_SENTENCES:
+            raise InputError(
+                f"top_k is {self.top_k:,}, and the limit for a paragraph of {sentences:,} sentences is "
+                f"{MAX_ALTERNATIVE_SENTENCES // sentences:,}"
+            )
+
     def _extended(self, paragraph: Paragraph) -> Paragraph:
         if self.new_sentence is None:
             return paragraph
         return Paragraph((*paragraph.sentences, self.new_sentence), paragraph.id)
 
     def _ordered(self, model: Model, slots: Slots, scores: Scores, decoder: Decoder) -> Answer:
+        self._check_top_k(len(slots.given))
         order = search(scores, decoder, slots)
         ordering = self._ordering(slots, scores, slots.restore(order))
         objective = objective_of(scores, slots) if self.confidence or self.top_k > 1 else None

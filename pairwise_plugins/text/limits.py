@@ -15,6 +15,8 @@ MAX_WORKBOOK_BYTES = 2**30
 MAX_JSON_CHARACTERS = 2**30
 MAX_JSON_DEPTH = 64
 MAX_BEAM_WIDTH = 10_000
+#: `top_k` times a paragraph's sentences, which the memory of finding alternatives grows with.
+MAX_ALTERNATIVE_SENTENCES = 1_000_000
 
 
 def check_limits(paragraph: Paragraph) -> None:

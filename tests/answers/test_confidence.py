@@ -14,7 +14,7 @@ from pairwise_plugins.answers import confidence, objectives
 from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.decoders import lattice
-from pairwise_plugins.errors import OptionError
+from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Prediction
 
 
@@ -206,3 +206,13 @@ def test_copies_that_the_encoder_tells_apart_still_count_once(tiny_bert):
     probabilities = [found.probability for found in result.alternatives]
     assert len(probabilities) == 12 and sum(probabilities) == pytest.approx(1)
     assert probabilities == pytest.approx(sorted(probabilities, reverse=True))
+
+
+def test_top_k_is_limited_by_the_length_of_the_paragraph(fakes, cli, write_corpus, tmp_path):
+    text = [f"Sentence number {number}." for number in range(101)]
+    with pytest.raises(InputError, match="limit for a paragraph of 101 sentences is 9,900"):
+        Orderer(fakes.Host("pairs")).order(text, top_k=9_901, decoder="greedy")
+    code, _, errors = cli(
+        "order", write_corpus(tmp_path / "a.jsonl", [text]), "--top-k", 10_000, "--model", "none"
+    )
+    assert code == 2 and "line 1" in errors and "is 9,900" in errors
