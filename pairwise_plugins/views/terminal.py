@@ -1,6 +1,5 @@
 """Results go to standard output and everything else to standard error. Users' text stays text."""
 
-import base64
 import io
 import json
 import logging
@@ -8,10 +7,11 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from datetime import date, time
 from typing import Any, TextIO
 
 from tqdm import tqdm
+
+from pairwise_plugins.support.json_values import as_json_string
 
 # Control characters but the tab, marks that reverse the direction of what follows, and lone surrogates.
 _CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -52,11 +52,7 @@ def _json_value(value: Any) -> Any:
         return list(map(_json_value, value))
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    if isinstance(value, date | time):
-        return value.isoformat()
-    return value if isinstance(value, str | int | None) else str(value)
+    return value if isinstance(value, str | int | None) else as_json_string(value)
 
 
 def table(

@@ -3,7 +3,7 @@
 import gzip
 import io
 import json
-from datetime import date
+from datetime import date, datetime
 from itertools import permutations
 
 import pytest
@@ -110,6 +110,30 @@ def test_a_broken_key_is_a_bad_record_and_another_answer_is_no_key(read, caplog)
     assert ({paragraph.sentences for paragraph in found}, caplog.messages) == ({("Go.", "Run.")}, [])
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("rank", "12 21 3"),
+        ("order", "10 11 12"),
+        ("answer", "no on no"),
+        ("answer", "76 3.5 1/4"),
+        ("key", "A-1 A-2"),
+        ("key", "2020-01 2020-02"),
+    ],
+)
+def test_an_ordinary_column_with_the_name_of_a_key_changes_nothing(read, caplog, name, values):
+    found = read("\n".join([f"{name},text", *(f"{value},Tom baked. He ate." for value in values.split())]))
+    assert [one.sentences for one in found] == [("Tom baked.", "He ate.")] * len(values.split())
+    assert not caplog.messages
+
+
+def test_a_key_beside_a_list_of_sentences_is_used_only_on_request(read, caplog):
+    record = '{"sentences": ["Run.", "Go."], "answer": [1, 0]}'
+    assert (read(record, order_by="indices")[0].sentences, caplog.messages) == (("Go.", "Run."), [])
+    assert read(record)[0].sentences == ("Run.", "Go.")
+    assert "--order-by indices" in caplog.text
+
+
 def test_rebart_without_its_gold_order(read, caplog):
     assert read('{"shuf_sents": ["Run.", "Go."]}')[0].sentences == ("Run.", "Go.")
     assert "true order is unknown" in caplog.text
@@ -177,3 +201,9 @@ def test_other_programs_files_are_refused_by_name(read, content, cause):
 def test_units_that_are_no_sentences_get_a_warning(read, caplog, content, warning):
     assert len(read(content)[0]) == 2
     assert warning in caplog.text
+
+
+def test_bytes_and_dates_in_grouped_rows_are_written_as_in_any_other():
+    fields = {"raw": b"\xff", "when": datetime(2020, 1, 2, 3, 4)}
+    (found,) = read_paragraphs([{"doc_id": 1, "sentence": text} | fields for text in ("Go.", "Run.")])
+    assert found.annotations == {"raw": "/w==", "when": "2020-01-02T03:04:00"}

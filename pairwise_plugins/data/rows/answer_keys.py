@@ -1,7 +1,8 @@
 """Shuffled sentences with an answer key beside them, as in exams and competitions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,13 +19,51 @@ _KEY_NAME = re.compile(
 _LABEL = r"[0-9]{1,4}|[A-Za-z]"
 
 
-def in_key_order(paragraph: Paragraph, reading: Reading) -> Paragraph:
-    """`paragraph` in the order that its answer key gives, or as it is if it has none."""
+def in_key_order(
+    build: Callable[[Any], Paragraph], sample: Iterable[Mapping[str, Any]], reading: Reading
+) -> Callable[[Any], Paragraph]:
+    """`build`, followed by each row's answer key if the user or the `sample` of rows says there is one."""
+    if reading.order_by in MEANINGS or (reading.order_by != NO_COLUMN and has_answer_key(build, sample)):
+        return lambda row: _sorted_by_key(build(row), reading)
+    return build
+
+
+def has_answer_key(build: Callable[[Any], Paragraph], sample: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether a column with a key's name holds keys, unlike one of ranks, dates or answers to questions."""
+    found: list[tuple[bool, int]] = []
+    for row in sample:
+        if _key_columns(row):
+            with suppress(InputError):  # it is reported when its turn comes
+                paragraph = build(row)
+                cells = [paragraph.annotations[name] for name in _key_columns(paragraph.annotations)]
+                if (count := len(paragraph)) > 1 and any(cell not in (None, "") for cell in cells):
+                    found.append((_names_sentences(_labels(cells, count), count), count))
+    # 10, 12 and 21 look like keys to two sentences by chance, so those count only if no row differs.
+    convincing = sum(is_key and count > 2 for is_key, count in found)
+    return 2 * convincing > len(found) or {is_key for is_key, _ in found} == {True}
+
+
+def _names_sentences(labels: list[str], count: int) -> bool:
+    """Whether there are several labels, and each could stand for one of `count` sentences."""
+    if len(labels) < 2 or len({label.isdecimal() for label in labels}) > 1:
+        return False
+    numbers = _numbers(labels)
+    if labels[0].isdecimal():
+        return max(numbers) <= count
+    # Exams also letter from P or W. Two such letters are more likely a word, such as NO.
+    return max(numbers) - (min(numbers) if len(labels) > 2 else ord("A")) <= count
+
+
+def _numbers(labels: list[str]) -> list[int]:
+    return [int(label) if label.isdecimal() else ord(label.upper()) for label in labels]
+
+
+def _sorted_by_key(paragraph: Paragraph, reading: Reading) -> Paragraph:
     names = _key_columns(paragraph.annotations)
-    if not names or reading.order_by == NO_COLUMN or len(paragraph) < 2:
+    if not names or len(paragraph) < 2:
         return paragraph
     labels = _labels([paragraph.annotations[name] for name in names], len(paragraph))
-    numbers = [int(label) if label.isdecimal() else ord(label.upper()) for label in labels]
+    numbers = _numbers(labels)
     values = [number - min(numbers) for number in numbers]
     if sorted(values) != list(range(len(paragraph))):
         if len(labels) == len(paragraph):
@@ -32,9 +71,7 @@ def in_key_order(paragraph: Paragraph, reading: Reading) -> Paragraph:
                 f"the answer key in {excerpt(names[0])} must name each of the {len(paragraph)} sentences "
                 "once; if it is no key, pass --order-by none"
             )
-        # A single value, such as a row's rank or the answer to a question, is something else.
-        if len(labels) > 1 or len(names) > 1:
-            reading.warn(f"{excerpt(names[0])} is not a whole answer key in some rows; they keep their order")
+        reading.warn(f"{excerpt(names[0])} is not a whole answer key in some rows; they keep their order")
         return paragraph
     orders = {"indices": values, "ranks": sorted(range(len(values)), key=values.__getitem__)}
     meaning = reading.order_by

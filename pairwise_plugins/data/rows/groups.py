@@ -13,6 +13,7 @@ from unicodedata import normalize
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.data.rows.columns import as_number
 from pairwise_plugins.errors import InputError, PairwiseError, first_line
+from pairwise_plugins.support.json_values import as_json_string
 from pairwise_plugins.text.limits import MAX_SENTENCES, too_many_sentences
 from pairwise_plugins.text.paragraph import Paragraph, PerSentence
 
@@ -48,7 +49,8 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
                     # Going on would pass off a paragraph that lacks a sentence as a whole one.
                     raise reading.error(line, f"{fault}; it cannot be skipped, as its paragraph is unknown")
                 store.execute(
-                    "INSERT INTO rows VALUES (?, ?, ?)", (ascii(name), line, json.dumps(row, default=str))
+                    "INSERT INTO rows VALUES (?, ?, ?)",
+                    (ascii(name), line, json.dumps(row, default=as_json_string)),
                 )
             found = store.execute(
                 "SELECT MIN(rowid) OVER (PARTITION BY name) AS start, rowid, line, fields FROM rows "

@@ -6,12 +6,13 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 from pairwise_plugins.data.records import Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.data.rows import columns
-from pairwise_plugins.data.rows.answer_keys import MEANINGS, in_key_order
+from pairwise_plugins.data.rows.answer_keys import MEANINGS, has_answer_key, in_key_order
 from pairwise_plugins.data.rows.columns import NO_COLUMN, as_number, key, listing, named, resolve
 from pairwise_plugins.data.rows.groups import Grouping, grouped
 from pairwise_plugins.errors import InputError
@@ -44,6 +45,8 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
     is_table = header_line is not None
     may_be_native = not is_table and not reading.names_columns
     if head and may_be_native and _has_sentences(head[0][1]):
+        if isinstance(first := head[0][1], Mapping) and has_answer_key(_from_sentences, [first]):
+            reading.warn("a field looks like an answer key; to use it, pass --order-by indices or ranks")
         return to_records(chain(head, rows), _from_sentences)
     head += islice(rows, _ROWS_TO_DETECT)
     sample = [row for _, row in head if isinstance(row, Mapping)]
@@ -74,17 +77,19 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
             raise InputError("--group-by and --order-by need a sentence a row; name one column in --columns")
         if not chosen:
             _warn_of_other_sentences(names, sample, reading)
-        return to_records(_objects(rows), lambda row: in_key_order(_from_columns(row, chosen), reading))
+        return to_records(
+            _objects(rows), in_key_order(partial(_from_columns, chosen=chosen), sample, reading)
+        )
     if not chosen and named(names, {"shufsents"}):
         return to_records(_objects(rows), lambda row: _from_rebart(row, reading))
     if len(texts) == 1:
         grouping = _grouping(texts[0], names, sample, reading)
         if grouping is not None:
             return grouped(_objects(rows), grouping, reading)
-        if chosen or is_table or any(isinstance(row.get(texts[0]), str) for row in sample):
-            return to_records(
-                _objects(rows), lambda row: in_key_order(_from_field(row, texts[0], reading), reading)
-            )
+        is_keyed = reading.order_by in MEANINGS
+        if chosen or is_table or is_keyed or any(isinstance(row.get(texts[0]), str) for row in sample):
+            build = partial(_from_field, name=texts[0], reading=reading)
+            return to_records(_objects(rows), in_key_order(build, sample, reading))
     if is_table or reading.group_by:
         raise InputError(
             f"cannot tell which of {listing(names)} hold the sentences; name them with --columns, and if "
