@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from pairwise_plugins.data.records import Reading, excerpt
 from pairwise_plugins.errors import InputError
 
 _SPLIT_NAMES = {
@@ -24,7 +25,7 @@ def _data_files(folder: Path) -> list[Path]:
     ]
 
 
-def split_files(folder: Path, split: str, *, is_named: bool) -> list[Path]:
+def split_files(folder: Path, split: str, reading: Reading, *, is_named: bool) -> list[Path]:
     """The files of `split`, or all of them if the folder has no splits. `is_named`: the user wrote it."""
     files = _data_files(folder)
     if not files:
@@ -35,6 +36,11 @@ def split_files(folder: Path, split: str, *, is_named: bool) -> list[Path]:
     if not has_splits and not is_named:
         return files
     if found := _named_for(split, files, folder):
+        if not is_named and (others := sorted(set(files).difference(found, *splits.values()))):
+            reading.warn(
+                f"read only the files named for the {split} split; {len(others)} belong to no split and "
+                f"were left out, such as {excerpt(others[0].name)}"
+            )
         return found
     if split == "train" and not splits:  # the name that `datasets` gives to data without splits
         return files

@@ -129,7 +129,7 @@ def _read_folder(
     files = (
         [split_list(folder, split)]
         if is_corpus_folder(folder)
-        else split_files(folder, split, is_named=bool(parts))
+        else split_files(folder, split, reading, is_named=bool(parts))
     )
 
     def paragraphs() -> Generator[Paragraph, None, None]:

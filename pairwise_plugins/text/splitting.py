@@ -21,17 +21,18 @@ _INNER_STOP = re.compile(f"[{_SPACED_STOPS}][{_CLOSERS}]{{0,4}}\\s+\\S|[{_UNSPAC
 #: Where these two beat sentencex, by the measurements in docs/formats.md.
 _YASBD_LANGUAGES = ("en", "ja", "ko")
 _NUPUNKT_LANGUAGES = ("ar", "fr", "id", "it", "nl", "sw", "tr", "vi")
-# What no splitter expects beside a full stop: footnotes, Markdown's emphasis, and the target of a link.
+# What no splitter expects beside a full stop: footnotes, Markdown's emphasis and line breaks, and the
+# target of a link. A number after a short capitalised word, as in Fig.3, is no footnote.
 _FOOTNOTE = r"(?:\[\^?[\w ,\u2013-]{1,20}\])++|[\u00b9\u00b2\u00b3\u2070-\u2079]++"
 _NOISE = re.compile(
     rf"(?<=[.!?\"\u201d])(?:{_FOOTNOTE})(?= )"
-    r"|(?<=[a-z)]{2}[.!?])[0-9]{1,3}(?:[,\u2013-][0-9]{1,3})*+(?= [A-Z])"
-    r"|(?<=[.!?])[*_~]{1,3}+(?= )|(?<!\S)[*_~]{1,3}+(?=\w)|(?<=\])\([^()\s]{1,2000}+\)"
+    r"|(?<=[a-z)]{2}[.!?])(?<![A-Z][a-z]{2}\.)[0-9]{1,3}(?:[,\u2013-][0-9]{1,3})*+(?= [A-Z])"
+    r"|(?<=[.!?])[*_~\\]{1,3}+(?= )|(?<!\S)[*_~]{1,3}+(?=\w)|(?<=\])\([^()\s]{1,2000}+\)"
 )
 _OPENING_QUOTE, _CLOSING_QUOTE = re.compile(r"(?<!\S)'(?=\w)"), re.compile(r"\S'(?!\w)")
 _MISSING_SPACE = re.compile(r"[a-z]{2}[.!?][A-Z][a-z]* ")
 _OPENING_MARKUP = re.compile(r"\s([*_~']+)$")
-_LONE_LABEL = re.compile(r"(?:[A-Z]|[ivx]{2,6}|[IVX]{2,6})\.")
+_LONE_LABEL = re.compile(r"([*_]{0,3})(?:[A-Z]|[ivx]{2,6}|[IVX]{2,6})\.\1")
 
 
 def language_code(tag: str) -> str:

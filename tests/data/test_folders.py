@@ -70,3 +70,10 @@ def test_an_empty_folder_and_a_training_set_alone_are_no_test_set(folder):
 )
 def test_a_name_is_divided_at_the_right_colons(pieces):
     assert name_and_parts(":".join(pieces)) == (pieces[0], list(pieces[1:]))
+
+
+def test_files_outside_every_split_are_not_dropped_silently(folder, caplog):
+    path = folder({"the-train.txt": "A.", "the-test.txt": "B."})
+    assert (firsts(path), caplog.messages) == (["B."], [])
+    assert firsts(folder({"cake.txt": "C."})) == ["B."]
+    assert "1 belong to no split and were left out, such as 'cake.txt'" in caplog.text

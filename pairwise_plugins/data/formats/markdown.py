@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from pairwise_plugins.data.formats.plain_text import WRAPPED
 from pairwise_plugins.data.lines import BadLine, Line, Lines, non_blank
 from pairwise_plugins.data.records import Reading, Records, Row, to_records
 from pairwise_plugins.text.limits import MAX_LINE_BYTES
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.splitting import split_prose
+from pairwise_plugins.text.splitting import has_several_sentences, split_prose
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".md", ".markdown")
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n[\w-]+ ?[:=].*?\n(\1|\.\.\.) *(\n|$)", re.DOTALL)
-_HEADING, _FENCE = re.compile(r"#{1,6} "), re.compile(r"(```|~~~)[\w+-]* *$")
+# In plain text, bare tildes are a rule between paragraphs.
+_HEADING, _FENCE = re.compile(r"#{1,6} "), re.compile(r"(```|~~~(?=\w))[\w+-]* *$")
+#: Formulas and the texts of footnotes, which CommonMark takes for prose.
+_NOT_PROSE = re.compile(r"\$\$|\[\^[^\]]+\]:")
 #: Put between sentences, to see where they end in the parse. Unicode keeps it for such internal use.
 _CUT = "\ufdd0"
 
@@ -69,9 +73,12 @@ def _blocks(source: list[str], reading: Reading) -> Iterator[Row]:
     if front := _FRONT_MATTER.match(text):
         text = "\n" * front[0].count("\n") + text[front.end() :]
     nodes = list(_movable(SyntaxTreeNode(parser.parse(text)), ""))
+    if not nodes:
+        reading.warn("this Markdown has no prose and no flat list; --format text orders its lines")
     previous = 0
     for node, prefix in nodes:
         start, end = node.map or (0, 0)
+        end -= node.type == "heading"  # its rule stays where it is
         around = {"before": _verbatim(source[previous:start]), "prefix": prefix}
         around["after"] = _verbatim(source[end:]) if node is nodes[-1][0] else ""
         fields = {"markdown": around} if any(around.values()) else {}
@@ -89,7 +96,9 @@ def _movable(parent: "SyntaxTreeNode", prefix: str) -> Iterator[tuple["SyntaxTre
     for node in parent.children:
         if node.type == "blockquote":
             yield from _movable(node, prefix + "> ")
-        elif node.type == "paragraph":
+        elif _is_ruled_prose(node) or (
+            node.type == "paragraph" and not _NOT_PROSE.match(node.children[0].content)
+        ):
             # A row of badges or images is not prose.
             inside = (one for one in node.children[0].children if one.type not in ("image", "link"))
             if any(one.children or one.content.strip() for one in inside):
@@ -100,13 +109,30 @@ def _movable(parent: "SyntaxTreeNode", prefix: str) -> Iterator[tuple["SyntaxTre
             yield node, prefix
 
 
+def _is_ruled_prose(node: "SyntaxTreeNode") -> bool:
+    """Whether a heading is really a paragraph, with no blank line before the rule that follows it."""
+    if node.type != "heading" or node.markup != "-":
+        return False
+    return "\n" in node.children[0].content or node.children[0].content.endswith(".")
+
+
+def _sentences(lines: list[str], language: str | None) -> list[str]:
+    """The sentences of prose; or the lines, if they were written as a unit each and not wrapped."""
+    starts = {line[:1].islower() for line in lines}
+    is_listed = starts == {True} or (starts == {False} and max(map(len, lines)) < WRAPPED)
+    if len(lines) > 1 and is_listed and not any(has_several_sentences(line, language) for line in lines):
+        return lines
+    return split_prose(lines, language)
+
+
 def _paragraph(
     node: "SyntaxTreeNode", parser: "MarkdownIt", fields: dict[str, Any], reading: Reading
 ) -> Paragraph:
-    if node.type != "paragraph":
+    if node.type.endswith("_list"):
         items = (f"{item.info}{item.markup} {item.children[0].children[0].content}" for item in node.children)
         return Paragraph(tuple(re.sub(r"\s*\n\s*", " ", item) for item in items), None, fields)
-    sentences = split_prose(node.children[0].content.replace(_CUT, "").split("\n"), reading.language)
+    lines = node.children[0].content.replace(_CUT, "").split("\n")
+    sentences = _sentences([line.strip() for line in lines], reading.language)
     # Moving part of an emphasis, a link or a piece of code would break it, so their sentences stay together.
     tokens = parser.parseInline(f" {_CUT} ".join(sentences))[0].children or []
     is_free = [

@@ -14,7 +14,7 @@ from pairwise_plugins.text.splitting import has_several_sentences, is_finished, 
 
 _MAX_WRAPPED_LINES = 20 * MAX_SENTENCES
 #: Programs wrap lines at this many characters or more, and the items of a list are mostly shorter.
-_WRAPPED = 60
+WRAPPED = 60
 _RULE = re.compile(r"\s*([-=*_~\u2014\u2500])( ?\1){2,}\s*")
 _INDENT = re.compile(r"[ \xa0]{2}|[\t\u3000\u2003]")
 _CHOICES = (
@@ -150,7 +150,7 @@ def detect_prose(head: list[Line], reading: Reading) -> bool:
     ]
     is_cased = any(line != line.lower() for line in lines.values())
     is_mostly_open = 2 * len(unfinished) > len(breaks)
-    is_wide = any(len(lines[number]) >= _WRAPPED for number in continued)
+    is_wide = any(len(lines[number]) >= WRAPPED for number in continued)
     signs = is_cased, is_filled, is_mostly_open and (is_wide or is_filled), _has_first_line_indents(head)
     if continued and several and sum(signs) > 1:
         return True
