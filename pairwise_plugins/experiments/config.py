@@ -141,7 +141,7 @@ def shipped_configs() -> list[str]:
 
 def load_experiment(source: str, settings: Mapping[str, Any] | None = None) -> Experiment:
     """Read a shipped config or a TOML file. `settings` map dotted keys, or training options, to values."""
-    content = _read(_locate(source, Path()), ())
+    content = _read(_locate(source, Path()), (), [])
     for key, value in (settings or {}).items():
         parts = key.split(".")
         if parts[0] in TRAINING_OPTIONS:
@@ -152,6 +152,13 @@ def load_experiment(source: str, settings: Mapping[str, Any] | None = None) -> E
         # An override's null is kept until each job's own options are known.
         content = merged(content, {parts[0]: value}, keep_nulls=parts[0] == "overrides")
     return checked_experiment(content, source)
+
+
+def config_files(source: str) -> list[Path]:
+    """The files that `load_experiment` reads: the config, and all that it extends."""
+    files: list[Path] = []
+    _read(_locate(source, Path()), (), files)
+    return files
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any], *, keep_nulls: bool = False) -> Spec:
@@ -175,7 +182,9 @@ def _locate(source: str, folder: Path) -> Path:
     raise OptionError(f"{source} is neither a config file nor one of {', '.join(shipped_configs())}")
 
 
-def _read(path: Path, extenders: tuple[Path, ...]) -> Spec:
+def _read(path: Path, extenders: tuple[Path, ...], files: list[Path]) -> Spec:
+    """A config on top of those that it extends. Each file that is read is added to `files`."""
+    files.append(path)
     if path.resolve() in extenders:
         raise OptionError(f"{path} extends itself")
     try:
@@ -188,7 +197,7 @@ def _read(path: Path, extenders: tuple[Path, ...]) -> Spec:
     check_entry(content, _SETTINGS | {"extends": list[str], "replace": list[Literal[*_SETTINGS]]}, str(path))  # type: ignore[valid-type]
     base: Spec = {}
     for parent in content.pop("extends", []):
-        base = merged(base, _read(_locate(parent, path.parent), (*extenders, path.resolve())))
+        base = merged(base, _read(_locate(parent, path.parent), (*extenders, path.resolve()), files))
     for section in content.pop("replace", []):
         base.pop(section, None)
     return merged({**base, "name": path.stem}, content)

@@ -30,8 +30,8 @@ def check_outputs(
     existing = {flag: path for flag, path in paths.items() if path.is_file()}
     read = _files_in(inputs) if existing else {}
     for flag, path in paths.items():
-        if outputs[flag] in ("-", ""):
-            raise OptionError(f"{flag} needs a file's name, since the results go to standard output")
+        if str(outputs[flag]) in ("-", ""):
+            raise OptionError(f"{flag} needs a file's name, and cannot go to standard output")
         if blocker := next((parent for parent in path.parents if parent.is_file()), None):
             raise OptionError(f"{blocker} is a file, not a folder; name another {flag}")
     for flag, path in existing.items():

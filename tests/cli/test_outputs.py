@@ -105,7 +105,18 @@ def test_no_folder_output_replaces_an_input(cli, command, planted):
 def test_a_report_does_not_replace_its_config_or_results(cli):
     write("out/tables/mine.toml", 'extends = ["smoke"]\n')
     assert_refused(cli, "reproduce --config out/tables/mine.toml --output out", "would replace the input")
+    write("child.toml", 'extends = ["out/tables/mine.toml"]\n')
+    assert_refused(cli, "reproduce --config child.toml --output out", "would replace the input")
     assert_refused(cli, "results text --output ./text", "would replace the input")
+
+
+def test_the_results_page_checks_all_that_it_writes(cli, root):
+    content = (root / "tests" / "saved" / "reproduce-v1" / "results.json").read_text(encoding="utf-8")
+    source = f"page/{json.loads(content)['name']}.md"
+    write(source, content)
+    assert_refused(cli, f"results {source} --output page.md", "would replace the input")
+    assert_refused(cli, f"results {source} --output -", "needs a file's name")
+    assert_refused(cli, f"results {source} --output text.md", "text is a file, not a folder")
 
 
 def test_results_can_be_kept_beside_the_model(cli, stub_model):

@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.errors import OptionError, TrainingError
-from pairwise_plugins.experiments.config import SCALES, Experiment, checked_experiment, load_experiment
+from pairwise_plugins.experiments.config import (
+    SCALES,
+    Experiment,
+    checked_experiment,
+    config_files,
+    load_experiment,
+)
 from pairwise_plugins.support.outputs import check_folder_outputs, check_outputs, keeping_modes
 from pairwise_plugins.views.terminal import printable, show, table
 
@@ -86,7 +92,7 @@ def run(arguments: argparse.Namespace) -> None:
         return
     selection.resolve(experiment)
     corpora = arguments.data_dir.glob("*/*.jsonl*") if arguments.data_dir else ()
-    inputs = filter(Path.is_file, [Path(arguments.config or "").expanduser(), *corpora])
+    inputs = [*(config_files(arguments.config) if arguments.config else ()), *filter(Path.is_file, corpora)]
     check_folder_outputs(folder.root, _REPORT, inputs)
     unfinished = []
     if arguments.stage != "report":

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import jinja2
 
-from pairwise_plugins.errors import CheckpointError, InputError, PairwiseError
+from pairwise_plugins.errors import CheckpointError, InputError, OptionError, PairwiseError
 from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.evaluation.significance import PAIRED_RESAMPLES
 from pairwise_plugins.experiments.config import Spec
@@ -19,6 +19,7 @@ from pairwise_plugins.experiments.report.table_formats import Number, markdown, 
 from pairwise_plugins.experiments.report.table_kinds import difference_entry
 from pairwise_plugins.experiments.report.tables import build_table, was_run
 from pairwise_plugins.support.files import atomic_text
+from pairwise_plugins.support.outputs import check_outputs
 
 logger = logging.getLogger(__name__)
 
@@ -36,11 +37,18 @@ def write_page(sources: Sequence[Path], path: Path, *, split: bool = False) -> N
     try:
         # The run that judges the most claims leads, however a shell sorts the files.
         runs.sort(key=lambda run: (-len({one["claim"] for one in run.claims if one["verdict"]}), run.name))
-        images = _draw_figures(runs, path.parent, prefix)
         links = {run.name: f"{prefix}{quote(run.name, safe='')}.md" for run in runs if split}
+        figures = {
+            f"{prefix}figure-{quote(one['key'], safe='')}.png": one for run in runs for one in run.figures
+        }
+        for name in (*links.values(), *figures):
+            check_outputs({"--output": path.parent / name}, sources)
+        images = _draw_figures(runs, figures, path.parent)
         pages = {path: _render("results", runs=runs, images=images, links=links, differs=_data_differs(runs))}
         for run in runs if split else ():
             pages[path.parent / links[run.name]] = _render("run", run=run, overview=f"../{path.name}")
+    except OptionError:
+        raise
     except (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError) as error:
         names = ", ".join(map(str, sources))
         raise CheckpointError(f"a result file is damaged ({error!r}): {names}") from error
@@ -49,12 +57,11 @@ def write_page(sources: Sequence[Path], path: Path, *, split: bool = False) -> N
             stream.write(text)
 
 
-def _draw_figures(runs: Sequence[Results], folder: Path, prefix: str) -> dict[str, str]:
-    """Each figure's file by its title."""
+def _draw_figures(runs: Sequence[Results], figures: dict[str, Spec], folder: Path) -> dict[str, str]:
+    """Draw `figures`, given by file name, and return each one's file by its title."""
     images = {}
     try:
-        for key, figure in {figure["key"]: figure for run in runs for figure in run.figures}.items():
-            name = f"{prefix}figure-{quote(key, safe='')}.png"
+        for name, figure in figures.items():
             draw_figure(runs, figure, folder / name)
             images[figure["title"]] = name
     except PairwiseError as error:
