@@ -1,6 +1,8 @@
 """Whether a launcher, such as `accelerate launch` or `torchrun`, started this process among others."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from pairwise_plugins.errors import OptionError
@@ -27,6 +29,17 @@ def current_launch() -> Launch:
     if "LOCAL_RANK" not in os.environ:
         return Launch(0, 1)
     return Launch(int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1)))
+
+
+@contextmanager
+def without_stray_world_size() -> Iterator[None]:
+    """Hide a WORLD_SIZE that comes with no rank. On a CPU, Accelerate would take it for a launch."""
+    size = None if {"RANK", "LOCAL_RANK"} & os.environ.keys() else os.environ.pop("WORLD_SIZE", None)
+    try:
+        yield
+    finally:
+        if size is not None:
+            os.environ.setdefault("WORLD_SIZE", size)
 
 
 def check_not_sharded() -> None:

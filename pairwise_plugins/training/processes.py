@@ -10,7 +10,7 @@ from accelerate.tracking import get_available_trackers
 from accelerate.utils import broadcast_object_list
 
 from pairwise_plugins.errors import CheckpointError, OptionError, TrainingError, first_line, is_out_of_memory
-from pairwise_plugins.support.launch import current_launch
+from pairwise_plugins.support.launch import current_launch, without_stray_world_size
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.folder import locked_run_folder
 
@@ -21,7 +21,8 @@ def accelerated(config: TrainingConfig) -> Iterator[Accelerator]:
     owns_state = not PartialState._shared_state
     accelerator = None
     try:
-        accelerator = _start(config)
+        with without_stray_world_size():
+            accelerator = _start(config)
         _check_launch(accelerator, config)
         yield accelerator
     except RuntimeError as error:

@@ -119,9 +119,14 @@ def test_processes_that_are_not_connected_are_refused(launch, make_corpus, write
     assert not (tmp_path / "out").exists()
 
 
+def test_a_schedulers_world_size_is_not_a_launch(run, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    assert (run(max_steps=1).result.steps, os.environ["WORLD_SIZE"]) == (1, "4")
+
+
 def test_a_failed_start_does_not_spoil_the_next_run(run):
     # Accelerate adds variables of its own, which this also takes back.
-    with mock.patch.dict(os.environ, WORLD_SIZE="2"):
+    with mock.patch.dict(os.environ, WORLD_SIZE="2", RANK="0"):
         os.environ.pop("MASTER_ADDR", None)
         with pytest.raises(ValueError, match="Accelerate cannot start"):
             run()
