@@ -116,16 +116,18 @@ class Backbone(nn.Module):
             raise OptionError(f"max_length is {max_length}, but {self.name} reads at most {self.max_length}")
         return max_length
 
-    def check_bidirectional(self) -> None:
-        """Refuse a causal model, whose first state ignores the text after it. Saved models still open."""
+    def check_bidirectional(self, token_states: Callable[[TokenBatch], Tensor] | None = None) -> None:
+        """Refuse a causal model, whose first state ignores the text after it. Saved models still open.
+
+        Args:
+            token_states: What gives the states [R,L,H] in this backbone's place, without dropout.
+        """
         if self._restored or is_supported(self.model):
             return
         [word] = self.rows.tokenize(["a"])
         tokens = self.rows.pad([self.rows.row([word]), self.rows.row([word, word])], self.model.device)
-        training = self.model.training
-        with torch.no_grad():
-            alone, followed = self.model.eval()(**self.model_inputs(tokens)).last_hidden_state[:, 0]
-        self.model.train(training)
+        with evaluating(self):
+            alone, followed = (token_states or self)(tokens)[:, 0]
         if alone.allclose(followed, rtol=0, atol=1e-5):
             raise CheckpointError(
                 f"the backbone {self.name} is causal, so its first token would give every pair the same "
@@ -210,6 +212,19 @@ class Backbone(nn.Module):
         token_bytes = _VALUES_PER_UNIT * units * (2 if halved else self.model.dtype.itemsize)
         memory = torch.cuda.get_device_properties(device).total_memory
         return min(int(_CUDA_MEMORY_SHARE * memory / token_bytes), _CUDA_CHUNK_TOKENS)
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    """No dropout and no gradient in the block. Each part then gets its own mode back."""
+    modes = {module: module.training for module in model.modules()}
+    model.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for module, training in modes.items():
+            module.training = training
 
 
 def named_backbones(model: nn.Module) -> list[tuple[str, Backbone]]:

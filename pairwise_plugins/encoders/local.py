@@ -7,7 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.backbones.backbone import Backbone
+from pairwise_plugins.backbones.backbone import Backbone, evaluating
 from pairwise_plugins.backbones.token_batch import TokenBatch
 from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, mask_of_pairs
 from pairwise_plugins.encoders.pooling import TwoLevelPooling
@@ -51,7 +51,9 @@ class LocalPair(PairEncoder):
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
         self.backbone = Backbone(backbone, pooler=pair_vector == "pooler")
-        if not self._has_own_states():
+        # A plugin's states may bring the text to position 0, but can be tried only once it is built.
+        self._has_unchecked_states = self._has_own_states()
+        if not self._has_unchecked_states:
             self.backbone.check_bidirectional()
         self.hidden_size = self.backbone.hidden_size
         self.max_length = self.backbone.checked_length(max_length)
@@ -107,6 +109,11 @@ class LocalPair(PairEncoder):
         self, tokens: list[list[Tokens]], selected: Tensor, *, vectors: bool
     ) -> tuple[dict[str, Tensor], Tensor]:
         """What `_read_chunk` gives, each as [B,N,N,...] and zero where unselected; and `truncated` [B,N]."""
+        if self._has_unchecked_states:
+            # Autocast would keep the weights that it casts here, and later give them no gradient.
+            with evaluating(self), torch.autocast(selected.device.type, enabled=False):
+                self.backbone.check_bidirectional(self.token_states)
+            self._has_unchecked_states = False
         builder = self.backbone.rows
         room = self.max_length - builder.special_count(2)
         cap = self.max_sentence_length or sys.maxsize

@@ -10,7 +10,7 @@ from huggingface_hub.utils import _detect_agent, _http
 
 from pairwise_plugins import Orderer, create_encoder, create_host
 from pairwise_plugins.backbones.devices import choose_device
-from pairwise_plugins.encoders import Backbone
+from pairwise_plugins.encoders import Backbone, LocalPair
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.integrations.berson.drop_in import BersonBackbone
 
@@ -129,6 +129,25 @@ def test_a_causal_backbone_cannot_score_pairs_by_its_first_token(kind, options, 
             build(folder)
     encoding = create_encoder("joint", backbone=folder).eval()([STORY])
     assert len(encoding.logits[encoding.pair_mask].unique()) == 6
+
+
+def test_a_plugins_own_states_are_checked_too(other_model):
+    class FirstToken(LocalPair):
+        def token_states(self, tokens):
+            return self.dropout(self.backbone(tokens))
+
+    class MeanToken(LocalPair):
+        def token_states(self, tokens):
+            states = self.backbone(tokens) * tokens.attention_mask[..., None]
+            return states + states.sum(1, keepdim=True)
+
+    folder = other_model("gpt2", hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    with pytest.raises(CheckpointError, match="is causal"):
+        FirstToken(folder)([STORY])
+    encoder = MeanToken(folder)
+    encoding = encoder([STORY])
+    assert len(encoding.logits[encoding.pair_mask].unique()) == 6
+    assert all(module.training for module in encoder.modules())
 
 
 def test_a_model_that_was_saved_on_a_causal_backbone_still_opens(other_model, tmp_path, monkeypatch):
