@@ -61,8 +61,7 @@ class Requirements(NamedTuple):
 
 def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | None:
     """What `given` and the record's own "constraints" demand together, or None if that is nothing."""
-    reasons: _MOST_LISTED = 6
-_Reasons = {}
+    reasons: _Reasons = {}
     named: set[int] = set()
     for constraints in (given, _of_record(paragraph)):
         named |= _collect(constraints, len(paragraph), reasons)
