@@ -25,6 +25,14 @@ def check_width(name: str, width: int) -> None:
 class Decoder(ABC):
     """Turns pair probabilities into an order. Subclasses write `decode`; callers call the object.
 
+    Attributes:
+        spec: the name and options that rebuild this decoder; the registry fills it in.
+        follows_host: a host with an objective of its own passes that to `search`, not its pair matrix.
+        takes_constraints: it has `decode_within`, and `search_within` if it has `search`.
+        takes_scores: it has `search`, and so suits a host without pair probabilities.
+        gives_graph: it has `graph(matrix)`, the constraint graph that Rouge-S is computed from.
+        width: the width of its beam, which a host's own beam then takes too.
+
     Example:
         >>> from pairwise_plugins import create_decoder
         >>> create_decoder("auto")([[0, 0.2], [0.8, 0]])
@@ -32,28 +40,18 @@ class Decoder(ABC):
     """
 
     spec: dict[str, Any] | None = None
-    """The name and options that rebuild this decoder; the registry fills it in."""
-
     follows_host: bool = False
-    """Whether a host with an objective of its own should pass that to `search`, not its pair matrix."""
-
     takes_constraints: bool = False
-    """Whether it has `decode_within`, and `search_within` if it has `search`."""
-
     takes_scores: bool = False
-    """Whether it has `search`, and so suits a host without pair probabilities."""
-
     gives_graph: bool = False
-    """Whether it has `graph(matrix)`, the constraint graph that Rouge-S is computed from."""
-
     width: int | None = None
-    """The width of its beam, which a host's own beam then takes too."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        # Defining the method declares the capability, unless the class says otherwise.
+        # Defining the method, even in a mixin, declares the capability, unless that class says otherwise.
         for method, capability in _CAPABILITIES.items():
-            if method in vars(cls) and capability not in vars(cls):
+            nearest = next(vars(owner) for owner in cls.__mro__ if {method, capability} & vars(owner).keys())
+            if capability not in nearest:
                 setattr(cls, capability, True)
 
     @property

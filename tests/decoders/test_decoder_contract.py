@@ -130,3 +130,17 @@ def test_decoding_does_not_import_torch():
         "print(pairwise_plugins.create_decoder('auto')([[0, 0], [1, 0]]), 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[1, 0] False"
+
+
+def test_a_mixin_declares_capabilities_as_the_class_itself_would():
+    class Searches:
+        def search(self, scores):
+            return create_decoder("greedy").search(scores)
+
+        def graph(self, matrix):
+            return create_decoder("topological").graph(matrix)
+
+    pairs_only = type(create_decoder("beam-2"))
+    mixed, plain = type("Mixed", (Searches, pairs_only), {})(), type("Plain", (pairs_only,), {})()
+    assert (mixed.takes_scores, mixed.gives_graph) == (True, True)
+    assert (plain.takes_scores, plain.gives_graph) == (False, False)
