@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -39,6 +40,17 @@ __all__ = [
 ]
 
 
+class _Weights:
+    """A host as it is now, to tell later whether it has been replaced or trained."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self._history = host, copy.copy(getattr(host, "history", None))
+
+    def are_in(self, host: Host) -> bool:
+        # By identity, since a plugin's `==` may compare arrays, or only options.
+        return host is self._host and self._history == getattr(host, "history", None)
+
+
 class Orderer:
     """A trained model and a decoder. The order in which sentences are given has no effect on `order`.
 
@@ -48,37 +60,38 @@ class Orderer:
         calibration: the temperature for its probabilities.
     """
 
+    # With `__warn`, this is safe from a subclass that has an `__init__`, or private names, of its own.
+    __source: tuple[_Weights, str, PretrainedModel | None] | None = None
+
     def __init__(
         self, host: Host, *, decoder: str | Decoder = "auto", calibration: Calibration | None = None
     ) -> None:
         self.host = host
         self.decoder = _as_decoder(decoder)
         self.calibration = calibration
-        self._warn = Warner()
-        self._source: tuple[Any, str, PretrainedModel | None] | None = None
+
+    @cached_property
+    def __warn(self) -> Warner:
+        return Warner()
 
     @property
     def calibration(self) -> Calibration | None:
         """The fitted temperature. It lapses when the host is replaced, or trained further."""
-        return self._calibration if self._calibrated == self._weights() else None
+        return self._calibration if self._calibrated.are_in(self.host) else None
 
     @calibration.setter
     def calibration(self, calibration: Calibration | None) -> None:
-        self._calibration, self._calibrated = calibration, self._weights()
+        self._calibration, self._calibrated = calibration, _Weights(self.host)
 
     @property
     def signature_name(self) -> str | None:
         """What signatures call the loaded model: its name and a hash. It lapses as `calibration` does."""
-        return self._source[1] if self._source and self._source[0] == self._weights() else None
+        return self.__source[1] if self.__source and self.__source[0].are_in(self.host) else None
 
     @property
     def catalog_entry(self) -> PretrainedModel | None:
         """Its entry in `list_models()`, if it was loaded by that name and has not changed since."""
-        return self._source[2] if self._source and self.signature_name else None
-
-    def _weights(self) -> tuple[Any, ...]:
-        """Changes when the host is replaced or trained."""
-        return self.host, copy.copy(getattr(self.host, "history", None))
+        return self.__source[2] if self.__source and self.signature_name else None
 
     @classmethod
     def from_pretrained(
@@ -111,7 +124,7 @@ class Orderer:
             local_files_only=local_files_only,
         )
         orderer = cls(host, decoder=chosen, calibration=checkpoint.calibration)
-        orderer._source = orderer._weights(), model_label(model, checkpoint), pretrained_model(model)
+        orderer.__source = _Weights(orderer.host), model_label(model, checkpoint), pretrained_model(model)
         return orderer
 
     def save_pretrained(self, folder: StrPath, *, overwrite: bool = False) -> None:
@@ -146,6 +159,9 @@ class Orderer:
             confidence: whether to fill in the result's probabilities.
             top_k: how many orders to give in `alternatives`; above 1, it implies `confidence`.
 
+        Returns:
+            An `Ordering`, with the `sentences` in order and their `indices` in the input.
+
         Raises:
             InputError: the sentences are not text or pass a limit, or the constraints cannot be met.
             OptionError: the decoder or the model cannot do what is asked.
@@ -154,8 +170,9 @@ class Orderer:
             >>> Orderer.from_pretrained().order(["He ate it.", "Tom baked a cake."]).indices
             [1, 0]
         """
-        request = Request(Constraints.read(first, last, before, sources), _chosen(decoder), confidence, top_k)
-        return next(request.orderings(self, [sentences], self._warn))
+        constraints = Constraints.read(first, last, before, sources)
+        request = Request(constraints, _as_decoder(decoder or self.decoder), confidence, top_k)
+        return next(request.orderings(self, [sentences], self.__warn))
 
     def order_many(
         self,
@@ -181,8 +198,9 @@ class Orderer:
             [[1, 0], [0]]
         """
         constraints = Constraints.read(first, last, before, sources)
-        request = Request(constraints, _chosen(decoder), confidence, top_k, batch_size=batch_size)
-        return request.orderings(self, paragraphs, self._warn)
+        chosen = _as_decoder(decoder or self.decoder)
+        request = Request(constraints, chosen, confidence, top_k, batch_size=batch_size)
+        return request.orderings(self, paragraphs, self.__warn)
 
     def pair_probabilities(self, sentences: ParagraphLike) -> NDArray[np.float64]:
         """[N,N]: the probability that sentence i precedes sentence j, with 0.5 on the diagonal.
@@ -190,7 +208,7 @@ class Orderer:
         Raises:
             OptionError: the model has no pair probabilities.
         """
-        slots, scores = next(scored(self, [sentences], create_decoder("greedy"), on_batch=self._warn))
+        slots, scores = next(scored(self, [sentences], create_decoder("greedy"), on_batch=self.__warn))
         matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities")
@@ -208,7 +226,7 @@ class Orderer:
             raise InputError(
                 f"the new sentence must be one string, not of type {type(new_sentence).__name__}"
             )
-        answer = next(Request(new_sentence=new_sentence).answers(self, [sentences], self._warn))
+        answer = next(Request(new_sentence=new_sentence).answers(self, [sentences], self.__warn))
         return cast(Insertion, answer.insertion)
 
     def score(self, sentences: ParagraphLike) -> Coherence:
@@ -224,7 +242,7 @@ class Orderer:
         self, paragraphs: Iterable[ParagraphLike], *, batch_size: int = BATCH_SIZE
     ) -> Iterator[Coherence]:
         """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""
-        return ratings(self, paragraphs, batch_size, self._warn)
+        return ratings(self, paragraphs, batch_size, self.__warn)
 
     def explain(self, sentences: ParagraphLike, top: int = 3) -> list[list[tuple[str, str, float]]]:
         """For each sentence in the given order, the `top` pairs of features that link it to the one before.
@@ -252,10 +270,6 @@ def check_decodable(
 ) -> None:
     """Refuse, with no model, what `order` would: a size past a limit, or constraints that cannot be met."""
     check_paragraph(paragraph, decoder, Constraints.read(first, last, before, sources))
-
-
-def _chosen(decoder: str | Decoder | None) -> Decoder | None:
-    return _as_decoder(decoder) if decoder else None
 
 
 def _as_decoder(decoder: str | Decoder) -> Decoder:

@@ -1,5 +1,8 @@
+import copy
 import itertools
 import random
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +16,10 @@ from pairwise_plugins import (
     list_decoders,
     list_encoders,
 )
+from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.evaluation import evaluate, evaluate_rows
+from pairwise_plugins.host import Prediction
 
 STORY = ["third birds sang", "first rain fell", "fourth we left", "second home again"]
 AWKWARD = ["rain fell", "we left", "rain fell", " rain  fell", "Rain fell", ""]
@@ -105,3 +111,49 @@ def test_device_and_dtype(trained_model):
         Orderer.from_pretrained(trained_model, device="cuda:99")
     with pytest.raises(OptionError, match="dtype must be one of"):
         Orderer.from_pretrained(trained_model, dtype="int8")
+
+
+@dataclass
+class ShortestFirst:
+    """A host whose `==` compares arrays."""
+
+    weights: np.ndarray
+
+    def predict(self, paragraphs, decoder):
+        lengths = [np.array([*map(len, paragraph.sentences)]) for paragraph in paragraphs]
+        matrices = [np.where(length[:, None] < length, 0.9, 0.1) for length in lengths]
+        return [Prediction(decoder(matrix), matrix) for matrix in matrices]
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_calibration_survives_a_copy_and_lapses_with_an_equal_host(size):
+    orderer = Orderer(ShortestFirst(np.ones(size)), calibration=Calibration([2, 5], [2.0, 2.0]))
+    for other in (copy.copy(orderer), copy.deepcopy(orderer)):
+        assert other.order(["bb", "a"], confidence=True).calibrated
+        other.host = ShortestFirst(np.ones(size))
+        assert not other.order(["bb", "a"], confidence=True).calibrated
+
+
+def test_a_subclass_may_have_its_own_init_and_private_names(trained_model):
+    class Mine(Orderer):
+        def __init__(self, host, decoder, calibration):
+            self.host, self.decoder, self.calibration = host, decoder, calibration
+            self._source = self._warn = self._weights = "mine"
+
+    mine = Mine.from_pretrained(trained_model, device="cpu")
+    assert mine.order(STORY).indices == [1, 3, 0, 2]
+    assert mine.signature_name and mine._source == "mine"
+    assert Mine(mine.host, mine.decoder, None).score(STORY).sentences == STORY
+
+
+def test_the_decoder_may_be_assigned_by_name():
+    orderer = Orderer(ShortestFirst(np.ones(1)))
+    orderer.decoder = "greedy"
+    assert orderer.order(["bb", "a"]).indices == next(orderer.order_many([["bb", "a"]])).indices == [1, 0]
+
+
+def test_a_wrapper_of_an_orderer_can_be_evaluated():
+    orderer = Orderer(ShortestFirst(np.ones(1)))
+    wrapper, texts = SimpleNamespace(order_many=orderer.order_many, decoder=orderer.decoder), [["a", "bb"]]
+    assert evaluate(wrapper, texts) == evaluate(orderer, texts)
+    assert evaluate_rows(wrapper, {"a": texts}) == evaluate_rows(orderer, {"a": texts})

@@ -183,9 +183,12 @@ def evaluate(
     Raises:
         InputError: There is no sentence to evaluate, or a paragraph cannot be ordered.
     """
-    return evaluate_with(
-        orderer.order_many, orderer.decoder, paragraphs, on_prediction, orderer.signature_name
-    )
+    return evaluate_with(orderer.order_many, orderer.decoder, paragraphs, on_prediction, model_name(orderer))
+
+
+def model_name(orderer: object) -> str | None:
+    """The model's name for the signature. A caller's wrapper may have only `order_many` and `decoder`."""
+    return getattr(orderer, "signature_name", None)
 
 
 def evaluate_with(

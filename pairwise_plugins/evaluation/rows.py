@@ -18,6 +18,7 @@ from pairwise_plugins.evaluation.report import (
     averages,
     checked_paragraphs,
     field_value,
+    model_name,
     score_paragraphs,
     signature,
     tabulate,
@@ -52,7 +53,7 @@ def evaluate_rows(
         InputError: A corpus has no sentence, no record has the field, or a paragraph cannot be ordered.
     """
     return evaluate_rows_with(
-        orderer.order_many, orderer.decoder, corpora, by, on_prediction, orderer.signature_name
+        orderer.order_many, orderer.decoder, corpora, by, on_prediction, model_name(orderer)
     )
 
 
