@@ -15,9 +15,12 @@ from pairwise_plugins.decoders.scores import OrderScores
 
 
 class Stepper(Protocol):
-    """A model of one paragraph that chooses a sentence at a time. A state holds S prefixes of one length."""
+    """A model of one paragraph that chooses a sentence at a time. A state holds S prefixes of one length.
 
-    #: The width of the host's own beam.
+    Attributes:
+        width: the width of the beam that searches it, unless the decoder has one.
+    """
+
     width: int
 
     def start(self) -> Any:

@@ -62,6 +62,10 @@ _MODELS = (
 def list_models() -> list[PretrainedModel]:
     """The pretrained models.
 
+    Returns:
+        A record for each: the `name` to load it by, the `languages` (ISO 639-1) and kinds of `texts` that it
+        was trained on, its `backbone`, the `download_megabytes` of that, and its `terms` in brief.
+
     Example:
         >>> [model.name for model in list_models()]
         ['default', 'multilingual']

@@ -32,7 +32,7 @@ _MODEL_KEYS = ("light", "host", "encoder", "backbones")
 def writing_checkpoint(checkpoint: Checkpoint) -> Iterator[Path]:
     """Give a scratch folder for the host's files, and move them into `checkpoint.folder` if all goes well.
 
-    The model card and the config are added, with a checksum of `WEIGHTS_FILE` if the host wrote one.
+    The model card and the config are added, with a checksum of `model.safetensors` if the host wrote one.
     The config goes last, so a folder that has one is complete.
 
     Example:

@@ -32,9 +32,12 @@ class TrainingLoss(NamedTuple):
 
 
 class NeuralHost(nn.Module):
-    """A model around a `PairEncoder`. A subclass defines `forward` for training and may replace `decode`."""
+    """A model around a `PairEncoder`. A subclass defines `forward` for training and may replace `decode`.
 
-    #: Options for a fresh encoder, such as the `outputs` that this host reads. Each applies where it exists.
+    Attributes:
+        encoder_defaults: options for a fresh encoder, such as `outputs`. Each applies where it exists.
+    """
+
     encoder_defaults: ClassVar[Mapping[str, Any]] = {}
     capabilities: ClassVar[Capabilities] = Capabilities()
     #: The registry name and options, set by `create_host`.
@@ -49,7 +52,7 @@ class NeuralHost(nn.Module):
         self.history: list[dict[str, Any]] = []
 
     def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
-        """The loss of each example, which must not depend on its batch mates."""
+        """The loss of each example, which must not depend on the rest of the batch."""
         raise NotImplementedError
 
     def order_scores(self, encoding: PairEncoding) -> list[OrderScores] | None:
