@@ -11,7 +11,7 @@ from pairwise_plugins import Orderer, create_encoder, create_host, list_encoders
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.writing import save_calibration
 from pairwise_plugins.errors import CheckpointError
-from pairwise_plugins.hosts import neural
+from pairwise_plugins.hosts import saving
 from pairwise_plugins.support.options import option_names
 from pairwise_plugins.testing import tiny_backbone
 
@@ -110,7 +110,7 @@ def test_saving_overwrites_only_when_asked_and_only_whole(model, monkeypatch):
     with pytest.raises(CheckpointError, match="overwrite=True"):
         orderer.save_pretrained(model)
     with monkeypatch.context() as patch:
-        patch.setattr(neural, "save_weights", disk_full)
+        patch.setattr(saving, "save_weights", disk_full)
         with pytest.raises(OSError, match="No space"):
             orderer.save_pretrained(model, overwrite=True)
     assert contents() == before
@@ -133,9 +133,8 @@ def test_a_hub_id_is_found_in_the_hubs_cache(trained_model, tmp_path, monkeypatc
 
 def test_a_folder_called_default_is_not_passed_over(model, monkeypatch):
     monkeypatch.chdir(model.rename(model.with_name("default")).parent)
-    with pytest.raises(CheckpointError, match=r"say \./default"):
-        Orderer.from_pretrained("default")
-    assert Orderer.from_pretrained("./default").host.encoder.hidden_size == 16
+    for name in ("default", "./default"):
+        assert Orderer.from_pretrained(name).host.encoder.hidden_size == 16
 
 
 def test_different_backbones_of_one_name_are_not_saved_as_one(tmp_path):
