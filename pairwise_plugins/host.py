@@ -94,6 +94,13 @@ class Capabilities:
     fitting: bool = False
 
 
+class Scorer(Protocol):
+    """Whatever reads paragraphs in a host's place, such as its ONNX form."""
+
+    def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
+        """Read each paragraph once. Nothing is searched."""
+
+
 class Host(Protocol):
     """Scores paragraphs, and saves itself in the one checkpoint format.
 

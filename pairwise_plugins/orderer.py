@@ -1,10 +1,11 @@
 """`Orderer`, the object that orders text."""
 
 import copy
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from pairwise_plugins.answers.request import Request, explanation, ratings
 from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering, ordering_record
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
 from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, Warner, truncation_message
+from pairwise_plugins.backends import OnnxBackend, choose_backend
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
 from pairwise_plugins.checkpoints.locate import model_label, open_checkpoint
@@ -21,7 +23,8 @@ from pairwise_plugins.checkpoints.writing import check_output_folder, save_calib
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Host
-from pairwise_plugins.registry import create_decoder, hosts
+from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.runtime.loading import load_host
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
@@ -51,6 +54,14 @@ class _Weights:
         return host is self._host and self._history == getattr(host, "history", None)
 
 
+class _Onnx(NamedTuple):
+    """What answers in the host's place; whether the user named it; and how to load the host after all."""
+
+    backend: OnnxBackend
+    is_named: bool
+    load_host: Callable[[], Host]
+
+
 class Orderer:
     """A trained model and a decoder. The order in which sentences are given has no effect on `order`.
 
@@ -62,6 +73,7 @@ class Orderer:
 
     # With `__warn`, this is safe from a subclass that has an `__init__`, or private names, of its own.
     __source: tuple[_Weights, str, PretrainedModel | None] | None = None
+    __onnx: _Onnx | None = None
 
     def __init__(
         self, host: Host, *, decoder: str | Decoder = "auto", calibration: Calibration | None = None
@@ -71,22 +83,43 @@ class Orderer:
         self.calibration = calibration
 
     @cached_property
+    def host(self) -> Host:
+        """The model. One that runs in ONNX Runtime is loaded into torch now, and `auto` then uses that."""
+        if self.__onnx is None:
+            raise AttributeError("host")
+        host, calibration, source = self.__onnx.load_host(), self.calibration, self.__source
+        self._calibration, self._calibrated = calibration, _Weights(host)
+        self.__source = source and (_Weights(host), *source[1:])
+        return host
+
+    @property
+    def __weights(self) -> Any:
+        """The host, or what stands in for it while it has not been asked for."""
+        return self.host if self.__onnx is None or "host" in vars(self) else self.__onnx.backend
+
+    @property
+    def _scoring_host(self) -> Any:
+        # A program that holds the host may change it, and expects the answers to follow.
+        is_kept = self.__onnx is not None and self.__onnx.is_named and self.signature_name
+        return self.__onnx.backend if self.__onnx and is_kept else self.__weights
+
+    @cached_property
     def __warn(self) -> Warner:
         return Warner()
 
     @property
     def calibration(self) -> Calibration | None:
         """The fitted temperature. It lapses when the host is replaced, or trained further."""
-        return self._calibration if self._calibrated.are_in(self.host) else None
+        return self._calibration if self._calibrated.are_in(self.__weights) else None
 
     @calibration.setter
     def calibration(self, calibration: Calibration | None) -> None:
-        self._calibration, self._calibrated = calibration, _Weights(self.host)
+        self._calibration, self._calibrated = calibration, _Weights(self.__weights)
 
     @property
     def signature_name(self) -> str | None:
         """What signatures call the loaded model: its name and a hash. It lapses as `calibration` does."""
-        return self.__source[1] if self.__source and self.__source[0].are_in(self.host) else None
+        return self.__source[1] if self.__source and self.__source[0].are_in(self.__weights) else None
 
     @property
     def catalog_entry(self) -> PretrainedModel | None:
@@ -102,6 +135,7 @@ class Orderer:
         device: Any = None,
         dtype: Any = None,
         local_files_only: bool = False,
+        backend: str = "auto",
     ) -> Self:
         """Load a model.
 
@@ -111,27 +145,46 @@ class Orderer:
             device: torch's device or its name; by default CUDA, else MPS, else the CPU.
             dtype: torch's type or its name; by default float32, with bfloat16 products on a recent GPU.
             local_files_only: never use the network.
+            backend: "onnx", "torch", or "auto": ONNX Runtime for a pretrained or exported model on a CPU,
+                unless `dtype` is given. See docs/backends.md.
 
         Raises:
             CheckpointError: the model cannot be found or read.
         """
         chosen = _as_decoder(decoder)
         checkpoint = open_checkpoint(model, local_files_only=local_files_only)
-        host = cast(type[Host], hosts.factory(checkpoint.host["name"])).load(
-            checkpoint,
-            device=None if device is None else str(device),
-            dtype=None if dtype is None else str(dtype),
+        label, named = model_label(model, checkpoint), pretrained_model(model)
+        device, dtype = (None if value is None else str(value) for value in (device, dtype))
+        load = partial(load_host, device=device, dtype=dtype, local_files_only=local_files_only)
+        # A subclass that handles the host itself must be given the real one.
+        can_defer = cls.__init__ is Orderer.__init__ and cls.host is Orderer.host
+        # The host may be asked for after the working directory has changed.
+        resolved = replace(checkpoint, folder=checkpoint.folder.resolve())
+        onnx = choose_backend(
+            resolved,
+            "torch" if backend == "auto" and not can_defer else backend,
+            device,
+            dtype,
+            is_pretrained=named is not None,
             local_files_only=local_files_only,
         )
+        host: Any = onnx if onnx and can_defer else load(checkpoint)
         orderer = cls(host, decoder=chosen, calibration=checkpoint.calibration)
-        orderer.__source = _Weights(orderer.host), model_label(model, checkpoint), pretrained_model(model)
+        orderer.__source = _Weights(orderer.host), label, named
+        if onnx is not None:
+            orderer.__onnx = _Onnx(onnx, backend == "onnx", partial(load, resolved))
+            if can_defer:
+                del orderer.host
         return orderer
 
     def save_pretrained(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write a complete checkpoint, which loads with no network. Only `overwrite` replaces one."""
         path = Path(folder).expanduser()
         check_output_folder(path, overwrite=overwrite, remedy="pass overwrite=True")
-        self.host.save(path)
+        onnx = self.__onnx
+        (onnx.load_host() if onnx and self.__weights is onnx.backend else self.host).save(path)
+        if onnx and self._scoring_host is onnx.backend:
+            onnx.backend.save_into(open_checkpoint(path))
         if self.calibration is not None:
             save_calibration(path, self.calibration)
 
@@ -256,7 +309,7 @@ class Orderer:
         paragraph = as_paragraph(sentences)
         check_paragraph(paragraph)
         check_count("top", top)
-        return explanation(self.host, paragraph, top)
+        return explanation(self._scoring_host, paragraph, top)
 
 
 def check_decodable(

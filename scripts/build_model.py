@@ -21,9 +21,8 @@ from pairwise_plugins.answers.reliability import (
 )
 from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.answers.search import search
-from pairwise_plugins.backbones.devices import choose_device
 from pairwise_plugins.checkpoints.calibration import Calibration
-from pairwise_plugins.checkpoints.catalog import PretrainedModel
+from pairwise_plugins.checkpoints.catalog import DEFAULT, PretrainedModel
 from pairwise_plugins.checkpoints.format import (
     CARD_FILE,
     CONFIG_FILE,
@@ -31,6 +30,7 @@ from pairwise_plugins.checkpoints.format import (
     WEIGHTS_FILE,
     file_sha256,
 )
+from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.model_card import render_model_card
 from pairwise_plugins.checkpoints.writing import save_calibration
 from pairwise_plugins.data import Paragraph
@@ -90,7 +90,7 @@ def measure(orderer: Orderer, row: Record, corpora: Path, split: str, *, calibra
 
 def measure_card(model: Path, card: Record, corpora: Path, split: str, *, calibrate: bool) -> list[Measured]:
     """Every row of every table."""
-    orderer = Orderer.from_pretrained(model, dtype="float32")
+    orderer = Orderer.from_pretrained(model, backend="onnx")
     return [
         measure(orderer, row, corpora, split, calibrate=calibrate and table.get("calibrate", True))
         for table in card["tables"]
@@ -148,7 +148,7 @@ def calibrate_and_score(folder: Path, card: Record, corpora: Path, split: str) -
             [interpolated(one, calibration.temperature(len(one.right))) for one in outcomes]
         ),
         "tables": summarize(card, measured),
-        "hardware": hardware(choose_device(None)),
+        "hardware": hardware("cpu"),
     }
 
 
@@ -162,8 +162,8 @@ def package(model: PretrainedModel, folder: Path, card: Record, split: str, resu
         run["notes"] = read_config_file(recipe)["notes"]
     fit = results["reliability"]
     scores = (
-        f"## Scores\n\nThe first passages of each **{split}** split, with the decoder `auto` in float32 on "
-        f"{results['hardware']}, by `make {model.name}-model SPLIT={split}`. "
+        f"## Scores\n\nThe first passages of each **{split}** split, with the decoder `auto` and the "
+        f"backend `onnx` on {results['hardware']}, by `make {model.name}-model SPLIT={split}`. "
         "Intervals resample documents.\n\n"
         f"Pooled over {fit['paragraphs']:,} passages of the corpora that it was trained on, the expected "
         f"calibration error is {fit['ece']:.3f} for whole orders and {fit['sentence_ece']:.3f} for sentences."
@@ -180,6 +180,8 @@ def package(model: PretrainedModel, folder: Path, card: Record, split: str, resu
     for name, text in texts.items():
         with atomic_text(model.folder / name) as stream:
             stream.write(text.replace('"this/folder"', f'"{model.name}"'))
+    if model.name == DEFAULT:  # the others' ONNX forms are too large to ship, and are made on first use
+        Orderer.from_pretrained(folder, backend="onnx")._scoring_host.save_into(open_checkpoint(model.folder))
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pairwise_plugins.answers.objectives import Objective, TermObjective, each_text_once
+from pairwise_plugins.answers.objectives import WIDE_BUDGET, Objective, TermObjective, each_text_once
 from pairwise_plugins.answers.results import ConfidenceKind
 from pairwise_plugins.answers.slots import Slots, canonical
 from pairwise_plugins.decoders.arrays import Floats, Indices
@@ -26,7 +26,8 @@ class Confidence:
         # A constraint tells copies apart, and then several orders may give one text.
         self._has_named_copies = bool((slots.exchangeable != slots.texts).any())
         self._objective, self._temperature, self._demanded = objective, temperature, slots.required
-        self._required, self._budget = each_text_once(slots), objective.budget
+        self._required = each_text_once(slots)
+        self._budget = objective.budget if slots.required is None else max(objective.budget, WIDE_BUDGET)
         self._walk = objective.walk(temperature, self._required)
         self._lattice = Lattice(self._walk, self._required, self._budget, keep=self._order, sample=True)
         score = self._lattice.kept_score

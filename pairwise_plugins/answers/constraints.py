@@ -52,6 +52,9 @@ class Constraints:
         )
 
 
+_NONE = Constraints()
+
+
 class Requirements(NamedTuple):
     """`required` [N,N]: i must come before j; transitive, with no cycle. `named` [N]: i is mentioned."""
 
@@ -61,6 +64,8 @@ class Requirements(NamedTuple):
 
 def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | None:
     """What `given` and the record's own "constraints" demand together, or None if that is nothing."""
+    if given == _NONE and "constraints" not in paragraph.annotations:
+        return None
     reasons: _Reasons = {}
     named: set[int] = set()
     for constraints in (given, _of_record(paragraph)):

@@ -18,7 +18,8 @@ EXACT_SENTENCES = 12
 EXACT_STEPPER_SENTENCES = 6
 # Past the exact size, a sweep looks at about this many candidates in all.
 _CANDIDATES = 4_000_000
-_LEAST_BUDGET = 256
+# On hundreds of sentences, 16 edges estimate the sum as well as 256. Tight constraints can use more.
+_LEAST_BUDGET, WIDE_BUDGET = 16, 256
 _BALANCING_ROUNDS = 10
 _LEAST_PROBABILITY = 1e-15
 
@@ -140,7 +141,7 @@ class StepObjective(Objective):
 
     def __init__(self, stepper: Stepper, exchangeable: Indices) -> None:
         self._stepper, self._exchangeable = stepper, exchangeable
-        self.budget = 720 if len(exchangeable) <= EXACT_STEPPER_SENTENCES else _LEAST_BUDGET
+        self.budget = 720 if len(exchangeable) <= EXACT_STEPPER_SENTENCES else WIDE_BUDGET
 
     def walk(self, temperature: float, required: Flags | None) -> Walk:
         return _StepWalk(self._stepper, self._exchangeable, temperature)

@@ -9,8 +9,15 @@ from pairwise_plugins.answers.confidence import Confidence
 from pairwise_plugins.answers.constraints import Constraints, requirements
 from pairwise_plugins.answers.objectives import objective_of
 from pairwise_plugins.answers.results import Alternative, Answer, Coherence, Link, Ordering
-from pairwise_plugins.answers.scoring import BATCH_SIZE, Model, OnBatch, check_paragraph, scored
-from pairwise_plugins.answers.search import search
+from pairwise_plugins.answers.scoring import (
+    BATCH_SIZE,
+    Model,
+    OnBatch,
+    check_paragraph,
+    scored,
+    scored_batches,
+)
+from pairwise_plugins.answers.search import search_batch
 from pairwise_plugins.answers.slots import Slots
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Indices
@@ -53,8 +60,12 @@ class Request:
         """Answer lazily, in input order. Each paragraph is scored once, and searched at most once."""
         if self.new_sentence is None:
             decoder = self.decoder or model.decoder
-            found = scored(model, paragraphs, decoder, self.constraints, self.batch_size, on_batch)
-            return (self._ordered(model, slots, scores, decoder) for slots, scores in found)
+            batches = scored_batches(model, paragraphs, decoder, self.constraints, self.batch_size, on_batch)
+            return (
+                self._ordered(model, *pair, order)
+                for batch in batches
+                for pair, order in zip(batch, search_batch(batch, decoder), strict=True)
+            )
         asked, texts = tee(map(as_paragraph, paragraphs))
         # Only a host with nothing but `predict` runs this decoder, so it is the cheapest.
         greedy = create_decoder("greedy")
@@ -79,9 +90,8 @@ class Request:
             return paragraph
         return Paragraph((*paragraph.sentences, self.new_sentence), paragraph.id)
 
-    def _ordered(self, model: Model, slots: Slots, scores: Scores, decoder: Decoder) -> Answer:
+    def _ordered(self, model: Model, slots: Slots, scores: Scores, order: list[int]) -> Answer:
         self._check_top_k(len(slots.given))
-        order = search(scores, decoder, slots)
         ordering = self._ordering(slots, scores, slots.restore(order))
         objective = objective_of(scores, slots) if self.confidence or self.top_k > 1 else None
         if objective is not None:
@@ -130,7 +140,11 @@ class Request:
         )
 
     def _explanation(self, model: Model, given: Paragraph, ordering: Ordering) -> list[list[Link]] | None:
-        return explanation(model.host, _rearranged(given, ordering.indices), 3) if self.explain else None
+        return (
+            explanation(model._scoring_host, _rearranged(given, ordering.indices), 3)
+            if self.explain
+            else None
+        )
 
 
 def ratings(

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
@@ -30,8 +31,11 @@ OnBatch = Callable[[list[Scores]], None] | None
 class Model(Protocol):
     """What this layer needs of an `Orderer`."""
 
-    host: Host
     decoder: Decoder
+
+    @property
+    def _scoring_host(self) -> Any:
+        """Its host, or the `Scorer` that answers in that one's place."""
 
     @property
     def calibration(self) -> Calibration | None: ...
@@ -55,6 +59,18 @@ def scored(
 
     With `constraints` at None, those of records are ignored too.
     """
+    return chain.from_iterable(scored_batches(model, paragraphs, decoder, constraints, batch_size, on_batch))
+
+
+def scored_batches(
+    model: Model,
+    paragraphs: Iterable[ParagraphLike],
+    decoder: Decoder,
+    constraints: Constraints | None,
+    batch_size: int,
+    on_batch: OnBatch,
+) -> Iterator[list[tuple[Slots, Scores]]]:
+    """`scored`, a batch at a time."""
     check_count("batch_size", batch_size)
     if isinstance(paragraphs, str | bytes):
         raise InputError("expected a list of paragraphs, each a list of sentences, but got one string")
@@ -62,7 +78,7 @@ def scored(
     iterable = isinstance(paragraphs, Iterable) or hasattr(paragraphs, "__getitem__")
     if isinstance(paragraphs, Mapping | Paragraph) or not iterable:
         raise InputError(f"expected a list of paragraphs but got one {type(paragraphs).__name__}")
-    check_decoder(model.host, decoder)
+    check_decoder(model._scoring_host, decoder)
     only_english = model.catalog_entry is not None and model.catalog_entry.languages == ("en",)
     waiting: deque[Slots] = deque()
 
@@ -71,21 +87,22 @@ def scored(
             waiting.append(Slots(paragraph, check_paragraph(paragraph, decoder, constraints)))
             yield paragraph
 
-    def results() -> Iterator[tuple[Slots, Scores]]:
+    def results() -> Iterator[list[tuple[Slots, Scores]]]:
         for batch in prediction_batches(checked(), batch_size):
             group = [waiting.popleft() for _ in batch]
             shown = [slots.shown for slots in group if len(slots.shown) > 1]
-            read = _score(model.host, shown, decoder) if shown else []
+            read = _score(model._scoring_host, shown, decoder) if shown else []
             if only_english:
+                languages = (other_language(text.sentences) for text in shown)
                 read = [
-                    replace(one, other_language=other_language(text.sentences))
-                    for one, text in zip(read, shown, strict=True)
+                    replace(one, other_language=language) if language else one
+                    for one, language in zip(read, languages, strict=True)
                 ]
             found = iter(read)
             scores = [next(found) if len(slots.shown) > 1 else _trivial(len(slots.shown)) for slots in group]
             if on_batch is not None:
                 on_batch(scores)
-            yield from zip(group, scores, strict=True)
+            yield list(zip(group, scores, strict=True))
 
     return results()
 

@@ -1,6 +1,7 @@
 """The one step from a paragraph's scores to its order."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,11 +9,16 @@ from pairwise_plugins.answers.objectives import StepObjective, each_text_once, s
 from pairwise_plugins.answers.slots import Slots, groups
 from pairwise_plugins.decoders.arrays import read_probabilities
 from pairwise_plugins.decoders.base import Decoder, as_decoder
+from pairwise_plugins.decoders.catalog import Auto
 from pairwise_plugins.decoders.lattice import Lattice
 from pairwise_plugins.decoders.required import obeys
 from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.decoders.searches.exact import exact_searches
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.host import Prediction, Scores
+
+# Past this, a search is no longer dominated by the cost of calling NumPy.
+_MOST_BATCHED_SENTENCES = 8
 
 
 def search(scores: Scores, decoder: Decoder, slots: Slots | None = None) -> list[int]:
@@ -25,6 +31,20 @@ def search(scores: Scores, decoder: Decoder, slots: Slots | None = None) -> list
         if slots.required is not None and not obeys(order, slots.required):
             raise OptionError(f"{as_decoder(decoder).label} returned an order that breaks the constraints")
     return order
+
+
+def search_batch(batch: Sequence[tuple[Slots, Scores]], decoder: Decoder) -> Iterator[list[int]]:
+    """`search` for each paragraph, lazily. Short, plain ones of one length are searched together."""
+    by_length: dict[int, dict[int, OrderScores]] = defaultdict(dict)
+    for index, (slots, scores) in enumerate(batch if type(decoder) is Auto and len(batch) > 1 else ()):
+        terms = scores.search_potentials or scores.potentials
+        is_plain = slots.required is None and not slots.has_copies and scores.own_search is None
+        if terms is not None and is_plain and 2 <= terms.sentence_count <= _MOST_BATCHED_SENTENCES:
+            by_length[terms.sentence_count][index] = terms
+    found: dict[int, list[int]] = {}
+    for alike in by_length.values():
+        found.update(zip(alike, exact_searches(list(alike.values())), strict=True))
+    return (found.get(index) or search(scores, decoder, slots) for index, (slots, scores) in enumerate(batch))
 
 
 def _search(scores: Scores, given: Decoder, slots: Slots | None) -> list[int]:

@@ -29,6 +29,11 @@ class Slots:
             self._settle_copies(demands)
             self.required = demands.required[np.ix_(self.origins, self.origins)]
             self._named = demands.named[self.origins]
+        #: Whether the model sees any text twice.
+        self.has_copies = len(set(self.shown.sentences)) < len(paragraph)
+        if not self.has_copies:
+            self.texts = self.exchangeable = self._copies = np.arange(len(paragraph))
+            return
         self.texts = _lowest_alike(self.shown.sentences)
         self.exchangeable = _lowest_alike(
             slot if self._named[slot] else (text,) for slot, text in enumerate(self.texts)
@@ -40,19 +45,21 @@ class Slots:
 
     def restore(self, order: Sequence[int] | Indices) -> list[int]:
         """An order of slots as input positions. Copies that no constraint names keep their input order."""
-        return [int(origin) for origin in self.origins[canonical(order, self._copies)]]
+        origins = self.origins.tolist()
+        return [origins[slot] for slot in (canonical(order, self._copies) if self.has_copies else order)]
 
     def restore_matrix(self, matrix: Floats | None) -> Floats | None:
         """Pair probabilities [N,N] by slot as ones by input position, with 0.5 on the diagonal."""
         if matrix is None:
             return None
-        restored: Floats = matrix[np.ix_(self.given_order(), self.given_order())]
-        np.fill_diagonal(restored, 0.5)
+        order = self.given_order()
+        restored: Floats = matrix.take(order, 0).take(order, 1)
+        restored.flat[:: len(order) + 1] = 0.5
         return restored
 
     def given_order(self) -> Indices:
         """[N]: the slots in the order of the input."""
-        return np.argsort(self.origins)
+        return self.origins.argsort()
 
     def _settle_copies(self, demands: Requirements) -> None:
         """Give copies their slots by what is demanded of them, or their input order could break a tie."""

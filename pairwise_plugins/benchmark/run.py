@@ -5,6 +5,7 @@ import logging
 import random
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple, cast
@@ -13,13 +14,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pairwise_plugins.answers.request import Request
 from pairwise_plugins.backbones.devices import choose_device, fast_dtype, speed_up_inference
 from pairwise_plugins.benchmark import measures
+from pairwise_plugins.benchmark.accuracy import measure_accuracy
 from pairwise_plugins.benchmark.baselines import Pair, StockModel
 from pairwise_plugins.benchmark.lora_step import measure_lora_step
 from pairwise_plugins.benchmark.measures import Work
-from pairwise_plugins.benchmark.settings import CROSS_ENCODER, LIMIT, OURS, Settings
+from pairwise_plugins.benchmark.ordering import ClockedOrderer, Contender, measure_ordering
+from pairwise_plugins.benchmark.settings import CPU_PARTS, CROSS_ENCODER, LIMIT, OURS, Settings
+from pairwise_plugins.benchmark.startup import measure_startup
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import prediction_batches
 from pairwise_plugins.encoders import LocalPair
@@ -41,6 +44,9 @@ _PADDED_LENGTHS = (105, 250)
 _SAMPLE_WORDS = (1_000, 80_000)
 _STEP_TOKENS = (300, 16_000)
 _PADDED_TOKENS = (500, 32_000)
+_ORDERED_PARAGRAPHS, _ACCURACY_PARAGRAPHS = 32, 1000
+# CrossEncoder's batch sizes are tried on at most this many pairs, on a CPU.
+_TRIAL_PAIRS = 96
 _BATCH_SIZES = ((4, 8, 16, 32), (128, 512, 2048))
 
 
@@ -53,27 +59,41 @@ class _Method(NamedTuple):
 
 def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
     """Measure a sample of the corpus on each device, and give the report."""
-    libraries = ["torch", "transformers"]
-    if against_stock := bool(set(settings.parts) - {"lora"}):
+    libraries, on_cpu = ["torch", "transformers", "onnxruntime"], set(settings.parts) & set(CPU_PARTS)
+    if against_stock := bool(set(settings.parts) - on_cpu):
         import_extra("sentence_transformers", "the benchmark")
         libraries.append("sentence-transformers")
     names = settings.devices or dict.fromkeys(["cpu", choose_device(None).type])
     devices = [choose_device(name) for name in names]
-    with_lora = "lora" in settings.parts and any(device.type == "cpu" for device in devices)
-    if not (against_stock or with_lora):
-        raise OptionError("the lora part measures the CPU; add cpu to --devices")
-    devices = devices if against_stock else []
-    for_lora, *usable = itertools.tee((one for one in corpus if len(one) > 1), 1 + len(devices))
-    samples = [_sample(*pair, settings.paragraphs) for pair in zip(usable, devices, strict=True)]
-    runs = [_Run(*pair, settings).report() for pair in zip(samples, devices, strict=True)]
-    return {
+    if all(device.type != "cpu" for device in devices):
+        if not against_stock:
+            raise OptionError(f"the {min(on_cpu)} part measures the CPU; add cpu to --devices")
+        on_cpu = set()
+    # Never advanced itself: each measurement reads a copy, as far as it needs.
+    [usable] = itertools.tee((one for one in corpus if len(one) > 1), 1)
+    first = _sample(copy(usable), choose_device("cpu"), 1)[0]
+    runs, usual_threads, models = [], torch.get_num_threads(), settings.model or [None]
+    try:
+        for device in devices if against_stock else []:
+            for threads in (settings.threads if device.type == "cpu" else None) or [usual_threads]:
+                torch.set_num_threads(threads)
+                runs.append(_Run(usable, device, settings).report())
+    finally:
+        torch.set_num_threads(usual_threads)
+    report = {
         "format_version": 1,
         "repeats": settings.repeats,
         "backbone": settings.backbone,
         "versions": {library: version(library) for library in libraries},
         "runs": runs,
-        "lora": measure_lora_step(for_lora, settings) if with_lora else None,
+        "lora": measure_lora_step(copy(usable), settings) if "lora" in on_cpu else None,
     }
+    if "startup" in on_cpu:
+        report["startup"] = [measure_startup(first, model, settings.repeats) for model in models]
+    if "accuracy" in on_cpu:
+        sample = list(itertools.islice(copy(usable), settings.paragraphs or _ACCURACY_PARAGRAPHS))
+        report["accuracy"] = [measure_accuracy(sample, model) for model in models]
+    return report
 
 
 def _sample(paragraphs: Iterator[Paragraph], device: torch.device, count: int | None) -> list[Paragraph]:
@@ -96,9 +116,11 @@ def _sample(paragraphs: Iterator[Paragraph], device: torch.device, count: int | 
 class _Run:
     """Every measurement on one device."""
 
-    def __init__(self, sample: list[Paragraph], device: torch.device, settings: Settings) -> None:
-        self.sample, self.device, self.settings = sample, device, settings
-        self.on_gpu = device.type != "cpu"
+    def __init__(self, usable: Iterator[Paragraph], device: torch.device, settings: Settings) -> None:
+        self.device, self.settings, self.on_gpu = device, settings, device.type != "cpu"
+        self.sample = sample = _sample(copy(usable), device, settings.paragraphs)
+        count = settings.paragraphs or (None if self.on_gpu else _ORDERED_PARAGRAPHS)
+        self.ordered_sample = _sample(copy(usable), device, count)
         self.dtype = fast_dtype(device) or torch.float32
         #: Every ordered pair, as (paragraph, i, j).
         self.places = [
@@ -111,10 +133,11 @@ class _Run:
     def report(self) -> Record:
         settings, tables = self.settings, []
         # Loaded first, so that a wrong name is refused before any time is spent.
-        orderer = self._orderer() if "ordering" in settings.parts else None
+        models = (settings.model or [None]) if "ordering" in settings.parts else []
+        contenders = [Contender(model, self.device) for model in models]
         for index, name in enumerate(settings.encoders):
             # Whole models are set against the first encoder alone.
-            tables += self._encoder_tables(name, None if index else orderer, berson=not index)
+            tables += self._encoder_tables(name, [] if index else contenders, berson=not index)
         return {
             "device": str(self.device),
             "hardware": hardware(self.device),
@@ -125,10 +148,10 @@ class _Run:
             "tables": tables,
         }
 
-    def _encoder_tables(self, name: str, orderer: Orderer | None, *, berson: bool) -> list[Record]:
+    def _encoder_tables(self, name: str, contenders: list[Contender], *, berson: bool) -> list[Record]:
         parts, tables = self.settings.parts, []
         berson = berson and "berson" in parts
-        if not (orderer or berson or {"inference", "training"} & set(parts)):
+        if not (contenders or berson or {"inference", "training"} & set(parts)):
             return []
         options = {"backbone": self.settings.backbone} if self.settings.backbone else {}
         encoder = create_encoder(name, **options)
@@ -141,33 +164,37 @@ class _Run:
             tables.append({"part": "training", **self._training(encoder.train(), stock)})
         # Weights in bfloat16 are CrossEncoder's fastest form; in training they had to stay in float32.
         stock.classifier.to(self.dtype).eval()
-        orderers = {"ordering": orderer} if orderer else {}
-        if berson:
-            orderers["berson"] = self._berson(name, options)
-        if orderers or "inference" in parts:
+        if contenders or berson or "inference" in parts:
             logger.info("%s on %s: inference", name, self.device)
-            tables = self._inference(encoder.eval(), stock, orderers) + tables
+            size, repeats = self._best_batch_size(stock), self.settings.repeats
+            pointer = self._berson(name, options) if berson else None
+            tables = self._inference(encoder.eval(), stock, size, pointer) + tables
+            if contenders:
+                table = measure_ordering(contenders, self.ordered_sample, stock, size, repeats)
+                tables.insert("inference" in parts, {"part": "ordering", **table})
         return [{"encoder": name, **table} for table in tables]
 
-    def _inference(self, encoder: LocalPair, stock: StockModel, orderers: dict[str, Orderer]) -> list[Record]:
-        """The tables of pair scoring and of whole models, which take turns with one CrossEncoder."""
-        batch_size = self._best_batch_size(stock)
+    def _inference(
+        self, encoder: LocalPair, stock: StockModel, batch_size: int, berson: Orderer | None
+    ) -> list[Record]:
+        """The tables of pair scoring and of BERSON, which take turns with one CrossEncoder."""
         ours, theirs = partial(self._our_logits, encoder), partial(stock.predict, self.pairs, batch_size)
         methods, tables = {CROSS_ENCODER: _Method(theirs)}, []
         if scoring := "inference" in self.settings.parts:
             padded = self._padded(self.pairs, stock, _PADDED_TOKENS, lambda forward: forward())
             methods = {OURS: _Method(ours), **methods, **padded, LIMIT: self._limit(encoder, stock, passes=1)}
-        clocks = {part: _ClockedOrderer(one, self.sample, self.device) for part, one in orderers.items()}
+        elif berson is None:
+            return []
+        clock = berson and ClockedOrderer(berson, self.sample, self.device)
         with torch.no_grad():
-            found = self._measure(methods | {part: _Method(clock) for part, clock in clocks.items()})
+            found = self._measure(methods | ({"berson": _Method(clock)} if clock else {}))
             if scoring:
                 difference = (ours() - theirs()).abs().max().item()
                 table = _table({name: found[name] for name in methods}, CROSS_ENCODER)
                 tables.append({"part": "inference", "largest_logit_difference": difference, **table})
-        for part, clock in clocks.items():
-            table = _table({OURS: found[part], CROSS_ENCODER: found[CROSS_ENCODER]}, CROSS_ENCODER)
-            model = {"model": self.settings.model} if part == "ordering" else {}
-            tables.append({"part": part, **model, "decoding_share": clock.decoding_share(), **table})
+        if clock:
+            table = _table({OURS: found["berson"], CROSS_ENCODER: found[CROSS_ENCODER]}, CROSS_ENCODER)
+            tables.append({"part": "berson", **clock.shares(), **table})
         return [{"cross_encoder_batch_size": batch_size, **table} for table in tables]
 
     def _training(self, encoder: LocalPair, stock: StockModel) -> Record:
@@ -215,7 +242,7 @@ class _Run:
         stock.predict(self.pairs[:2], 2)
 
         def time_of(size: int) -> float:
-            work = partial(stock.predict, self.pairs, size)
+            work = partial(stock.predict, self.pairs[: None if self.on_gpu else _TRIAL_PAIRS], size)
             return min(measures.seconds(work, self.device) for _ in range(1 + self.on_gpu))
 
         sizes = self.settings.batch_sizes or _BATCH_SIZES[self.on_gpu]
@@ -249,42 +276,12 @@ class _Run:
             found[LIMIT]["peak_bytes"] = None
         return found
 
-    def _orderer(self) -> Orderer:
-        orderer = Orderer.from_pretrained(self.settings.model, device=self.device)
-        if not isinstance(orderer.host, NeuralHost):
-            raise OptionError(f"the benchmark needs a neural model, and {self.settings.model} is not one")
-        speed_up_inference(orderer.host, self.device)
-        return orderer
-
     def _berson(self, name: str, options: dict[str, Any]) -> Orderer:
         """Untrained, which does not change the work of its beam."""
         encoder = create_with_defaults(name, options, neural_host_class("berson").encoder_defaults)
         host = cast(NeuralHost, create_host("berson", encoder=encoder, beam_width=16)).to(self.device).eval()
         speed_up_inference(host, self.device)
         return Orderer(host)
-
-
-class _ClockedOrderer:
-    """Orders the sample when called, and notes how much of the time is spent outside the encoder."""
-
-    def __init__(self, orderer: Orderer, sample: list[Paragraph], device: torch.device) -> None:
-        self.orderer, self.sample, self.device = orderer, sample, device
-        self.shares: list[float] = []
-
-    def __call__(self) -> None:
-        encoder, marks = cast(NeuralHost, self.orderer.host).encoder, []
-
-        def mark(*_: object) -> None:
-            marks.append(measures.now(self.device))
-
-        with encoder.register_forward_pre_hook(mark), encoder.register_forward_hook(mark):
-            total = measures.seconds(
-                lambda: list(Request().orderings(self.orderer, self.sample)), self.device
-            )
-        self.shares.append(1 - (sum(marks[1::2]) - sum(marks[::2])) / total)
-
-    def decoding_share(self) -> float:
-        return statistics.median(self.shares[1:])  # the first call was the warm-up
 
 
 def _table(found: dict[str, Record], baseline: str) -> Record:

@@ -6,11 +6,17 @@ from typing import Any
 
 from pairwise_plugins.views import terminal
 
-PARTS = ("inference", "training", "ordering", "berson", "lora")
+#: These need no CrossEncoder.
+CPU_PARTS = ("lora", "startup", "accuracy")
+PARTS = ("inference", "training", "ordering", "berson", *CPU_PARTS)
 OURS, CROSS_ENCODER, LIMIT = "ours", "CrossEncoder", "matrix-multiply limit"
 _LORA_CAPTION = (
     "A LoRA step (rank {rank}) of joint in crf on {backbone}, on {hardware} (CPU threads: {threads}): "
     "{paragraphs} paragraphs, {tokens:,} tokens."
+)
+_ACCURACY_CAPTION = (
+    "The accuracy of {name} on {paragraphs:,} paragraphs: {same_orders:.1%} of the orders are the same, "
+    "and tau differs by {tau_difference:+.4f} (standard error {standard_error:.4f})."
 )
 
 
@@ -20,9 +26,11 @@ class Settings:
 
     encoders: Sequence[str] = ("albert", "bert")
     backbone: str | None = None
-    model: str | None = None
+    model: Sequence[str] = ()
+    threads: Sequence[int] = ()
     devices: Sequence[str] = ()
-    parts: Sequence[str] = PARTS
+    # `accuracy` needs paragraphs in their true order and a model with an ONNX form.
+    parts: Sequence[str] = PARTS[:-1]
     paragraphs: int | None = None
     batch_sizes: Sequence[int] = ()
     repeats: int = 5
@@ -36,15 +44,20 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"The pair encoders' backbone is {backbone}, in place of their own."
     for run in report["runs"]:
         machine = "{hardware} ({device}, {dtype}, CPU threads: {threads})".format(**run)
-        yield from ("", f"{machine}: {run['paragraphs']} paragraphs, {run['pairs']} pairs.")
+        sample = f": {run['paragraphs']} paragraphs, {run['pairs']} pairs"
+        yield from ("", machine + sample * any(table["part"] != "ordering" for table in run["tables"]) + ".")
         for table in run["tables"]:
             yield from ("", _caption(table), "")
-            rows = [["Method", "Paragraphs a second", "Ratio", "Peak MB"]]
+            is_ordering = table["part"] == "ordering"
+            rows = [
+                ["Method", "Paragraphs a second", "Ratio", "Of the int8 rate" if is_ordering else "Peak MB"]
+            ]
             for row in table["rows"]:
                 rate = row["paragraphs_per_second"]
                 speed = f"{rate:,.0f}" if rate >= 100 else f"{rate:#.3g}"
-                peak = "" if row["peak_bytes"] is None else f"{row['peak_bytes'] / 1e6:,.0f}"
-                rows.append([row["way"], speed, f"{row['ratio']:.2f}", peak])
+                share = row.get("share_of_int8_rate")
+                last = f"{share:.0%}" if share else _megabytes(row)
+                rows.append([row["way"], speed, f"{row['ratio']:.2f}", last])
             yield from terminal.table(rows, "<>>>", markdown=True).splitlines()
     if step := report.get("lora"):
         yield from ("", _LORA_CAPTION.format(**step), "")
@@ -54,6 +67,26 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
             limit, share = f"{row['matrix_rate'] / 1e9:,.0f}", f"{row['share_of_matrix_rate']:.0%}"
             rows.append([row["method"], speed, ratio, limit, share])
         yield from terminal.table(rows, "<>>>>", markdown=True).splitlines()
+    for found in report.get("startup", ()):
+        yield from ("", f"Starting, and ordering {found['sentences']} sentences with {_name(found)}:", "")
+        rows = [["Command", "Seconds", "Ratio", "Peak MB"]]
+        for row in found["rows"]:
+            rows.append([row["command"], f"{row['median']:.2f}", f"{row['ratio']:.2f}", _megabytes(row)])
+        yield from terminal.table(rows, "<>>>", markdown=True).splitlines()
+    for found in report.get("accuracy", ()):
+        yield from ("", _ACCURACY_CAPTION.format(name=_name(found), **found), "")
+        rows = [["Method", "tau", "Calibration error, orders", "Calibration error, sentences"]]
+        for row in found["rows"]:
+            rows.append([row["method"], *(f"{row[key]:.4f}" for key in ("tau", "ece", "sentence_ece"))])
+        yield from terminal.table(rows, "<>>>", markdown=True).splitlines()
+
+
+def _megabytes(row: dict[str, Any]) -> str:
+    return "" if row["peak_bytes"] is None else f"{row['peak_bytes'] / 1e6:,.0f}"
+
+
+def _name(found: dict[str, Any]) -> str:
+    return found["model"] or "the default model"
 
 
 def _caption(table: dict[str, Any]) -> str:
@@ -64,5 +97,10 @@ def _caption(table: dict[str, Any]) -> str:
     if table["part"] == "inference":
         difference = table["largest_logit_difference"]
         return f"Scoring all pairs with {encoder}; {other}; logits differ by at most {difference:.1e}:"
-    model = "BERSON's beam 16" if table["part"] == "berson" else table["model"] or "the default model"
-    return f"Ordering with {model} (decoding: {table['decoding_share']:.1%} of the time); {encoder} {other}:"
+    outside = f"{table['outside_encoder_share']:.1%} of torch's time is outside the encoder"
+    if table["part"] == "berson":
+        return f"Ordering with BERSON's beam 16; {outside}; {encoder} {other}:"
+    rate = f"; the int8 rate is {table['int8_rate'] / 1e9:,.0f} GOP/s" if table["int8_rate"] else ""
+    stubbed = f"{table['outside_encoder_seconds'] * 1e6:,.0f} microseconds a paragraph with it stubbed"
+    model = f"{table['paragraphs']} paragraphs with {_name(table)} in {table['backend']}"
+    return f"Ordering {model}; {outside} ({stubbed}){rate}; {encoder} {other}:"

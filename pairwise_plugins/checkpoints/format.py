@@ -16,7 +16,9 @@ CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 CARD_FILE = "README.md"
 BACKBONES_FOLDER = "backbones"
-CHECKPOINT_ENTRIES = (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE, BACKBONES_FOLDER)
+# Not "onnx", where a user may keep an export of their own.
+ONNX_FOLDER = "onnx-form"
+CHECKPOINT_ENTRIES = (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE, BACKBONES_FOLDER, ONNX_FOLDER)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Checkpoint:
     light: bool = False
     history: list[dict[str, Any]] = field(default_factory=list)
     calibration: Calibration | None = None
+    weights_sha256: str | None = None
 
 
 def backbone_folder(folder: Path, index: int) -> Path:
@@ -58,7 +61,7 @@ def read_checkpoint(folder: Path, source: object) -> Checkpoint:
     check_format_version(config["format_version"], FORMAT_VERSION, path)
     config = _validated(config, path)
     if "weights_sha256" in config:
-        _check_weights(folder / WEIGHTS_FILE, config.pop("weights_sha256"))
+        _check_weights(folder / WEIGHTS_FILE, config["weights_sha256"])
     del config["format_version"], config["libraries"]
     return Checkpoint(folder, **config)
 

@@ -7,6 +7,7 @@ from pairwise_plugins.checkpoints.format import (
     BACKBONES_FOLDER,
     CHECKPOINT_ENTRIES,
     CONFIG_FILE,
+    ONNX_FOLDER,
     Checkpoint,
     file_sha256,
     is_checkpoint,
@@ -62,7 +63,7 @@ def locate_model(source: StrPath | None, local_files_only: bool = False) -> Path
         folder = hub_file(name, CONFIG_FILE, revision, local_files_only).parent
         if local_files_only or not is_checkpoint(folder):
             return folder
-        files = [*CHECKPOINT_ENTRIES, f"{BACKBONES_FOLDER}/*"]
+        files = [*CHECKPOINT_ENTRIES, f"{BACKBONES_FOLDER}/*", f"{ONNX_FOLDER}/*"]
         return Path(snapshot_download(name, revision=revision, allow_patterns=files))
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         raise CheckpointError(f"no model at {source}, which is not a folder: {hub_failure(error)}") from error

@@ -57,12 +57,18 @@ def save_calibration(source: Path, calibration: Calibration, output: Path | None
     path = source / CARD_FILE
     card = path.read_bytes().decode(errors="surrogateescape") if path.exists() else render_model_card(config)
     with staging_folder(output or source) as staging:
-        for name in CHECKPOINT_ENTRIES if output else ():
-            if (source / name).is_dir():
-                shutil.copytree(source / name, staging / name, copy_function=shutil.copyfile)
-            elif (source / name).exists():
-                shutil.copyfile(source / name, staging / name)
+        if output:
+            copy_entries(source, staging)
         _publish(staging, output or source, config, with_calibration(card, config["calibration"]))
+
+
+def copy_entries(source: Path, target: Path, *, skip: str | None = None) -> None:
+    """Copy a checkpoint's own files, and nothing else that its folder holds."""
+    for name in set(CHECKPOINT_ENTRIES) - {skip}:
+        if (source / name).is_dir():
+            shutil.copytree(source / name, target / name, copy_function=shutil.copyfile)
+        elif (source / name).exists():
+            shutil.copyfile(source / name, target / name)
 
 
 def check_output_folder(folder: Path, *, overwrite: bool, remedy: str) -> None:

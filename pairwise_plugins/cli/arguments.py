@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from pairwise_plugins.backends import BACKENDS
 from pairwise_plugins.data.readers import READERS
 from pairwise_plugins.data.records import ON_ERROR, ReadingOptions
 from pairwise_plugins.decoders import Decoder
@@ -117,11 +118,17 @@ def add_decoder_arguments(parser: argparse.ArgumentParser, default: str = "auto"
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments that `chosen_orderer` reads."""
     parser.add_argument("--model", help="a name from pairwise list, a folder or a hub id (default: default)")
+    parser.add_argument(
+        "--backend",
+        choices=BACKENDS,
+        default="auto",
+        help="what runs the model (default: onnx for a pretrained or exported model on a CPU, else torch)",
+    )
     parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: the best there is)")
     parser.add_argument(
         "--dtype",
-        help="float32, bfloat16 or float16 (default: float32, but multiplying in bfloat16 "
-        "on a CUDA card that has it)",
+        help="run in torch, in float32, bfloat16 or float16 (torch's default: float32, but multiplying in "
+        "bfloat16 on a CUDA card that has it)",
     )
     parser.add_argument("--local-files-only", action="store_true", help="never use the network")
 
@@ -170,6 +177,7 @@ def chosen_orderer(arguments: argparse.Namespace, decoder: str | Decoder) -> Ord
     return Orderer.from_pretrained(
         arguments.model,
         decoder=decoder,
+        backend=arguments.backend,
         device=arguments.device,
         dtype=arguments.dtype,
         local_files_only=arguments.local_files_only,

@@ -31,14 +31,17 @@ class _Parser(argparse.ArgumentParser):
         raise OptionError(f"{message}; see {self.prog} --help")
 
 
-def build_parser() -> argparse.ArgumentParser:
-    """The parser of every command: a module of `commands` whose `add_parser` sets `run` to its function."""
+def build_parser(only: Sequence[str] = ()) -> argparse.ArgumentParser:
+    """The parser of every command: a module of `commands` whose `add_parser` sets `run` to its function.
+
+    If `only` names such a module, the others are not imported, which saves a part of the start-up time.
+    """
     parser = _Parser(prog="pairwise", description="Put sentences in order.")
     parser.add_argument("--version", action="version", version=f"pairwise-plugins {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for found in pkgutil.iter_modules([str(Path(__file__).parent / "commands")]):
-        module = importlib.import_module(f"{__package__}.commands.{found.name}")
-        module.add_parser(commands)
+    names = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent / "commands")])]
+    for name in [name for name in names if name in only] or names:
+        importlib.import_module(f"{__package__}.commands.{name}").add_parser(commands)
     return parser
 
 
@@ -50,7 +53,8 @@ def run_command(argv: Sequence[str] | None) -> int:
     logger.setLevel(logging.INFO)
     try:
         _check_streams()
-        arguments = build_parser().parse_args(argv)
+        argv = sys.argv[1:] if argv is None else argv
+        arguments = build_parser(argv[:1]).parse_args(argv)
         with warnings.catch_warnings():
             warnings.showwarning = partial(_show_warning, warnings.showwarning)
             arguments.run(arguments)

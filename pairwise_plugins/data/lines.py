@@ -3,10 +3,11 @@
 import codecs
 import io
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, groupby
 from typing import Any, Self
 
+from pairwise_plugins.data.pipes import first_items
 from pairwise_plugins.data.records import LineError, Reading
 from pairwise_plugins.data.streams import open_bytes
 from pairwise_plugins.errors import InputError
@@ -75,22 +76,35 @@ def non_blank(lines: Lines) -> Iterator[Line]:
     return (line for line in lines if line[1].strip())
 
 
+def ends_in_blank(head: list[Line]) -> bool:
+    """Whether the last line is blank, and so ends a paragraph of text."""
+    return bool(head) and not head[-1][1].strip()
+
+
 def whole_lines(lines: Lines) -> Iterator[Line]:
     """`lines` with only the first piece of each line that is too long."""
     return (next(pieces) for _, pieces in groupby(lines, key=lambda line: line[0]))
 
 
-def take_head(lines: Lines) -> tuple[list[Line], Iterator[Line]]:
-    """The starts of the first lines, for detection, and an iterator over all the lines."""
-    lines, head, size = iter(lines), [], 0
-    for line in lines:
-        head.append(line)
-        size += len(line[1])
-        if len(head) == _HEAD_LINES or size > _HEAD_CHARACTERS:
-            break
+def take_head(
+    lines: Lines, reading: Reading, is_enough: Callable[[list[Line]], bool] = bool
+) -> tuple[list[Line], Iterator[Line]]:
+    """The starts of the first lines, for detection, and an iterator over all the lines.
+
+    A pause in `reading.pipe` ends them early, once they are enough.
+    """
+    lines = iter(lines)
+
+    def within_size() -> Iterator[Line]:
+        size = 0
+        while size <= _HEAD_CHARACTERS and (line := next(lines, None)) is not None:
+            size += len(line[1])
+            yield line
+
+    head, later = first_items(within_size(), _HEAD_LINES, reading.pipe, is_enough)
     cut = _HEAD_LINE_CHARACTERS
     starts = [(n, BadLine(s[:cut], s.error) if isinstance(s, BadLine) else s[:cut]) for n, s in head]
-    return starts, chain(head, lines)
+    return starts, chain(head, later, lines)
 
 
 def read_lines(source: StrPath, reading: Reading) -> Generator[Line, None, None]:
@@ -167,7 +181,7 @@ def _decoded(lines: Iterator[Line], encoding: str | None, reading: Reading) -> I
         if encoding is None and not line.isascii():
             encoding = "utf-8"
             if not _BEYOND_ASCII.search(line):
-                head, lines = take_head(lines)
+                head, lines = take_head(lines, reading)
                 sample = "\n".join(text for _, text in (item, *head) if not _BEYOND_ASCII.search(text))
                 if _is_windows_1252(sample.encode(errors="surrogateescape")):
                     encoding, first_cp1252 = "cp1252", number

@@ -1,10 +1,10 @@
 """Paragraphs from any source, and what happens to a bad record."""
 
 import os
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Unpack
 
@@ -19,6 +19,7 @@ from pairwise_plugins.data.data_sets import (
 from pairwise_plugins.data.folders import split_files
 from pairwise_plugins.data.formats.detection import READERS, file_records
 from pairwise_plugins.data.formats.logeswaran import is_corpus_folder, split_list
+from pairwise_plugins.data.pipes import Pipe, bursts, is_pipe
 from pairwise_plugins.data.records import Reading, ReadingOptions, Records, source_name
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
@@ -62,6 +63,33 @@ def read_paragraphs(
     return _read(source, format, split, check, options, quiet=False)
 
 
+@contextmanager
+def read_bursts(
+    source: StrPath,
+    format: str | None = None,
+    *,
+    check: Check | None = None,
+    limit: int | None = None,
+    **options: Unpack[ReadingOptions],
+) -> Iterator[Iterator[Iterator[Paragraph]]]:
+    """The first `limit` of `read_paragraphs`, in runs to be answered before more input is awaited.
+
+    A file is one run, and a pipe starts a new one after each pause. No run is empty.
+    """
+    pipe = Pipe() if is_pipe(source) else None
+    paragraphs = _read(source, format, "test", check, options, quiet=False, pipe=pipe)
+
+    def limited() -> Generator[Paragraph, None, None]:
+        with closing(paragraphs):
+            yield from islice(paragraphs, limit)
+
+    if pipe is not None:
+        yield bursts(limited(), pipe)  # another thread runs the reader, so only that one may close it
+        return
+    with closing(limited()) as found:
+        yield (chain([first], found) for first in found)
+
+
 def check_file(
     source: StrPath,
     format: str | None = None,
@@ -89,13 +117,14 @@ def _read(
     check: Check | None,
     options: ReadingOptions,
     quiet: bool,
+    pipe: Pipe | None = None,
 ) -> Generator[Paragraph, None, None]:
     check_known(options, ["format", *ReadingOptions.__annotations__], "reading")
     if format is not None:
         check_choice("format", format, READERS)
     if source == "":
         raise OptionError("the input's name is empty; name a file, or - for standard input")
-    reading = Reading(source_name(source), **options, quiet=quiet)
+    reading = Reading(source_name(source), **options, quiet=quiet, pipe=pipe)
     if not isinstance(source, str | os.PathLike):
         return _accepted(memory_records(source, split, reading), reading, check, numbered=False)
     if _is_folder_of_files(source):

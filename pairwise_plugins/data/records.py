@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypedDict
 
+from pairwise_plugins.data.pipes import Pipe
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.text.paragraph import Paragraph
@@ -52,6 +53,8 @@ class Reading:
     detected: bool = False
     #: Keeps apart the numbered paragraphs of the files in a folder.
     id_prefix: str = ""
+    #: Set where each record must be given as it arrives.
+    pipe: Pipe | None = None
     _warned: set[str] = field(default_factory=set, init=False)
 
     def __post_init__(self) -> None:

@@ -2,13 +2,16 @@
 
 import gzip
 import io
+import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pairwise_plugins.data.pipes import Pipe
 from pairwise_plugins.errors import InputError, first_line
 from pairwise_plugins.support.files import StrPath
 
@@ -16,16 +19,19 @@ _START_BYTES = 64
 
 
 @contextmanager
-def open_bytes(source: StrPath, name: str) -> Iterator[tuple[bytes, Any]]:
+def open_bytes(source: StrPath, name: str, pipe: Pipe | None = None) -> Iterator[tuple[bytes, Any]]:
     """The first bytes of a file ("-" is standard input), and a stream of them all. `name` is for errors."""
     if source == "-" and sys.stdin is None:
         raise InputError("standard input is closed; name a file")
     try:
         with ExitStack() as stack:
             path = Path(source).expanduser()
-            start, stream = _peek(sys.stdin.buffer if source == "-" else stack.enter_context(path.open("rb")))
+            stream: Any = sys.stdin.buffer if source == "-" else stack.enter_context(path.open("rb"))
+            # A thread that waits inside a buffered stream holds its lock, on which Python aborts at exit.
+            read = stream.read1 if pipe is None else partial(pipe.read, partial(os.read, stream.fileno()))
+            start, stream = _peek(read, whole=pipe is None)
             if start.startswith(b"\x1f\x8b"):
-                start, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)))
+                start, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)).read1, whole=True)
             yield start, stream
     except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
         raise InputError(f"{name} is damaged: {first_line(error)}") from error
@@ -33,19 +39,22 @@ def open_bytes(source: StrPath, name: str) -> Iterator[tuple[bytes, Any]]:
         raise InputError(f"cannot read {name}: {error.strerror or first_line(error)}") from error
 
 
-def _peek(stream: Any) -> tuple[bytes, Any]:
-    """A stream's first bytes, and the stream from its start. Its own `peek` may give one byte of a pipe."""
-    start = stream.read(_START_BYTES)
-    return start, io.BufferedReader(_Rewound(start, stream), 2**16)
+def _peek(read: Callable[[int], bytes], *, whole: bool) -> tuple[bytes, Any]:
+    """The first bytes, and a stream from the start. Unless `whole`, one line of them will do."""
+    start, ended = b"", False
+    while not ended and len(start) < _START_BYTES and (whole or b"\n" not in start):
+        more = read(_START_BYTES - len(start))
+        start, ended = start + more, not more
+    return start, io.BufferedReader(_Rewound(start, read, ended), 2**16)
 
 
 class _Rewound(io.RawIOBase):
-    """`start`, then the rest of `stream`, which it never closes."""
+    """`start`, then whatever `read` gives."""
 
-    def __init__(self, start: bytes, stream: Any) -> None:
-        self._start, self._stream = start, stream
+    def __init__(self, start: bytes, read: Callable[[int], bytes], ended: bool) -> None:
+        self._start, self._read = start, read
         # Reading on after the end would make a terminal wait for a second Ctrl-D.
-        self._ended = len(start) < _START_BYTES
+        self._ended = ended
 
     def readable(self) -> bool:
         return True
@@ -53,7 +62,7 @@ class _Rewound(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data, self._start = self._start[: len(buffer)], self._start[len(buffer) :]
         if not data and not self._ended:
-            data = self._stream.read1(len(buffer))
+            data = self._read(len(buffer))
             self._ended = not data
         buffer[: len(data)] = data
         return len(data)

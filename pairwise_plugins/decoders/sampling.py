@@ -7,7 +7,8 @@ import numpy as np
 
 from pairwise_plugins.decoders.arrays import Floats, Indices
 
-_CHAINS = 32
+# A step's work is chains times sentences. In a very long text, few positions are likely enough to matter.
+_MOST_CHAINS, _LEAST_CHAINS, _WORK = 32, 4, 4000
 _STEPS = 3000
 _BURN_IN = 1000
 # Close neighbours move only together, so runs of these lengths move in turn.
@@ -21,19 +22,20 @@ def sampled_marginals(margins: Floats, links: Floats, order: Indices) -> Floats:
     at a uniform position, and puts it back at a position drawn from its exact conditional distribution.
     """
     count, rng = len(order), np.random.default_rng(0)
-    orders, chains, positions = np.tile(order, (_CHAINS, 1)), np.arange(_CHAINS)[:, None], np.arange(count)
-    boundary, visits = np.full((_CHAINS, 1), count), np.zeros((count, count))
+    width = min(max(_WORK // count, _LEAST_CHAINS), _MOST_CHAINS)
+    orders, chains, positions = np.tile(order, (width, 1)), np.arange(width)[:, None], np.arange(count)
+    boundary, visits = np.full((width, 1), count), np.zeros((count, count))
     as_later = np.ascontiguousarray(margins.T)
     for step in range(_STEPS):
         length = min(_RUN_LENGTHS[step % len(_RUN_LENGTHS)], count - 1)
-        starts, staying = rng.integers(count - length + 1, size=(_CHAINS, 1)), positions[: count - length]
+        starts, staying = rng.integers(count - length + 1, size=(width, 1)), positions[: count - length]
         run = orders[chains, starts + positions[:length]]
         rest = orders[chains, staying + length * (staying >= starts)]
         left, right = np.hstack([boundary, rest]), np.hstack([rest, boundary])
         scores = links[left, run[:, :1]] + links[run[:, -1:], right] - links[left, right]
         scores[:, 1:] += as_later[run].sum(axis=1)[chains, rest].cumsum(axis=1)
         cumulative = np.exp(scores - scores.max(axis=1, keepdims=True)).cumsum(axis=1)
-        gaps = (cumulative > rng.random((_CHAINS, 1)) * cumulative[:, -1:]).argmax(axis=1)[:, None]
+        gaps = (cumulative > rng.random((width, 1)) * cumulative[:, -1:]).argmax(axis=1)[:, None]
         orders[chains, staying + length * (staying >= gaps)] = rest
         orders[chains, gaps + positions[:length]] = run
         if step >= _BURN_IN and step % 10 == 0:

@@ -38,6 +38,14 @@ class OrderScores:
             raise InputError(f"the terms of an objective must have one size, not {sizes}")
         self.sentence_count = sizes[0]
 
+    @classmethod
+    def unchecked(cls, precedence: Floats, adjacency: Floats, first: Floats, last: Floats) -> "OrderScores":
+        """From finite float64 arrays with zero diagonals, which are neither checked nor copied."""
+        scores = cls.__new__(cls)
+        scores.precedence, scores.adjacency, scores.first, scores.last = precedence, adjacency, first, last
+        scores.sentence_count = len(first)
+        return scores
+
     def total(self, order: Sequence[int] | Indices) -> float:
         """The score of `order` [N], a permutation of the sentences."""
         indices = np.asarray(order, dtype=np.intp)
@@ -69,3 +77,14 @@ class OrderScores:
         if self.last is not None:
             links[:-1, -1] = self.last
         return links
+
+
+def outline_first(scores: OrderScores, long_text: float) -> OrderScores:
+    """More weight on precedence past `long_text` sentences.
+
+    In such a text the likeliest order joins good neighbours, but often gets the outline wrong.
+    """
+    if scores.sentence_count <= long_text or scores.precedence is None:
+        return scores
+    emphasis = (scores.sentence_count / long_text) ** 2
+    return OrderScores(emphasis * scores.precedence, scores.adjacency, scores.first, scores.last)

@@ -1,7 +1,8 @@
 """The one-pass encoder: the backbone reads the whole paragraph, and small heads compare its sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -36,6 +37,8 @@ class JointEncoder(PairEncoder):
         check_count("rank", rank)
         check_choice("keep", keep, ("start", "ends"))
         self.keep = keep
+        #: If set, it gives the sentence vectors [S,H] and `truncated` [S] as arrays, in the backbone's place.
+        self.exported: Callable[[Paragraphs], tuple[Any, Any]] | None = None
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
         self.backbone = Backbone(backbone)
@@ -54,7 +57,12 @@ class JointEncoder(PairEncoder):
     def forward(self, paragraphs: Paragraphs) -> PairEncoding:
         """Encode each paragraph in the order given."""
         mask = self.sentence_mask(paragraphs)
-        vectors, truncated = self._sentence_vectors(paragraphs, mask)
+        means, cut = (
+            map(torch.from_numpy, self.exported(paragraphs)) if self.exported else self._means(paragraphs)
+        )
+        vectors = means.new_zeros(*mask.shape, self.hidden_size)
+        vectors[mask] = means
+        truncated = mask.masked_scatter(mask, cut)
         left, right = self.left(vectors), self.right(vectors)
         scores = self.earliness(vectors) + left @ right.transpose(1, 2) / left.shape[-1] ** 0.5
         pairs = None
@@ -65,18 +73,16 @@ class JointEncoder(PairEncoder):
         sentences = vectors if "sentences" in self.outputs else None
         return PairEncoding(scores - scores.transpose(1, 2), mask, pairs, sentences, truncated)
 
-    def _sentence_vectors(self, paragraphs: Paragraphs, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Each sentence's mean state [B,N,H], and `truncated` [B,N]."""
+    def _means(self, paragraphs: Paragraphs) -> tuple[Tensor, Tensor]:
+        """The mean state [S,H] of each of the batch's sentences, and whether it was truncated [S]."""
         windows = Windows(
             self.backbone.rows, paragraphs, self.max_length, self.max_sentence_length, self.keep
         )
         means = self.backbone.map_rows(windows.rows, partial(self._read_chunk, width=windows.width))["means"]
         arrays = windows.places, windows.owners, windows.weights, windows.truncated
-        places, owners, weights, cut = (torch.from_numpy(array).to(mask.device) for array in arrays)
+        places, owners, weights, cut = (torch.from_numpy(array).to(means.device) for array in arrays)
         parts = means.flatten(0, 1).index_select(0, places) * weights[:, None].to(means.dtype)
-        vectors = means.new_zeros(*mask.shape, self.hidden_size)
-        vectors[mask] = means.new_zeros(len(cut), self.hidden_size).index_add(0, owners, parts)
-        return vectors, mask.masked_scatter(mask, cut)
+        return means.new_zeros(len(cut), self.hidden_size).index_add(0, owners, parts), cut
 
     def _read_chunk(self, tokens: TokenBatch, *, width: int) -> dict[str, Tensor]:
         """The mean state of each sentence's words, [R,width,H]."""

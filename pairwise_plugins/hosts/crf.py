@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from pairwise_plugins.data.batches import TrainingExample
-from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.decoders.scores import OrderScores, outline_first
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import check_finite, required_vectors
 from pairwise_plugins.errors import OptionError
@@ -82,17 +82,12 @@ class CrfHost(NeuralHost):
         """Each paragraph's log-potentials, taking it for a whole text."""
         terms = [term.detach().cpu() for term in self.potentials(encoding)]
         check_finite(*terms)
-        precedence, adjacency, first, last = (term.numpy() for term in terms)
+        precedence, adjacency, first, last = (term.double().numpy() for term in terms)
         return [
-            OrderScores(precedence[at, :n, :n], adjacency[at, :n, :n], first[at, :n], last[at, :n])
+            OrderScores.unchecked(precedence[at, :n, :n], adjacency[at, :n, :n], first[at, :n], last[at, :n])
             for at, n in enumerate(encoding.mask.sum(1).tolist())
         ]
 
     def search_scores(self, scores: OrderScores) -> OrderScores:
-        """More weight on precedence in a long text, which keeps its outline.
-
-        In such a text the likeliest order joins good neighbours, but often gets the outline wrong.
-        """
-        assert scores.precedence is not None
-        emphasis = max(scores.sentence_count / self.long_text, 1) ** 2
-        return OrderScores(emphasis * scores.precedence, scores.adjacency, scores.first, scores.last)
+        """More weight on precedence in a long text, which keeps its outline."""
+        return outline_first(scores, self.long_text)

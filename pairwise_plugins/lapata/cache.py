@@ -2,24 +2,21 @@
 
 import hashlib
 import json
-import os
 import sqlite3
-import sys
 import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from pairwise_plugins.errors import first_line
+from pairwise_plugins.support.files import CACHE_VARIABLE, cache_folder
 from pairwise_plugins.text.paragraph import Word
 
 Parse = tuple[Word, ...]
 Entries = Iterator[tuple[str, Any]]
 Build = Callable[[Any], Any]
-CACHE_VARIABLE = "PAIRWISE_CACHE"
 # The version is in the name, so that releases with different formats never read each other's file.
 CACHE_FILE = "parses-v1.sqlite"
 _SCHEMA = "CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, words BLOB NOT NULL)"
@@ -29,14 +26,6 @@ _ENTRIES_PER_WRITE = 2048
 
 class ParsingWarning(UserWarning):
     """The cache cannot be used, or the parses are not of the kind that a model was trained on."""
-
-
-def cache_folder() -> Path:
-    """`PAIRWISE_CACHE`, or this library's part of the user's cache folder."""
-    if chosen := os.environ.get(CACHE_VARIABLE):
-        return Path(chosen).expanduser()
-    usual = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}.get(sys.platform, "~/.cache")
-    return Path(os.environ.get("XDG_CACHE_HOME") or usual).expanduser() / "pairwise-plugins"
 
 
 def _parse(words: Any) -> Parse:

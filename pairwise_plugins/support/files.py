@@ -3,6 +3,7 @@
 import gzip
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,15 @@ from typing import Any, TextIO
 
 StrPath = str | os.PathLike[str]
 STAGING_PREFIX = ".partial-"
+CACHE_VARIABLE = "PAIRWISE_CACHE"
+
+
+def cache_folder() -> Path:
+    """`PAIRWISE_CACHE`, or this library's part of the user's cache folder."""
+    if chosen := os.environ.get(CACHE_VARIABLE):
+        return Path(chosen).expanduser()
+    usual = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}.get(sys.platform, "~/.cache")
+    return Path(os.environ.get("XDG_CACHE_HOME") or usual).expanduser() / "pairwise-plugins"
 
 
 @contextmanager

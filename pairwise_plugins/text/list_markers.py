@@ -49,6 +49,8 @@ _FIRST_WORD = re.compile(r"\S{0,12}")
 _BARE = re.compile(rf"([0-9]{{1,3}})\s+{_OPENING}")
 # Word's bullet of the second level is the letter o.
 _WORD_BULLET = re.compile(r"o\s+(?=[A-Z])")
+# No marker starts like two words. Most text does, and skips all the patterns above.
+_PLAIN = re.compile(r"(?!o )[A-Za-z][A-Za-z',]* [A-Za-z][A-Za-z' ]")
 
 
 def marker_length(line: str) -> int:
@@ -60,6 +62,8 @@ def marker_length(line: str) -> int:
 
 def without_markers(sentences: Sequence[str]) -> list[str]:
     """A paragraph's trimmed sentences less their markers. The order of the sentences has no effect."""
+    if all(map(_PLAIN.match, sentences)):
+        return list(sentences)
     texts = [_cut(_BULLETS, sentence).lstrip(INVISIBLE) or sentence for sentence in sentences]
     unmarked = [_without_opening_markup(text) for text in texts]
     cut = _without_labels(unmarked)

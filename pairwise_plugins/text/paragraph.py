@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pairwise_plugins.errors import InputError
 
@@ -72,7 +72,10 @@ def checked_sentences(sentences: object) -> tuple[str, ...]:
     """`sentences` as a tuple, if it is a sequence of strings that can be encoded."""
     if isinstance(sentences, str | bytes):
         raise InputError("expected a list of sentences but got one string; split it into sentences first")
-    if isinstance(sentences, Mapping | Set) or not isinstance(sentences, Iterable):
+    # The first test only saves the time of the others.
+    if not isinstance(sentences, list | tuple) and (
+        isinstance(sentences, Mapping | Set) or not isinstance(sentences, Iterable)
+    ):
         raise InputError(f"expected a list of sentences but got {_kind(sentences)}")
     checked = tuple(sentences)
     for number, sentence in enumerate(checked, 1):
@@ -90,7 +93,7 @@ def as_paragraph(value: ParagraphLike) -> Paragraph:
     if isinstance(value, Paragraph):
         return value
     if not isinstance(value, Mapping):
-        return Paragraph(checked_sentences(value))
+        return Paragraph(cast(tuple[str, ...], value))
     if "sentences" not in value:
         found = ", ".join(map(repr, list(value)[:8])) or "no fields"
         raise InputError(f'the record has no "sentences" field (it has {found})')

@@ -45,7 +45,9 @@ def present(paragraph: Paragraph, rng: np.random.Generator | None = None) -> Pre
     texts = without_markers(marked)
     if rng is None:
         # Ties are hashed too: sorted as text, "1. Yes." would always be shown before "2. Yes."
-        keys = list(zip(map(_digest, texts), map(_digest, paragraph.sentences), strict=True))
+        keys = list(map(_digest, texts))
+        if len(set(keys)) < len(keys):
+            keys = [key + _digest(given) for key, given in zip(keys, paragraph.sentences, strict=True)]
         origins = sorted(range(len(texts)), key=keys.__getitem__)
     else:
         origins = rng.permutation(len(texts)).tolist()

@@ -14,8 +14,8 @@ from tokenizers import Encoding, Tokenizer
 
 Tokens = list[int]
 
-# By tokenizer, then by sentence.
-_cache: ContextVar[dict[int, dict[str, Encoding]]] = ContextVar("token_cache")
+# By builder, then by sentence.
+_cache: ContextVar[dict["RowBuilder", dict[str, Encoding]]] = ContextVar("token_cache")
 
 
 @contextmanager
@@ -54,6 +54,8 @@ class RowBuilder:
     def __init__(self, tokenizer: Tokenizer, *, unknown: int | None, padding: int, special: Iterable[int]):
         self._tokenizer, self._unknown, self._padding = tokenizer, unknown, padding
         self._special = frozenset(special)
+        #: The keywords that rebuild it.
+        self.special_ids = {"unknown": unknown, "padding": padding, "special": sorted(self._special)}
         probe = self._configured().encode("a", "b")
         ids, owners = probe.ids, probe.sequence_ids
         first, second = ([at for at, owner in enumerate(owners) if owner == side] for side in (0, 1))
@@ -112,12 +114,19 @@ class RowBuilder:
 
     def _encode(self, sentences: Sequence[str]) -> list[Encoding]:
         cache = _cache.get(None)
-        known = {} if cache is None else cache.setdefault(self._identity, {})
+        known = {} if cache is None else self._share(cache)
         if new := [sentence for sentence in sentences if sentence not in known]:
             known.update(
                 zip(new, self._configured().encode_batch(new, add_special_tokens=False), strict=True)
             )
         return [known[sentence] for sentence in sentences]
+
+    def _share(self, cache: dict["RowBuilder", dict[str, Encoding]]) -> dict[str, Encoding]:
+        """This builder's part of the cache. Comparing tokenizers is slow, and a lone one needs none of it."""
+        if self not in cache:
+            alike = (known for other, known in cache.items() if other._identity == self._identity)
+            cache[self] = next(alike, {})
+        return cache[self]
 
     @cached_property
     def _identity(self) -> int:

@@ -53,6 +53,7 @@ def test_the_catalog_lists_the_languages_of_the_training_text(model, build, shar
 
 def test_the_build_trains_calibrates_and_writes_a_card(build, tiny_bert, make_corpus, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PAIRWISE_CACHE", str(tmp_path / "cache"))
     for folder in ("recipes/default", "corpora/toy"):
         Path(folder).mkdir(parents=True)
     for seed, split in enumerate(("train", "validation", "test")):
@@ -110,7 +111,7 @@ from pairwise_plugins import Orderer, PairwiseError
 print(Orderer.from_pretrained("copy").pair_probabilities({CAKE})[1, 0])
 assert "peft" not in sys.modules
 try:
-    Orderer.from_pretrained()
+    Orderer.from_pretrained(backend="torch")
 except PairwiseError as error:
     print(error)
 """

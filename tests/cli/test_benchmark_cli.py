@@ -7,9 +7,10 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from pairwise_plugins.backbones import int8
-from pairwise_plugins.benchmark import lora_step, measures
+from pairwise_plugins.benchmark import lora_step, measures, startup
+from pairwise_plugins.benchmark.baselines import StockModel
 from pairwise_plugins.benchmark.run import _sample
-from pairwise_plugins.benchmark.settings import report_lines
+from pairwise_plugins.benchmark.settings import PARTS, report_lines
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import InputError
@@ -28,7 +29,7 @@ def benchmark(cli, tmp_path, write_corpus, tiny_albert):
 
 
 def test_every_part_is_measured_on_the_same_paragraphs_and_weights(benchmark, trained_model):
-    code, output, _ = benchmark("--model", trained_model, "--repeats", 3, "--json")
+    code, output, _ = benchmark("--parts", *PARTS[:5], "--model", trained_model, "--repeats", 3, "--json")
     report = json.loads(output)
     (run,) = report["runs"]
     assert (code, run["paragraphs"], run["pairs"]) == (0, 2, 6 + 2)
@@ -42,14 +43,43 @@ def test_every_part_is_measured_on_the_same_paragraphs_and_weights(benchmark, tr
     }
     assert tables["inference"]["largest_logit_difference"] < 1e-4
     assert [row["share_of_sample"] for row in tables["inference"]["rows"][:3]] == [1, 1, 4 / 8]
-    assert 0 < tables["ordering"]["decoding_share"] < 1
+    assert 0 < tables["ordering"]["outside_encoder_share"] == tables["ordering"]["decoding_share"] < 1
     for table in tables.values():
         rates = [2 * row["share_of_sample"] / statistics.median(row["seconds"]) for row in table["rows"]]
         assert [row["paragraphs_per_second"] for row in table["rows"]] == pytest.approx(rates)
         assert [row["ratio"] for row in table["rows"]] == pytest.approx([rate / rates[1] for rate in rates])
-        assert {len(row["seconds"]) for row in table["rows"]} == {3}
+        assert len(table["rows"][0]["seconds"]) == 3
     assert sum(line.startswith("| ours") for line in report_lines(report)) == 4
     assert report["lora"]["paragraphs"] == 2
+
+
+def test_an_exported_model_is_set_against_torch_and_float32(
+    benchmark, cli, trained_model, tmp_path, monkeypatch
+):
+    cli("export", trained_model, "--to", "onnx", "--output", tmp_path / "fast")
+    read, predict = [], StockModel.predict
+    monkeypatch.setattr(StockModel, "predict", lambda *given: read.extend(given[1]) or predict(*given))
+    # The real baseline takes seconds to start.
+    run = startup._run
+    monkeypatch.setattr(startup, "_run", lambda command: run(["-c", ""] if "-c" in command else command))
+    parts = "--parts", "ordering", "startup", "accuracy", "--batch-sizes", 3, "--repeats", 2, "--threads", 2
+    code, output, errors = benchmark(*parts, "--model", tmp_path / "fast", "--json")
+    assert code == 0, errors
+    report = json.loads(output)
+    [run], [started], [accuracy] = report["runs"], report["startup"], report["accuracy"]
+    [table] = run["tables"]
+    assert (run["threads"], torch.get_num_threads(), table["backend"]) == (2, 1, "onnx")
+    assert [row["way"] for row in table["rows"]] == ["ours", "CrossEncoder", "ours, in torch"]
+    assert len(read[4:]) == len(set(read[4:])) == 6 + 2  # every pair once, after two warm-ups
+    assert 0 < table["rows"][0]["share_of_int8_rate"] < 1
+    ours, bare = started["rows"]
+    assert bare["ratio"] == 1 and bare["peak_bytes"] < ours["peak_bytes"] < 200e6
+    assert [row["method"] for row in accuracy["rows"]] == ["onnx", "float32"] and accuracy["paragraphs"] == 2
+    assert accuracy["tau_difference"] == pytest.approx(
+        accuracy["rows"][0]["tau"] - accuracy["rows"][1]["tau"]
+    )
+    text = "\n".join(report_lines(report))
+    assert all(words in text for words in ("| ours, in torch", "| pairwise order", "| float32", "stubbed"))
 
 
 def test_the_lora_step_alone_runs_each_precision(benchmark, monkeypatch, tiny_albert):

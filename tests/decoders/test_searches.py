@@ -8,7 +8,7 @@ import pytest
 from pairwise_plugins import create_decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.decoders.searches.approximate import approximate_search
-from pairwise_plugins.decoders.searches.exact import exact_search
+from pairwise_plugins.decoders.searches.exact import exact_search, exact_searches
 from pairwise_plugins.decoders.searches.local_search import improve_order
 from pairwise_plugins.decoders.searches.look_ahead import look_ahead_beam
 from pairwise_plugins.errors import InputError
@@ -69,6 +69,13 @@ def test_exact_search_matches_enumeration(mix):
         order = exact_search(OrderScores(**terms))
         assert sorted(order) == list(range(count))
         assert total(terms, order) == pytest.approx(total(terms, enumerate_best(terms, count)))
+
+
+@every_mix
+def test_a_batch_is_searched_as_each_paragraph_alone(mix):
+    for count, tied in [(2, False), (5, False), (5, True), (6, True)]:
+        batch = [OrderScores(**random_terms(mix, count, seed, tied=tied)) for seed in range(12)]
+        assert exact_searches(batch) == [exact_search(scores) for scores in batch]
 
 
 @every_mix

@@ -9,8 +9,9 @@ import pytest
 
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.lapata import parsing, sentences
-from pairwise_plugins.lapata.cache import CACHE_FILE, ParseCache, ParsingWarning, cache_folder
+from pairwise_plugins.lapata.cache import CACHE_FILE, ParseCache, ParsingWarning
 from pairwise_plugins.lapata.parsing import Parser, find_model
+from pairwise_plugins.support.files import cache_folder
 from pairwise_plugins.text.paragraph import Word
 
 

@@ -1,8 +1,10 @@
 import random
+import re
 
 import pytest
 
 from pairwise_plugins.data import Paragraph
+from pairwise_plugins.text import list_markers
 from pairwise_plugins.text.paragraph import Word
 from pairwise_plugins.text.presentation import clean, present
 
@@ -100,3 +102,16 @@ def test_a_parse_loses_the_marker_too_and_clean_keeps_it():
     shown = present(Paragraph(["1. Go!"], parses=(tuple(words),))).shown
     assert [(word.form, word.head) for word in shown.parses[0]] == [("Go", 0), ("!", 1)]
     assert clean(" 1.  Go!") == "1. Go!"
+
+
+def test_the_shortcut_for_plain_sentences_changes_nothing(monkeypatch):
+    rng, never = random.Random(0), re.compile("(?!)")
+    words = ["o", "a", "B", "iv", "s", "No", "Step", "sentence", "It's", "Tom,", "I", "1", "2", "Go", "we"]
+    marks = [" ", " ", " ", ". ", ") ", ": ", "", " ) "]
+    starts = ("".join(rng.choice(words) + rng.choice(marks) for _ in range(3)) for _ in range(6000))
+    plain = [start + "End." for start in starts if list_markers._PLAIN.match(start)]
+    texts = [[one, *rng.sample(plain, count)] for one in plain for count in (0, 2)] + [
+        [one] * 3 for one in plain
+    ]
+    monkeypatch.setattr(list_markers, "_PLAIN", never)
+    assert len(plain) > 500 and all(list_markers.without_markers(text) == text for text in texts)

@@ -12,11 +12,11 @@ from pairwise_plugins.views.terminal import json_line, printable, show
 
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
-    summary = "measure speed and memory against CrossEncoder and padded pairs, and a LoRA step on the CPU"
+    summary = "measure speed and memory against CrossEncoder, start-up time, and a LoRA step on the CPU"
     parser = shared.add_command(commands, "benchmark", run, summary)
     add = parser.add_argument
     add("file", help="a corpus, of which a sample is measured")
-    add("--parts", nargs="+", choices=PARTS, help="what to measure (default: all)")
+    add("--parts", nargs="+", choices=PARTS, help="what to measure (default: all but accuracy)")
     add(
         "--encoders",
         nargs="+",
@@ -24,7 +24,8 @@ def add_parser(commands: shared.Commands) -> None:
         help="pair encoders; ordering and berson use the first (default: albert bert)",
     )
     add("--backbone", help="a BERT or ALBERT folder or hub id, in place of the encoders' own")
-    add("--model", help="the model of the ordering part (default: the default model)")
+    add("--model", action="append", help="for ordering, startup and accuracy; repeatable (default: default)")
+    add("--threads", nargs="+", type=shared.positive, metavar="N", help="a run on the CPU with each number")
     add("--devices", nargs="+", metavar="DEVICE", help="such as cuda (default: the CPU, and a GPU if any)")
     add("--paragraphs", type=shared.positive, metavar="N", help="the first N (default: to suit the device)")
     add(

@@ -19,7 +19,7 @@ from pairwise_plugins.cli.inputs import files_read
 from pairwise_plugins.cli.request_arguments import add_request_arguments, constraint_facts, read_request
 from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.formats.markdown import with_surroundings
-from pairwise_plugins.data.readers import check_file, read_paragraphs
+from pairwise_plugins.data.readers import check_file, read_bursts, read_paragraphs
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.outputs import check_outputs, open_outputs
 from pairwise_plugins.text.paragraph import Paragraph
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace, workers: Workers) -> None:
     asked = arguments.confidence or arguments.top_k is not None
     request = read_request(arguments, confidence=asked or style == "moves" or arguments.report is not None)
     with ExitStack() as stack:
-        request, paragraphs, total = _checked_input(stack, arguments, request)
+        request, runs, total = _checked_input(stack, arguments, request)
         if total == 0:
             # Most often the command before this one in a pipe has failed.
             if any(names.values()):
@@ -76,7 +76,7 @@ def run(arguments: argparse.Namespace, workers: Workers) -> None:
         page, totals, unrated = OrderPage(), Totals(), False
         hidden = None if output and not output.isatty() else True
         bar = stack.enter_context(tqdm(total=total, unit="paragraph", disable=hidden, leave=False))
-        for answer in workers.map(request.answers, paragraphs):
+        for answer in chain.from_iterable(workers.map(request.answers, run) for run in runs):
             text = "\n" * (style != "json" and totals.paragraphs > 0) + text_of(answer)
             if output is None:
                 show(text)
@@ -104,8 +104,8 @@ def run(arguments: argparse.Namespace, workers: Workers) -> None:
 
 def _checked_input(
     stack: ExitStack, arguments: argparse.Namespace, request: Request
-) -> tuple[Request, Iterable[Paragraph], int | None]:
-    """The request as it applies to the input, the paragraphs and, if known, their number.
+) -> tuple[Request, Iterable[Iterable[Paragraph]], int | None]:
+    """The request as it applies to the input, the runs of paragraphs and, if known, their number.
 
     No model has loaded yet, but a file has been checked whole, and a stream as far as its first paragraph.
     """
@@ -123,11 +123,11 @@ def _checked_input(
             request, constraints=replace(request.constraints or Constraints(), sources=tuple(sources))
         )
         request.check(whole, decoder)
-        return request, [whole], 1
+        return request, [[whole]], 1
     total = check_file(arguments.file, check=check, **options)
-    paragraphs = stack.enter_context(closing(read_paragraphs(arguments.file, check=check, **options)))
-    first = next(paragraphs, None)
-    return (request, [], 0) if first is None else (request, chain([first], paragraphs), total)
+    runs = stack.enter_context(read_bursts(arguments.file, check=check, **options))
+    first = next(runs, None)
+    return (request, [], 0) if first is None else (request, chain([first], runs), total)
 
 
 def _style(arguments: argparse.Namespace, to_file: bool) -> str:

@@ -2,8 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pairwise_plugins.answers.results import Coherence, coherence_record
 from pairwise_plugins.answers.scoring import check_paragraph, scored
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.data.readers import check_file, read_paragraphs
+from pairwise_plugins.data.readers import check_file, read_bursts
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.evaluation.intervals import bootstrap_intervals
 from pairwise_plugins.orderer import Orderer
@@ -54,20 +54,25 @@ def run(arguments: argparse.Namespace) -> None:
         tell("type a sentence a line, then Ctrl-D")
     options = shared.reading_options(arguments)
     total = check_file(arguments.file, check=check_paragraph, limit=arguments.limit, **options)
-    paragraphs = islice(read_paragraphs(arguments.file, check=check_paragraph, **options), arguments.limit)
-    first = next(paragraphs, None)
+    with read_bursts(arguments.file, check=check_paragraph, limit=arguments.limit, **options) as runs:
+        _rate(arguments, runs, total)
+
+
+def _rate(arguments: argparse.Namespace, runs: Iterator[Iterator[Paragraph]], total: int | None) -> None:
+    first = next(runs, None)
     if first is None:
         if arguments.against_shuffles:
             raise InputError("the input has no paragraphs to shuffle")
         warn("the input has no paragraphs")
         return
-    orderer, everything = shared.chosen_orderer(arguments, "greedy"), chain([first], paragraphs)
+    orderer, runs = shared.chosen_orderer(arguments, "greedy"), chain([first], runs)
     tally, rated = Tally(), arguments.against_shuffles
     if arguments.against_shuffles:
-        report = _against_shuffles(orderer, everything, arguments.shuffles or _SHUFFLES, total, tally)
+        count = arguments.shuffles or _SHUFFLES
+        report = _against_shuffles(orderer, chain.from_iterable(runs), count, total, tally)
         show(json_line(report) if arguments.json else _format_report(report))
     else:
-        for rating in tally.counting(ratings(orderer, everything)):
+        for rating in tally.counting(chain.from_iterable(ratings(orderer, run) for run in runs)):
             rated |= rating.score is not None
             show(json_line(coherence_record(rating)) if arguments.json else _format_rating(rating))
     warn(*tally.messages())

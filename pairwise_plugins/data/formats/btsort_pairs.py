@@ -33,7 +33,7 @@ def _first_row(head: list[Line]) -> tuple[int, str] | None:
 
 def read(lines: Lines, reading: Reading) -> Records:
     """A paragraph for each document of a train.tsv, dev.tsv, test.tsv or test_results.tsv."""
-    head, lines = take_head(lines)
+    head, lines = take_head(lines, reading)
     start, delimiter = _first_row(head) or (1, "\t")
     # Above the pairs there may be a title, but a damaged row there must still be reported.
     lines = dropwhile(lambda line: line[0] < start and not _ID.match(line[1]), lines)

@@ -4,6 +4,9 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import dropwhile, islice
 from typing import IO, NamedTuple
 
@@ -19,11 +22,12 @@ from pairwise_plugins.data.formats import (
     tables,
     xlsx,
 )
-from pairwise_plugins.data.lines import Line, Lines, decode_lines, take_head, whole_lines
+from pairwise_plugins.data.lines import Line, Lines, decode_lines, ends_in_blank, take_head, whole_lines
 from pairwise_plugins.data.records import Reading, Records
 from pairwise_plugins.data.streams import open_bytes
-from pairwise_plugins.errors import OptionError
+from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.text.splitting import EOS
 
 
 class Reader(NamedTuple):
@@ -64,7 +68,7 @@ READERS: dict[str, Reader | BinaryReader] = {
 def file_records(source: StrPath, format: str | None, reading: Reading) -> Records:
     """The records of a file in the given format, or else in the detected one."""
     reading.detected = format is None
-    with open_bytes(source, reading.name) as (start, stream):
+    with open_bytes(source, reading.name, reading.pipe) as (start, stream):
         for name, reader in READERS.items():
             if isinstance(reader, BinaryReader) and (
                 name == format if format else start.startswith(reader.signature)
@@ -78,9 +82,11 @@ def file_records(source: StrPath, format: str | None, reading: Reading) -> Recor
 
 
 def _text_records(pieces: Lines, format: str | None, reading: Reading) -> Records:
-    head, lines = _from_first_text(pieces)
+    head, lines = _from_first_text(pieces, reading)
     if head and format != "markdown" and _is_one_code_block(head):  # pasted from a page of Markdown
-        head, lines = _from_first_text(line for line in islice(lines, 1, None) if line[1].strip() != "```")
+        head, lines = _from_first_text(
+            (line for line in islice(lines, 1, None) if line[1].strip() != "```"), reading
+        )
     if not head:
         return
     readers = {name: reader for name, reader in READERS.items() if isinstance(reader, Reader)}
@@ -102,5 +108,18 @@ def _is_one_code_block(head: list[Line]) -> bool:
     return re.fullmatch(r"```\w*", first) is not None and "```" not in others[:-1]
 
 
-def _from_first_text(lines: Lines) -> tuple[list[Line], Iterator[Line]]:
-    return take_head(dropwhile(lambda line: not line[1].strip(), lines))
+def _from_first_text(lines: Lines, reading: Reading) -> tuple[list[Line], Iterator[Line]]:
+    filled = dropwhile(lambda line: not line[1].strip(), lines)
+    return take_head(filled, reading, partial(_holds_a_record, reading=reading))
+
+
+def _holds_a_record(head: list[Line], reading: Reading) -> bool:
+    """Whether the writer of a pipe may now be waiting for an answer, and not merely be slow."""
+    if not head or not reading.detected or ends_in_blank(head):
+        return bool(head)
+    first = head[0][1].strip()
+    if first[0] + first[-1] in ("{}", "[]") or EOS.search(first):
+        return True
+    with suppress(InputError):
+        return len(head) > 1 and tables.detect(head, replace(reading, quiet=True))
+    return False

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pairwise_plugins.data.lines import TOO_LONG, BadLine, Line, Lines, checked, non_blank
+from pairwise_plugins.data.pipes import SAMPLE_PAUSE
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt
 from pairwise_plugins.data.rows.groups import Grouping, grouped
 from pairwise_plugins.data.rows.layouts import from_rows, is_data_frame
@@ -41,12 +42,15 @@ def detect_document(head: list[Line], reading: Reading) -> bool:
     """Whether the first lines are JSON that does not have a record a line."""
     first, *others = (line for _, line in non_blank(head))
     first, second = first.strip(), others[0] if others else ""
+    # One line is a document only if no other follows it, which a pipe that has paused cannot promise.
+    may_go_on = not others and reading.pipe is not None and reading.pipe.has_paused(SAMPLE_PAUSE)
     if first.startswith("[") and (reading.suffix in _SUFFIXES or _JSON_START.match(first)):
-        return not (re.match(r'\[\s*"', first) and second.startswith("["))
+        return not (re.match(r'\[\s*"', first) and (second.startswith("[") or may_go_on))
     if not _JSON_START.match(first):
         return False
     if not others:
-        return '"sentences"' not in first or re.match(rf'\{{\s*"({"|".join(_WRAPPERS)})"', first) is not None
+        is_wrapper = re.match(rf'\{{\s*"({"|".join(_WRAPPERS)})"', first) is not None
+        return is_wrapper or ('"sentences"' not in first and (not may_go_on or '"annotations"' in first))
     has_more_records = second.lstrip().startswith("{") and not first.endswith(("[", ","))
     has_whole_lines = any(line.startswith("{") and line.rstrip().endswith("}") for line in others)
     return first == "{" or not (has_more_records or has_whole_lines or first.endswith("}"))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from pairwise_plugins.data.lines import BadLine, Line, Lines, checked, non_blank, take_head
+from pairwise_plugins.data.lines import BadLine, Line, Lines, checked, ends_in_blank, non_blank, take_head
 from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_SENTENCES, too_many_sentences
@@ -36,7 +36,7 @@ def read_text(lines: Lines, reading: Reading) -> Records:
 
 def read_prose(lines: Lines, reading: Reading) -> Records:
     """Running text, wrapped or not, and blank lines between paragraphs."""
-    head, lines = take_head(_without_rules(lines))
+    head, lines = take_head(_without_rules(lines), reading, ends_in_blank)
     if _has_first_line_indents(head):
         lines = _with_breaks_at_indents(lines)
     return to_records(_blocks(lines, _MAX_WRAPPED_LINES), lambda block: _prose(block, reading))

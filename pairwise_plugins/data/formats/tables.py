@@ -3,12 +3,13 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice, pairwise
+from itertools import chain, dropwhile, pairwise
 
 from pairwise_plugins.data.formats.cells import EMPTY_ROW, CellRow, cell_rows, join_cells
 from pairwise_plugins.data.formats.plain_text import read_text
 from pairwise_plugins.data.formats.table_shape import find_shape, looks_like_table, odd_column
 from pairwise_plugins.data.lines import BadLine, Line, Lines, take_head
+from pairwise_plugins.data.pipes import first_items
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.data.rows import columns
 from pairwise_plugins.data.rows.layouts import from_rows, holds_a_list
@@ -46,7 +47,7 @@ def read_literal_tsv(lines: Lines, reading: Reading) -> Records:
 
 def read_csv(lines: Lines, reading: Reading) -> Records:
     """A table with commas, or with whatever delimiter it shows."""
-    head, lines = take_head(lines)
+    head, lines = take_head(lines, reading, lambda head: len(head) > (reading.header is not False))
     if not head:
         return
     shape = find_shape(head, reading)
@@ -63,7 +64,7 @@ def read_csv(lines: Lines, reading: Reading) -> Records:
         raise reading.error(shape.start, header)
     if len(header) > MAX_COLUMNS:
         raise reading.error(shape.start, f"the header has more than the limit of {MAX_COLUMNS:,} columns")
-    first = list(islice(rows, _ROWS_TO_DETECT))
+    first, rows = first_items(rows, _ROWS_TO_DETECT, reading.pipe)
     rows = chain(first, rows)
     is_named = len(header) == 1 and columns.key(header[0]) in ("sentence", "sent")
     if len(header) == 1 and not reading.names_columns and (is_named or _is_list(first, reading)):
@@ -173,7 +174,7 @@ def _is_cut(left: str, right: str) -> bool:
 
 
 def _without_header(rows: Iterator[CellRow], empty: deque[int], reading: Reading) -> Records:
-    head = list(islice(rows, _ROWS_TO_DETECT))
+    head, rows = first_items(rows, _ROWS_TO_DETECT, reading.pipe)
     rows = chain(head, rows)
     if not reading.names_columns and _is_list(head, reading):
         yield from _one_column(rows, reading)

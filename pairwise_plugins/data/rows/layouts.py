@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+from pairwise_plugins.data.pipes import first_items
 from pairwise_plugins.data.records import Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.data.rows import columns
 from pairwise_plugins.data.rows.answer_keys import MEANINGS, has_answer_key, in_key_order
@@ -48,7 +49,8 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
         if isinstance(first := head[0][1], Mapping) and has_answer_key(_from_sentences, [first]):
             reading.warn("a field looks like an answer key; to use it, pass --order-by indices or ranks")
         return to_records(chain(head, rows), _from_sentences)
-    head += islice(rows, _ROWS_TO_DETECT)
+    more, rows = first_items(rows, _ROWS_TO_DETECT, reading.pipe, lambda _: True)
+    head += more
     sample = [row for _, row in head if isinstance(row, Mapping)]
     rows = chain(head, rows)
     if not sample or (may_be_native and any(map(_has_sentences, sample))):

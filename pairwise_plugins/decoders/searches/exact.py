@@ -1,7 +1,7 @@
 """The best order, by dynamic programming over subsets of the sentences."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,38 +34,45 @@ def check_exact_size(sentence_count: int) -> None:
 
 def exact_search(scores: OrderScores) -> list[int]:
     """An order with the highest total. Where totals tie, lower indices come first."""
-    count = scores.sentence_count
+    return exact_searches([scores])[0]
+
+
+def exact_searches(batch: Sequence[OrderScores]) -> list[list[int]]:
+    """`exact_search` for B paragraphs of N sentences each. No order depends on the other paragraphs."""
+    count = batch[0].sentence_count
     check_exact_size(count)
     if count < 2:
-        return list(range(count))
-    links = scores.links()
-    precedence = np.zeros((count, count)) if scores.precedence is None else scores.precedence
-    sentences = np.arange(count)
+        return [list(range(count)) for _ in batch]
+    links, nothing = np.array([scores.links() for scores in batch]), np.zeros((count, count))
+    precedence = np.array([nothing if one.precedence is None else one.precedence for one in batch])
+    has_adjacency = any(scores.adjacency is not None for scores in batch)
+    sentences, paragraphs = np.arange(count), np.arange(len(batch))
     bits = 1 << sentences
 
-    # endings[i, subset]: the most that `subset` can earn as the end of the text, right after sentence i.
+    # endings[i, subset, b]: the most that `subset` can earn as the end of the text, right after sentence i.
     # Without adjacency terms i does not matter, and one row serves for all.
-    endings = np.full((1 if scores.adjacency is None else count, 1 << count), -np.inf)
-    rows = np.zeros_like(sentences) if scores.adjacency is None else sentences
-    endings[:, bits] = links[: len(endings), :-1] + links[:-1, -1]
+    endings = np.full((count if has_adjacency else 1, 1 << count, len(batch)), -np.inf)
+    rows = sentences if has_adjacency else np.zeros_like(sentences)
+    endings[:, bits] = (links[:, : len(endings), :-1] + links[:, None, :-1, -1]).transpose(1, 2, 0)
+    into = np.ascontiguousarray(links[:, :-1, :-1].T)[:, :, None]  # [j,i,1,B]: from i to j
     for block in _cached_blocks(count) if count <= _MAX_CACHED_SENTENCES else _blocks(count):
-        # [N,S], by the sentence that leads the subset. Toggling a non-member gives a larger subset,
+        # [N,S,B], by the sentence that leads the subset. Toggling a non-member gives a larger subset,
         # which still holds -inf, so no mask is needed.
-        led_by = precedence @ block.members + endings[rows[:, None], block.toggled]
-        if scores.adjacency is None:
-            endings[0, block.subsets] = led_by.max(axis=0)
-        else:
-            endings[:, block.subsets] = (scores.adjacency.T[:, :, None] + led_by[:, None, :]).max(axis=0)
+        led_by = endings[rows[:, None], block.toggled]
+        led_by += (precedence @ block.members).transpose(1, 2, 0)
+        endings[:, block.subsets] = (into + led_by[:, None] if has_adjacency else led_by[:, None]).max(axis=0)
 
-    order: list[int] = []
-    unplaced, previous = (1 << count) - 1, count
-    for _ in range(count - 1):
+    orders = np.empty((count, len(batch)), dtype=np.intp)
+    unplaced, previous = np.full((len(batch), 1), (1 << count) - 1), np.full(len(batch), count)
+    for position in range(count - 1):
         is_unplaced = (unplaced & bits) != 0
-        totals = links[previous, :-1] + precedence @ is_unplaced + endings[rows, unplaced ^ bits]
-        previous = int(np.where(is_unplaced, totals, -np.inf).argmax())
-        order.append(previous)
-        unplaced ^= 1 << previous
-    return [*order, unplaced.bit_length() - 1]
+        totals = links[paragraphs, previous, :-1] + (precedence @ is_unplaced[..., None])[..., 0]
+        totals += endings[rows, unplaced ^ bits, paragraphs[:, None]]
+        previous = orders[position] = np.where(is_unplaced, totals, -np.inf).argmax(axis=1)
+        unplaced ^= bits[previous, None]
+    orders[-1] = (unplaced & bits).argmax(axis=1)
+    found: list[list[int]] = orders.T.tolist()
+    return found
 
 
 def _blocks(count: int) -> Iterator[_Block]:

@@ -1,0 +1,58 @@
+"""Writing an ONNX graph as a sequence of calls."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor
+
+_OPSET, _IR_VERSION = 20, 9
+_CONTRIB = "com.microsoft"
+INT64, FLOAT, BOOL = TensorProto.INT64, TensorProto.FLOAT, TensorProto.BOOL
+#: By name: a value's element type, and its shape.
+Signature = dict[str, tuple[int, list[int | str]]]
+
+
+class Graph:
+    """Nodes in the order in which they run. A value is a name; an array given as an input is a constant."""
+
+    def __init__(self, parent: "Graph | None" = None) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+        self._numbers: count[int] = parent._numbers if parent else count()
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        """Add a node with one output. A `kind` that starts with a dot is one of ONNX Runtime's own."""
+        return self.ops(kind, 1, *inputs, **attributes)[0]
+
+    def ops(self, kind: str, outputs: int, *inputs: Any, **attributes: Any) -> list[str]:
+        """Add a node with that many outputs."""
+        results = [self.name(kind) for _ in range(outputs)]
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        domain = _CONTRIB if kind.startswith(".") else ""
+        self._nodes.append(helper.make_node(kind.lstrip("."), names, results, domain=domain, **attributes))
+        return results
+
+    def name(self, hint: str) -> str:
+        """A name that neither this graph nor its parent has used."""
+        return f"{hint.lstrip('.')}_{next(self._numbers)}"
+
+    def proto(self, inputs: Signature, outputs: Signature) -> onnx.GraphProto:
+        """The finished graph, as a loop takes it."""
+        ends = (
+            [helper.make_tensor_value_info(name, *kind) for name, kind in side.items()]
+            for side in (inputs, outputs)
+        )
+        return helper.make_graph(self._nodes, self.name("graph"), next(ends), next(ends), self._constants)
+
+    def model(self, inputs: Signature, outputs: Signature) -> onnx.ModelProto:
+        """The finished graph, as a file holds it."""
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)]
+        return helper.make_model(self.proto(inputs, outputs), opset_imports=opsets, ir_version=_IR_VERSION)
+
+    def _constant(self, value: Any) -> str:
+        array = value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
+        self._constants.append(numpy_helper.from_array(array, self.name("constant")))
+        return self._constants[-1].name

@@ -1,0 +1,88 @@
+"""`pairwise export --to onnx`: a copy of a checkpoint with its ONNX form, checked against torch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from pairwise_plugins.answers.search import search
+from pairwise_plugins.checkpoints.format import CONFIG_FILE, ONNX_FOLDER, Checkpoint
+from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoints.writing import check_output_folder, copy_entries
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.host import Scorer
+from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.runtime.format import SETTINGS_FILE, read_settings
+from pairwise_plugins.runtime.loading import check_convertible, load_host, onnx_scorer
+from pairwise_plugins.support.files import StrPath, publish, staging_folder
+from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.presentation import present
+
+#: The pretrained models' pair probabilities move by a third of this.
+MOST_MEAN_DIFFERENCE = 0.03
+
+
+class Agreement(NamedTuple):
+    """How the ONNX form's answers compare with torch's in float32."""
+
+    quantized: bool
+    paragraphs: int
+    same_orders: int
+    #: Between the two backends' pair probabilities.
+    mean_difference: float
+
+    @property
+    def holds(self) -> bool:
+        """Whether the difference is no more than rounding to 8 bits usually makes."""
+        return self.mean_difference <= MOST_MEAN_DIFFERENCE
+
+
+def export_onnx(
+    model: StrPath | None,
+    output: Path,
+    *,
+    quantize: bool = True,
+    check: Sequence[Paragraph] | None = None,
+    overwrite: bool = False,
+    local_files_only: bool = False,
+) -> Agreement:
+    """Copy `model` to `output` with its ONNX form, and compare the backends on `check` or on the samples."""
+    checkpoint = open_checkpoint(model, local_files_only=local_files_only)
+    check_convertible(checkpoint)
+    in_place = output.resolve() == checkpoint.folder.resolve()
+    if overwrite or not in_place or (output / ONNX_FOLDER).exists():
+        check_output_folder(output, overwrite=overwrite, remedy="pass --overwrite")
+    if check is not None and all(len(paragraph) < 2 for paragraph in check):
+        raise InputError("the check needs a paragraph of at least two sentences")
+    from pairwise_plugins.export.onnx_form import sample_paragraphs, write_onnx_form
+    from pairwise_plugins.hosts.neural import NeuralHost
+
+    host = cast(NeuralHost, load_host(checkpoint, "cpu", "float32", local_files_only))
+    # Reversed, the samples are not the very rows that the scales were measured on.
+    texts = [present(one).shown.sentences[::-1] for one in check or sample_paragraphs() if len(one) > 1]
+    with staging_folder(output) as staging:
+        write_onnx_form(host, checkpoint, staging / ONNX_FOLDER, quantize=quantize)
+        agreement = _compare(host, checkpoint, staging / ONNX_FOLDER, texts, local_files_only)
+        if not in_place:
+            copy_entries(checkpoint.folder, staging, skip=ONNX_FOLDER)
+        files = [path for path in staging.rglob("*") if path.is_file()]
+        files.sort(key=lambda path: (path == staging / CONFIG_FILE, path.name == SETTINGS_FILE))
+        publish([(path, output / path.relative_to(staging)) for path in files])
+    return agreement
+
+
+def _compare(
+    host: Scorer, checkpoint: Checkpoint, folder: Path, texts: list[tuple[str, ...]], local_files_only: bool
+) -> Agreement:
+    settings, decoder = read_settings(folder), create_decoder("auto")
+    assert settings is not None
+    scorer = onnx_scorer(checkpoint, folder, settings, local_files_only)
+    same, differences = 0, []
+    for text in texts:
+        [ours], [theirs] = (one.score_paragraphs([Paragraph(text)]) for one in (scorer, host))
+        same += search(ours, decoder) == search(theirs, decoder)
+        assert ours.pair_probabilities is not None and theirs.pair_probabilities is not None
+        gaps = np.abs(ours.pair_probabilities - theirs.pair_probabilities)
+        differences.append(gaps[~np.eye(len(text), dtype=bool)].mean())
+    return Agreement(settings.quantized, len(texts), same, float(np.mean(differences)))

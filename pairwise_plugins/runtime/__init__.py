@@ -1,0 +1,1 @@
+"""Running exported models through ONNX Runtime. Nothing here imports torch."""

@@ -1,0 +1,79 @@
+"""A model's ONNX form: a folder with its graph, its tokenizer and their settings."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, Checkpoint, check_format_version, file_sha256
+from pairwise_plugins.errors import CheckpointError, first_line
+from pairwise_plugins.support.files import publish, staging_folder
+
+FORMAT_VERSION = 1
+GRAPH_FILE = "model.onnx"
+TOKENIZER_FILE = "tokenizer.json"
+SETTINGS_FILE = "settings.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnnxSettings:
+    """The content of `SETTINGS_FILE`; docs/checkpoints.md describes each key."""
+
+    format_version: int = FORMAT_VERSION
+    source: str = ""
+    checksums: dict[str, str] = field(default_factory=dict)
+    quantized: bool
+    tokens: dict[str, Any]
+    windows: dict[str, Any]
+    features: dict[str, int]
+    crf: dict[str, float] | None
+
+
+def source_hash(checkpoint: Checkpoint) -> str:
+    """Changes with anything that the ONNX form depends on, and not with the calibration or the card."""
+    weights = checkpoint.weights_sha256 or file_sha256(checkpoint.folder / WEIGHTS_FILE)
+    parts = [weights, checkpoint.host, checkpoint.encoder, checkpoint.backbones]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+@contextmanager
+def writing_onnx_form(checkpoint: Checkpoint, folder: Path, settings: OnnxSettings) -> Iterator[Path]:
+    """Give a scratch folder for the graph and the tokenizer, then move them to `folder` with settings."""
+    with staging_folder(folder) as staging:
+        yield staging
+        checksums = {name: file_sha256(staging / name) for name in (GRAPH_FILE, TOKENIZER_FILE)}
+        content = asdict(replace(settings, source=source_hash(checkpoint), checksums=checksums))
+        (staging / SETTINGS_FILE).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+        publish([(staging / name, folder / name) for name in (*checksums, SETTINGS_FILE)])
+
+
+def read_settings(folder: Path) -> OnnxSettings | None:
+    """The settings in `folder`, or None if it has none. They are written last, so the rest is there too."""
+    path = folder / SETTINGS_FILE
+    if not path.is_file():
+        return None
+    try:
+        found = json.loads(path.read_text(encoding="utf-8"))
+        check_format_version(found["format_version"], FORMAT_VERSION, path)
+        return OnnxSettings(**found)
+    except CheckpointError:
+        raise
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise damaged(path, first_line(error)) from error
+
+
+def check_files(folder: Path, settings: OnnxSettings) -> None:
+    """Refuse a graph or a tokenizer that is not the one that was written."""
+    for name in (GRAPH_FILE, TOKENIZER_FILE):
+        if not (folder / name).is_file():
+            raise damaged(folder / name, "it is missing")
+        if file_sha256(folder / name) != settings.checksums.get(name):
+            raise damaged(folder / name, f"its checksum is not the one in {SETTINGS_FILE}")
+
+
+def damaged(path: Path, cause: str) -> CheckpointError:
+    """The error for a file of the ONNX form, all of which can be made again."""
+    return CheckpointError(f"{path} is damaged: {cause}; delete the folder {path.parent}, or export it again")

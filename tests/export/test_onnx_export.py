@@ -1,0 +1,135 @@
+"""A model's ONNX form against torch, which is the oracle."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from pairwise_plugins import Orderer, create_encoder, create_host
+from pairwise_plugins.export import onnx_export
+from pairwise_plugins.export.quantization import InputStatistics, quantize_linear
+from pairwise_plugins.runtime.scorer import OnnxScorer
+from pairwise_plugins.text.paragraph import Paragraph
+
+# Several windows, a sentence that is cut, text that spells a special token, and an unknown script.
+TEXTS = [
+    Paragraph(("first rain fell", "second birds sang", "third we left home")),
+    Paragraph(tuple(f"fourth {'rain ' * (count % 5)}again" for count in range(14))),
+    Paragraph(("first " + "birds sang " * 20 + "today", "second [SEP] home")),
+    Paragraph(("\u1200\u1201\u1202\u1203", "\u1208\u1209 a", "\u1210")),
+]
+
+
+def saved(folder, backbone, host="crf", outputs=("sentences",)):
+    torch.manual_seed(0)
+    encoder = create_encoder("joint", backbone=backbone, outputs=outputs, max_length=32, keep="ends", rank=8)
+    create_host(host, encoder=encoder).save(folder)
+    return folder
+
+
+def compare(model, tolerance):
+    fast, exact = (Orderer.from_pretrained(model, backend=name) for name in ("auto", "torch"))
+    ours, theirs = fast._scoring_host.score_paragraphs(TEXTS), exact.host.score_paragraphs(TEXTS)
+    assert [one.truncated for one in ours] == [one.truncated for one in theirs] and ours[2].truncated
+    assert [one.unknown_share for one in ours] == [one.unknown_share for one in theirs]
+    for one, other in zip(ours, theirs, strict=True):
+        arrays = [(one.pair_probabilities - 0.5, other.pair_probabilities - 0.5)]
+        for kind in ("potentials", "search_potentials") if other.potentials else ():
+            terms = vars(getattr(one, kind)), vars(getattr(other, kind))
+            arrays += [
+                (terms[0][name], terms[1][name]) for name in ("precedence", "adjacency", "first", "last")
+            ]
+        for found, expected in arrays:
+            assert np.abs(found - expected).max() < tolerance * np.abs(expected).max()
+    return fast._scoring_host.scorer
+
+
+@pytest.fixture(scope="module")
+def other_backbone(tmp_path_factory, tiny_bert):
+    def make(architecture, **sizes):
+        folder = shutil.copytree(tiny_bert, tmp_path_factory.mktemp(architecture) / "backbone")
+        sizes["vocab_size"] = json.loads((folder / "config.json").read_text())["vocab_size"]
+        config = transformers.AutoConfig.for_model(architecture, initializer_range=0.2, **sizes)
+        torch.manual_seed(0)
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("architecture", "host", "outputs", "in_numpy"),
+    [
+        ("bert", "crf", ["sentences"], True),
+        ("albert", "crf", ["sentences"], True),
+        ("roberta", "pairwise", [], True),
+        ("bert", "crf", ["sentences", "pairs"], False),
+        ("albert", "berson", ["sentences", "pairs"], False),
+    ],
+)
+def test_the_quantized_form_scores_as_torch_does(
+    cli, request, other_backbone, tmp_path, architecture, host, outputs, in_numpy
+):
+    if architecture == "roberta":
+        sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
+        backbone = other_backbone("roberta", type_vocab_size=1, pad_token_id=0, **sizes)
+    else:
+        backbone = request.getfixturevalue(f"tiny_{architecture}")
+    model = saved(tmp_path / "model", backbone, host, outputs)
+    code, output, errors = cli("export", model, "--to", "onnx", "--output", tmp_path / "fast")
+    assert (code, errors) == (0, "") and "in int8" in output and "of 24 orders" in output
+    assert isinstance(compare(tmp_path / "fast", 0.1), OnnxScorer) == in_numpy
+
+
+def test_any_other_backbone_is_exported_exactly_in_float32(cli, other_backbone, tmp_path):
+    pytest.importorskip("onnxscript")
+    model = saved(
+        tmp_path / "model", other_backbone("distilbert", dim=16, hidden_dim=32, n_heads=2, n_layers=1)
+    )
+    code, output, errors = cli("export", model, "--to", "onnx", "--output", model)
+    assert code == 0 and "in float32. Against torch, 24 of 24" in output, errors
+    compare(model, 1e-3)
+    assert b"site-packages" not in (model / "onnx-form" / "model.onnx").read_bytes()
+
+
+def test_a_disagreement_is_reported(cli, trained_model, make_corpus, write_corpus, tmp_path, monkeypatch):
+    from pairwise_plugins.export import bert_graph
+
+    check = write_corpus(tmp_path / "check.jsonl", make_corpus(7))
+    command = "export", trained_model, "--to", "onnx", "--output", tmp_path / "fast", "--check", check
+    code, output, errors = cli(*command)
+    assert (code, errors) == (0, "") and "7 of 7 orders" in output
+    assert "is not empty" in cli(*command)[2]
+    rows = bert_graph.quantize_rows
+    monkeypatch.setattr(bert_graph, "quantize_rows", lambda table: rows(table.flip(0)))
+    code, output, errors = cli(*command, "--overwrite")
+    assert code == 0 and "disagrees with torch; export it again with --float32" in errors
+    assert float(output.split("differ by ")[1].split()[0]) > onnx_export.MOST_MEAN_DIFFERENCE
+
+
+def test_a_pair_encoder_is_refused_and_nothing_is_written(cli, tiny_bert, tmp_path):
+    create_host("pairwise", encoder=create_encoder("bert", backbone=tiny_bert)).save(tmp_path / "model")
+    code, _, errors = cli("export", tmp_path / "model", "--to", "onnx", "--output", tmp_path / "fast")
+    assert code == 2 and "this one has the encoder 'bert'" in errors and not (tmp_path / "fast").exists()
+
+
+def test_outlier_channels_do_not_ruin_the_product():
+    torch.manual_seed(0)
+    inputs, weight, sizes = torch.randn(2, 500, 64), torch.randn(64, 32), torch.ones(64)
+    sizes[[3, 40]] = 100
+    used, weight = inputs[1] * sizes, weight / sizes[:, None]
+
+    def error(sample, count):
+        statistics = InputStatistics(64)
+        statistics.add(sample)
+        found = quantize_linear(weight, statistics, count)
+        smoothed = used * found.input_scales
+        step = smoothed.abs().max() / 127
+        product = (smoothed / step).round() @ found.integers.float() * step * found.scales
+        product += used[:, found.outliers] @ found.outlier_weights
+        return (product - used @ weight).std() / (used @ weight).std()
+
+    assert error(inputs[0] * sizes, 2) < 0.02 and error(inputs[0], 0) > 0.05
