@@ -72,7 +72,7 @@ def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
     # Never advanced itself: each measurement reads a copy, as far as it needs.
     [usable] = itertools.tee((one for one in corpus if len(one) > 1), 1)
     first = _sample(copy(usable), choose_device("cpu"), 1)[0]
-    runs, usual_threads, models = [], torch.get_num_threads(), settings.model or [None]
+    runs, usual_threads, models = [], torch.get_num_threads(), settings.models
     try:
         for device in devices if against_stock else []:
             for threads in (settings.threads if device.type == "cpu" else None) or [usual_threads]:
@@ -133,7 +133,7 @@ class _Run:
     def report(self) -> Record:
         settings, tables = self.settings, []
         # Loaded first, so that a wrong name is refused before any time is spent.
-        models = (settings.model or [None]) if "ordering" in settings.parts else []
+        models = settings.models if "ordering" in settings.parts else []
         contenders = [Contender(model, self.device) for model in models]
         for index, name in enumerate(settings.encoders):
             # Whole models are set against the first encoder alone.

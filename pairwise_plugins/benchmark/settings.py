@@ -35,6 +35,11 @@ class Settings:
     batch_sizes: Sequence[int] = ()
     repeats: int = 5
 
+    @property
+    def models(self) -> list[str | None]:
+        """None is the default model."""
+        return [*self.model] or [None]
+
 
 def report_lines(report: dict[str, Any]) -> Iterator[str]:
     """The report as Markdown."""
