@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from pairwise_plugins.errors import import_extra
-from pairwise_plugins.evaluation.report import evaluate_orders, paired_orders
+from pairwise_plugins.evaluation.outside.reports import evaluate_orders, paired_orders
 
 
 def load_metric(**options: Any) -> Any:

@@ -99,7 +99,7 @@ class Metric:
         weight: What a paragraph of N sentences counts in the average. At 0 it is left out.
         unit: "%" for a share, which is shown as a percentage; "" for a value that is shown as it is.
         direction: 1 if higher is better, -1 if lower is.
-        main: Whether training logs it and experiments can tabulate it. Such a metric has weight 1.
+        main: Whether training logs it and experiments always keep it. Such a metric has weight 1.
         optional: Whether paragraphs that lack it are left out. Otherwise the average is then None.
         chance: Its expected value for a random order of N different sentences, if that is worth showing.
     """
@@ -119,6 +119,11 @@ class Metric:
     def scale(self) -> int:
         """What a value is multiplied by, to be shown."""
         return 100 if self.unit else 1
+
+    @property
+    def worst(self) -> float:
+        """The bad end of its range: shares run from 0 to 1, and other values from -1."""
+        return 1.0 if self.direction < 0 else 0.0 if self.unit else -1.0
 
     def format(self, value: float) -> str:
         """`value` as the papers print it, without its unit."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import combinations
 from statistics import fmean
 from typing import Any
@@ -34,7 +34,14 @@ def reference_orders(paragraph: Paragraph) -> list[list[int]]:
 
 def score_references(predicted: Sequence[str], paragraph: Paragraph) -> dict[str, float]:
     """The mean tau between `predicted` and each reference, and that between every two references."""
-    texts = [[paragraph.sentences[index] for index in order] for order in reference_orders(paragraph)]
+    return reference_taus(predicted, paragraph.sentences, reference_orders(paragraph))
+
+
+def reference_taus(
+    predicted: Sequence[Hashable], gold: Sequence[Hashable], references: Iterable[Sequence[int]]
+) -> dict[str, float]:
+    """`score_references`, for references that are given as indices into `gold`."""
+    texts = [[gold[index] for index in order] for order in references]
     values = {}
     if texts:
         values["reference_tau"] = fmean(kendall_tau(predicted, text) for text in texts)

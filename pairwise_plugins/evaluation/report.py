@@ -1,7 +1,7 @@
 """From paragraphs' metrics to one report, with intervals and a signature."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.data.batches import fingerprint
+from pairwise_plugins.data.rows.items import in_true_order
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.decoders.base import Decoder, as_decoder
 from pairwise_plugins.errors import InputError
@@ -206,7 +207,7 @@ def evaluate_with(
 
 def checked_paragraphs(paragraphs: Iterable[ParagraphLike], decoder: Decoder) -> tuple[list[Paragraph], int]:
     """The paragraphs to score, and how many are empty. A bad one is refused before any model runs."""
-    given = [unconstrained(as_paragraph(paragraph)) for paragraph in paragraphs]
+    given = [unconstrained(in_true_order(as_paragraph(paragraph))) for paragraph in paragraphs]
     kept = [paragraph for paragraph in given if len(paragraph)]
     for paragraph in kept:
         check_decodable(paragraph, decoder)
@@ -228,55 +229,3 @@ def score_paragraphs(
         if on_prediction is not None:
             on_prediction({**ordering_record(ordering, **extra), "metrics": scores[-1].values})
     return scores
-
-
-def evaluate_orders(
-    predictions: Iterable[Sequence[Hashable]], references: Iterable[Sequence[Hashable]]
-) -> dict[str, Any]:
-    """The report of `evaluate` for orders from anywhere.
-
-    Args:
-        predictions: One order a paragraph, first to last, as indices or as sentences.
-        references: The true orders of the same items.
-
-    Raises:
-        InputError: A prediction does not hold exactly the items of its reference.
-
-    Example:
-        >>> evaluate_orders([[1, 0, 2, 3]], [[0, 1, 2, 3]])["accuracy"]
-        0.5
-    """
-    predicted, gold = paired_orders(predictions, references)
-    scores = []
-    for index, (order, reference) in enumerate(zip(predicted, gold, strict=True)):
-        try:
-            if order or reference:
-                scores.append(ParagraphScore(score_order(order, reference), len(reference)))
-        except InputError as error:
-            raise InputError(f"prediction {index}: {error}") from None
-    paragraphs = [Paragraph(tuple(map(str, reference))) for reference in gold if reference]
-    return summarize(scores, paragraphs, None) | {"empty_paragraphs": len(gold) - len(scores)}
-
-
-def paired_orders(
-    predictions: object, references: object
-) -> tuple[list[list[Hashable]], list[list[Hashable]]]:
-    """Lists, arrays or tensors of orders as plain lists, if there are as many of one as of the other."""
-    predicted, gold = ([*map(_as_order, _as_list(orders))] for orders in (predictions, references))
-    if len(predicted) != len(gold):
-        raise InputError(f"got {len(predicted)} predictions for {len(gold)} references")
-    return predicted, gold
-
-
-def _as_list(values: Any) -> list[Any]:
-    values = as_plain(values)
-    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
-        raise InputError("expected a list of orders, each a list of indices or of sentences")
-    return [*map(as_plain, values)]
-
-
-def _as_order(values: Any) -> list[Hashable]:
-    order = _as_list(values)
-    if others := [type(item).__name__ for item in order if not isinstance(item, int | float | str)]:
-        raise InputError(f"an order must hold indices or sentences, not values of type {others[0]}")
-    return order

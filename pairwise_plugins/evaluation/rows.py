@@ -69,28 +69,41 @@ def evaluate_rows_with(
     checked = {name: checked_paragraphs(corpus, decoder) for name, corpus in corpora.items()}
     kept = {name: paragraphs for name, (paragraphs, _) in checked.items()}
     check_corpora(kept, by)
-    texts: dict[str, list[Paragraph]] = defaultdict(list)
-    rows: dict[str, list[ParagraphScore]] = defaultdict(list)
+    names, scores = [], []
     for name, paragraphs in kept.items():
         extra = {"corpus": name} if len(kept) > 1 else {}
-        scores = score_paragraphs(order_many, decoder, paragraphs, on_prediction, **extra)
-        for paragraph, score in zip(paragraphs, scores, strict=True):
-            row = name if by is None else field_value(paragraph, by) or NO_VALUE
-            texts[row].append(paragraph)
-            rows[row].append(score)
+        scores += score_paragraphs(order_many, decoder, paragraphs, on_prediction, **extra)
+        names += [name if by is None else field_value(paragraph, by) or NO_VALUE for paragraph in paragraphs]
+    everything = [paragraph for paragraphs in kept.values() for paragraph in paragraphs]
+    report = report_rows(names, scores, everything, decoder, by, model=model)
+    return report | {"empty_paragraphs": sum(empty for _, empty in checked.values())}
+
+
+def report_rows(
+    names: Sequence[str],
+    scores: Sequence[ParagraphScore],
+    paragraphs: Sequence[Paragraph],
+    decoder: object,
+    by: str | None,
+    **settings: str | None,
+) -> dict[str, Any]:
+    """`summarize_rows` with signatures, given each paragraph's row and score."""
+    texts: dict[str, list[Paragraph]] = defaultdict(list)
+    rows: dict[str, list[ParagraphScore]] = defaultdict(list)
+    for row, paragraph, score in zip(names, paragraphs, scores, strict=True):
+        texts[row].append(paragraph)
+        rows[row].append(score)
     if by is not None:
         # Whole numbers in their order, not as text.
         rows = {row: rows[row] for row in sorted(rows, key=lambda row: row.zfill(20 * row.isdigit()))}
     report = summarize_rows(rows)
     for found in report["rows"]:
         row = found["name"]
-        found["signature"] = signature(texts[row], decoder, units_of(rows[row]), model=model)
-    everything = [paragraph for paragraphs in kept.values() for paragraph in paragraphs]
+        found["signature"] = signature(texts[row], decoder, units_of(rows[row]), **settings)
     units = [unit for scores in rows.values() for unit in units_of(scores)]
     return report | {
-        "paragraphs": len(everything),
-        "empty_paragraphs": sum(empty for _, empty in checked.values()),
-        "signature": signature(everything, decoder, units, rows=by or "corpus", model=model),
+        "paragraphs": len(paragraphs),
+        "signature": signature(paragraphs, decoder, units, rows=by or "corpus", **settings),
     }
 
 

@@ -25,17 +25,23 @@ _RESERVED = {"train", "validation", "output", "data_dir", "resume", "overwrite"}
 TRAINING_OPTIONS = {option.name for option in fields(TrainingConfig)} - _RESERVED
 #: What a model's entry may hold besides training options.
 MODEL_KEYS: Spec = {
-    **dict.fromkeys(("label", "like", "inherits"), str),
-    **dict.fromkeys(("corpora", "tables", "searches"), list[str]),
+    **dict.fromkeys(("label", "like", "inherits", "answer_column"), str),
+    **dict.fromkeys(("corpora", "tables", "searches", "train_on"), list[str]),
+    **dict.fromkeys(("model", "orders"), object),  # a name, or a table of names by corpus
+    "on_invalid": Literal["stop", "wrong", "repair"],
     "on": dict[str, Spec],
+    "sweep": dict,
     "cost": float,
 }
+#: A row with one of these keys is not trained.
+SOURCES = ("model", "orders")
 _CORPUS_KEYS: Spec = {
     **dict.fromkeys(("label", "train", "validation", "test"), str),
     "models": list[str],
     "published_sizes": Annotated[list[int], Limits(min_length=2, max_length=2)],
     "training": dict,
     "test_limit": Count,
+    "test_only": bool,
 }
 _DECODER_KEYS: Spec = {
     "name": str,
@@ -123,9 +129,17 @@ class Experiment:
         check_choice(f"{where}: a model", row.model, self.models)
         check_choice(f"{where}: a decoder", row.decoder, dict.fromkeys([*self.decoders, *list_decoders()]))
 
+    def source(self, model: str) -> str | None:
+        """Which of `SOURCES` a row has, if it is not to be trained."""
+        return next((key for key in SOURCES if key in self.model(model)), None)
+
     def runs_on(self, model: str, corpus: str) -> bool:
-        """Whether this model is to be trained on this corpus."""
-        entry = self.model(model)
+        """Whether this model is to be tested on this corpus."""
+        entry, source = self.model(model), self.source(model)
+        if self.corpora[corpus].get("test_only") and not source and "train_on" not in entry:
+            return False
+        if source and isinstance(entry[source], dict) and corpus not in entry[source]:
+            return False
         if "corpora" in entry:
             return model not in self.skip and corpus in entry["corpora"]
         return model not in self.skip and model in self.corpora[corpus].get("models", self.models)
@@ -231,12 +245,13 @@ def _check(experiment: Experiment) -> None:
             check_choice("a model", name, experiment.models)
     for key, model in experiment.models.items():
         check_entry(model, options | MODEL_KEYS, f"models.{key}")
-        for name in [*model.get("corpora", []), *model.get("on", {})]:
+        for name in [*model.get("corpora", []), *model.get("on", {}), *model.get("train_on", [])]:
             check_choice(f"models.{key}: a corpus", name, experiment.corpora)
         for name in model.get("searches", []):
             experiment.check_row(f"{key}/{name}", f"models.{key}: searches")
         for name in model.get("tables", []):
             check_choice(f"models.{key}: a table", name, experiment.tables)
+        check_known(model.get("sweep", {}), TRAINING_OPTIONS - {"seed"}, f"models.{key}: sweep")
         option_tables |= {f"models.{key}.on.{name}": table for name, table in model.get("on", {}).items()}
     for where, table in option_tables.items():
         check_entry(table, options, where)
@@ -249,5 +264,26 @@ def _check(experiment: Experiment) -> None:
             if parent in chain:
                 raise OptionError(f"the model {parent!r} inherits from itself")
             chain.append(parent)
+        _check_origin(experiment, key)
     for key, decoder in experiment.decoders.items():
         check_entry(decoder, _DECODER_KEYS, f"decoders.{key}")
+
+
+def _check_origin(experiment: Experiment, key: str) -> None:
+    """Refuse a row that says in two ways where its answers come from."""
+    entry, source, where = experiment.model(key), experiment.source(key), f"models.{key}"
+    allowed = {"label", "like", "corpora", "tables", "cost", source}
+    allowed |= {"on_invalid", "answer_column"} if source == "orders" else {"searches", "cpu"}
+    if source and (others := sorted(entry.keys() - allowed)):
+        advice = "; to train from a saved model, use init" * (source == "model")
+        raise OptionError(f"{where} has {source}, so it is not trained and takes no {others[0]}{advice}")
+    if source is None and (others := sorted(entry.keys() & {"on_invalid", "answer_column"})):
+        raise OptionError(f"{where}: {others[0]} is for a row of orders")
+    if source and not (isinstance(entry[source], str) and entry[source]):
+        check_entry(entry[source], dict.fromkeys(experiment.corpora, str), f"{where}.{source}")
+    if "inherits" in entry and experiment.source(entry["inherits"]):
+        raise OptionError(f"{where} inherits from a row that is not trained here; use init_encoder")
+    if (corpora := entry.get("train_on")) is not None and not 0 < len(set(corpora)) == len(corpora):
+        raise OptionError(f"{where}: train_on must list one corpus or more, each once")
+    if barred := [name for name in corpora or () if experiment.corpora[name].get("test_only")]:
+        raise OptionError(f"{where} trains on {barred[0]}, which is for testing only")

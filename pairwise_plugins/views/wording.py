@@ -2,6 +2,8 @@
 
 # With one possible order, the probability is 1 but for rounding.
 _CERTAIN = 1 - 1e-12
+#: What each policy has done with an invalid answer.
+SETTLED = {"wrong": "scored as wrong", "repair": "repaired"}
 
 
 def percent(probability: float) -> str:

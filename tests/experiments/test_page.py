@@ -122,7 +122,9 @@ def test_the_saved_example_still_reports(root, cli, tmp_path):
     shutil.copytree(saved, tmp_path / "run")
     assert cli("reproduce", "--stage", "report", "--output", tmp_path / "run")[0] == 0
     old, new = (Results.read(folder / "results.json") for folder in (saved, tmp_path / "run"))
-    assert (new.cells, new.claims, new.jobs) == (old.cells, old.claims, old.jobs)
+    # It has two seeds, so its tests are now corrected as well.
+    assert [test.pop("p_holm") for claim in new.claims for test in claim["tests"]] == [0.0002]
+    assert (new.cells, new.claims, new.jobs, new.tables) == (old.cells, old.claims, old.jobs, old.tables)
     assert cli("results", saved / "results.json", "--output", tmp_path / "page.md")[0] == 0
     assert "| Good beats bad | held |" in (tmp_path / "page.md").read_text()
 

@@ -93,6 +93,9 @@ def run(arguments: argparse.Namespace) -> None:
     selection.resolve(experiment)
     corpora = arguments.data_dir.glob("*/*.jsonl*") if arguments.data_dir else ()
     inputs = [*(config_files(arguments.config) if arguments.config else ()), *filter(Path.is_file, corpora)]
+    inputs += [
+        Path(job.source["orders"]) for job in recorded_jobs(experiment, folder) if "orders" in job.source
+    ]
     check_folder_outputs(folder.root, _REPORT, inputs)
     unfinished = []
     if arguments.stage != "report":
@@ -124,10 +127,16 @@ def _list_jobs(jobs: list["Job"], folder: "OutputFolder") -> None:
     for job in jobs:
         original = first.setdefault(job.key, job.model)
         state = "done" if folder.is_scored(job.key) else "to do"
-        sizes = f"train {job.train_paragraphs or '?'}, test {job.test['paragraphs'] or '?'}"
+        trained = "none" if job.source else job.train_paragraphs or "?"
+        sizes = f"train {trained}, test {job.test['paragraphs'] or '?'}"
         rows.append([str(job), sizes, state if original == job.model else f"the same as {original}"])
     show(table(rows, "<<<"))
-    show(f"jobs: {len(first)}, to do: {sum(not folder.is_scored(key) for key in first)}")
+    pending = {job.key: job for job in jobs if not folder.is_scored(job.key)}
+    needed = {
+        one.training_key for job in pending.values() for one in (job, *job.ancestors()) if not one.source
+    }
+    untrained = sum(not folder.training_record(key).exists() for key in needed)
+    show(f"jobs: {len(first)}, to do: {len(pending)}, models to train: {untrained}")
 
 
 def run_results(arguments: argparse.Namespace) -> None:

@@ -67,18 +67,18 @@ def _line_rows(lines: Lines) -> Iterator[Row]:
     kind: type | None = None
     for number, line in non_blank(lines):
         try:
-            value, *extra = _parse(checked(line), f"; {_RECORD_SHAPE}")
+            value, *extra = parse_values(checked(line), f"; {_RECORD_SHAPE}")
             kind = kind or (type(value) if isinstance(value, dict | list) else None)
             if extra or (not isinstance(value, dict) and type(value) is not kind):
                 raise InputError(_RECORD_SHAPE)
             if line.count("[") + line.count("{") > MAX_JSON_DEPTH and _is_deeper(value, MAX_JSON_DEPTH):
                 raise InputError(_TOO_DEEP)
         except InputError as error:
-            value = InputError(str(error))  # without `_parse`'s line, which counts within this one
+            value = InputError(str(error))  # without `parse_values`'s line, which counts within this one
         yield number, value
 
 
-def _parse(text: str, advice: str = "") -> list[Any]:
+def parse_values(text: str, advice: str = "") -> list[Any]:
     """The JSON values in `text`. Programs that append to a file leave several."""
     values, end = [], 0
     try:
@@ -113,7 +113,7 @@ def read_document(pieces: Lines, reading: Reading) -> Records:
         parts += ["\n" * (number - previous), piece]
         previous = number
     try:
-        values = _parse("".join(parts))
+        values = parse_values("".join(parts))
     except LineError as error:
         raise reading.error(error.line, error) from None
     # An array of strings is one paragraph, not so many paragraphs that are each a bare string.

@@ -18,10 +18,11 @@ from pairwise_plugins.text.limits import MAX_WORKBOOK_BYTES
 def read(file: IO[bytes], reading: Reading) -> Records:
     """The first visible sheet that names a column of sentences, or else the first with any cells."""
     reading.unit, reading.delimiter = "row", ","
-    return read_csv(_lines(file, reading), reading)
+    return read_csv(sheet_lines(file, reading), reading)
 
 
-def _lines(file: IO[bytes], reading: Reading) -> Iterator[Line]:
+def sheet_lines(file: IO[bytes], reading: Reading) -> Iterator[Line]:
+    """The rows of that sheet, as lines of CSV."""
     import openpyxl
 
     try:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from pairwise_plugins.data.records import Reading, excerpt
 from pairwise_plugins.data.rows.columns import NO_COLUMN, as_digits, key
+from pairwise_plugins.data.rows.items import solved
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph
 
@@ -83,7 +83,9 @@ def _sorted_by_key(paragraph: Paragraph, reading: Reading) -> Paragraph:
                 "lists the sentences from first to last, --order-by ranks if it gives each one's place, or "
                 "--order-by none to ignore it"
             )
-    return replace(paragraph, sentences=tuple(paragraph.sentences[index] for index in orders[meaning]))
+    return solved(
+        paragraph, orders[meaning], [label for _, label in sorted(zip(numbers, labels, strict=True))]
+    )
 
 
 def _key_columns(fields: Mapping[str, Any]) -> list[str]:

@@ -15,6 +15,7 @@ from pairwise_plugins.data.rows import columns
 from pairwise_plugins.data.rows.answer_keys import MEANINGS, has_answer_key, in_key_order
 from pairwise_plugins.data.rows.columns import NO_COLUMN, as_number, key, listing, named, resolve
 from pairwise_plugins.data.rows.groups import Grouping, grouped
+from pairwise_plugins.data.rows.items import has_key
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph, as_paragraph, checked_sentences
 from pairwise_plugins.text.splitting import (
@@ -45,7 +46,8 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
     is_table = header_line is not None
     may_be_native = not is_table and not reading.names_columns
     if head and may_be_native and _has_sentences(head[0][1]):
-        if isinstance(first := head[0][1], Mapping) and has_answer_key(_from_sentences, [first]):
+        first = head[0][1]
+        if isinstance(first, Mapping) and not has_key(first) and has_answer_key(_from_sentences, [first]):
             reading.warn("a field looks like an answer key; to use it, pass --order-by indices or ranks")
         return to_records(chain(head, rows), _from_sentences)
     head += islice(rows, _ROWS_TO_DETECT)

@@ -9,20 +9,23 @@ from tqdm import tqdm
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.experiments.config import Experiment, Row, Spec
 from pairwise_plugins.experiments.report.cells import NOT_RUN, Cell, Cells
-from pairwise_plugins.experiments.report.claims import judge_claim
+from pairwise_plugins.experiments.report.claims import judge_claims
 from pairwise_plugins.experiments.report.page import write_page
 from pairwise_plugins.experiments.report.results import Results
+from pairwise_plugins.experiments.report.sweeps import settle_sweeps
 from pairwise_plugins.experiments.report.table_formats import FORMATS
 from pairwise_plugins.experiments.report.tables import KINDS, build_table, resolved
 from pairwise_plugins.experiments.run.folder import OutputFolder, read_record, write_record
 from pairwise_plugins.experiments.run.plan import Job, recorded_jobs
 from pairwise_plugins.support.files import atomic_text
 from pairwise_plugins.version import __version__
+from pairwise_plugins.views.paper_table import PAPER_FORMATS
 
 
 def collect_results(experiment: Experiment, folder: OutputFolder, tables: Sequence[str] = ()) -> Results:
     """Decode and test everything of `experiment` that the folder has scores for. No model is needed."""
-    jobs, corpora = recorded_jobs(experiment, folder), experiment.corpora
+    jobs, sweeps = settle_sweeps(recorded_jobs(experiment, folder), folder)
+    corpora = experiment.corpora
     scored = [job for job in jobs if folder.is_scored(job.key)]
     if not scored:
         raise InputError(
@@ -37,7 +40,7 @@ def collect_results(experiment: Experiment, folder: OutputFolder, tables: Sequen
     for spec in specs:
         if analyse := KINDS[spec["kind"]].analyse:
             spec["analysis"] = {corpus: analyse(cells, spec, corpus) for corpus in spec["corpora"]}
-    claims = [judge_claim(cells, *claim, corpus) for claim in experiment.claims.items() for corpus in corpora]
+    judged = [judge_claims(cells, experiment.claims, corpus) for corpus in corpora]
     keys = {spec["key"] for spec in specs}
     return Results(
         name=experiment.name,
@@ -47,11 +50,11 @@ def collect_results(experiment: Experiment, folder: OutputFolder, tables: Sequen
         corpora={key: _corpus(experiment, key, scored) for key in corpora},
         models={key: experiment.model(key)["label"] for key in experiment.models},
         decoders={row.decoder: experiment.decoder(row.decoder) for row, _ in cells.known},
-        jobs=[_job(job, folder) for job in scored],
+        jobs=[_job(experiment, job, folder, sweeps.get((job.model, job.corpus))) for job in scored],
         cells=[_cell(row, corpus, cell) for (row, corpus), cell in cells.known.items() if cell != NOT_RUN],
         tables=specs,
         figures=[{"key": key, **one} for key, one in experiment.figures.items() if one["table"] in keys],
-        claims=claims,
+        claims=[on_corpus[key] for key in experiment.claims for on_corpus in judged],
     )
 
 
@@ -62,12 +65,13 @@ def _corpus(experiment: Experiment, key: str, scored: Sequence[Job]) -> Spec:
     return about | {"test_paragraphs": test.get("paragraphs"), "test_hash": test.get("hash")}
 
 
-def _job(job: Job, folder: OutputFolder) -> Spec:
+def _job(experiment: Experiment, job: Job, folder: OutputFolder, sweep: Spec | None) -> Spec:
     about = {"model": job.model, "corpus": job.corpus, "key": job.key, "options": job.recipe}
     record = read_record(folder.job_record(job.key))
     for run, ancestor in zip(reversed(record["inherited"]), job.ancestors(), strict=True):
         run["model"] = ancestor.model
-    return about | record
+    origin = {"source": experiment.source(job.model), "train_on": experiment.model(job.model).get("train_on")}
+    return about | record | {key: value for key, value in {**origin, "sweep": sweep}.items() if value}
 
 
 def _cell(row: Row, corpus: str, cell: Cell | str) -> Spec:
@@ -84,10 +88,16 @@ def write_report(results: Results, folder: OutputFolder) -> None:
         for image in folder.root.glob(f"{folder.page.stem}-figure-*.png"):
             image.unlink()
         for table in results.tables:
-            built = [build_table(results, table, corpus) for corpus in table["corpora"]]
-            for one in built:
-                one.notes += ["Brackets hold 95% intervals.", table.get("note", "")]
-            for ending, write in FORMATS.items():
+            for ending, text in _table_files(results, table).items():
                 with atomic_text(folder.root / "tables" / f"{table['key']}.{ending}") as stream:
-                    stream.write(write(table["title"], built))
+                    stream.write(text)
         write_page([folder.results_file], folder.page)
+
+
+def _table_files(results: Results, table: Spec) -> dict[str, str]:
+    if whole := KINDS[table["kind"]].whole:
+        return {ending: write(whole(results, table)) for ending, write in PAPER_FORMATS.items()}
+    built = [build_table(results, table, corpus) for corpus in table["corpora"]]
+    for one in built:
+        one.notes += ["Brackets hold 95% intervals.", table.get("note", "")]
+    return {ending: write(table["title"], built) for ending, write in FORMATS.items()}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,10 @@ from numpy.typing import NDArray
 from pairwise_plugins.decoders.base import as_decoder
 from pairwise_plugins.errors import CheckpointError, OptionError, first_line
 from pairwise_plugins.evaluation.intervals import bootstrap_intervals
-from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS, pair_accuracy
+from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS
+from pairwise_plugins.evaluation.outside.marking import lowest
+from pairwise_plugins.evaluation.references import reference_taus
+from pairwise_plugins.evaluation.report import score_pairs
 from pairwise_plugins.experiments.config import Experiment, Row, Spec
 from pairwise_plugins.experiments.run.folder import OutputFolder, digest
 from pairwise_plugins.experiments.run.plan import Job
@@ -27,22 +31,37 @@ NOT_RUN, FAILED, NOT_APPLICABLE = "not run", "failed", "n/a"
 
 @dataclass(frozen=True)
 class Cell:
-    """A row on a corpus: each metric's `values` [S,P] by seed and paragraph, and the `sizes` [P]."""
+    """A row on a corpus: each metric's `values` [S,P] by seed and paragraph, and the `sizes` [P].
+
+    A value that does not apply is NaN. A given model or file has one row of values, and no `seeds`.
+    `runs` names the trained models, which other rows may share.
+    """
 
     seeds: list[int]
     sizes: NDArray[np.int32]
     values: dict[str, NDArray[np.float64]]
+    runs: tuple[str, ...] = ()
+
+    def weights(self, metric: str) -> NDArray[np.float64]:
+        """[P], what each paragraph counts in the mean of `metric`."""
+        weights = np.array([*map(METRICS[metric].weight, self.sizes.tolist())], dtype=float)
+        return np.where(np.isnan(self.values[metric][0]), 0, weights)
 
     def summary(self) -> dict[str, Spec]:
         """Each metric's statistics over paragraphs, averaged over seeds, and how far the seeds differ."""
-        table = np.column_stack([values.mean(0) for values in self.values.values()])
-        intervals = bootstrap_intervals(table, np.ones_like(table)).tolist()
+        weights = {name: counts for name in self.values if (counts := self.weights(name)).any()}
+        shares = np.column_stack(list(weights.values()))
+        table = np.nan_to_num(np.column_stack([self.values[name].mean(0) for name in weights]))
         summaries = {}
-        for (name, values), (low, high) in zip(self.values.items(), intervals, strict=True):
-            found = {"mean": values.mean(), "low": low, "high": high}
+        for name, (low, high) in zip(
+            weights, bootstrap_intervals(table * shares, shares).tolist(), strict=True
+        ):
+            values, counts = self.values[name][:, weights[name] > 0], weights[name][weights[name] > 0]
+            by_seed = np.average(values, 1, counts)
+            found = {"mean": by_seed.mean(), "low": low, "high": high}
             found |= {"min": values.min(), "max": values.max()}
             found |= {"sd": values.std(1, ddof=1).mean()} if values.shape[1] > 1 else {}
-            found |= {"seed_sd": values.mean(1).std(ddof=1)} if len(values) > 1 else {}
+            found |= {"seed_sd": by_seed.std(ddof=1)} if len(values) > 1 else {}
             summaries[name] = {key: rounded(value) for key, value in found.items()}
         return summaries
 
@@ -57,6 +76,13 @@ class Cells:
 
     def __init__(self, experiment: Experiment, folder: OutputFolder, jobs: Sequence[Job]) -> None:
         self._experiment, self._folder, self._jobs = experiment, folder, jobs
+        asked = {
+            column.partition(".")[0]
+            for one in experiment.tables.values()
+            for column in one.get("metrics", [])
+        }
+        asked |= {test["metric"] for claim in experiment.claims.values() for test in claim["tests"]}
+        self._metrics = tuple(name for name in METRICS if name in MAIN_METRICS or name in asked)
         #: The cells asked for so far; a text says why there is none.
         self.known: dict[tuple[Row, str], Cell | str] = {}
 
@@ -79,8 +105,13 @@ class Cells:
         found = [self._cached(job, row.decoder) for job in scored]
         if not all(found):
             return NOT_APPLICABLE
-        values = {name: np.stack([one[name] for one in found]) for name in found[0] if name != "sizes"}
-        return Cell([job.seed for job in scored], found[0]["sizes"], values)
+        values = {
+            name: np.stack([one[name] for one in found])
+            for name in self._metrics
+            if all(name in one for one in found)
+        }
+        seeds = [job.seed for job in scored if job.seed is not None]
+        return Cell(seeds, found[0]["sizes"], values, tuple(job.training_key for job in scored))
 
     def _cached(self, job: Job, decoder: str, *, own: bool = False) -> Arrays:
         spec, source = self._experiment.decoder(decoder), self._folder.scores(job.key)
@@ -89,40 +120,50 @@ class Cells:
         scores = load_arrays(source)
         content = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in scores.items()}
         decoding = [search, spec["name"], spec["options"], spec["numbering"]]
-        path = self._folder.cell(digest([content, decoding, MAIN_METRICS, __version__]))
+        path = self._folder.cell(digest([content, decoding, self._metrics, __version__]))
         with suppress(FileNotFoundError, CheckpointError):
             return load_arrays(path)
         if search is None and "logits" not in scores:
             return {}
-        measured = measure(scores, search or spec)
+        measured = measure(scores, spec, search, self._metrics)
         if search is None:
             # Pair accuracy is the same under every decoder, so it is worked out once.
-            measured = self._cached(job, next(iter(job.searches)), own=True) | measured
+            measured["pair_accuracy"] = self._cached(job, next(iter(job.searches)), own=True)["pair_accuracy"]
         save_arrays(path, measured)
         return measured
 
 
-def measure(scores: Arrays, decoder: str | Spec) -> Arrays:
-    """Each paragraph's metrics [P], for the host's own orders of that name or for a decoder's entry."""
-    if isinstance(decoder, dict):
-        decode = create_decoder(decoder["name"], **decoder["options"])
-        if as_decoder(decode).follows_host:
-            raise OptionError(f"only the host can run {decoder['name']}; list it in the model's searches")
+def measure(scores: Arrays, decoder: Spec, search: str | None, metrics: tuple[str, ...]) -> Arrays:
+    """Each paragraph's `metrics` [P] under a decoder's entry. `search` names the host's own orders by it."""
+    wants_graph = "rouge_s" in metrics
+    decode: Any = create_decoder(decoder["name"], **decoder["options"]) if wants_graph or not search else None
+    if search is None and as_decoder(decode).follows_host:
+        raise OptionError(f"only the host can run {decoder['name']}; list it in the model's searches")
     rows = []
     for paragraph in scored_paragraphs(scores):
-        gold, matrix, pairs = paragraph.gold, paragraph.probabilities, {}
-        if isinstance(decoder, str):
-            order = paragraph.orders[decoder]
-            pairs = {} if matrix is None else {"pair_accuracy": pair_accuracy(matrix, gold)}
-        else:
+        gold, matrix = paragraph.gold, paragraph.probabilities
+        # The matrix is kept by gold position, which would leak the answer to a decoder.
+        origins = range(len(gold)) if decoder["numbering"] == "gold" else paragraph.origins
+        if search is None:
             assert matrix is not None
-            # The matrix is kept by gold position, which would leak the answer to a decoder.
-            origins = range(len(gold)) if decoder["numbering"] == "gold" else paragraph.origins
             order = [origins[slot] for slot in decode(matrix[origins][:, origins])]
-        rows.append(_order_metrics(tuple(gold[index] for index in order), tuple(gold)) | pairs)
-    return {"sizes": scores["sizes"]} | {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        else:
+            order = paragraph.orders[search]
+        predicted = tuple(gold[index] for index in order)
+        values = _order_metrics(predicted, tuple(gold), metrics) | reference_taus(
+            predicted, gold, paragraph.references
+        )
+        if matrix is not None and (search or wants_graph):
+            values |= score_pairs(matrix, gold, origins, decode if wants_graph else None)
+        rows.append(lowest(values) if paragraph.is_wrong else values)
+    found = [name for name in metrics if any(name in row for row in rows)]
+    return {"sizes": scores["sizes"]} | {
+        name: np.array([row.get(name, np.nan) for row in rows]) for name in found
+    }
 
 
 @lru_cache(maxsize=2**14)  # short paragraphs have few orders
-def _order_metrics(predicted: tuple[int, ...], gold: tuple[int, ...]) -> dict[str, float]:
-    return {name: of_order(predicted, gold) for name in MAIN_METRICS if (of_order := METRICS[name].of_order)}
+def _order_metrics(
+    predicted: tuple[int, ...], gold: tuple[int, ...], metrics: tuple[str, ...]
+) -> dict[str, float]:
+    return {name: of_order(predicted, gold) for name in metrics if (of_order := METRICS[name].of_order)}

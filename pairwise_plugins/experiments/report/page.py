@@ -15,11 +15,13 @@ from pairwise_plugins.experiments.config import Spec
 from pairwise_plugins.experiments.report.claims import INCONCLUSIVE
 from pairwise_plugins.experiments.report.figures import draw_figure
 from pairwise_plugins.experiments.report.results import Results
-from pairwise_plugins.experiments.report.table_formats import Number, markdown, markdown_text, one_line
+from pairwise_plugins.experiments.report.table_formats import Number, markdown
 from pairwise_plugins.experiments.report.table_kinds import difference_entry
-from pairwise_plugins.experiments.report.tables import build_table, was_run
+from pairwise_plugins.experiments.report.tables import KINDS, build_table, was_run
 from pairwise_plugins.support.files import atomic_text
 from pairwise_plugins.support.outputs import check_outputs
+from pairwise_plugins.views.escaping import markdown_text, one_line
+from pairwise_plugins.views.paper_table import PAPER_FORMATS
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +89,7 @@ def _render(template: str, **values: object) -> str:
     environment.filters["verdict"] = lambda word: "inconclusive" if word == INCONCLUSIVE else word
     environment.globals.update(metrics=METRICS, resamples=PAIRED_RESAMPLES, Number=Number)
     environment.globals.update(build_table=build_table, was_run=was_run, difference=difference_entry)
+    environment.globals.update(kinds=KINDS, paper_table=PAPER_FORMATS["md"])
     text = environment.get_template(f"{template}.md.jinja").render(values)
     return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 

@@ -46,9 +46,13 @@ class Results:
         """The finished jobs behind a cell, one a seed."""
         return [job for job in self.jobs if (job["model"], job["corpus"]) == (row.partition("/")[0], corpus)]
 
+    def trained_jobs(self) -> list[Spec]:
+        """The jobs of the rows that were trained in this run."""
+        return [job for job in self.jobs if "source" not in job]
+
     def shared_options(self) -> Spec:
-        """The training options that every job has."""
-        first, *others = (job["options"] for job in self.jobs)
+        """The training options that every trained job has."""
+        first, *others = (job["options"] for job in self.trained_jobs())
         return {name: value for name, value in first.items() if all(one.get(name) == value for one in others)}
 
     def label(self, row: str) -> str:

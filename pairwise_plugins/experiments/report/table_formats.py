@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pairwise_plugins.evaluation.metrics import METRICS
+from pairwise_plugins.views.escaping import latex_text, markdown_text, spreadsheet_text
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,6 @@ class Table:
     facts: dict[str, str] = field(default_factory=dict)
 
 
-def one_line(text: str) -> str:
-    """`text` without line breaks or control characters."""
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
-
-
-def markdown_text(text: str) -> str:
-    """`text`, with nothing that Markdown or HTML would act on."""
-    return re.sub(r"[\\`*_\[\]<>|&~$]|^[#+]|^-(?=[ -])", r"\\\g<0>", one_line(text))
-
-
 def markdown(table: Table) -> str:
     """The caption, the table and its notes."""
     rows: list[Sequence[Entry]] = [table.header, *table.rows]
@@ -64,16 +55,9 @@ def markdown(table: Table) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-_LATEX = {
-    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"},
-}
-
-
 def _latex_text(entry: Entry) -> str:
     if isinstance(entry, str):
-        return "".join(_LATEX.get(letter, letter) for letter in one_line(entry))
+        return latex_text(entry)
     value, *ends = entry.figures()
     return f"${value}$" + (f" {{\\scriptsize $[{', '.join(ends)}]$}}" if ends else "")
 
@@ -107,7 +91,7 @@ def comma_separated(_title: str, tables: Sequence[Table]) -> str:
         for row in table.rows:
             record = dict(table.facts)
             for name, entry in zip(table.header, row, strict=True):
-                values = [_spreadsheet_text(entry)] if isinstance(entry, str) else entry.figures(2)
+                values = [spreadsheet_text(entry)] if isinstance(entry, str) else entry.figures(2)
                 record |= zip((name, f"{name} low", f"{name} high"), values, strict=False)
             records.append(record)
     names = [*dict.fromkeys(name for table in tables for name in table.facts)]
@@ -116,14 +100,9 @@ def comma_separated(_title: str, tables: Sequence[Table]) -> str:
         names += [name, f"{name} low", f"{name} high"] if has_interval else [name]
     stream = io.StringIO()
     writer = csv.DictWriter(stream, list(dict.fromkeys(names)), lineterminator="\n")
-    writer.writerow({name: _spreadsheet_text(name) for name in names})
+    writer.writerow({name: spreadsheet_text(name) for name in names})
     writer.writerows(records)
     return stream.getvalue()
-
-
-def _spreadsheet_text(text: str) -> str:
-    line = one_line(text)
-    return f"'{line}" if re.match(r"[=+@]|-(?![\d.]*$)", line) else line  # or it would be run as a formula
 
 
 def _markdown_file(title: str, tables: Sequence[Table]) -> str:

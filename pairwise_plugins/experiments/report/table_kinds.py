@@ -14,6 +14,7 @@ from pairwise_plugins.experiments.report.cells import NOT_APPLICABLE, Cell, Cell
 from pairwise_plugins.experiments.report.claims import paired_test
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.table_formats import Entry, Number
+from pairwise_plugins.views.paper_table import PaperTable
 
 #: What may follow a metric's name after a dot.
 STATISTICS = {"sd": "sd", "min": "min", "max": "max", "seed_sd": "sd over seeds"}
@@ -33,12 +34,15 @@ class Kind:
     """`analyse` gives JSON for the result file, where `body` finds it as `table["analysis"][corpus]`.
 
     `keys` are those that such a table needs in a config, and `check` refuses bad values of them.
+    A kind with `whole` makes one table of all corpora, in the place of one for each.
     """
 
     body: Callable[[Results, Spec, str], Body]
     analyse: Callable[[Cells, Spec, str], Any] | None = None
     keys: Spec = field(default_factory=dict)
     check: Callable[[Experiment, Spec, str], None] | None = None
+    optional_keys: Spec = field(default_factory=dict)
+    whole: Callable[[Results, Spec], PaperTable] | None = None
 
 
 def column_name(column: str) -> str:

@@ -3,17 +3,19 @@
 import re
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.evaluation.metrics import MAIN_METRICS
+from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.experiments.config import Experiment, Row, Spec
 from pairwise_plugins.experiments.report.cells import NOT_RUN
+from pairwise_plugins.experiments.report.comparison_table import COMPARISON_TABLE
 from pairwise_plugins.experiments.report.lapata_tables import ANOVA_TABLE
+from pairwise_plugins.experiments.report.notes import row_notes
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.table_formats import Entry, Table
 from pairwise_plugins.experiments.report.table_kinds import GENERAL_KINDS, STATISTICS
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.support.schema import check_entry
 
-KINDS = GENERAL_KINDS | {"anova": ANOVA_TABLE}
+KINDS = GENERAL_KINDS | {"anova": ANOVA_TABLE, "comparison": COMPARISON_TABLE}
 _KEYS: Spec = {
     **dict.fromkeys(("title", "kind", "note"), str),
     **dict.fromkeys(("rows", "decoders", "metrics", "published_metrics", "corpora"), list[str]),
@@ -21,7 +23,7 @@ _KEYS: Spec = {
 }
 _FIGURE_KEYS = dict.fromkeys(("title", "table", "metric", "decoder"), str)
 _PUBLISHED_FIGURE = re.compile(r"-|[-+]?\d*\.?\d+")
-_COLUMNS = [*MAIN_METRICS, *(f"{metric}.{statistic}" for metric in MAIN_METRICS for statistic in STATISTICS)]
+_COLUMNS = [*METRICS, *(f"{metric}.{statistic}" for metric in METRICS for statistic in STATISTICS)]
 
 
 def check_tables(experiment: Experiment) -> None:
@@ -31,7 +33,7 @@ def check_tables(experiment: Experiment) -> None:
         name = table.get("kind", "metrics")
         check_choice(f"{where}: kind", name, KINDS)
         kind = KINDS[name]
-        check_entry(table, _KEYS | kind.keys, where, tuple(kind.keys))
+        check_entry(table, _KEYS | kind.keys | kind.optional_keys, where, tuple(kind.keys))
         for column in [*table.get("metrics", []), *table.get("published_metrics", [])]:
             check_choice(f"{where}: a metric", column, _COLUMNS)
         for corpus in table.get("corpora", []):
@@ -49,7 +51,7 @@ def check_tables(experiment: Experiment) -> None:
         check_entry(figure, _FIGURE_KEYS, f"figures.{key}", tuple(_FIGURE_KEYS))
         check_choice(f"figures.{key}: table", figure["table"], experiment.tables)
         table = resolved(experiment, figure["table"])
-        means = [column for column in table["metrics"] if column in MAIN_METRICS]
+        means = [column for column in table["metrics"] if column in METRICS]
         check_choice(f"figures.{key}: metric", figure["metric"], means)
         decoders = dict.fromkeys(Row.parse(row).decoder for row in table["rows"])
         check_choice(f"figures.{key}: decoder", figure["decoder"], decoders)
@@ -90,13 +92,14 @@ def build_table(results: Results, table: Spec, corpus: str, *, brief: bool = Fal
     """A table on one corpus. A `brief` one names the rows that were not run in a note."""
     body = KINDS[table["kind"]].body(results, table, corpus)
     jobs = {key: found for key in body.rows if "/" in key and (found := results.jobs_of(key, corpus))}
-    trained = {key: _training(found) for key, found in jobs.items()}
+    trained = {key: _training(results, found) for key, found in jobs.items()}
     if len(set(trained.values())) > 1:
         body.header.append("Training")
         for key, entries in body.rows.items():
             entries.append(trained.get(key, ""))
     firsts = {found[0]["model"]: found[0] for found in jobs.values()}.values()
     body.notes += [note for job in firsts for note in _inheritance(results, job)]
+    body.notes += row_notes(results, firsts)
     # Equal training is not equal input: BERSON reads only the start of a long sentence.
     cuts = [(results.models[job["model"]], job["truncated_sentences"]) for job in firsts]
     if listed := "; ".join(f"{count:,} by {label}" for label, count in cuts if count):
@@ -119,9 +122,13 @@ def build_table(results: Results, table: Spec, corpus: str, *, brief: bool = Fal
     return Table(caption, body.header, rows, body.notes, facts)
 
 
-def _training(jobs: list[Spec]) -> str:
+def _training(results: Results, jobs: list[Spec]) -> str:
     job = jobs[0]
-    parts = [f"{job['train_paragraphs']:,} paragraphs"]
+    if "source" in job:
+        given = "a saved model" if job["source"] == "model" else "orders from a file"
+        return given + f", {len(jobs)} seeds" * (len(jobs) > 1)
+    corpora = " and ".join(results.corpora[key]["label"] for key in job.get("train_on", []))
+    parts = [f"{job['train_paragraphs']:,} paragraphs" + f" of {corpora}" * bool(corpora)]
     parts += [f"{job['steps']:,} steps"] if job["steps"] else []
     if job["inherited"]:
         parts[-1] += f" after {sum(run['steps'] for run in job['inherited']):,} inherited"

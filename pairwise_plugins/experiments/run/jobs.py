@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import re
 import shutil
 import sys
 import time
@@ -15,15 +16,19 @@ from filelock import Timeout
 
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.errors import PairwiseError, first_line, is_out_of_memory
+from pairwise_plugins.errors import InputError, PairwiseError, first_line, is_out_of_memory
+from pairwise_plugins.evaluation.outside.marking import count_faults
+from pairwise_plugins.evaluation.outside.reports import mark_file
+from pairwise_plugins.evaluation.overlap import overlap
 from pairwise_plugins.experiments.config import Spec
 from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.experiments.run.folder import OutputFolder, read_record, write_record
 from pairwise_plugins.experiments.run.plan import Job
 from pairwise_plugins.experiments.run.process_group import ProcessGroup
-from pairwise_plugins.experiments.run.scores import save_arrays, score_paragraphs
+from pairwise_plugins.experiments.run.scores import Arrays, marked_orders, save_arrays, score_paragraphs
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.folder import STATE_FILE
 from pairwise_plugins.version import __version__
@@ -80,7 +85,7 @@ class Worker:
 
     def _attempt(self, job: Job, is_shared: bool) -> None:
         try:
-            training = self._trained(job)
+            training = self._untrained() if job.source else self._trained(job)
             if self._group.is_main:
                 self._score(job, training)
                 if self._settings.discard_weights and not is_shared:
@@ -124,33 +129,70 @@ class Worker:
             "seconds": round(time.monotonic() - started, 1),
             "resumed": resuming,
             "inherited": inherited,
-            "hardware": hardware(_training_device(job, result.steps)),
+            "hardware": hardware(_device(job, uses_torch=result.steps > 0)),
             "processes": group.size,
             "workers": self._settings.workers,
             "backbones": [source for source in sources if not Path(source).is_absolute()],
             "command": self._settings.command,
             "version": __version__,
         }
+        if result.validation is not None:
+            training["validation_score"] = result.validation[options.get("metric", "tau")]
         if group.is_main:
             write_record(record, training)
         return group.broadcast(training)
 
+    def _untrained(self) -> Spec:
+        """What stands for a training record where a row's model or orders are given."""
+        nothing = {"train_paragraphs": 0, "steps": 0, "kept_step": 0, "seconds": 0.0, "resumed": False}
+        run = {"processes": 1, "workers": self._settings.workers, "command": self._settings.command}
+        return {**nothing, "inherited": [], "backbones": [], **run, "version": __version__}
+
     def _score(self, job: Job, training: Spec) -> None:
         started, test = time.monotonic(), job.test
         read = load_corpus(test["path"], split="test", **test["reading"])
-        paragraphs = [paragraph for paragraph in read if len(paragraph)]
-        device = "cpu" if job.options.get("cpu") else None
-        orderer = Orderer.from_pretrained(self._folder.model(job.training_key), device=device)
+        arrays, facts = _marked(job, read) if "orders" in job.source else self._ordered(job, read)
+        save_arrays(self._folder.scores(job.key), arrays)
+        seconds = round(time.monotonic() - started, 1)
+        facts |= {"score_seconds": seconds, "truncated_sentences": int(arrays["truncated"].sum())}
+        if job.source:
+            facts["hardware"] = hardware(
+                _device(job, uses_torch="model" in job.source and "torch" in sys.modules)
+            )
+        write_record(self._folder.job_record(job.key), training | facts)
+        self._folder.failure(job.key).unlink(missing_ok=True)
+        trained = "" if job.source else f"trained in {training['seconds']:.0f} s, "
+        logger.info("%s: %sscored in %.0f s", job, trained, seconds)
+
+    def _ordered(self, job: Job, read: list[Paragraph]) -> tuple[Arrays, Spec]:
+        model = job.source.get("model") or self._folder.model(job.training_key)
+        orderer = Orderer.from_pretrained(model, device="cpu" if job.options.get("cpu") else None)
         searches = {
             key: create_decoder(spec["name"], **spec["options"]) for key, spec in job.searches.items()
         }
+        paragraphs = [paragraph for paragraph in read if len(paragraph)]
         arrays = score_paragraphs(orderer, paragraphs, searches, self._settings.score_batch_size)
-        save_arrays(self._folder.scores(job.key), arrays)
-        seconds = round(time.monotonic() - started, 1)
-        scoring = {"score_seconds": seconds, "truncated_sentences": int(arrays["truncated"].sum())}
-        write_record(self._folder.job_record(job.key), training | scoring)
-        self._folder.failure(job.key).unlink(missing_ok=True)
-        logger.info("%s: trained in %.0f s, scored in %.0f s", job, training["seconds"], seconds)
+        history = open_checkpoint(model, local_files_only=True).history
+        if use := overlap(history, read, job.test["path"], **job.test["reading"]):
+            logger.warning("%s: the test set is not held out, since the model was %s", job, use)
+        # The record keeps no path, and a corpus's name in a history may be one.
+        return arrays, {"overlap": use.partition(" (")[0]} if use else {}
+
+
+def _marked(job: Job, read: list[Paragraph]) -> tuple[Arrays, Spec]:
+    source, policy = job.source["orders"], job.source.get("on_invalid", "stop")
+    column, is_part = job.source.get("answer_column"), job.test["reading"]["limit"] is not None
+    try:
+        marks = mark_file({source: read}, source, policy, column=column, is_part=is_part)
+    except InputError as error:
+        # Here the settings are a row's keys, not flags.
+        cause = re.sub("pass --on-invalid.*", 'give the row on_invalid = "wrong" or "repair"', str(error))
+        raise InputError(cause.replace("--answer-column", "answer_column")) from None
+    if len(marks) > sum(len(paragraph) > 0 for paragraph in read):
+        raise InputError(
+            f"{source} has several answers to an item; put each run in a file, named with {{seed}}"
+        )
+    return marked_orders(marks, policy), {"invalid": count_faults([mark.fault for mark in marks], policy)}
 
 
 def discard_model(folder: OutputFolder, job: Job) -> None:
@@ -159,9 +201,9 @@ def discard_model(folder: OutputFolder, job: Job) -> None:
     shutil.rmtree(folder.model(job.training_key), ignore_errors=True)
 
 
-def _training_device(job: Job, steps: int) -> str:
-    """Where a job has just trained. A host that fits itself takes no steps, and may have no torch."""
-    if not steps or job.options.get("cpu"):
+def _device(job: Job, *, uses_torch: bool) -> str:
+    """Where a job has just run. A host that fits itself may have no torch."""
+    if not uses_torch or job.options.get("cpu"):
         return "cpu"
     import torch
 

@@ -1,38 +1,38 @@
 """From a config to jobs. A job is known by its options and the content of its inputs, never by a path."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from pairwise_plugins import registry
-from pairwise_plugins.checkpoints.format import file_sha256
-from pairwise_plugins.data.batches import fingerprint
-from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.data.records import ReadingOptions
-from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.experiments.config import MODEL_KEYS, Experiment, Spec, merged
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.experiments.config import Experiment, Spec, merged
 from pairwise_plugins.experiments.run.folder import OutputFolder, digest
-from pairwise_plugins.experiments.run.synthetic import TINY_BACKBONES
+from pairwise_plugins.experiments.run.inputs import Inputs
+from pairwise_plugins.experiments.run.options import LIMITS, choices, layered_options, training_options
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.training.config import TrainingConfig
 
 _STARTING_POINTS = ("backbone", "init", "init_encoder")
-_UNREAD: Spec = {"hash": None, "paragraphs": None}
+# Orders are marked before anything trains, so that a fault in their file shows at once.
+_FIRST = 1e18
 
 
 @dataclass(frozen=True)
 class Job:
-    """One model, trained on one corpus with one seed, and scored on its test split. All values are JSON.
+    """One model, trained with one seed, and scored on the test split of one corpus. All values are JSON.
 
     `training_key` names the weights and `key` the scores; rows that are trained alike share them.
     `options` are for `TrainingConfig`, with this machine's paths; `recipe` is the same without any.
     `searches` are the decoders that the host itself runs, since only it can follow its own objective.
+    `choice` holds the swept options' values. A job with a `source` is not trained: that names a saved `model`
+    or a file of `orders`, and its `seed` is None if it has only one.
     """
 
     model: str
     corpus: str
-    seed: int
+    seed: int | None
     key: str
     training_key: str
     options: Spec
@@ -42,53 +42,18 @@ class Job:
     searches: dict[str, Spec]
     cost: float
     parent: "Job | None"
+    choice: Spec = field(default_factory=dict)
+    source: Spec = field(default_factory=dict)
 
     def ancestors(self) -> list["Job"]:
         """The jobs whose training this one inherits, nearest first."""
         return [] if self.parent is None else [self.parent, *self.parent.ancestors()]
 
     def __str__(self) -> str:
-        return f"{self.model} on {self.corpus}, seed {self.seed}"
-
-
-class Inputs:
-    """Hashes of corpora and model folders: from disk if it `reads`, else from the output's record."""
-
-    def __init__(self, data_dir: Path | None, output: OutputFolder, *, reads: bool) -> None:
-        self._data_dir, self._reads = data_dir, reads
-        self._folders = {name: output.root / "synthetic" / name for name in TINY_BACKBONES}
-        self.known: dict[str, Spec] = {} if reads else output.read_run()["inputs"]
-
-    def corpus(self, name: str, split: str, limit: Any, format: str | None, reading: Spec) -> Spec:
-        """The `path`, `hash` and number of `paragraphs` of the first `limit` paragraphs of a file."""
-        path = ((self._data_dir or Path()) / Path(name).expanduser()).absolute()
-        key = f"corpus {name} {limit} {format}" + (f" {digest(reading)}" if reading else "")
-        if self._reads and key not in self.known:
-            if not path.exists():
-                raise InputError(f"{path} does not exist; pass --data-dir with a folder that holds {name}")
-            read = load_corpus(path, split=split, limit=limit, format=format, **reading)
-            kept = [paragraph for paragraph in read if len(paragraph) > (split != "test")]
-            if not kept:
-                raise InputError(f"{path} has no paragraph to use")
-            parses = [paragraph.parses for paragraph in kept]
-            content = digest([fingerprint(kept), parses]) if any(parses) else fingerprint(kept)
-            self.known[key] = {"hash": content, "paragraphs": len(kept)}
-        how = {"limit": limit, "format": format, **reading}
-        return {"path": str(path), "reading": how, **self.known.get(key, _UNREAD)}
-
-    def model(self, name: str) -> tuple[str, str]:
-        """Where a backbone or saved model is, and its identity: a hub id, or the hash of a folder."""
-        folder, key = self._folders.get(name, Path(name).expanduser()), f"model {name}"
-        if self._reads and key not in self.known:
-            self.known[key] = {"hash": _folder_hash(folder) if folder.is_dir() else None}
-        content = self.known.get(key, _UNREAD)["hash"]
-        return (str(folder.absolute()), f"folder {content}") if content else (name, name)
-
-
-def _folder_hash(folder: Path) -> str:
-    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    visible = (name for name in names if not any(part.startswith(".") for part in name.parts))
-    return digest({name.as_posix(): file_sha256(folder / name) for name in visible})
+        details = ({} if self.seed is None else {"seed": self.seed}) | self.choice
+        return ", ".join(
+            [f"{self.model} on {self.corpus}", *(f"{key} {one}" for key, one in details.items())]
+        )
 
 
 def plan_jobs(
@@ -97,11 +62,13 @@ def plan_jobs(
     """The jobs of these models on these corpora, less those that the config leaves out."""
     wanted = list(models)
     return [
-        _job(experiment, inputs, model, corpus, seed)
+        job
         for corpus in corpora
         for model in wanted
         if experiment.runs_on(model, corpus)
-        for seed in experiment.seeds
+        for job in (_given_jobs if experiment.source(model) else _trained_jobs)(
+            experiment, inputs, model, corpus
+        )
     ]
 
 
@@ -130,21 +97,38 @@ def _check_inheritance(experiment: Experiment, model: str) -> None:
             )
 
 
-def _job(experiment: Experiment, inputs: Inputs, model: str, corpus: str, seed: int) -> Job:
-    entry, source = experiment.model(model), experiment.corpora[corpus]
-    own = {key: value for key, value in entry.items() if key not in MODEL_KEYS}
-    options = experiment.training
-    for layer in (source.get("training", {}), own, entry.get("on", {}).get(corpus, {}), experiment.overrides):
-        options = merged(options, layer)
-    options["seed"] = seed
-    parent = _job(experiment, inputs, entry["inherits"], corpus, seed) if "inherits" in entry else None
-    if parent is not None:
+def _trained_jobs(experiment: Experiment, inputs: Inputs, model: str, corpus: str) -> list[Job]:
+    sources = experiment.model(model).get("train_on", [corpus])
+    return [
+        _job(experiment, inputs, model, corpus, seed, sources, choice)
+        for choice in choices(experiment, model, sources[0])
+        for seed in experiment.seeds
+    ]
+
+
+def _job(
+    experiment: Experiment,
+    inputs: Inputs,
+    model: str,
+    corpus: str,
+    seed: int,
+    sources: Sequence[str],
+    choice: Spec,
+) -> Job:
+    """`model` trained on `sources` and tested on `corpus`."""
+    entry, parent = experiment.model(model), None
+    options: Spec = training_options(experiment, model, sources, choice) | {"seed": seed}
+    if origin := entry.get("inherits"):
+        inherited = experiment.model(origin).get("train_on", sources)
+        # A list that sweeps every row gives the parent the child's value. Any other choice is not made yet.
+        swept = choices(experiment, origin, inherited[0])
+        if not (same := [one for one in swept if all(choice.get(name) == one[name] for name in one)]):
+            raise OptionError(f"models.{model} inherits from {origin}, which is swept; give that one value")
+        parent = _job(experiment, inputs, origin, corpus, seed, inherited, same[0])
         _check_inheritance(experiment, model)
         options = merged(options, {"encoder": None, "backbone": None})
-    try:
-        config = TrainingConfig(train="checked later", output="checked later", **options)
-    except OptionError as error:
-        raise OptionError(f"models.{model} on {corpus}: {error}") from None
+    several = ["checked later"] * len(sources)
+    config = _config(options | {"train": several, "validation": several}, f"models.{model} on {corpus}")
 
     # Only what the config says counts, so that a new training option leaves every key as it was.
     deciding = config.recipe()
@@ -155,31 +139,78 @@ def _job(experiment: Experiment, inputs: Inputs, model: str, corpus: str, seed: 
         paths = [path for path, _ in found]
         options[name], recipe[name] = paths if name == "backbone" else paths[0], [key for _, key in found]
 
-    reading = {name: options[name] for name in ReadingOptions.__annotations__ if name in options}
-    if len(config.columns) == 1:
-        reading["columns"] = config.columns[0].split(",")
+    splits = {}
+    for name, limit in zip(("train", "validation"), LIMITS, strict=True):
+        if name == "train" or experiment.validate or choice:
+            limited = zip(sources, getattr(config, limit) or [None] * len(sources), strict=True)
+            splits[name] = [
+                _split(experiment, inputs, source, name, size, options) for source, size in limited
+            ]
 
-    def split(name: str, limit: int | None) -> Spec:
-        file = source.get(name, f"{corpus}/{name}.jsonl.gz")
-        return inputs.corpus(file, name, limit, config.format, reading)
+    def each(name: str, part: str) -> object:
+        values = [found[part] for found in splits[name]]
+        return values if len(values) > 1 else values[0]
 
-    splits = {"train": split("train", next(iter(config.train_limit), None))}
-    if experiment.validate:
-        splits["validation"] = split("validation", next(iter(config.validation_limit), None))
-    options |= {name: found["path"] for name, found in splits.items()}
-    test = split("test", source.get("test_limit", experiment.test_limit))
-    searches = {
-        key: {part: experiment.decoder(key)[part] for part in ("name", "options")}
-        for key in entry.get("searches", ["auto"])
-    }
-    if not searches:
-        raise OptionError(f"models.{model}: searches must name a decoder or more")
-    hashes = {name: found["hash"] for name, found in splits.items()}
-    training_key = digest([recipe, hashes, parent and parent.training_key])
-    size = splits["train"]["paragraphs"]
+    options |= {name: each(name, "path") for name in splits}
+    test, searches = _test(experiment, inputs, model, corpus), _searches(experiment, model)
+    training_key = digest(
+        [recipe, {name: each(name, "hash") for name in splits}, parent and parent.training_key]
+    )
+    size = sum(found["paragraphs"] or 0 for found in splits["train"]) or None
     return Job(
         *(model, corpus, seed, digest([training_key, test["hash"], searches]), training_key),
         *(options, recipe, size, test, searches),
         cost=entry.get("cost", 1) * (size or 1) * (config.epochs or 1),
         parent=parent,
+        choice=choice,
     )
+
+
+def _given_jobs(experiment: Experiment, inputs: Inputs, model: str, corpus: str) -> list[Job]:
+    """The jobs of a saved model or a file of orders: one, unless its name has a place for the seed."""
+    entry, kind = experiment.model(model), str(experiment.source(model))
+    pattern = (entry[kind][corpus] if isinstance(entry[kind], dict) else entry[kind]).replace(
+        "{corpus}", corpus
+    )
+    test, searches = _test(experiment, inputs, model, corpus), _searches(experiment, model)
+    settings: Spec = {name: entry[name] for name in ("on_invalid", "answer_column") if name in entry}
+    options = {"cpu": layered_options(experiment, model, corpus).get("cpu") is True}
+    jobs = []
+    for seed in [*experiment.seeds] if "{seed}" in pattern else [None]:
+        name = pattern.replace("{seed}", str(seed))
+        content = inputs.orders(name, corpus, test) if kind == "orders" else inputs.checkpoint(name)
+        identity = digest([kind, content, settings])
+        recipe: Spec = {kind: Path(name).name, "hash": content, **settings}
+        key, cost = digest([identity, test["hash"], searches]), _FIRST if kind == "orders" else 0
+        about = (model, corpus, seed, key, identity, options, recipe)
+        jobs.append(Job(*about, 0, test, searches, cost, parent=None, source={kind: name, **settings}))
+    return jobs
+
+
+def _config(options: Spec, where: str) -> TrainingConfig:
+    try:
+        return TrainingConfig(**{"train": "checked later", "output": "checked later", **options})
+    except OptionError as error:
+        raise OptionError(f"{where}: {error}") from None
+
+
+def _split(
+    experiment: Experiment, inputs: Inputs, corpus: str, split: str, limit: int | None, options: Spec
+) -> Spec:
+    reading = {name: options[name] for name in ReadingOptions.__annotations__ if name in options}
+    config = _config(reading | {"format": options.get("format")}, f"corpora.{corpus}")
+    if len(config.columns) == 1:
+        reading["columns"] = config.columns[0].split(",")
+    file = experiment.corpora[corpus].get(split, f"{corpus}/{split}.jsonl.gz")
+    return inputs.corpus(file, split, limit, config.format, reading)
+
+
+def _test(experiment: Experiment, inputs: Inputs, model: str, corpus: str) -> Spec:
+    limit = experiment.corpora[corpus].get("test_limit", experiment.test_limit)
+    return _split(experiment, inputs, corpus, "test", limit, layered_options(experiment, model, corpus))
+
+
+def _searches(experiment: Experiment, model: str) -> dict[str, Spec]:
+    if not (keys := experiment.model(model).get("searches", ["auto"])):
+        raise OptionError(f"models.{model}: searches must name a decoder or more")
+    return {key: {part: experiment.decoder(key)[part] for part in ("name", "options")} for key in keys}

@@ -11,8 +11,9 @@ from pairwise_plugins.experiments.report.claims import check_claims
 from pairwise_plugins.experiments.report.tables import check_tables
 from pairwise_plugins.experiments.run import synthetic
 from pairwise_plugins.experiments.run.folder import OutputFolder
+from pairwise_plugins.experiments.run.inputs import Inputs
 from pairwise_plugins.experiments.run.jobs import JobSettings, Worker, discard_model
-from pairwise_plugins.experiments.run.plan import Inputs, Job, check_names, plan_jobs
+from pairwise_plugins.experiments.run.plan import Job, check_names, plan_jobs
 from pairwise_plugins.experiments.run.process_group import ProcessGroup
 from pairwise_plugins.experiments.run.workers import run_workers
 from pairwise_plugins.registry import create_decoder
@@ -88,7 +89,10 @@ def train_and_score(
             folder.update_run(asdict(experiment), {})
             with folder.lock("synthetic"):
                 synthetic.make_backbones(made)
-                synthetic.make_corpora(made / "corpora", [] if data_dir else corpora)
+                trained_on = [
+                    key for model in experiment.models.values() for key in model.get("train_on", [])
+                ]
+                synthetic.make_corpora(made / "corpora", [] if data_dir else [*corpora, *trained_on])
         data_dir = data_dir or made / "corpora"
         group.broadcast(None)
     inputs = Inputs(data_dir, folder, reads=True)

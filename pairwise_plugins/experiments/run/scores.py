@@ -2,7 +2,9 @@
 
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,7 +16,9 @@ from pairwise_plugins.answers.search import search
 from pairwise_plugins.checkpoints.format import check_format_version
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.errors import CheckpointError, first_line
+from pairwise_plugins.errors import CheckpointError, InputError, first_line
+from pairwise_plugins.evaluation.outside.marking import Mark
+from pairwise_plugins.evaluation.references import reference_orders
 from pairwise_plugins.experiments.run.folder import FORMAT_VERSION
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.files import atomic_path
@@ -32,12 +36,16 @@ class ScoredParagraph:
     origins:       the gold position of the sentence in each slot, as the model saw them
     orders:        the host's own answers, by decoder
     probabilities: [N,N], P(i precedes j), if the host gives it
+    references:    other acceptable orders
+    is_wrong:      whether the answer was invalid and gets the lowest scores
     """
 
     gold: list[int]
     origins: list[int]
     orders: dict[str, list[int]]
     probabilities: NDArray[np.float64] | None
+    references: list[list[int]]
+    is_wrong: bool
 
 
 def score_paragraphs(
@@ -46,11 +54,7 @@ def score_paragraphs(
     """Run the model. Each array joins all paragraphs' values end to end; `sizes` [P] tells them apart."""
     # Paragraphs of one size share a batch without padding.
     ranking = sorted(range(len(paragraphs)), key=lambda index: len(paragraphs[index]))
-    arrays: Arrays = {
-        "sizes": _joined([[len(paragraph)] for paragraph in paragraphs]),
-        "gold": _joined([[*map(item.sentences.index, item.sentences)] for item in paragraphs]),
-        "origins": _joined([present(paragraph).origins for paragraph in paragraphs]),
-    }
+    arrays = _test_set(paragraphs)
     answers: list[Any] = [None] * len(paragraphs)
     found = scored(
         orderer, [paragraphs[at] for at in ranking], next(iter(searches.values())), None, batch_size
@@ -68,6 +72,28 @@ def score_paragraphs(
     return arrays
 
 
+def marked_orders(marks: Sequence[Mark], on_invalid: str) -> Arrays:
+    """What `score_paragraphs` gives, for a file of orders."""
+    return _test_set([mark.paragraph for mark in marks]) | {
+        f"{_ORDER}auto": _joined([mark.order for mark in marks]),
+        "truncated": _joined([[0] for _ in marks]),
+        "wrong": _joined([[bool(mark.fault) and on_invalid == "wrong"] for mark in marks]),
+    }
+
+
+def _test_set(paragraphs: Sequence[Paragraph]) -> Arrays:
+    arrays: Arrays = {
+        "sizes": _joined([[len(paragraph)] for paragraph in paragraphs]),
+        "gold": _joined([[*map(item.sentences.index, item.sentences)] for item in paragraphs]),
+        "origins": _joined([present(paragraph).origins for paragraph in paragraphs]),
+    }
+    with suppress(InputError):  # malformed reference orders are not scored
+        if any(references := [*map(reference_orders, paragraphs)]):
+            arrays["reference_counts"] = _joined([[len(orders)] for orders in references])
+            arrays["references"] = _joined([order for orders in references for order in orders])
+    return arrays
+
+
 def _joined(lists: Sequence[Sequence[int]]) -> NDArray[np.int32]:
     return np.array([value for values in lists for value in values], dtype=np.int32)
 
@@ -78,10 +104,16 @@ def scored_paragraphs(arrays: Arrays) -> Iterator[ScoredParagraph]:
     orders = {key.removeprefix(_ORDER): arrays[key].tolist() for key in arrays if key.startswith(_ORDER)}
     joined = np.exp(-np.logaddexp(0, -arrays["logits"].astype(float))) if "logits" in arrays else None
     start = pair_start = 0
-    for size in arrays["sizes"].tolist():
+    zeros, places = np.zeros_like(arrays["sizes"]), iter(arrays.get("references", np.zeros(0)).tolist())
+    columns = (arrays.get(name, zeros).tolist() for name in ("sizes", "reference_counts", "wrong"))
+    for size, count, wrong in zip(*columns, strict=True):
         span = slice(start, start + size)
         matrix = None if joined is None else joined[pair_start : pair_start + size**2].reshape(size, size)
-        yield ScoredParagraph(gold[span], origins[span], {key: orders[key][span] for key in orders}, matrix)
+        own, references = (
+            {key: orders[key][span] for key in orders},
+            [[*islice(places, size)] for _ in range(count)],
+        )
+        yield ScoredParagraph(gold[span], origins[span], own, matrix, references, bool(wrong))
         start, pair_start = start + size, pair_start + size**2
 
 
