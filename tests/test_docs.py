@@ -54,6 +54,12 @@ def test_the_plugin_page_shows_the_tested_plugin(root):
     )
 
 
+def test_the_worked_example_shows_its_config_and_plans_two_trainings(root, cli, tmp_path):
+    config = root / "examples" / "comparison" / "table.toml"
+    assert config.read_text() in (root / "docs" / "comparing.md").read_text()
+    assert "models to train: 2" in cli("reproduce", "--config", config, "--output", tmp_path, "--dry-run")[1]
+
+
 def anchors(page):
     """GitHub's ids of a page's headings."""
     prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())

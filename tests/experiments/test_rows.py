@@ -62,10 +62,7 @@ def test_a_sweep_is_decided_on_validation(lab):
     lab.run(*arguments)
     [job] = lab.results().jobs
     assert job["sweep"]["chosen"] == {"host_options.noise": 0.1} and mean(lab, "swept/auto", "more") == 1
-    assert (
-        "swept: host options.noise 0.1, the best of 3 by validation tau"
-        in (lab.output / "results.md").read_text()
-    )
+    assert "swept: noise 0.1, the best of 3 by validation tau" in (lab.output / "results.md").read_text()
     # Make validation prefer the value that is worst on the test set.
     worst = min(
         (lab.output / "scores").glob("*.json"),

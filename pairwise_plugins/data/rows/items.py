@@ -36,7 +36,8 @@ def has_key(fields: Mapping[str, Any]) -> bool:
     key = fields.get("key")
     if "indices" in fields or not isinstance(key, list):
         return False
-    return "format_version" in fields or _is_order(key, len(key))
+    is_ours = "format_version" in fields and {type(index) for index in key} == {int}
+    return is_ours or _is_order(key, len(key))
 
 
 def in_true_order(paragraph: Paragraph) -> Paragraph:

@@ -27,7 +27,8 @@ def row_notes(results: Results, jobs: Iterable[Spec], *, name_corpora: bool = Fa
 
 def _facts(seeds: list[Spec]) -> Iterator[str]:
     if sweep := seeds[0].get("sweep"):
-        chosen = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in sweep["chosen"].items())
+        names = (name.rpartition(".")[2].replace("_", " ") for name in sweep["chosen"])
+        chosen = ", ".join(map("{} {}".format, names, sweep["chosen"].values()))
         count = sum(one["seeds"] > 0 for one in sweep["tried"])
         yield f"{chosen}, the best of {count} by validation {METRICS[sweep['metric']].label}"
     if uses := [job["overlap"] for job in seeds if job.get("overlap")]:
