@@ -144,6 +144,8 @@ def test_evaluate_warns_of_the_training_data(run, trained_model, make_corpus, wr
         "| id | answer |\n|---|---|\n| 1 | {0} |\n| 2 | {1} |\n| 3 | {2} |",
         "answer\n{0}\n{1}\n{2}",
         "1,{0}\n2,{1}\n3,{2}",
+        "```csv\nName,1,2,3\nAda,{0},{1},{2}\n```",
+        '# run 4\n{{"1": "{0}", "2": "{1}", "3": "{2}"}}',
         "1. {0}\n2. {1}\n3. {2}",
         "Item 1: {0}\nItem 2: {1}\nItem 3: {2}",
         '{{"1": "{0}", "2": "{1}", "3": "{2}"}}',

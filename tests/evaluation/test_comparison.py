@@ -40,7 +40,7 @@ def test_where_only_seeds_differ_it_is_close_to_welchs_test(counts):
     low, high = oracle.confidence_interval()
     assert (found.low, found.high) == pytest.approx((low, high), abs=0.06 * (high - low))
     assert found.high - found.low == pytest.approx(high - low, rel=0.05)
-    assert found.p == pytest.approx(oracle.pvalue, abs=0.03)
+    assert found.p == pytest.approx(oracle.pvalue, rel=0.1, abs=0.02)
 
 
 def test_equal_systems_with_three_seeds_are_rarely_told_apart():

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from typing import Any
 
 from pairwise_plugins.data.formats import json_files, xlsx
@@ -21,6 +22,7 @@ _ANSWER_NAMES |= {"response", "output", "completion", "letters"}
 _ITEM_HEADING = re.compile(r"(?i)(?:item|question|exercise|q|no)?[\s.#_]*(\S+?)(?:[.:)]|[.:)]?\s.*)?", re.S)
 _BERSON_LINE = re.compile(r"([0-9\s]*)\|\|\|([0-9\s]+)")
 _ANSWER_LINE = re.compile(r"(?i)[\s*]*(?:item |question |q(?=[0-9]))?([^\s,;]+?)[.:)*]*[\s,;]+(.*)")
+_FENCE, _COMMENT = re.compile(r"\s*```\w*\s*"), re.compile(r"\s*(#|//|$)")
 _HEADER_LINES = 20
 _LAYOUTS = (
     "name the columns id and answer, or head a column with each item's id; "
@@ -63,6 +65,12 @@ def read_answers(
             lines = list(xlsx.sheet_lines(io.BytesIO(stream.read()), reading))
         else:
             lines = list(decode_lines(start, stream, reading))
+    # A chat program puts a fence around a file, and a script may put comments above it.
+    lines = [line for line in lines if not _FENCE.fullmatch(line[1])]
+    if (bare := [*dropwhile(lambda line: _COMMENT.match(line[1]), lines)]) and bare[0][1].startswith(
+        ("{", "[")
+    ):
+        lines = bare
     try:
         filled = [(number, checked(line).strip()) for number, line in non_blank(lines)]
     except LineError as error:
