@@ -146,7 +146,7 @@ def _layout(names: Sequence[str], ids: Collection[str], column: str | None) -> _
         raise InputError("these are items with their keys, not answers; --answer-column names the answers")
     if found := found or columns.named(names, {"sentences"})[:1] or columns.numbered_columns(names):
         return _Layout(identifier, found)
-    items = {}
+    items: dict[str, str] = {}
     for name in names:
         heading = _ITEM_HEADING.fullmatch(name.strip())
         if matches := [one for one in map(id_text, (name, heading[1] if heading else name)) if one in ids]:
