@@ -31,6 +31,7 @@ _OLD_ENDINGS = {"gamma": "weight", "beta": "bias"}
 _BUFFERS = {"bert.embeddings.position_ids", "bert.embeddings.token_type_ids"}
 _BERT_ATTENTION = re.compile(r"bert\.encoder\.layer\.\d+\.attention\.self\.(query|key|value)\.")
 _ONLY_BERT = "only BERT checkpoints can be imported"
+_OTHER_BACKBONE = "use it in the code that trained it, or train that backbone with pairwise train"
 _SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
 # A size in BERT's config -> the weight and the axis that also tell it.
 _SIZES = {
@@ -53,14 +54,19 @@ def check_target(folder: Path, target: Path, *, overwrite: bool) -> None:
     check_output_folder(target, overwrite=overwrite, remedy="pass --overwrite")
 
 
-def read_checkpoint(folder: Path) -> tuple[Path, dict[str, Tensor], Any]:
-    """The weights file in `folder`, its weights, and BERT's config."""
+def read_checkpoint(folder: Path, remedy: str = _OTHER_BACKBONE) -> tuple[Path, dict[str, Tensor], Any]:
+    """The weights file in `folder`, its weights, and BERT's config. `remedy` is for another backbone."""
+    path, weights = find_weights(folder)
+    return path, weights, _read_config(folder, weights, remedy)
+
+
+def find_weights(folder: Path) -> tuple[Path, dict[str, Tensor]]:
+    """The weights file in `folder`, and its weights."""
     if not folder.is_dir():
         raise CheckpointError(f"{folder} is not a folder; name the one that holds pytorch_model.bin")
     for path in (folder / name for name in _WEIGHT_FILES):
         if path.is_file():
-            weights = _read_weights(path)
-            return path, weights, _read_config(folder, weights)
+            return path, _read_weights(path)
     raise CheckpointError(f"{folder} has no {' or '.join(_WEIGHT_FILES)}; name a checkpoint's own folder")
 
 
@@ -85,7 +91,7 @@ def count_layers(weights: Mapping[str, Tensor], prefix: str) -> int:
     return 1 + max((number for number in numbers if 2 * numbers.count(number) > most_weights), default=0)
 
 
-def _read_config(folder: Path, weights: Mapping[str, Tensor]) -> Any:
+def _read_config(folder: Path, weights: Mapping[str, Tensor], remedy: str) -> Any:
     """BERT's config. Sizes that the file leaves out are taken from the weights."""
     path = folder / "config.json"
     stated = _read_object(path)
@@ -93,13 +99,10 @@ def _read_config(folder: Path, weights: Mapping[str, Tensor]) -> Any:
         raise CheckpointError(f"{folder} is already a pairwise-plugins model; use it with --model")
     # Early releases of transformers wrote no model_type.
     if stated.get("model_type", "bert") != "bert":
-        raise CheckpointError(f"{path} describes {stated['model_type']!r}; {_ONLY_BERT}")
+        raise CheckpointError(f"{path} describes {stated['model_type']!r}, and {_ONLY_BERT}; {remedy}")
     # A model whose backbone was swapped still saves BERT's config.
     if any(name.startswith("bert.") for name in weights) and not any(map(_BERT_ATTENTION.match, weights)):
-        raise CheckpointError(
-            f"the backbone in {folder} is not a BERT, and {_ONLY_BERT}; "
-            "use it in the code that trained it, or train that backbone with pairwise train"
-        )
+        raise CheckpointError(f"the backbone in {folder} is not a BERT, and {_ONLY_BERT}; {remedy}")
     sizes: dict[str, Any] = {
         key: weights[name].shape[axis]
         for key, (name, axis) in _SIZES.items()

@@ -87,11 +87,13 @@ class Capabilities:
         pair_probabilities: its scores have them. Otherwise only a decoder that `takes_scores` will do.
         explanations: it has `explain(paragraph, top) -> list[list[tuple[str, str, float]]]`.
         fitting: it has `fit(paragraphs)`, which replaces the neural training loop.
+        learning: false if `fit` learns nothing, so that it ignores training options instead of refusing them.
     """
 
     pair_probabilities: bool = True
     explanations: bool = False
     fitting: bool = False
+    learning: bool = True
 
 
 class Host(Protocol):

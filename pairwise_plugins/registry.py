@@ -118,6 +118,10 @@ encoders: "Registry[PairEncoder]" = Registry(
         "ensemble-global": "pairwise_plugins.encoders.catalog:ensemble_global",
         "single-global": "pairwise_plugins.encoders.catalog:single_global",
         "joint": "pairwise_plugins.encoders.catalog:joint",
+        "global": "pairwise_plugins.encoders.global_wrapper:GlobalWrapper",
+        "split": "pairwise_plugins.encoders.catalog:split",
+        "cls": "pairwise_plugins.encoders.catalog:cls",
+        "lstm": "pairwise_plugins.encoders.catalog:lstm",
     },
 )
 decoders: "Registry[Decoder]" = Registry(
@@ -136,6 +140,11 @@ hosts: "Registry[Host]" = Registry(
     {
         "pairwise": "pairwise_plugins.hosts.pairwise:PairwiseHost",
         "crf": "pairwise_plugins.hosts.crf:CrfHost",
+        "pointer": "pairwise_plugins.hosts.pointer.host:PointerHost",
+        "listwise": "pairwise_plugins.hosts.listwise:ListwiseHost",
+        "gnn": "pairwise_plugins.hosts.listwise:GnnHost",
+        "seq2seq": "pairwise_plugins.hosts.seq2seq:Seq2SeqHost",
+        "random": "pairwise_plugins.hosts.random_order:RandomHost",
         "lapata": "pairwise_plugins.lapata.host:LapataHost",
     },
 )

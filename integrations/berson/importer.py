@@ -7,7 +7,7 @@ from pairwise_plugins.errors import OptionError
 from pairwise_plugins.integrations import _bert_checkpoint as stock
 from pairwise_plugins.integrations.berson import weight_names as theirs
 from pairwise_plugins.integrations.berson.host import BersonHost
-from pairwise_plugins.registry import create_host
+from pairwise_plugins.registry import create_encoder, create_host
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
 
@@ -16,6 +16,7 @@ __all__ = ["import_checkpoint"]
 logger = logging.getLogger(__name__)
 _AUTHORS_HEADS = 8
 _AUTHORS_MAX_SEQ_LENGTH = 35
+_NAME_THE_BACKBONE = "for a model that was trained with the drop-in, name its --backbone"
 
 
 def import_checkpoint(
@@ -26,6 +27,7 @@ def import_checkpoint(
     max_seq_length: int | None = None,
     lower_case: bool | None = None,
     overwrite: bool = False,
+    backbone: StrPath | None = None,
 ) -> None:
     """Convert the folder `source` into a complete checkpoint in `output`.
 
@@ -34,6 +36,7 @@ def import_checkpoint(
         max_seq_length: Word pieces a sentence; likewise 35.
         lower_case: By default, as the tokenizer's files say.
         overwrite: Whether `output` may be a folder that is not empty.
+        backbone: What the drop-in was built from, if it was used. It gives the config and the tokenizer.
     """
     folder, target = Path(source).expanduser(), Path(output).expanduser()
     stock.check_target(folder, target, overwrite=overwrite)
@@ -46,15 +49,24 @@ def import_checkpoint(
         assumed.append(f"--max-seq-length {max_seq_length}")
     check_count("heads", heads)
     check_count("max-seq-length", max_seq_length)
-    path, weights, config = stock.read_checkpoint(folder)
-    tokenizer = stock.read_tokenizer(folder, lower_case)
-    if config.hidden_size % heads:
+    options = {**BersonHost.encoder_defaults, "max_sentence_length": max_seq_length}
+    if backbone is None:
+        path, weights, config = stock.read_checkpoint(folder, _NAME_THE_BACKBONE)
+        tokenizer = stock.read_tokenizer(folder, lower_case)
+        options["pooling_dropout"] = config.hidden_dropout_prob
+        encoder = stock.empty_encoder(config, tokenizer, folder, options)
+    else:
+        if lower_case is not None:
+            raise OptionError("the drop-in keeps its backbone's own casing; drop --lower-case")
+        # The authors' code goes on saving BERT's config, whatever has replaced that model.
+        path, weights = stock.find_weights(folder)
+        name = "albert" if any(".albert_layers." in key for key in weights) else "bert"
+        encoder = create_encoder(name, backbone=backbone, **options)
+    if encoder.hidden_size % heads:
         raise OptionError(
-            f"{folder}: {heads} heads do not divide the hidden size, {config.hidden_size}; "
+            f"{folder}: {heads} heads do not divide the hidden size, {encoder.hidden_size}; "
             "pass the --heads that it was trained with"
         )
-    options = {"max_sentence_length": max_seq_length, "pooling_dropout": config.hidden_dropout_prob}
-    encoder = stock.empty_encoder(config, tokenizer, folder, {**BersonHost.encoder_defaults, **options})
     layers = stock.count_layers(weights, theirs.PARAGRAPH_LAYERS)
     expansion = weights.get(f"{theirs.PARAGRAPH_LAYERS}.0.feed_forward.w_1.weight")
     host = create_host(
@@ -69,10 +81,12 @@ def import_checkpoint(
     ours, unused = host.state_dict(), theirs.without_effect(layers)
     names = {name: theirs.authors_name(name) for name in ours}
     remedy = "only the model of the authors' released code can be imported"
+    remedy += "" if backbone is None else f", and {backbone} must be the backbone that it was trained with"
     host.load_state_dict(
         stock.convert_weights(weights, ours, names, path, head=theirs.PAIR_HEAD, remedy=remedy, unused=unused)
     )
-    stock.check_vocabulary(tokenizer, config, folder, "copy in the vocab.txt that it was trained with")
+    if backbone is None:
+        stock.check_vocabulary(tokenizer, config, folder, "copy in the vocab.txt that it was trained with")
     host.history = [{"notes": "Trained with the code of BERSON's authors.", "imported_from": path.name}]
     host.save(target)
     if assumed:

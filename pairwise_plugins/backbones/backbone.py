@@ -89,13 +89,28 @@ class Backbone(nn.Module):
 
     def forward(self, tokens: TokenBatch, *, first_only: bool = False) -> Tensor:
         """The last layer's states [R,L,H], meaningless at padding; or [R,1,H], faster, if `first_only`."""
+        return self._states(tokens, first_only, self._packs())
+
+    def layer_range(
+        self,
+        tokens: TokenBatch,
+        start: int,
+        stop: int | None,
+        inputs: Tensor | None = None,
+        *,
+        first_only: bool = False,
+    ) -> Tensor:
+        """`forward` through only these layers of a BERT or ALBERT; past layer 0, from `inputs` [R,L,H]."""
+        return self._states(tokens, first_only, True, depths=slice(start, stop), inputs=inputs)
+
+    def _states(self, tokens: TokenBatch, first_only: bool, packs: bool, **part: Any) -> Tensor:
         device, lowered = tokens.input_ids.device.type, self._lowered_dtype()
         with nullcontext() if lowered is None else torch.autocast(device, lowered):
             states = None
-            if self._packs():
+            if packs:
                 int8 = self.int8_weights if int8_applies(device) else None
                 states = packed_states(
-                    self.model, tokens, segments=self.takes_segments, first_only=first_only, int8=int8
+                    self.model, tokens, segments=self.takes_segments, first_only=first_only, int8=int8, **part
                 )
             if states is None:
                 states = self.model(**self.model_inputs(tokens)).last_hidden_state

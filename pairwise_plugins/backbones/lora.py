@@ -23,6 +23,10 @@ def add_lora(backbone: Backbone, rank: int, alpha: float, top_layers: int | None
     targets = [
         name for name, part in model.named_modules() if isinstance(part, nn.Linear) and part in adapted
     ]
+    if not targets:
+        raise OptionError(
+            f"this encoder keeps no layers of {backbone.name} for LoRA to adapt; drop --lora-rank"
+        )
     settings: dict[str, Any] = {"r": rank, "lora_alpha": alpha, "target_modules": targets}
     inject_adapter_in_model(LoraConfig(**settings), backbone.model)
 

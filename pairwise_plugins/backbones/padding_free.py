@@ -43,10 +43,18 @@ def is_supported(model: Any) -> bool:
 
 
 def packed_states(
-    model: Any, tokens: TokenBatch, *, segments: bool, first_only: bool, int8: Int8Weights | None = None
+    model: Any,
+    tokens: TokenBatch,
+    *,
+    segments: bool,
+    first_only: bool,
+    int8: Int8Weights | None = None,
+    depths: slice | None = None,
+    inputs: Tensor | None = None,
 ) -> Tensor | None:
     """The last layer's states [R,L,H], zero at padding; or [R,1,H] if `first_only`.
 
+    Only the layers at `depths` run, on `inputs` [R,L,H] if given, and else on the tokens' embeddings.
     None unless every row is padded on the right alone.
     """
     real = tokens.attention_mask.cpu().numpy() != 0
@@ -55,22 +63,26 @@ def packed_states(
     device = tokens.input_ids.device
     packing = Packing(real.sum(1), _CPU_SLACK if device.type == "cpu" else _GPU_SLACK, device)
     places = packing.rows, packing.positions
-    input_ids = tokens.input_ids[places]
-    states = model.embeddings(
-        input_ids=input_ids[None],
-        token_type_ids=(tokens.segment_ids[places] if segments else torch.zeros_like(input_ids))[None],
-        position_ids=packing.positions[None],
-    )[0]
-    *layers, last = _layers(model, int8)
+    layers = _layers(model, int8)[depths or slice(None)]
     with sdpa_kernel(_KERNELS):
-        if model.config.model_type == "albert":
-            widen = model.encoder.embedding_hidden_mapping_in
-            states = layers.pop(0).from_embeddings(states, widen, packing) if layers else widen(states)
-        while layers:  # a layer's fused weights are freed as soon as it has run for the last time
+        if inputs is not None:
+            states = inputs[places]
+        else:
+            input_ids = tokens.input_ids[places]
+            states = model.embeddings(
+                input_ids=input_ids[None],
+                token_type_ids=(tokens.segment_ids[places] if segments else torch.zeros_like(input_ids))[
+                    None
+                ],
+                position_ids=packing.positions[None],
+            )[0]
+            if model.config.model_type == "albert":
+                widen, is_deep = model.encoder.embedding_hidden_mapping_in, len(layers) > 1
+                states = layers.pop(0).from_embeddings(states, widen, packing) if is_deep else widen(states)
+        while len(layers) > first_only:  # a layer's fused weights are freed once it has run for the last time
             states = layers.pop(0).every_token(states, packing)
         if first_only:
-            return last.first_tokens(states, packing)[:, None]
-        states = last.every_token(states, packing)
+            return layers[0].first_tokens(states, packing)[:, None]
     padded: Tensor = states.new_zeros(*real.shape, states.shape[1]).index_put_(places, states)
     return padded
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.paragraph import Paragraph, Word
 from pairwise_plugins.text.presentation import present
 
 # Length bucketing sorts within pools of this many batches, so that batch mates still vary between epochs.
@@ -23,6 +23,7 @@ class TrainingExample:
     """A shuffled crop. `positions[slot]` is the true place of `sentences[slot]`; `seed` is for sampling.
 
     `opens` and `closes` say whether the crop starts, and ends, where its text does.
+    `parses` are the sentences' own, if the corpus has them.
     """
 
     sentences: tuple[str, ...]
@@ -30,6 +31,7 @@ class TrainingExample:
     seed: int
     opens: bool = True
     closes: bool = True
+    parses: tuple[tuple[Word, ...], ...] | None = None
 
 
 def plan_epoch(
@@ -65,13 +67,15 @@ def training_example(
     """A contiguous crop of the corpus's `index`-th paragraph, shuffled; both are fresh each epoch."""
     rng = np.random.default_rng([seed, epoch, 1, index])
     start = int(rng.integers(max(len(paragraph) - max_sentences, 0) + 1))
-    presentation = present(Paragraph(paragraph.sentences[start : start + max_sentences]), rng)
+    crop, parses = slice(start, start + max_sentences), paragraph.parses
+    presentation = present(Paragraph(paragraph.sentences[crop], parses=parses and parses[crop]), rng)
     return TrainingExample(
         presentation.shown.sentences,
         presentation.origins,
         int(rng.integers(2**63)),
         opens=start == 0,
         closes=start + max_sentences >= len(paragraph),
+        parses=presentation.shown.parses,
     )
 
 

@@ -11,7 +11,7 @@ from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.registry import encoders
 from pairwise_plugins.support.options import check_choice, option_names
-from pairwise_plugins.text.paragraph import checked_sentences
+from pairwise_plugins.text.paragraph import Paragraph, checked_sentences
 from pairwise_plugins.text.tokens import token_cache
 
 Paragraphs = Sequence[Sequence[str]]
@@ -23,10 +23,12 @@ class PairEncoding:
 
     Attributes:
         logits: [B,N,N]; sigmoid(logits[b,i,j]) is P(sentence i precedes sentence j).
+            Zeros if the encoder's `has_logits` is false.
         mask: [B,N], true at real sentences.
         pairs: [B,N,N,H], if "pairs" is among the encoder's `outputs`.
         sentences: [B,N,H], if "sentences" is.
         truncated: [B,N], true where only a part of the sentence was read; None if the encoder never cuts.
+        paragraphs: what was encoded, for a host that also reads the text. The host fills it in.
     """
 
     logits: Tensor
@@ -34,6 +36,7 @@ class PairEncoding:
     pairs: Tensor | None = None
     sentences: Tensor | None = None
     truncated: Tensor | None = None
+    paragraphs: Sequence[Paragraph] = ()
 
     @property
     def pair_mask(self) -> Tensor:
@@ -79,6 +82,8 @@ class PairEncoder(nn.Module):
     hidden_size: int
     #: Whether a pair's logit depends on that pair alone, so that `selected_logits` is available.
     is_local: bool = False
+    #: False if it gives only vectors. A model on it then has no pair probabilities.
+    has_logits: bool = True
     #: The registry name and options, set by `create_encoder`.
     spec: dict[str, Any] | None = None
 

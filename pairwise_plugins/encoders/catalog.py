@@ -6,6 +6,8 @@ from pairwise_plugins.encoders.ensemble import Ensemble
 from pairwise_plugins.encoders.global_context import GlobalPair
 from pairwise_plugins.encoders.joint import JointEncoder
 from pairwise_plugins.encoders.local import LocalPair
+from pairwise_plugins.encoders.sentence import ClsEncoder, LstmEncoder
+from pairwise_plugins.encoders.split import SplitPair
 from pairwise_plugins.support.options import own_defaults
 
 BERT = "google-bert/bert-base-uncased"
@@ -27,3 +29,6 @@ single_global = partial(
     ),
 )
 joint = partial(JointEncoder, backbone=ALBERT)
+split = partial(SplitPair, **own_defaults(LocalPair) | {"backbone": BERT})
+cls = partial(ClsEncoder, backbone=BERT)
+lstm = partial(LstmEncoder, backbone=BERT)

@@ -46,12 +46,13 @@ class Ensemble(PairEncoder):
             )
         defaults = {**(member_defaults or {}), "outputs": self.outputs}
         built = [
-            _build(member, shared if own is None else {**shared, "backbone": own}, defaults)
+            build_member(member, shared if own is None else {**shared, "backbone": own}, defaults)
             for member, own in zip(members, backbones, strict=True)
         ]
         self.members = cast(Sequence[PairEncoder], nn.ModuleList(built))
         self.weights = nn.Parameter(torch.ones(len(built))) if learned_weights else None
         self.is_local = all(member.is_local for member in built)
+        self.has_logits = any(member.has_logits for member in built)
         sizes = [member.hidden_size for member in built]
         self.hidden_size = max(sizes)
         self.projections = nn.ModuleDict(
@@ -73,10 +74,7 @@ class Ensemble(PairEncoder):
 
     def saved_spec(self) -> dict[str, Any]:
         """Every member is written out in full, with whatever it took from the shared options."""
-        members = [dict(member.saved_spec()) for member in self.members]
-        for member in members:
-            # Members take their outputs from the ensemble.
-            member["options"] = {key: value for key, value in member["options"].items() if key != "outputs"}
+        members = [*map(member_spec, self.members)]
         options = {"members": members, "learned_weights": self.weights is not None, "outputs": self.outputs}
         return {"name": super().saved_spec()["name"], "options": options}
 
@@ -90,7 +88,14 @@ class Ensemble(PairEncoder):
         )
 
 
-def _build(member: Member, shared: Mapping[str, Any], defaults: Mapping[str, Any]) -> PairEncoder:
+def member_spec(member: PairEncoder) -> dict[str, Any]:
+    """A member's name and options, less its outputs, which it takes from the encoder around it."""
+    spec = member.saved_spec()
+    return spec | {"options": {key: value for key, value in spec["options"].items() if key != "outputs"}}
+
+
+def build_member(member: Member, shared: Mapping[str, Any], defaults: Mapping[str, Any]) -> PairEncoder:
+    """An encoder to go inside another, with the `shared` options and those `defaults` that it has."""
     if isinstance(member, PairEncoder):
         if shared:
             raise OptionError(f"{', '.join(shared)} cannot apply to a member that is already built")
@@ -103,6 +108,6 @@ def _build(member: Member, shared: Mapping[str, Any], defaults: Mapping[str, Any
         encoder = create_with_defaults(spec["name"], {**spec.get("options", {}), **shared}, defaults)
     if set(encoder.outputs) != set(defaults["outputs"]):
         raise OptionError(
-            f"every member must be built with the ensemble's outputs, {list(defaults['outputs'])}"
+            f"an encoder inside this one must be built with outputs={list(defaults['outputs'])}"
         )
     return encoder

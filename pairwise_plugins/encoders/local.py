@@ -13,7 +13,7 @@ from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs
 from pairwise_plugins.encoders.pooling import TwoLevelPooling
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_count, check_fraction
-from pairwise_plugins.text.tokens import TokenRow, Tokens, fit_pair
+from pairwise_plugins.text.tokens import Tokens, fit_pair
 
 
 class LocalPair(PairEncoder):
@@ -108,37 +108,43 @@ class LocalPair(PairEncoder):
     def _read_pairs(
         self, tokens: list[list[Tokens]], selected: Tensor, *, vectors: bool
     ) -> tuple[dict[str, Tensor], Tensor]:
-        """What `_read_chunk` gives, each as [B,N,N,...] and zero where unselected; and `truncated` [B,N]."""
+        """What `_summarise` gives, each as [B,N,N,...] and zero where unselected; and `truncated` [B,N]."""
         if self._has_unchecked_states:
             # Autocast would keep the weights that it casts here, and later give them no gradient.
             with evaluating(self), torch.autocast(selected.device.type, enabled=False):
                 self.backbone.check_bidirectional(self.token_states)
             self._has_unchecked_states = False
-        builder = self.backbone.rows
-        room = self.max_length - builder.special_count(2)
+        room = self.max_length - self.backbone.rows.special_count(2)
         cap = self.max_sentence_length or sys.maxsize
         truncated = [[False] * selected.shape[1] for _ in tokens]
-        rows: list[TokenRow] = []
+        pairs: list[tuple[Tokens, Tokens]] = []
         for paragraph, i, j in selected.nonzero().tolist():
             first, second = tokens[paragraph][i], tokens[paragraph][j]
             kept_first, kept_second = fit_pair(min(len(first), cap), min(len(second), cap), room)
             truncated[paragraph][i] |= kept_first < len(first)
             truncated[paragraph][j] |= kept_second < len(second)
-            rows.append(builder.row([first[:kept_first], second[:kept_second]]))
-        grids, read = {}, partial(self._read_chunk, vectors=vectors)
-        for key, values in self.backbone.map_rows(rows, read, reads_padding=self._has_own_states()).items():
+            pairs.append((first[:kept_first], second[:kept_second]))
+        grids = {}
+        for key, values in self._read_tokens(pairs, vectors=vectors).items():
             grids[key] = values.new_zeros(*selected.shape, *values.shape[1:])
             grids[key][selected] = values
         return grids, torch.tensor(truncated, device=selected.device)
 
+    def _read_tokens(self, pairs: list[tuple[Tokens, Tokens]], *, vectors: bool) -> dict[str, Tensor]:
+        """What `_summarise` gives, for all P pairs."""
+        rows, read = [*map(self.backbone.rows.row, pairs)], partial(self._read_chunk, vectors=vectors)
+        return self.backbone.map_rows(rows, read, reads_padding=self._has_own_states())
+
     def _read_chunk(self, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:
-        """`logits` [P] and, as needed, `pairs` [P,H] and the pooled `sides` [P,2,H]."""
-        read = {}
+        pools = vectors and self.pooling is not None
+        states = self.token_states(tokens) if pools else self._first_states(tokens)[:, None]
+        return self._summarise(states, tokens, vectors=vectors)
+
+    def _summarise(self, states: Tensor, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:
+        """From `states` [P,L,H]: `logits` [P] and, as needed, `pairs` [P,H] and pooled `sides` [P,2,H]."""
+        read, pairs = {}, states[:, 0].clone()
         if vectors and self.pooling is not None:
-            states = self.token_states(tokens)
-            pairs, read["sides"] = states[:, 0].clone(), self.pooling.over_words(states, tokens)
-        else:
-            pairs = self._first_states(tokens)
+            read["sides"] = self.pooling.over_words(states, tokens)
         if self.backbone.pooler is not None:
             pairs = torch.tanh(self.backbone.pooler(pairs))
         if vectors and "pairs" in self.outputs:

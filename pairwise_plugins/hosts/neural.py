@@ -40,6 +40,8 @@ class NeuralHost(nn.Module):
 
     encoder_defaults: ClassVar[Mapping[str, Any]] = {}
     capabilities: ClassVar[Capabilities] = Capabilities()
+    #: Whether it refuses an encoder that has no pair logits.
+    needs_logits: bool = True
     #: The registry name and options, set by `create_host`.
     spec: dict[str, Any] | None = None
 
@@ -47,9 +49,15 @@ class NeuralHost(nn.Module):
         super().__init__()
         if not isinstance(encoder, PairEncoder):
             raise OptionError(f"a host's encoder must be a PairEncoder from create_encoder, not {encoder!r}")
+        _check_logits(self, encoder)
         self.encoder = encoder
         #: One record for each training run behind these weights, for the model card.
         self.history: list[dict[str, Any]] = []
+
+    @classmethod
+    def encoder_defaults_for(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """`encoder_defaults`, for a host whose needs depend on its own `options`."""
+        return cls.encoder_defaults
 
     def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
         """The loss of each example, which must not depend on the rest of the batch."""
@@ -81,6 +89,7 @@ class NeuralHost(nn.Module):
             encoding, unknown = encode_with_unknown_shares(
                 self.encoder, [one.sentences for one in paragraphs]
             )
+            encoding.paragraphs, has_logits = paragraphs, self.encoder.has_logits
             check_finite(encoding.logits[encoding.pair_mask])
             potentials, steppers = self.order_scores(encoding), self.steppers(encoding)
             searched = [*map(self.search_scores, potentials or [])]
@@ -89,7 +98,7 @@ class NeuralHost(nn.Module):
         own_search = _BatchSearch(self, encoding)
         return [
             Scores(
-                matrices[index, : len(paragraph), : len(paragraph)].copy(),
+                matrices[index, : len(paragraph), : len(paragraph)].copy() if has_logits else None,
                 potentials[index] if potentials else None,
                 searched[index] if searched else None,
                 steppers[index] if steppers else None,
@@ -140,6 +149,7 @@ def has_own_weights(host: NeuralHost) -> bool:
 def swap_encoder(host: NeuralHost, encoder: PairEncoder) -> None:
     """`NeuralHost.replace_encoder` without its warning, for a caller that is about to train."""
     old = host.encoder
+    _check_logits(host, encoder)
     if not set(old.outputs) <= set(encoder.outputs):
         raise OptionError(f"this host reads vectors: build the encoder with outputs={list(old.outputs)}")
     if has_own_weights(host) and encoder.hidden_size != old.hidden_size:
@@ -155,6 +165,11 @@ def swap_encoder(host: NeuralHost, encoder: PairEncoder) -> None:
     ]
 
 
+def _check_logits(host: NeuralHost, encoder: PairEncoder) -> None:
+    if host.needs_logits and not encoder.has_logits:
+        raise OptionError("this host reads pair logits, which the encoder lacks; it needs pair_head=true")
+
+
 class _BatchSearch:
     """A host's `decode`, run on the whole batch when the first order is wanted from it."""
 
@@ -163,7 +178,8 @@ class _BatchSearch:
         self._orders: dict[int, tuple[Decoder, list[list[int]] | None]] = {}
 
     def __call__(self, index: int, decoder: Decoder) -> list[int] | None:
-        if not as_decoder(decoder).follows_host:
+        # Without pair probabilities, no decoder has anything else to search.
+        if not as_decoder(decoder).follows_host and self._host.encoder.has_logits:
             return None
         if id(decoder) not in self._orders:  # by identity, since a plugin's decoder need not be hashable
             with evaluating(self._host):

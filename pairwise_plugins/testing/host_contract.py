@@ -39,7 +39,7 @@ class HostContract:
     def host(self, tmp_path: Path) -> Any:
         """A host that is ready to order."""
         defaults = {
-            **neural_host_class(self.name).encoder_defaults,
+            **neural_host_class(self.name).encoder_defaults_for(self.options()),
             "backbone": tiny_backbone(tmp_path / "b"),
         }
         torch.manual_seed(0)

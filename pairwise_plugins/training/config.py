@@ -60,6 +60,7 @@ class TrainingConfig:
     freeze_encoder: bool = _option(bool, False, "keep fixed the weights that the encoder came with")
     max_length: int | None = _option(int, None, "most tokens in one input (default: the backbone's limit)")
     encoder_options: Mapping[str, Any] = _option(dict, None, "further options of the encoder")
+    encoder_defaults: Mapping[str, Any] = _option(dict, None, "options for a new encoder, if it has them")
     host_options: Mapping[str, Any] = _option(dict, None, "further options of the host")
     sample_pairs: int | None = _option(int, None, "train a local encoder on this many pairs a paragraph")
     dropout: float | None = _option(float, None, "set every dropout rate for this run", ge=0, lt=1)
@@ -119,8 +120,10 @@ class TrainingConfig:
         if "encoder" in self.host_options:
             raise OptionError("host_options cannot name the encoder; use --encoder")
         backbone = self.backbone or {"backbone", "members"} & set(self.encoder_options)
-        if self.init_encoder and (self.encoder or backbone):
-            raise OptionError("--init-encoder brings its own encoder and backbone; name no other")
+        if self.init_encoder and (self.encoder not in (None, "global") or backbone):
+            raise OptionError(
+                "--init-encoder brings its own encoder and backbone; name no other, except global to wrap it"
+            )
         if self.init and backbone and not self.encoder:
             raise OptionError("--init brings its own backbone; name no other, or name a new --encoder too")
         if self.freeze_encoder and self.lora_rank:

@@ -43,8 +43,14 @@ class FittingHost(Host, Protocol):
 
 def fitting_host(config: TrainingConfig) -> FittingHost | None:
     """The run's host, not yet fitted, or None if that is one for the neural loop."""
-    if config.host is None or not capabilities_of(registry.hosts.factory(config.host)).fitting:
+    if config.host is None or not (offers := capabilities_of(registry.hosts.factory(config.host))).fitting:
         return None
+    if offers.learning:
+        _check_applicable(config)
+    return cast(FittingHost, registry.create_host(config.host, **config.host_options))
+
+
+def _check_applicable(config: TrainingConfig) -> None:
     defaults = TrainingConfig(train=config.train, output=config.output)
     neural = [
         "--" + option.name.replace("_", "-").replace("options", "option")
@@ -58,7 +64,6 @@ def fitting_host(config: TrainingConfig) -> FittingHost | None:
         )
     if current_launch().processes > 1:
         raise OptionError(f"the host {config.host!r} is fitted in one process; run pairwise train directly")
-    return cast(FittingHost, registry.create_host(config.host, **config.host_options))
 
 
 def fit_and_save(

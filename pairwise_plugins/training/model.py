@@ -1,6 +1,7 @@
 """The model that a run starts from, and its optimiser."""
 
 import logging
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, cast
 
@@ -14,10 +15,11 @@ from pairwise_plugins.backbones.lora import add_lora
 from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, file_sha256
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
+from pairwise_plugins.encoders.global_wrapper import local_outputs
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.neural import NeuralHost, has_own_weights, swap_encoder
 from pairwise_plugins.hosts.warm_start import WarmStart, load_changed, neural_host_class, warm_start
-from pairwise_plugins.registry import create_host
+from pairwise_plugins.registry import create_encoder, create_host
 from pairwise_plugins.training.config import TrainingConfig
 
 logger = logging.getLogger(__name__)
@@ -31,7 +33,9 @@ def build_host(config: TrainingConfig) -> NeuralHost:
     host_options = _given(sample_pairs=config.sample_pairs) | dict(config.host_options)
     if config.init is None:
         name = config.host or "pairwise"
-        start = _start_encoder(config, neural_host_class(name), encoder_options)
+        start = _start_encoder(
+            config, neural_host_class(name).encoder_defaults_for(host_options), encoder_options
+        )
         host = cast(NeuralHost, create_host(name, encoder=start.encoder, **host_options))
         host.history = start.history
     else:
@@ -92,13 +96,17 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _start_encoder(
-    config: TrainingConfig, host_class: type[NeuralHost], options: dict[str, Any]
-) -> WarmStart:
-    defaults = host_class.encoder_defaults
+def _start_encoder(config: TrainingConfig, defaults: Mapping[str, Any], options: dict[str, Any]) -> WarmStart:
+    outputs = defaults.get("outputs", ())
+    if config.init_encoder is not None and config.encoder is not None:
+        local = warm_start(config.init_encoder, local_outputs(outputs), {})
+        wrapper = create_encoder(config.encoder, **{"outputs": outputs, **options, "local": local.encoder})
+        return WarmStart(wrapper, {f"local.{name}" for name in local.trained}, local.history)
     if config.init_encoder is not None:
-        return warm_start(config.init_encoder, defaults.get("outputs", ()), options)
-    encoder = create_with_defaults(config.encoder or "joint", options, defaults)
+        return warm_start(config.init_encoder, outputs, options)
+    encoder = create_with_defaults(
+        config.encoder or "joint", options, {**defaults, **config.encoder_defaults}
+    )
     pretrained = tuple(
         f"{path}." for path, part in encoder.named_modules() if isinstance(part, PreTrainedModel)
     )
@@ -110,7 +118,9 @@ def _swap_encoder(host: NeuralHost, config: TrainingConfig, options: dict[str, A
         raise OptionError(
             f"--init {config.init} is only an encoder, so another would leave nothing of it; drop one"
         )
-    start = _start_encoder(config, type(host), options)
+    start = _start_encoder(
+        config, host.encoder_defaults_for(host.spec["options"] if host.spec else {}), options
+    )
     swap_encoder(host, start.encoder)
     logger.info(
         "the encoder is replaced; this run refits the host's weights, which were trained on the old one"

@@ -6,7 +6,7 @@ from typing import Any
 
 from pairwise_plugins import registry
 from pairwise_plugins.evaluation.report import checked_paragraphs
-from pairwise_plugins.support.launch import check_not_sharded
+from pairwise_plugins.support.launch import check_not_sharded, current_launch
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import load_split
 from pairwise_plugins.training.fitting import fit_and_save, fitting_host
@@ -45,7 +45,7 @@ def train(config: TrainingConfig) -> TrainingResult:
     host = fitting_host(config)
     training, validation = load_split(config, "train"), load_split(config, "validation")
     checked_paragraphs(validation.paragraphs, decoder)
-    if host is not None:
+    if host is not None and current_launch().processes == 1:
         with locked_run_folder(config):
             report = fit_and_save(host, config, training, validation, decoder)
         return TrainingResult(config.folder, 0, 0, report)
@@ -54,5 +54,10 @@ def train(config: TrainingConfig) -> TrainingResult:
     from pairwise_plugins.training.processes import accelerated, locked_by_main_process
 
     with accelerated(config) as accelerator, locked_by_main_process(config, accelerator):
+        if host is not None:
+            is_main = accelerator.is_main_process
+            report = fit_and_save(host, config, training, validation, decoder) if is_main else None
+            accelerator.wait_for_everyone()
+            return TrainingResult(config.folder, 0, 0, report)
         progress = Trainer(config, accelerator, training, validation, decoder).run()
     return TrainingResult(config.folder, progress.step, progress.kept_step, progress.kept_report)

@@ -148,5 +148,5 @@ def test_different_backbones_of_one_name_are_not_saved_as_one(tmp_path):
 @pytest.mark.parametrize("name", list_encoders())
 def test_every_option_of_a_built_in_encoder_is_saved(name, tiny_bert):
     spec = create_encoder(name, backbone=tiny_bert).saved_spec()
-    for part in spec["options"].get("members", [spec]):
+    for part in spec["options"].get("members", [spec["options"].get("local", spec)]):
         assert {*part["options"], "outputs"} == option_names(registry.encoders.factory(part["name"]))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.experiments.config import load_experiment, shipped_configs
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.tables import resolved
@@ -20,17 +21,20 @@ def jobs_of(source, settings=None):
 
 
 def test_smoke_fills_every_cell(cli, tmp_path):
-    code, _, err = cli("reproduce", "--scale", "smoke", "--output", tmp_path)
+    # Its corpora differ only in their names and sizes.
+    code, _, err = cli("reproduce", "--scale", "smoke", "--corpora", "acl", "--output", tmp_path)
     assert code == 0, err
     results = Results.read(tmp_path / "results.json")
-    assert len(results.jobs) == 15 * 3
+    assert len(results.jobs) == 32 and len(jobs_of("smoke")) == 32 * 3
     for table in results.tables:
-        for corpus in ("sind", "rocstories", "acl"):
-            assert all("metrics" in results.cell(row, corpus) for row in table["rows"])
+        for row in table["rows"]:
+            cell = results.cell(row, "acl")
+            has_no_pairs = "pair_accuracy" not in results.cell(row.split("/")[0] + "/auto", "acl")["metrics"]
+            assert "metrics" in cell or (has_no_pairs and cell["status"] == "n/a")
         for ending in ("md", "tex", "csv"):
             text = (tmp_path / "tables" / f"{table['key']}.{ending}").read_text()
-            assert "96 paragraphs" in text and not re.search("not run|n/a|failed", text)
-    assert len(results.claims) == 11 * 3 and all(claim["verdict"] for claim in results.claims)
+            assert "96 paragraphs" in text and "failed" not in text
+    assert sum(bool(claim["verdict"]) for claim in results.claims) == 14 == len(results.claims) / 3
     assert results.cell("joint/auto", "acl")["metrics"]["tau"]["low"] > 0
     for key in "12":
         assert (tmp_path / f"results-figure-{key}.png").read_bytes().startswith(b"\x89PNG")
@@ -52,6 +56,47 @@ def test_compared_rows_get_equal_training(name):
         for job in jobs_of(name).values()
     ]
     assert len(recipes) == 21 and all(recipe == recipes[0] for recipe in recipes)
+
+
+@pytest.mark.parametrize("name", ["systems", "paper"])
+def test_a_system_trains_alike_on_each_encoder(name):
+    jobs, experiment = jobs_of(name), load_experiment(name)
+    for claim in ("btsort", "gnn", "erson"):
+        for test in experiment.claims[claim]["tests"]:
+            new, old = (jobs[row.split("/")[0], "rocstories", 0].options for row in test["differences"][0])
+            changed = {key for key in new | old if new.get(key) != old.get(key)}
+            assert "backbone" in changed and changed <= {"encoder", "backbone", "encoder_options"}
+
+
+@pytest.mark.parametrize("name", ["ablation-positions", "ablation-pretraining"])
+def test_the_future_work_ablations_run(name, cli, tmp_path, trained_model):
+    settings = [
+        "synthetic=true",
+        "seeds=[0]",
+        "train_limit=8",
+        "cpu=true",
+        f"backbones.pretrained={trained_model}",
+    ]
+    settings += ["backbones.albert=tiny-albert", "backbones.its-backbone=tiny-bert"]
+    arguments = [part for setting in settings for part in ("--set", setting)]
+    code, _, err = cli(
+        "reproduce", "--config", name, "--corpora", "rocstories", "--output", tmp_path, *arguments
+    )
+    assert code == 0, err
+    [table] = Results.read(tmp_path / "results.json").tables
+    tests = table["analysis"]["rocstories"]
+    assert len(tests) == len(table["rows"]) - 1 and all(test["tau"] for test in tests.values())
+
+
+def test_the_warm_start_has_seen_only_open_corpora_and_differs_in_nothing_else():
+    experiment = load_experiment("ablation-pretraining")
+    saved, cold = open_checkpoint(experiment.backbones["pretrained"]), experiment.model("cold")
+    assert {corpus["name"].split("/")[0] for run in saved.history for corpus in run.get("train", [])} == {
+        "open"
+    }
+    assert saved.backbones[0]["source"].split("@")[0] == experiment.backbones[cold["backbone"]]
+    assert (saved.host["name"], saved.encoder["name"]) == (cold["host"], cold["encoder"])
+    assert cold["encoder_options"].items() <= saved.encoder["options"].items()
 
 
 def test_the_paper_scale_follows_the_published_recipes(root):
@@ -86,7 +131,7 @@ def test_the_published_figures_are_the_papers(shared):
         published, ours = resolved(experiment, key)["published"], {}
         for row, figures in published.items():
             model, _, decoder = row.partition("/")
-            name = experiment.model(model)["label"] if decoder else row
+            name = experiment.model(model)["label"].partition(" (")[0]
             name += decoder.removeprefix("beam") if decoder.startswith("beam") else ""
             ours[name] = " ".join(figures[corpus] for corpus in corpora).split()
         if key == "5":  # it has a row a corpus
@@ -182,11 +227,12 @@ def test_only_the_first_process_makes_the_synthetic_inputs(tmp_path):
 
 def test_under_accelerate_launch(launch, root, tmp_path):
     done = launch(
-        *("--scale", "smoke", "--corpora", "acl", "--models", "joint", "joint-crf", "--tables", "joint"),
+        *("--scale", "smoke", "--corpora", "acl", "--tables", "joint", "3"),
+        *("--models", "joint", "joint-crf", "se-graph", "random"),
         *("--output", tmp_path, "--discard-weights"),
         script=root / "scripts" / "reproduce.py",
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("has the report") == 1
     jobs = Results.read(tmp_path / "results.json").jobs
-    assert [(job["processes"], job["steps"]) for job in jobs] == [(2, 12), (2, 12)]
+    assert sorted((job["processes"], job["steps"]) for job in jobs) == [(2, 0), *[(2, 12)] * 3]

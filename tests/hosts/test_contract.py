@@ -27,5 +27,6 @@ class TestAHostWithItsOwnDecode(HostContract):
 
 
 def test_every_built_in_host_is_under_contract():
-    # tests/lapata has the fourth, which needs a parser.
-    assert set(list_hosts()) == {TestPairwise.name, TestCrf.name, TestBerson.name, "lapata"}
+    # tests/lapata has the first, which needs a parser, and test_systems.py the others.
+    elsewhere = {"lapata", "pointer", "listwise", "gnn", "seq2seq", "random"}
+    assert set(list_hosts()) == {TestPairwise.name, TestCrf.name, TestBerson.name, *elsewhere}

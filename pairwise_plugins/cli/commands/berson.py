@@ -43,6 +43,11 @@ def _add_import(commands: shared.Commands) -> None:
         action=argparse.BooleanOptionalAction,
         help="whether the model was trained on lower-cased text (default: as its tokenizer's files suggest)",
     )
+    parser.add_argument(
+        "--backbone",
+        metavar="NAME",
+        help="for a model trained with the drop-in: its backbone, such as ALBERT",
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace a model in the output folder")
 
 
@@ -61,7 +66,8 @@ def run_import(arguments: argparse.Namespace) -> None:
     """Convert, and say where the model is."""
     from pairwise_plugins.integrations.berson.importer import import_checkpoint
 
-    check_folder_outputs(arguments.output, CHECKPOINT_ENTRIES, pretrained_files(arguments.source))
+    inputs = pretrained_files(arguments.source, arguments.backbone)
+    check_folder_outputs(arguments.output, CHECKPOINT_ENTRIES, inputs)
     import_checkpoint(
         arguments.source,
         arguments.output,
@@ -69,6 +75,7 @@ def run_import(arguments: argparse.Namespace) -> None:
         max_seq_length=arguments.max_seq_length,
         lower_case=arguments.lower_case,
         overwrite=arguments.overwrite,
+        backbone=arguments.backbone,
     )
     show(f"{printable(arguments.output)} holds the imported model")
 

@@ -1,6 +1,7 @@
 """Cross-entropy over pairs, and over a pointer's choices."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -18,6 +19,23 @@ class PairLoss:
         precedes = (positions[:, :, None] < positions[:, None, :]).float()
         losses = functional.binary_cross_entropy_with_logits(logits.float(), precedes, reduction="none")
         return losses.masked_fill(~selected, 0).sum((1, 2)) / selected.sum((1, 2)).clamp(min=1)
+
+
+@dataclass(frozen=True)
+class DistanceLoss:
+    """The cross-entropy of "j follows i by `least` to `most` places", with both classes weighted equally."""
+
+    least: int
+    most: int
+
+    def __call__(self, logits: Tensor, selected: Tensor, examples: Sequence[TrainingExample]) -> Tensor:
+        """`logits` and `selected` [B,N,N] -> [B]."""
+        positions = true_positions(examples, logits)
+        distances = positions[:, None, :] - positions[:, :, None]
+        near = (self.least <= distances) & (distances <= self.most)
+        losses = functional.binary_cross_entropy_with_logits(logits.float(), near.float(), reduction="none")
+        classes = torch.stack([selected & near, selected & ~near])
+        return (losses.where(classes, 0).sum((2, 3)) / classes.sum((2, 3)).clamp(min=1)).mean(0)
 
 
 class PointerLoss:

@@ -1,1 +1,1 @@
-"""The beam search, stepper and teacher forcing of any model that places one sentence at a time."""
+"""The `pointer` host's parts, and the beam and stepper of any model that places one sentence at a time."""

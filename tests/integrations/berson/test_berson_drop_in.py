@@ -173,19 +173,36 @@ def test_copies_and_replicas_run_on_their_own_parts(tiny_bert):
     assert torch.equal(backbone(ids)[0], expected)
 
 
-def test_only_a_bert_drop_in_can_be_imported(albert, tiny_bert, authors_weights, authors_folder, tmp_path):
+def test_a_drop_ins_checkpoint_is_imported(albert, tiny_bert, authors_weights, authors_folder, tmp_path, cli):
+    heads = {key: t for key, t in authors_weights()[0].items() if not key.startswith("bert.")}
+
     def save(name, config):
-        weights = {key: t for key, t in authors_weights()[0].items() if not key.startswith("bert.")}
-        folder = authors_folder(
-            weights | BersonBackbone.from_pretrained(name).state_dict(prefix="bert."), config
-        )
+        trained = BersonBackbone.from_pretrained(name)
+        for parameter in trained.parameters():
+            parameter.data.mul_(1.5)
+        folder = authors_folder(heads | trained.state_dict(prefix="bert."), config)
         (folder / "vocab.txt").unlink()
         BersonTokenizer.from_pretrained(name).save_pretrained(folder)
-        return folder
+        return folder, trained
 
-    with pytest.raises(PairwiseError, match="not a BERT, and only BERT checkpoints can be imported"):
-        import_checkpoint(save(albert, authors_weights()[1]), tmp_path / "ours")
-    import_checkpoint(save(tiny_bert, {"num_attention_heads": 2}), tmp_path / "ours")
+    folder, trained = save(albert, authors_weights()[1])
+    command = ["berson", "import", folder, "--output", tmp_path / "al"]
+    assert "name its --backbone" in cli(*command)[2]
+    assert "must be the backbone that it was trained with" in cli(*command, "--backbone", tiny_bert)[2]
+    assert "drop --lower-case" in cli(*command, "--backbone", albert, "--lower-case")[2]
+    assert cli(*command, "--backbone", albert)[0] == 0
+    theirs = features(BersonTokenizer.from_pretrained(folder, seed=0))
+    ours = load_encoder(tmp_path / "al", outputs=["pairs", "sentences"])
+    logits = ours([[GOLD[at] for at in theirs["shuffled_index"]]]).logits[0]
+    weight, bias = (heads[f"two_level_encoder.pairwise_relationship.{part}"] for part in ("weight", "bias"))
+    for (i, j), ids, segments in zip(
+        *map(theirs.get, ("pairs_list", "input_ids", "token_type_ids")), strict=True
+    ):
+        classes = weight @ trained(torch.tensor([ids]), None, torch.tensor([segments]))[1][0] + bias
+        torch.testing.assert_close(logits[i, j], classes[1] - classes[0], atol=1e-4, rtol=0)
+    assert ours.spec["name"] == "albert"
+
+    import_checkpoint(save(tiny_bert, {"num_attention_heads": 2})[0], tmp_path / "ours")
     assert load_encoder(tmp_path / "ours").backbone.tokenizer.tokenize("First rain") == ["first", "rain"]
 
 

@@ -46,10 +46,11 @@ def test_every_encoder_trains_and_serves(
     assert orderer.order(corpus[0]).sentences == orderer.order(corpus[0][::-1]).sentences
 
     spec = orderer.host.encoder.saved_spec()
-    for member in spec["options"].get("members", [spec]):
+    for member in spec["options"].get("members", [spec["options"].get("local", spec)]):
         options = member["options"]
         assert options["max_sentence_length"] == 35
-        assert encoder == "joint" or (options["pair_vector"], options["pair_pooling"]) == ("cls", "linear")
+        if encoder not in ("joint", "cls", "lstm"):
+            assert (options["pair_vector"], options["pair_pooling"]) == ("cls", "linear")
 
 
 def test_two_processes_match_one(launch, cli, tiny_bert, tiny_albert, make_corpus, write_corpus, tmp_path):

@@ -1,0 +1,170 @@
+"""Encoders that start from one vector a sentence, and may do without pair logits."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from pairwise_plugins.backbones.backbone import Backbone
+from pairwise_plugins.backbones.token_batch import TokenBatch
+from pairwise_plugins.backbones.word_embeddings import WordEmbeddings
+from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs
+from pairwise_plugins.encoders.pooling import AttentionPooling
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice, check_count, check_fraction
+from pairwise_plugins.text.tokens import TokenRow, Tokens
+
+# A row that holds several sentences leaves each at least this many tokens.
+_LEAST_SHARE = 8
+
+
+class SentenceEncoder(PairEncoder):
+    """A subclass defines `_read`. Pair vectors come from an MLP on [x_i;x_j], and logits from `pair_head`."""
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        size: int,
+        outputs: Sequence[str],
+        pair_head: bool,
+        max_length: int | None,
+        max_sentence_length: int | None,
+    ) -> None:
+        super().__init__(outputs)
+        check_choice("pair_head", pair_head, (True, False))
+        if max_sentence_length is not None:
+            check_count("max_sentence_length", max_sentence_length)
+        self.backbone, self.hidden_size, self.has_logits = backbone, size, pair_head
+        self.max_length = backbone.checked_length(max_length)
+        room = self.max_length - backbone.rows.special_count(1)
+        self.max_sentence_length = min(max_sentence_length or room, room)
+        if pair_head or "pairs" in self.outputs:
+            self.pair_sides = nn.Linear(size, 2 * size)
+            self.pair_layers = nn.Sequential(nn.ReLU(), nn.Linear(size, size), nn.Tanh())
+        if pair_head:
+            self.head = nn.Linear(size, 1)
+
+    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
+        """Read each sentence once."""
+        mask, whole = self.sentence_mask(paragraphs), self.backbone.rows.tokenize_paragraphs(paragraphs)
+        read, kept = self._read([[words[: self.max_sentence_length] for words in text] for text in whole])
+        vectors = read.new_zeros(*mask.shape, self.hidden_size)
+        vectors[mask] = read
+        cut = [count < len(words) for count, words in zip(kept, chain.from_iterable(whole), strict=True)]
+        encoding = PairEncoding(
+            vectors.new_zeros(*mask.shape, mask.shape[1]),
+            mask,
+            sentences=vectors if "sentences" in self.outputs else None,
+            truncated=mask.masked_scatter(mask, mask.new_tensor(cut)),
+        )
+        if self.has_logits or "pairs" in self.outputs:
+            as_first, as_second = self.pair_sides(vectors).chunk(2, dim=-1)
+            pairs = self.pair_layers(as_first[:, :, None] + as_second[:, None, :])
+            encoding.pairs = pairs if "pairs" in self.outputs else None
+            encoding.logits = self.head(pairs).squeeze(-1) if self.has_logits else encoding.logits
+        return encoding
+
+    def _read(self, paragraphs: list[list[Tokens]]) -> tuple[Tensor, list[int]]:
+        """The vectors [S,H] of all the batch's sentences, and how many tokens of each were read."""
+        raise NotImplementedError
+
+
+class LstmEncoder(SentenceEncoder):
+    """An LSTM over each sentence alone, starting from the backbone's word embeddings."""
+
+    def __init__(
+        self,
+        backbone: StrPath,
+        *,
+        outputs: Sequence[str] = (),
+        pair_head: bool = True,
+        max_length: int | None = None,
+        max_sentence_length: int | None = None,
+        size: int = 128,
+        layers: int = 1,
+        bidirectional: bool = True,
+        pooling: str = "last",
+        dropout: float = 0.1,
+    ) -> None:
+        check_count("size", size)
+        check_count("layers", layers)
+        check_choice("bidirectional", bidirectional, (True, False))
+        check_choice("pooling", pooling, ("last", "attention"))
+        check_fraction("dropout", dropout)
+        if bidirectional and size % 2:
+            raise OptionError(f"size must be even, since each direction gets half of it, not {size}")
+        super().__init__(WordEmbeddings(backbone), size, outputs, pair_head, max_length, max_sentence_length)
+        self.dropout = nn.Dropout(dropout)
+        self.lstm = nn.LSTM(
+            self.backbone.hidden_size, size // (1 + bidirectional), layers, bidirectional=bidirectional
+        )
+        self.pooling = AttentionPooling(size) if pooling == "attention" else None
+
+    def _read(self, paragraphs: list[list[Tokens]]) -> tuple[Tensor, list[int]]:
+        sentences = [*chain.from_iterable(paragraphs)]
+        rows = [self.backbone.rows.row([words]) for words in sentences]
+        return self.backbone.map_rows(rows, self._read_chunk)["vectors"], [*map(len, sentences)]
+
+    def _read_chunk(self, tokens: TokenBatch) -> dict[str, Tensor]:
+        words, lengths = self.dropout(self.backbone(tokens)), tokens.attention_mask.sum(1).cpu()
+        states, (last, _) = self.lstm(pack_padded_sequence(words, lengths, True, enforce_sorted=False))
+        if self.pooling is None:
+            return {"vectors": last[-1 - self.lstm.bidirectional :].transpose(0, 1).flatten(1)}
+        padded = pad_packed_sequence(states, batch_first=True)[0]
+        return {"vectors": self.pooling(padded, tokens.is_word[:, None])[:, 0]}
+
+
+class ClsEncoder(SentenceEncoder):
+    """The CLS state of `CLS sentence SEP`. With `together`, one row holds those of a whole paragraph.
+
+    Such a row alternates its segment ids, and is made to fit by cutting its longest sentences.
+    """
+
+    def __init__(
+        self,
+        backbone: StrPath,
+        *,
+        outputs: Sequence[str] = (),
+        pair_head: bool = True,
+        max_length: int | None = None,
+        max_sentence_length: int | None = None,
+        together: bool = False,
+    ) -> None:
+        check_choice("together", together, (True, False))
+        loaded = Backbone(backbone)
+        loaded.check_bidirectional()
+        super().__init__(loaded, loaded.hidden_size, outputs, pair_head, max_length, max_sentence_length)
+        self.sentences_per_row = max(self.max_length // _LEAST_SHARE, 1) if together else 1
+
+    def _read(self, paragraphs: list[list[Tokens]]) -> tuple[Tensor, list[int]]:
+        most = self.sentences_per_row
+        groups = [
+            self._fitted(text[at : at + most]) for text in paragraphs for at in range(0, len(text), most)
+        ]
+        read = partial(self._read_chunk, width=max(map(len, groups)))
+        found = self.backbone.map_rows([*map(self._row, groups)], read)
+        return found["vectors"][found["real"]], [len(words) for group in groups for words in group]
+
+    def _fitted(self, group: list[Tokens]) -> list[Tokens]:
+        room = self.max_length - len(group) * self.backbone.rows.special_count(1)
+        cap = max(map(len, group))
+        while sum(min(len(words), cap) for words in group) > room:
+            cap -= 1
+        return [words[:cap] for words in group]
+
+    def _row(self, group: list[Tokens]) -> TokenRow:
+        row = TokenRow()
+        for index, words in enumerate(group):
+            row.extend(self.backbone.rows.row([words]).input_ids, index % 2, index, True)
+        return row
+
+    def _read_chunk(self, tokens: TokenBatch, *, width: int) -> dict[str, Tensor]:
+        """The first state of each of a row's sentences [R,width,H], and which of those are `real`."""
+        states = self.backbone(tokens, first_only=width == 1)
+        owned = tokens.sentence_ids[:, None] == torch.arange(width, device=states.device)[:, None]
+        starts = owned.int().argmax(2)
+        return {"vectors": states.take_along_dim(starts[..., None], dim=1), "real": owned.any(2)}

@@ -1,0 +1,73 @@
+"""ERSON's encoder: the lower layers read each sentence once, and only the upper ones read each pair."""
+
+from dataclasses import replace
+from itertools import chain, groupby
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from pairwise_plugins.backbones.padding_free import is_supported
+from pairwise_plugins.backbones.token_batch import TokenBatch
+from pairwise_plugins.encoders.local import LocalPair
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_count
+from pairwise_plugins.text.tokens import Tokens
+
+Sentence = tuple[int, ...]
+
+
+class SplitPair(LocalPair):
+    """Joins the states of `CLS i SEP` and `j SEP` after `lower_layers`, by default three quarters of all.
+
+    The lower layers cannot know a sentence's side, so the join adds new segment embeddings.
+    """
+
+    def __init__(self, backbone: StrPath, *, lower_layers: int | None = None, **options: Any) -> None:
+        super().__init__(backbone, **options)
+        if not is_supported(self.backbone.model):
+            raise OptionError(f"only a BERT or an ALBERT can be split by layer, and {backbone} is neither")
+        depth = self.backbone.model.config.num_hidden_layers
+        self.lower_layers = 3 * depth // 4 if lower_layers is None else lower_layers
+        check_count("lower_layers", self.lower_layers, 0)
+        if self.lower_layers >= depth:
+            raise OptionError(
+                f"lower_layers must leave one of the {depth} layers of {backbone} for the pairs"
+            )
+        self.sides = nn.Embedding(2, self.hidden_size)
+        nn.init.normal_(self.sides.weight, std=0.1)
+
+    def _read_tokens(self, pairs: list[tuple[Tokens, Tokens]], *, vectors: bool) -> dict[str, Tensor]:
+        table, places = self._read_sentences([*dict.fromkeys(map(tuple, chain.from_iterable(pairs)))])
+        # These rows hold places in the table where others hold token ids. The second CLS is left out.
+        rows = [
+            replace(self.backbone.rows.row([i, j]), input_ids=[*places[tuple(i)], *places[tuple(j)][1:]])
+            for i, j in pairs
+        ]
+        pools = vectors and self.pooling is not None
+
+        def read(tokens: TokenBatch) -> dict[str, Tensor]:
+            joined = table[tokens.input_ids * tokens.attention_mask] + self.sides(tokens.segment_ids)
+            states = self.backbone.layer_range(tokens, self.lower_layers, None, joined, first_only=not pools)
+            return self._summarise(states, tokens, vectors=vectors)
+
+        return self.backbone.map_rows(rows, read)
+
+    def _read_sentences(self, sentences: list[Sentence]) -> tuple[Tensor, dict[Sentence, range]]:
+        """The lower layers' states [T,H], and where in them each sentence's row lies."""
+        parts: list[Tensor] = []
+        places, start = {}, 0
+        # Rows of like length go together, so that one long sentence does not widen all the others.
+        for _, alike in groupby(sorted(sentences, key=len), key=lambda words: len(words).bit_length()):
+            rows = {words: self.backbone.rows.row([list(words)]) for words in alike}
+            width = max(map(len, rows.values()))
+
+            def read(tokens: TokenBatch, width: int = width) -> dict[str, Tensor]:
+                states = self.backbone.layer_range(tokens, 0, self.lower_layers)
+                return {"states": nn.functional.pad(states, (0, 0, 0, width - states.shape[1]))}
+
+            parts.append(self.backbone.map_rows([*rows.values()], read)["states"].flatten(0, 1))
+            for words, row in rows.items():
+                places[words], start = range(start, start + len(row)), start + width
+        return torch.cat(parts), places

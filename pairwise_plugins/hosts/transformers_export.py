@@ -1,0 +1,73 @@
+"""A trained model's backbones as folders that transformers loads."""
+
+from pathlib import Path
+
+import torch
+import transformers
+
+from pairwise_plugins.backbones.backbone import Backbone, named_backbones
+from pairwise_plugins.backbones.word_embeddings import WordEmbeddings
+from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, is_checkpoint
+from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.hosts.saving import load_host
+from pairwise_plugins.hosts.weights import write_tensors
+from pairwise_plugins.support.files import StrPath, publish, staging_folder
+from pairwise_plugins.support.outputs import check_empty_folder, check_folder_outputs
+
+# Earlier releases of transformers wrote these, and on loading they override today's files.
+_LEGACY_TOKENIZER_FILES = ("special_tokens_map.json", "added_tokens.json")
+
+
+def export_transformers(
+    model: StrPath | None, output: Path, *, overwrite: bool, local_files_only: bool
+) -> None:
+    """Write a model's trained backbone, with LoRA merged, and its tokenizer, for `AutoModel`.
+
+    Args:
+        model: A model's folder, hub id or name; the default model if None.
+        output: The folder to write. Several backbones, such as an ensemble's, go into `0/`, `1/` and so on.
+        overwrite: Whether `output` may hold files already. Those of the same names are replaced.
+        local_files_only: Never use the network.
+
+    Raises:
+        OptionError: The model has no transformer, or `output` is in use or holds what the model is made from.
+    """
+    output = Path(output).expanduser()
+    check_empty_folder(output, "the backbone", overwrite=overwrite)
+    saved = open_checkpoint(model, local_files_only=local_files_only)
+    parts = named_backbones(load_host(saved, "cpu", None, local_files_only)) if saved.backbones else []
+    backbones = [backbone for _, backbone in parts if not isinstance(backbone, WordEmbeddings)]
+    if not backbones:
+        raise OptionError(f"{saved.folder} has no transformer to export")
+    names = [""] if len(backbones) == 1 else [str(index) for index in range(len(backbones))]
+    inputs = [saved.folder, *(entry["source"] for entry in saved.backbones)]
+    for folder in (output / name for name in names):
+        check_folder_outputs(folder, (CONFIG_FILE, WEIGHTS_FILE), inputs)
+        if is_checkpoint(folder):
+            raise OptionError(f"{folder} holds a saved model, which the export would destroy; name another")
+    with staging_folder(output) as staging:
+        for name, backbone in zip(names, backbones, strict=True):
+            _write(backbone, staging / name)
+        files = sorted(filter(Path.is_file, staging.rglob("*")), key=lambda path: path.name == CONFIG_FILE)
+        moves = [(path, output / path.relative_to(staging)) for path in files]
+        publish(moves)
+    stale = {output / name / file for name in names for file in _LEGACY_TOKENIZER_FILES}
+    for path in stale - {target for _, target in moves}:
+        path.unlink(missing_ok=True)
+
+
+def _write(backbone: Backbone, folder: Path) -> None:
+    model = backbone.model
+    model.config.architectures = [type(model).__name__]
+    backbone.save_skeleton(folder)
+    weights = dict(model.state_dict())
+    if backbone.pooler is not None:
+        # It trained as a head, outside the model, and goes back under the stock model's name for it.
+        with torch.device("meta"):
+            stock = transformers.AutoModel.from_config(model.config, trust_remote_code=False)
+        for name in (name for name in stock.state_dict() if name.startswith("pooler.")):
+            weights[name] = backbone.pooler.get_parameter(name.rpartition(".")[2])
+    write_tensors(weights, folder / WEIGHTS_FILE, {"format": "pt"})
+    # safetensors creates its files readable by their owner alone.
+    (folder / WEIGHTS_FILE).chmod((folder / CONFIG_FILE).stat().st_mode)

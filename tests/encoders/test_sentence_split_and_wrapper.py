@@ -1,0 +1,122 @@
+"""The `lstm`, `cls`, `split` and `global` encoders, against stock transformers and torch."""
+
+import itertools
+import runpy
+
+import pytest
+import torch
+import transformers
+
+from pairwise_plugins import create_encoder
+from pairwise_plugins.hosts import load_encoder
+from pairwise_plugins.testing import EncoderContract
+from pairwise_plugins.training import TrainingConfig, train
+from pairwise_plugins.training.model import build_host
+
+TEXT = ["third birds sang", "first", "fourth we left home today quietly again"]
+
+
+def close(found, expected):
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+
+
+def stock(folder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    return transformers.AutoModel.from_pretrained(folder), [tokenizer(text)["input_ids"] for text in TEXT]
+
+
+def test_the_lstm_keeps_only_the_word_embeddings_and_joins_its_final_states(tiny_albert):
+    encoder = create_encoder("lstm", backbone=tiny_albert, size=6, layers=2, outputs=["sentences"]).eval()
+    model, rows = stock(tiny_albert)
+    assert [name for name, _ in encoder.backbone.named_parameters()] == ["model.word_embeddings.weight"]
+    for found, ids in zip(encoder([TEXT]).sentences[0], rows, strict=True):
+        states = encoder.lstm(torch.layer_norm(model.get_input_embeddings()(torch.tensor(ids)), [8]))[0]
+        close(found, torch.cat([states[-1, :3], states[0, 3:]]))
+
+
+def test_cls_states_alone_and_together(tiny_bert):
+    model, rows = stock(tiny_bert)
+    alone, together = (
+        create_encoder("cls", backbone=tiny_bert, outputs=["sentences"], together=both).eval()
+        for both in (False, True)
+    )
+    close(alone([TEXT]).sentences[0], torch.stack([model(torch.tensor([ids]))[0][0, 0] for ids in rows]))
+    segments = torch.tensor([[at % 2 for at, ids in enumerate(rows) for _ in ids]])
+    states = model(torch.tensor([[*itertools.chain(*rows)]]), token_type_ids=segments)[0][0]
+    close(together([TEXT[:2], TEXT]).sentences[1], states[[0, len(rows[0]), len(rows[0] + rows[1])]])
+
+
+def test_a_shared_row_is_made_to_fit(tiny_bert):
+    encoder = create_encoder("cls", backbone=tiny_bert, together=True, max_length=16)
+    assert encoder([[TEXT[2], TEXT[2], TEXT[1], TEXT[2], TEXT[2]]]).truncated.tolist() == [[1, 1, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("backbone", ["tiny_bert", "tiny_albert"])
+@pytest.mark.parametrize(("lower", "outputs"), [(0, ["pairs"]), (1, ["pairs"]), (1, ["pairs", "sentences"])])
+def test_the_split_runs_the_stock_layers(request, backbone, lower, outputs):
+    folder = request.getfixturevalue(backbone)
+    model, rows = stock(folder)
+    options = {"lower_layers": lower, "outputs": outputs, "pair_vector": "cls"}
+    encoder = create_encoder("split", backbone=folder, **options).eval()
+    is_bert = backbone == "tiny_bert"
+    layers = model.encoder.layer if is_bert else [model.encoder.albert_layer_groups[0]] * 2
+    alone = [model(torch.tensor([ids]), output_hidden_states=True).hidden_states[lower] for ids in rows]
+    with torch.no_grad():
+        lean = encoder([TEXT[:2], TEXT]).pairs[1]
+    for found, (i, j) in itertools.product(
+        [lean, encoder([TEXT]).pairs[0]], itertools.permutations(range(3), 2)
+    ):
+        states = torch.cat([alone[i] + encoder.sides.weight[0], alone[j][:, 1:] + encoder.sides.weight[1]], 1)
+        for layer in layers[lower:]:
+            states = layer(states)
+        close(found[i, j], states[0, 0])
+
+
+def test_the_lower_layers_read_each_sentence_once(tiny_bert, monkeypatch):
+    encoder, read = create_encoder("split", backbone=tiny_bert), {0: 0, 1: 0}
+    original = encoder.backbone.layer_range
+
+    def counted(tokens, start, *rest, **options):
+        read[start] += len(tokens.input_ids)
+        return original(tokens, start, *rest, **options)
+
+    monkeypatch.setattr(encoder.backbone, "layer_range", counted)
+    encoder([TEXT])
+    assert read == {0: 3, 1: 6}
+
+
+class TestPositionsAroundAPlugin(EncoderContract):
+    name = "global"
+
+    @pytest.fixture
+    def outputs(self, scratch_registry, root):
+        runpy.run_path(str(root / "examples" / "plugin" / "layer_mix.py"))
+        return ("sentences",)
+
+    def options(self, folder):
+        return {"local": "layer-mix", "sharpness": 0.5, "permutations": 3}
+
+
+def test_positions_come_from_the_models_own_order_and_never_from_the_slots(tiny_bert):
+    encoder = create_encoder("global", backbone=tiny_bert, permutations=3).eval()
+    torch.nn.init.normal_(encoder.context_head.weight)
+    encoding = encoder([TEXT])
+    close(encoder([TEXT[::-1]]).logits[0].flip(0, 1), encoding.logits[0])
+    earliness = torch.tensor([0.0, 1, -1])
+    logits = (earliness[:, None] - earliness)[None]
+    assert encoder._places(logits, encoding).tolist() == [[[0.5, 0, 1]]]
+    draws = torch.stack([encoder.train()._places(logits, encoding)[:, 0] for _ in range(30)])
+    assert draws.shape[1] == 3 and [len(draws[:, k].unique(dim=0)) > 1 for k in range(3)] == [0, 1, 1]
+
+
+def test_a_trained_encoder_is_wrapped_unchanged_and_can_stay_frozen(tiny_bert, make_corpus, tmp_path):
+    shared = {"train": make_corpus(4), "max_steps": 2, "learning_rate": 0.01, "cpu": True}
+    train(TrainingConfig(encoder="bert", backbone=tiny_bert, output=tmp_path / "local", **shared))
+    expected = load_encoder(tmp_path / "local")([TEXT]).logits
+    shared |= {"encoder": "global", "init_encoder": tmp_path / "local", "freeze_encoder": True}
+    config = TrainingConfig(output=tmp_path / "global", **shared)
+    close(build_host(config).eval().encoder([TEXT]).logits, expected)
+    train(config)
+    wrapper = load_encoder(tmp_path / "global")
+    close(wrapper.local([TEXT]).logits, expected)
+    assert not wrapper([TEXT]).logits.allclose(expected, atol=1e-3)
