@@ -15,7 +15,7 @@ _BATCH_SIZE = 64
 
 def open_pipeline(folder: Path) -> Pipeline:
     """Load a spaCy model, as a function from texts to their parses."""
-    spacy = import_extra("spacy", "parsing for the lapata host")
+    spacy = import_extra("spacy", "parsing sentences")
     try:
         model = spacy.load(folder)
     except Exception as error:  # spaCy passes on the errors of its config and serialisation libraries
