@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
+# pip compiles on one core, and the libraries' own tests too.
+COMPILE := $(BIN)/python -m compileall -qq -j 0 -x '/tests/'
 
-.PHONY: demo test lint default-model multilingual-model
+.PHONY: demo test lint pytest default-model multilingual-model
 
 demo: .venv/.installed
 	@echo "Shuffled:" && cat examples/story.txt && echo && echo "In order:"
 	@$(BIN)/pairwise order examples/story.txt
 
-test: lint
+test: lint pytest
+
+pytest: .venv/.installed-dev
+	$(COMPILE) pairwise_plugins integrations
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/.installed-dev
@@ -36,5 +41,6 @@ default-model multilingual-model: %-model: .venv/.installed
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | .venv/.created
-	$(INSTALL) --quiet --editable '.[dev]'
+	$(INSTALL) --quiet --no-compile --editable '.[dev]'
+	@$(COMPILE) .venv/lib || true  # a few files there are for other versions of Python
 	@touch .venv/.installed $@

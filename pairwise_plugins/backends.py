@@ -92,7 +92,16 @@ def choose_backend(
     if settings is None:
         if backend == "auto" and not is_pretrained:
             return None
-        folder, settings = _converted(checkpoint, local_files_only)
+        try:
+            folder, settings = _converted(checkpoint, local_files_only)
+        except OSError as error:
+            problem = f"cannot write the converted model under {cache_folder()}: {error.strerror}"
+            if backend == "onnx":
+                raise CheckpointError(
+                    f"{problem}; set PAIRWISE_CACHE to another folder, or use the torch backend"
+                ) from error
+            logger.warning("%s; using torch, which is slower, unless you set PAIRWISE_CACHE", problem)
+            return None
     may_use_gpu = backend == "auto" and device is None and _has_gpu_driver()
     return OnnxBackend(checkpoint, folder, settings, local_files_only, may_use_gpu)
 
@@ -104,20 +113,14 @@ def _converted(checkpoint: Checkpoint, local_files_only: bool) -> tuple[Path, On
     if read_settings(folder) is None:
         from filelock import FileLock
 
-        try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder.with_suffix(".lock")):
-                if read_settings(folder) is None:
-                    logger.info("converting the model for ONNX Runtime, once, into %s", folder)
-                    from pairwise_plugins.export.onnx_form import write_onnx_form
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if read_settings(folder) is None:
+                logger.info("converting the model for ONNX Runtime, once, into %s", folder)
+                from pairwise_plugins.export.onnx_form import write_onnx_form
 
-                    host: Any = load_host(checkpoint, "cpu", "float32", local_files_only)
-                    write_onnx_form(host, checkpoint, folder)
-        except OSError as error:
-            raise CheckpointError(
-                f"cannot write the converted model to {folder}: {error.strerror}; "
-                "set PAIRWISE_CACHE to another folder, or use the torch backend"
-            ) from error
+                host: Any = load_host(checkpoint, "cpu", "float32", local_files_only)
+                write_onnx_form(host, checkpoint, folder)
     return folder, cast(OnnxSettings, read_settings(folder))
 
 

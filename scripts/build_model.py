@@ -180,7 +180,8 @@ def package(model: PretrainedModel, folder: Path, card: Record, split: str, resu
     for name, text in texts.items():
         with atomic_text(model.folder / name) as stream:
             stream.write(text.replace('"this/folder"', f'"{model.name}"'))
-    if model.name == DEFAULT:  # the others' ONNX forms are too large to ship, and are made on first use
+    # At 15 MB, the graph ships only with finished weights. The other models' are too large to ship at all.
+    if model.name == DEFAULT and split == "test":
         Orderer.from_pretrained(folder, backend="onnx")._scoring_host.save_into(open_checkpoint(model.folder))
 
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import random
@@ -14,6 +15,11 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 ROOT = Path(__file__).parent.parent
 MARKERS = ["first", "second", "third", "fourth", "fifth", "sixth"]
 FILLERS = ["rain", "fell", "birds", "sang", "we", "left", "home", "today", "quietly", "again"]
+
+
+def pytest_collection_finish():
+    # Otherwise every full garbage collection walks all that torch and transformers have defined.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -146,10 +146,12 @@ def test_one_of_two_loads_at_once_converts(trained_model, exported, cache, monke
     assert len(list(cache.glob("onnx-v1/*/model.onnx"))) == 1
 
 
-def test_a_cache_that_cannot_be_written(trained_model, cache):
+@pytest.mark.hub
+def test_a_cache_that_cannot_be_written(trained_model, cache, caplog):
     cache.write_text("a file")
     with pytest.raises(CheckpointError, match="set PAIRWISE_CACHE"):
         Orderer.from_pretrained(trained_model, backend="onnx")
+    assert isinstance(Orderer.from_pretrained()._scoring_host, NeuralHost) and "using torch" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ class PretrainedModel:
         name: what to call it.
         languages: the ISO 639-1 codes of the text that it was trained on.
         texts: the kinds of that text.
-        backbone: the hub id of the transformer. `default` needs it only in torch, and others on first use.
+        backbone: the hub id of the transformer, which is downloaded on first use.
         download_megabytes: the size of that download.
         terms: the terms of the backbone and the training text, in brief. The model card has each source's.
     """

@@ -15,8 +15,8 @@ from pairwise_plugins.text.tokens import fit_pair
 
 HUB_BACKBONES = [
     "albert/albert-base-v2",
-    "FacebookAI/roberta-base",
-    "distilbert/distilbert-base-uncased",
+    pytest.param("FacebookAI/roberta-base", marks=pytest.mark.slow),
+    pytest.param("distilbert/distilbert-base-uncased", marks=pytest.mark.slow),
     "sentence-transformers/all-MiniLM-L6-v2",
 ]
 

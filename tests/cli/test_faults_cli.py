@@ -34,6 +34,7 @@ def run(*arguments, **streams):
     """The real program, with buffered output, no network and an empty cache."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     environment |= {"PYTHONUNBUFFERED": "", "HF_HUB_OFFLINE": "1", "HF_HOME": str(Path("cache").resolve())}
+    environment["PAIRWISE_CACHE"] = environment["HF_HOME"]
     command = [sys.executable, "-m", "pairwise_plugins", *arguments]
     done = subprocess.run(command, env=environment, text=True, **{"stderr": subprocess.PIPE} | streams)
     return done.returncode, done.stderr

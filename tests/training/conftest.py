@@ -16,6 +16,14 @@ class Run:
     def weights(self, name="model.safetensors"):
         return {key: tensor.clone() for key, tensor in load_file(self.folder / name).items()}
 
+    def trained_weights(self):
+        """Less attention's key bias, which has no true gradient: Adam scales its noise up to full steps."""
+        weights = self.weights()
+        for name, tensor in weights.items():
+            if name.endswith("in_proj_bias"):
+                tensor.chunk(3)[1].zero_()
+        return {name: tensor for name, tensor in weights.items() if not name.endswith("key.bias")}
+
     def events(self, kind):
         events = map(json.loads, (self.folder / "metrics.jsonl").read_text().splitlines())
         return [event for event in events if event["event"] == kind]

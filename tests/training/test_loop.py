@@ -53,7 +53,8 @@ def test_the_loop_matches_a_plain_one_with_a_short_last_window(run, make_corpus,
         assert torch.nn.utils.clip_grad_norm_(host.parameters(), 0.05) > 0.05
         optimizer.param_groups[0]["lr"] = 2e-3 * (1 - step / 3)
         optimizer.step()
-    torch.testing.assert_close(done.weights(), dict(host.state_dict()), atol=5e-5, rtol=0)
+    expected = {name: tensor for name, tensor in host.state_dict().items() if not name.endswith("key.bias")}
+    torch.testing.assert_close(done.trained_weights(), expected, atol=5e-5, rtol=0)
 
 
 @pytest.mark.parametrize(

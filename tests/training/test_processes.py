@@ -2,11 +2,13 @@
 
 import json
 import os
+from pathlib import Path
 from unittest import mock
 
 import pytest
 import torch
 
+from pairwise_plugins.experiments.config import load_experiment
 from pairwise_plugins.training import TrainingConfig
 from pairwise_plugins.training.folder import locked_run_folder
 
@@ -37,6 +39,7 @@ MODELS = {
     "global": {"encoder": "ensemble-global", "accumulation_steps": 2},
     "sampled": {"encoder": "albert", "sample_pairs": 3, "bucket": True, "max_sentences": 3},
 }
+SYSTEMS = [path.stem for path in sorted((Path(__file__).parents[2] / "recipes" / "systems").glob("*.toml"))]
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +65,9 @@ def launched(tmp_path_factory, launch, common):
         "busy": {"overwrite": True},
         "diverging": {"learning_rate": 1e30},
     }
+    keys = "host", "encoder", "encoder_defaults", "host_options"
+    for name, row in zip(SYSTEMS, map(load_experiment("smoke").model, SYSTEMS), strict=True):
+        runs[name] = {key: row[key] for key in keys if key in row} | {"max_steps": 2, "validation": None}
     (folder / "runs.json").write_text(json.dumps({name: common | options for name, options in runs.items()}))
     (folder / "script.py").write_text(SEVERAL_RUNS)
     with locked_run_folder(TrainingConfig(train="unread", output=folder / "busy")):
@@ -70,23 +76,21 @@ def launched(tmp_path_factory, launch, common):
     return folder
 
 
-def without_noise(weights):
-    """Attention's key bias has no true gradient, and Adam scales its rounding noise up to full steps."""
-    for name, tensor in weights.items():
-        if name.endswith("in_proj_bias"):
-            tensor.chunk(3)[1].zero_()
-    return {name: tensor for name, tensor in weights.items() if not name.endswith("key.bias")}
-
-
 @pytest.mark.xdist_group("launched")
 @pytest.mark.parametrize("name", MODELS)
 def test_two_processes_match_one(launched, run, open_run, common, name):
     one, two = run(**common, **MODELS[name]), open_run(launched / name)
-    torch.testing.assert_close(without_noise(two.weights()), without_noise(one.weights()), atol=2e-5, rtol=0)
+    torch.testing.assert_close(two.trained_weights(), one.trained_weights(), atol=2e-5, rtol=0)
     assert two.column("train", "loss") == pytest.approx(one.column("train", "loss"), abs=1e-5)
     assert two.column("validation", "paragraphs") == [11, 11]
     for metric in ("tau", "pair_accuracy"):
         assert two.column("validation", metric) == pytest.approx(one.column("validation", metric))
+
+
+@pytest.mark.xdist_group("launched")
+def test_each_of_the_other_systems_trains_in_two_processes(launched):
+    steps = json.loads((launched / "rank0.json").read_text())
+    assert [steps[name] for name in SYSTEMS] == [2] * 12
 
 
 @pytest.mark.xdist_group("launched")
@@ -100,15 +104,6 @@ def test_ranks_stop_together_whatever_the_reason(launched):
     assert "not finite" in first["diverging"]
     assert "raise --batch-size to at least 2" in first["crowded"]
     assert not (launched / "crowded").exists()
-
-
-def test_the_script_takes_the_commands_options(launch, tiny_bert, make_corpus, write_corpus, tmp_path):
-    corpus = write_corpus(tmp_path / "corpus.jsonl", make_corpus(7))
-    options = ["--train", corpus, "--validation", corpus, "--backbone", tiny_bert, "--max-steps", 2]
-    result = launch(*options, "--output", tmp_path / "out")
-    assert result.returncode == 0, result.stderr
-    assert "in 2 process(es)" in result.stderr
-    assert result.stdout.count("holds the model of step") == 1
 
 
 def test_processes_that_are_not_connected_are_refused(launch, make_corpus, write_corpus, tiny_bert, tmp_path):

@@ -4,6 +4,7 @@ import argparse
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.corpus import load_corpus
+from pairwise_plugins.errors import OptionError
 from pairwise_plugins.views.terminal import show, warn
 
 _CHECKED_PARAGRAPHS = 100
@@ -15,7 +16,12 @@ def add_parser(commands: shared.Commands) -> None:
         commands, "export", run, "write a model in the form that another runtime reads"
     )
     parser.add_argument("model", metavar="MODEL", help="a name from pairwise list, a folder or a hub id")
-    parser.add_argument("--to", required=True, choices=["onnx"], help="onnx: a copy that is quick on a CPU")
+    parser.add_argument(
+        "--to",
+        required=True,
+        choices=["onnx", "transformers"],
+        help="onnx: a copy that is quick on a CPU; transformers: the trained backbone, for AutoModel",
+    )
     shared.add_output_folder_arguments(parser)
     parser.add_argument("--local-files-only", action="store_true", help="never use the network")
     group = parser.add_argument_group("with --to onnx")
@@ -29,7 +35,21 @@ def add_parser(commands: shared.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Export the model."""
-    _to_onnx(arguments)
+    {"onnx": _to_onnx, "transformers": _to_transformers}[arguments.to](arguments)
+
+
+def _to_transformers(arguments: argparse.Namespace) -> None:
+    if arguments.float32 or arguments.check is not None:
+        raise OptionError("--float32 and --check apply only with --to onnx")
+    from pairwise_plugins.export.transformers_export import export_transformers
+
+    export_transformers(
+        arguments.model,
+        arguments.output,
+        overwrite=arguments.overwrite,
+        local_files_only=arguments.local_files_only,
+    )
+    show(f"Exported to {arguments.output}.")
 
 
 def _to_onnx(arguments: argparse.Namespace) -> None:

@@ -62,6 +62,7 @@ def test_two_processes_match_one(launch, cli, tiny_bert, tiny_albert, make_corpu
     finished = launch(*options, "--output", tmp_path / "two")
     assert finished.returncode == 0, finished.stderr
     assert "in 2 process(es)" in finished.stderr
+    assert finished.stdout.count("holds the model of step") == 1
 
     def outcome(name):
         events = map(json.loads, (tmp_path / name / "metrics.jsonl").read_text().splitlines())

@@ -6,8 +6,8 @@ import transformers
 
 from pairwise_plugins import create_encoder, create_host
 from pairwise_plugins.errors import OptionError
+from pairwise_plugins.export.transformers_export import export_transformers
 from pairwise_plugins.hosts import load_encoder
-from pairwise_plugins.hosts.transformers_export import export_transformers
 from pairwise_plugins.integrations.berson.drop_in import BersonBackbone, BersonTokenizer
 from pairwise_plugins.training import TrainingConfig, train
 
@@ -49,10 +49,13 @@ def test_lora_is_merged_and_stock_code_loads_the_result(request, backbone, make_
             export(model, needed, overwrite=True)
 
 
-def test_an_ensemble_gets_a_folder_a_member(tiny_bert, tiny_albert, tmp_path):
+def test_an_ensemble_gets_a_folder_a_member(cli, tiny_bert, tiny_albert, tmp_path):
     encoder = create_encoder("ensemble", backbone=[tiny_bert, tiny_albert])
     create_host("pairwise", encoder=encoder).save(tmp_path / "model")
-    export(tmp_path / "model", tmp_path / "out")
+    command = "export", tmp_path / "model", "--to", "transformers", "--output", tmp_path / "out"
+    code, _, error = cli(*command, "--float32")
+    assert code == 2 and "only with --to onnx" in error and not (tmp_path / "out").exists()
+    assert cli(*command)[0] == 0
     kinds = [
         transformers.AutoModel.from_pretrained(tmp_path / "out" / name).config.model_type for name in "01"
     ]
