@@ -155,6 +155,7 @@ class Backbone(nn.Module):
         read: Callable[[TokenBatch], dict[str, Tensor]],
         *,
         reads_padding: bool = False,
+        inputs_learn: bool = False,
     ) -> dict[str, Tensor]:
         """Apply `read` to padded chunks of rows, longest first, and join its results [R,...] in row order.
 
@@ -164,6 +165,7 @@ class Backbone(nn.Module):
             rows: R rows from `self.rows.row`.
             read: Maps a chunk to named tensors, whose shapes past the first axis are the same for all chunks.
             reads_padding: Whether `read` calls `self.model` itself, so that padding counts toward the budget.
+            inputs_learn: Whether a gradient passes through the layers even if they are frozen.
         """
         device = next(self.parameters()).device
         on_cpu, budget = device.type == "cpu", self._chunk_tokens(device)
@@ -175,7 +177,9 @@ class Backbone(nn.Module):
         else:
             chunks = list(_chunks(lengths, budget, budget, _CPU_CHUNK_PADDING if on_cpu else budget))
             cost = sum(len(chunk) * lengths[chunk[0]] for chunk in chunks)
-        learning = torch.is_grad_enabled() and any(weight.requires_grad for weight in self.model.parameters())
+        learning = torch.is_grad_enabled() and (
+            inputs_learn or any(weight.requires_grad for weight in self.model.parameters())
+        )
         recompute = learning and cost > budget
         # Made first: a copy to a GPU waits for all the work before it.
         places = torch.tensor([index for chunk in chunks for index in chunk]).argsort().to(device)

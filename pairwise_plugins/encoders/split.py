@@ -1,6 +1,5 @@
 """ERSON's encoder: the lower layers read each sentence once, and only the upper ones read each pair."""
 
-from dataclasses import replace
 from itertools import chain, groupby
 from typing import Any
 
@@ -13,7 +12,7 @@ from pairwise_plugins.encoders.local import LocalPair
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
-from pairwise_plugins.text.tokens import Tokens
+from pairwise_plugins.text.tokens import TokenRow, Tokens
 
 Sentence = tuple[int, ...]
 
@@ -40,11 +39,7 @@ class SplitPair(LocalPair):
 
     def _read_tokens(self, pairs: list[tuple[Tokens, Tokens]], *, vectors: bool) -> dict[str, Tensor]:
         table, places = self._read_sentences([*dict.fromkeys(map(tuple, chain.from_iterable(pairs)))])
-        # These rows hold places in the table where others hold token ids. The second CLS is left out.
-        rows = [
-            replace(self.backbone.rows.row([i, j]), input_ids=[*places[tuple(i)], *places[tuple(j)][1:]])
-            for i, j in pairs
-        ]
+        rows = [_joined(places[tuple(i)], places[tuple(j)]) for i, j in pairs]
         pools = vectors and self.pooling is not None
 
         def read(tokens: TokenBatch) -> dict[str, Tensor]:
@@ -52,7 +47,7 @@ class SplitPair(LocalPair):
             states = self.backbone.layer_range(tokens, self.lower_layers, None, joined, first_only=not pools)
             return self._summarise(states, tokens, vectors=vectors)
 
-        return self.backbone.map_rows(rows, read)
+        return self.backbone.map_rows(rows, read, inputs_learn=self.sides.weight.requires_grad)
 
     def _read_sentences(self, sentences: list[Sentence]) -> tuple[Tensor, dict[Sentence, range]]:
         """The lower layers' states [T,H], and where in them each sentence's row lies."""
@@ -71,3 +66,13 @@ class SplitPair(LocalPair):
             for words, row in rows.items():
                 places[words], start = range(start, start + len(row)), start + width
         return torch.cat(parts), places
+
+
+def _joined(first: range, second: range) -> TokenRow:
+    """`CLS i SEP j SEP` under any tokenizer, with places in the table of states where token ids would be."""
+    row = TokenRow()
+    row.extend([first[0]], 0, -1, False)
+    for side, places in enumerate((first, second)):
+        row.extend([*places[1:-1]], side, side, True)
+        row.extend([places[-1]], side, side, False)
+    return row

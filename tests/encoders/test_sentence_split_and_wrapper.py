@@ -6,8 +6,11 @@ import runpy
 import pytest
 import torch
 import transformers
+from tokenizers.processors import TemplateProcessing
 
 from pairwise_plugins import create_encoder
+from pairwise_plugins.backbones import backbone as backbone_module
+from pairwise_plugins.backbones.token_batch import BatchBuilder
 from pairwise_plugins.hosts import load_encoder
 from pairwise_plugins.testing import EncoderContract
 from pairwise_plugins.training import TrainingConfig, train
@@ -83,6 +86,30 @@ def test_the_lower_layers_read_each_sentence_once(tiny_bert, monkeypatch):
     monkeypatch.setattr(encoder.backbone, "layer_range", counted)
     encoder([TEXT])
     assert read == {0: 3, 1: 6}
+
+
+def test_the_split_suits_a_tokenizer_with_two_separators_and_no_segments(tiny_bert):
+    """Multilingual MiniLM is a BERT with such a tokenizer."""
+    encoder = create_encoder("split", backbone=tiny_bert, outputs=["sentences"]).eval()
+    expected, tokenizer = encoder([TEXT]), encoder.backbone.tokenizer
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
+        "[CLS] $A [SEP]", "[CLS] $A [SEP] [SEP] $B:0 [SEP]", [("[CLS]", 2), ("[SEP]", 3)]
+    )
+    encoder.backbone.rows = BatchBuilder(tokenizer)
+    assert encoder.backbone.rows.special_count(2) == 4
+    close(encoder([TEXT]).logits, expected.logits)
+    close(encoder([TEXT]).sentences, expected.sentences)
+
+
+def test_a_frozen_split_still_recomputes_its_upper_layers(tiny_bert, monkeypatch):
+    encoder, calls = create_encoder("split", backbone=tiny_bert).eval(), []
+    encoder.backbone.requires_grad_(False)
+    [expected] = torch.autograd.grad(encoder([TEXT]).logits.sum(), encoder.sides.weight)
+    original = backbone_module._recomputed
+    monkeypatch.setattr(backbone_module, "_CPU_CHUNK_TOKENS", 30)
+    monkeypatch.setattr(backbone_module, "_recomputed", lambda *given: calls.append(1) or original(*given))
+    close(torch.autograd.grad(encoder([TEXT]).logits.sum(), encoder.sides.weight)[0], expected)
+    assert calls
 
 
 class TestPositionsAroundAPlugin(EncoderContract):
