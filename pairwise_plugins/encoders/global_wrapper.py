@@ -14,6 +14,8 @@ from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.options import check_count, check_fraction
 
 _FREQUENCIES = 8
+# Copies of a sentence share a place, whatever rounding noise their slots and their batch add.
+_TIE = 1e-4
 
 
 class GlobalWrapper(PairEncoder):
@@ -85,7 +87,7 @@ class GlobalWrapper(PairEncoder):
             # Gumbel noise samples from the Plackett-Luce model of these scores.
             noise = -wins.new_empty(self.permutations - 1, *local.mask.shape).exponential_().log()
             wins = torch.cat([wins, wins + noise])
-        ahead = (wins[..., None, :] > wins[..., None]) & local.pair_mask
+        ahead = (wins[..., None, :] - wins[..., None] > _TIE) & local.pair_mask
         places: Tensor = ahead.sum(-1) / (local.mask.sum(1, keepdim=True) - 1).clamp(min=1)
         return places
 

@@ -19,6 +19,9 @@ from pairwise_plugins.hosts.pointer.prefixes import State
 from pairwise_plugins.hosts.vectors import WITH_PAIRS, StepwiseHost
 from pairwise_plugins.support.options import check_choice, check_count, check_fraction
 
+# Between copies of a sentence both directions tie, and a batch's rounding noise must not choose one.
+_TIE = 1e-4
+
 
 class _PlackettLuce:
     """The `Pointer` whose memory is the scores [B,N], and which ignores the prefix."""
@@ -129,7 +132,7 @@ class GnnHost(_SortingHost):
         """
         # The two directions of "precedes" are two readings of one edge.
         logits = [(encoding.logits - encoding.logits.mT) / 2, *self._window_logits(encoding)]
-        return [one.detach().relu().where(encoding.pair_mask & (one > one.mT), 0) for one in logits]
+        return [one.detach().relu().where(encoding.pair_mask & (one - one.mT > _TIE), 0) for one in logits]
 
     def remember(self, encoding: PairEncoding) -> Tensor:
         """Each sentence's score, [B,N]."""

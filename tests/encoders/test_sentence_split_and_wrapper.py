@@ -132,6 +132,8 @@ def test_positions_come_from_the_models_own_order_and_never_from_the_slots(tiny_
     earliness = torch.tensor([0.0, 1, -1])
     logits = (earliness[:, None] - earliness)[None]
     assert encoder._places(logits, encoding).tolist() == [[[0.5, 0, 1]]]
+    copies = torch.tensor([0.0, 1e-6, -1])
+    assert encoder._places((copies[:, None] - copies)[None], encoding).tolist() == [[[0, 0, 1]]]
     draws = torch.stack([encoder.train()._places(logits, encoding)[:, 0] for _ in range(30)])
     assert draws.shape[1] == 3 and [len(draws[:, k].unique(dim=0)) > 1 for k in range(3)] == [0, 1, 1]
 

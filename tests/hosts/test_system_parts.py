@@ -87,6 +87,16 @@ def test_a_constraint_graph_keeps_the_stronger_direction(tiny_bert):
             assert found[b, i, j].item() == pytest.approx(logits[b, i, j].item() if is_edge else 0)
 
 
+def test_rounding_noise_makes_no_edge_between_copies(tiny_bert):
+    encoder = create_encoder("bert", backbone=tiny_bert, outputs=["pairs", "sentences"])
+    host = create_host("gnn", encoder=encoder, size=4)
+    torch.nn.init.constant_(host.window_heads.weight, 0.1)
+    pairs = torch.ones(1, 2, 2, encoder.hidden_size)
+    pairs[0, 0, 1] += 1e-6
+    graphs = host.graphs(PairEncoding(torch.zeros(1, 2, 2), torch.ones(1, 2, dtype=torch.bool), pairs))
+    assert not torch.stack(graphs).any()
+
+
 def test_keys_follow_the_prefix():
     x, mask = torch.randn(1, 5, 4), torch.ones(1, 5, dtype=bool)
     encoding = PairEncoding(torch.randn(1, 5, 5), mask, torch.randn(1, 5, 5, 4))
