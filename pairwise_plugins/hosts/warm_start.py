@@ -50,14 +50,17 @@ def load_changed(
 def warm_start(model: StrPath | None, outputs: Sequence[str], options: Mapping[str, Any]) -> WarmStart:
     """The encoder of a saved model, with the options it was trained with, rebuilt to give `outputs`."""
     saved = open_checkpoint(model)
-    host = load_changed(saved, encoder_options=options, host_options={})
+    # Like the outputs, a pair head is layers that the saved model may lack.
+    head = {name: value for name, value in options.items() if name == "pair_head"}
+    others = {name: value for name, value in options.items() if name not in head}
+    host = load_changed(saved, encoder_options=others, host_options={})
     old = host.encoder
     weights = old.state_dict()
-    if set(outputs) == set(old.outputs):
+    if set(outputs) == set(old.outputs) and not head:
         return WarmStart(old, set(weights), host.history)
     spec = old.saved_spec()
     with rebuilding(saved):
-        new = create_encoder(spec["name"], **{**spec["options"], "outputs": outputs})
+        new = create_encoder(spec["name"], **{**spec["options"], **head, "outputs": outputs})
     trained = set(weights) & set(new.state_dict())
     new.load_state_dict({name: weights[name] for name in trained}, strict=False)
     for (_, source), (_, target) in zip(named_backbones(old), named_backbones(new), strict=True):

@@ -15,11 +15,12 @@ from pairwise_plugins.backbones.lora import add_lora
 from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, file_sha256
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
-from pairwise_plugins.encoders.global_wrapper import local_outputs
+from pairwise_plugins.encoders.global_wrapper import GlobalWrapper, local_outputs
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.neural import NeuralHost, has_own_weights, swap_encoder
 from pairwise_plugins.hosts.warm_start import WarmStart, load_changed, neural_host_class, warm_start
 from pairwise_plugins.registry import create_encoder, create_host
+from pairwise_plugins.support.options import option_names
 from pairwise_plugins.training.config import TrainingConfig
 
 logger = logging.getLogger(__name__)
@@ -99,8 +100,10 @@ def _given(**options: Any) -> dict[str, Any]:
 def _start_encoder(config: TrainingConfig, defaults: Mapping[str, Any], options: dict[str, Any]) -> WarmStart:
     outputs = defaults.get("outputs", ())
     if config.init_encoder is not None and config.encoder is not None:
-        local = warm_start(config.init_encoder, local_outputs(outputs), {})
-        wrapper = create_encoder(config.encoder, **{"outputs": outputs, **options, "local": local.encoder})
+        own = {name: options[name] for name in option_names(GlobalWrapper) & options.keys()}
+        inner = {name: value for name, value in options.items() if name not in own}
+        local = warm_start(config.init_encoder, local_outputs(outputs), inner)
+        wrapper = create_encoder(config.encoder, **{"outputs": outputs, **own, "local": local.encoder})
         return WarmStart(wrapper, {f"local.{name}" for name in local.trained}, local.history)
     if config.init_encoder is not None:
         return warm_start(config.init_encoder, outputs, options)

@@ -8,7 +8,7 @@ import torch
 import transformers
 from tokenizers.processors import TemplateProcessing
 
-from pairwise_plugins import create_encoder
+from pairwise_plugins import create_encoder, create_host
 from pairwise_plugins.backbones import backbone as backbone_module
 from pairwise_plugins.backbones.token_batch import BatchBuilder
 from pairwise_plugins.hosts import load_encoder
@@ -149,3 +149,11 @@ def test_a_trained_encoder_is_wrapped_unchanged_and_can_stay_frozen(tiny_bert, m
     wrapper = load_encoder(tmp_path / "global")
     close(wrapper.local([TEXT]).logits, expected)
     assert not wrapper([TEXT]).logits.allclose(expected, atol=1e-3)
+
+
+def test_options_reach_the_trained_encoder_inside_a_wrapper(tiny_bert, tmp_path):
+    create_host("pairwise", encoder=create_encoder("bert", backbone=tiny_bert)).save(tmp_path)
+    options = {"init_encoder": tmp_path, "max_length": 32, "encoder_options": {"permutations": 2}}
+    wrapper = build_host(TrainingConfig(train="unused", output="unused", encoder="global", **options)).encoder
+    assert (wrapper.permutations, wrapper.local.max_length) == (2, 32)
+    assert wrapper.saved_spec()["options"]["local"]["options"]["max_length"] == 32

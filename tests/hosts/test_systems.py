@@ -15,6 +15,7 @@ from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.evaluation.report import evaluate
 from pairwise_plugins.experiments.config import load_experiment, merged
+from pairwise_plugins.hosts import load_encoder
 from pairwise_plugins.testing import HostContract
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.model import build_host
@@ -142,6 +143,23 @@ def test_a_model_without_pair_logits_has_no_pair_metric(tiny_bert):
     for host in ("pairwise", "crf", "gnn"):
         with pytest.raises(OptionError, match="pair_head=true"):
             create_host(host, encoder=plain.host.encoder)
+
+
+def test_a_recipe_takes_a_trained_encoder_and_can_add_a_pair_head(
+    cli, root, tiny_bert, make_corpus, write_corpus, tmp_path
+):
+    han = built("han", tiny_bert)
+    han.save(tmp_path / "han")
+    code, _, error = cli(
+        *("train", "--config", root / "recipes" / "systems" / "pairwise-gnn.toml", "--host-option", "size=8"),
+        *("--init-encoder", tmp_path / "han", "--freeze-encoder", "--encoder-option", "pair_head=true"),
+        *("--train", write_corpus(tmp_path / "corpus.jsonl", make_corpus(2)), "--max-steps", 1, "--cpu"),
+        *("--output", tmp_path / "gnn"),
+    )
+    assert code == 0, error
+    encoder = load_encoder(tmp_path / "gnn", outputs=["sentences"])
+    assert encoder.has_logits
+    torch.testing.assert_close(encoder([TEXT]).sentences, han.encoder([TEXT]).sentences)
 
 
 def test_a_random_order_is_at_chance_and_ignores_training_options(make_corpus, tmp_path):

@@ -53,6 +53,11 @@ def _add_flag(parser: argparse.ArgumentParser, option: Field[Any]) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Train, and say what was kept."""
     options = read_config_file(arguments.config) if "config" in arguments else {}
+    if "init_encoder" in arguments:
+        # The flag overrides the file's choice of encoder, unless that is to wrap it.
+        options.pop("backbone", None)
+        if options.get("encoder") != "global":
+            options.pop("encoder", None)
     for option in fields(TrainingConfig):
         if option.name in arguments:
             value, earlier = getattr(arguments, option.name), options.get(option.name)
