@@ -124,6 +124,9 @@ class NeuralHost(nn.Module):
                 stacklevel=2,
             )
 
+    def _check_replacement(self, encoder: PairEncoder) -> None:
+        """Refuse an encoder on which this host, once saved, could not be built again."""
+
     def save(self, folder: Path, *, light: bool = False) -> None:
         """Write a checkpoint; `light` suits backbones that only LoRA has changed, as the trainer checks."""
         save_host(self, folder, light)
@@ -157,6 +160,7 @@ def swap_encoder(host: NeuralHost, encoder: PairEncoder) -> None:
             f"the new encoder's vectors have size {encoder.hidden_size} and this host's weights expect "
             f"{old.hidden_size}; choose an encoder of that size, or train a new host on this one"
         )
+    host._check_replacement(encoder)
     like = next(host.parameters(), None)
     host.encoder = (encoder if like is None else encoder.to(like)).train(host.training)
     host.history = [

@@ -39,12 +39,9 @@ class Seq2SeqHost(VectorHost):
         check_count("size", size)
         check_count("vocabulary", vocabulary, 2)
         check_fraction("dropout", dropout)
-        if not (backbones := named_backbones(encoder)):
-            raise OptionError(
-                "the seq2seq host needs the tokenizer of an encoder that is built on a Backbone"
-            )
-        vocabulary = min(vocabulary, len(backbones[0][1].tokenizer))
-        self.embeddings, self.words = nn.Embedding(vocabulary, size), nn.Linear(size, vocabulary)
+        self.vocabulary = vocabulary
+        words = self._word_count(encoder)
+        self.embeddings, self.words = nn.Embedding(words, size), nn.Linear(size, words)
         self.lstm, self.dropout = nn.LSTM(size, size, batch_first=True), nn.Dropout(dropout)
         self.as_previous, self.as_next = (nn.Linear(encoder.hidden_size, size) for _ in range(2))
 
@@ -62,6 +59,21 @@ class Seq2SeqHost(VectorHost):
         check_finite(gains)
         counts = encoding.mask.sum(1).tolist()
         return [OrderScores(adjacency=gains[at, :n, :n].numpy()) for at, n in enumerate(counts)]
+
+    def _word_count(self, encoder: PairEncoder) -> int:
+        if not (backbones := named_backbones(encoder)):
+            raise OptionError(
+                "the seq2seq host needs the tokenizer of an encoder that is built on a Backbone"
+            )
+        return min(self.vocabulary, len(backbones[0][1].tokenizer))
+
+    def _check_replacement(self, encoder: PairEncoder) -> None:
+        super()._check_replacement(encoder)
+        if self._word_count(encoder) != self.words.out_features:
+            raise OptionError(
+                "this host generates the old encoder's tokens, and the new one has others; "
+                "train a new host on it"
+            )
 
     def _likelihoods(self, encoding: PairEncoding, selected: Tensor) -> tuple[Tensor, Tensor]:
         """Both directions' sum for the `selected` pairs [B,N,N], and each sentence's own [B,N]."""

@@ -34,10 +34,7 @@ class VectorHost(NeuralHost):
     def __init__(self, encoder: PairEncoder, pair_loss_weight: float, *, reads_pairs: bool = False) -> None:
         self.needs_logits = reads_pairs
         super().__init__(encoder)
-        outputs = list((WITH_PAIRS if reads_pairs else VectorHost.encoder_defaults)["outputs"])
-        # A vector that nothing reads may have weights without a gradient, which several processes refuse.
-        if set(encoder.outputs) != set(outputs):
-            raise OptionError(f"with these options, this host needs an encoder built with outputs={outputs}")
+        _check_outputs(encoder, (WITH_PAIRS if reads_pairs else VectorHost.encoder_defaults)["outputs"])
         weight: object = pair_loss_weight
         if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight < math.inf:
             raise OptionError(f"pair_loss_weight must be a number above 0, not {weight!r}")
@@ -61,6 +58,9 @@ class VectorHost(NeuralHost):
     def order_losses(self, encoding: PairEncoding, examples: Sequence[TrainingExample]) -> Tensor:
         """The host's own loss of each paragraph, [B]."""
         raise NotImplementedError
+
+    def _check_replacement(self, encoder: PairEncoder) -> None:
+        _check_outputs(encoder, self.encoder.outputs)
 
 
 class StepwiseHost(VectorHost):
@@ -91,6 +91,12 @@ class StepwiseHost(VectorHost):
 
     def _empty(self, encoding: PairEncoding) -> Prefixes:
         return empty_prefixes(self.pointer, self.remember(encoding), encoding.mask)
+
+
+def _check_outputs(encoder: PairEncoder, outputs: Sequence[str]) -> None:
+    # A vector that nothing reads may have weights without a gradient, which several processes refuse.
+    if set(encoder.outputs) != set(outputs):
+        raise OptionError(f"with these options, this host needs an encoder built with outputs={[*outputs]}")
 
 
 def _alone(encoding: PairEncoding, index: int) -> PairEncoding:

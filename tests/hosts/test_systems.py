@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 import torch
 
-from pairwise_plugins import Orderer, create_decoder, create_host, list_encoders
+from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host, list_encoders
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.evaluation.report import evaluate
 from pairwise_plugins.experiments.config import load_experiment, merged
 from pairwise_plugins.hosts import load_encoder
-from pairwise_plugins.testing import HostContract
+from pairwise_plugins.testing import HostContract, tiny_backbone
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.model import build_host
 
@@ -160,6 +160,14 @@ def test_a_recipe_takes_a_trained_encoder_and_can_add_a_pair_head(
     encoder = load_encoder(tmp_path / "gnn", outputs=["sentences"])
     assert encoder.has_logits
     torch.testing.assert_close(encoder([TEXT]).sentences, han.encoder([TEXT]).sentences)
+
+
+def test_a_swap_that_could_not_be_loaded_again_is_refused(tiny_bert, tmp_path):
+    host = built("seq2seq", tiny_bert)
+    with pytest.raises(OptionError, match="the old encoder's tokens"):
+        host.replace_encoder(create_encoder("cls", backbone=tiny_backbone(tmp_path), outputs=["sentences"]))
+    with pytest.raises(OptionError, match=r"outputs=\['sentences'\]"):
+        host.replace_encoder(create_encoder("cls", backbone=tiny_bert, outputs=["pairs", "sentences"]))
 
 
 def test_a_random_order_is_at_chance_and_ignores_training_options(make_corpus, tmp_path):
