@@ -14,10 +14,12 @@ import torch
 from accelerate import Accelerator
 from tqdm.auto import tqdm
 
+from pairwise_plugins.answers.scoring import check_decoder
 from pairwise_plugins.data.batches import TrainingExample, plan_epoch, training_example
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.errors import TrainingError
+from pairwise_plugins.errors import OptionError, TrainingError
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS
+from pairwise_plugins.host import capabilities_of
 from pairwise_plugins.hosts.neural import evaluating
 from pairwise_plugins.orderer import Orderer, truncation_message
 from pairwise_plugins.training.config import TrainingConfig
@@ -51,6 +53,10 @@ class Trainer:
         self.schedule = Schedule(config, len(training.paragraphs))
         self._log_path = config.folder / LOG_FILE
         self.host = build_host(config).to(accelerator.device)
+        if validation.paragraphs:
+            check_decoder(self.host, decoder)
+            if config.metric == "pair_accuracy" and not capabilities_of(self.host).pair_probabilities:
+                raise OptionError("this model gives no pair probabilities, so choose another --metric")
         self.orderer = Orderer(self.host, decoder=decoder)
         self._earlier_history = self.host.history
         optimizer = build_optimizer(self.host, config)

@@ -145,6 +145,14 @@ def test_a_model_without_pair_logits_has_no_pair_metric(tiny_bert):
             create_host(host, encoder=plain.host.encoder)
 
 
+@pytest.mark.parametrize("choice", [{"metric": "pair_accuracy"}, {"decoder": "beam-2"}])
+def test_a_validation_that_needs_pair_logits_is_refused_at_once(choice, tiny_bert, tmp_path):
+    options = tiny("han", tiny_bert, train=[TEXT], validation=[TEXT], **choice)
+    with pytest.raises(OptionError, match="pair probabilities"):
+        train(TrainingConfig(output=tmp_path, **options))
+    assert not (tmp_path / "metrics.jsonl").exists()
+
+
 def test_a_recipe_takes_a_trained_encoder_and_can_add_a_pair_head(
     cli, root, tiny_bert, make_corpus, write_corpus, tmp_path
 ):
