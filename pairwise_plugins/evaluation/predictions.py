@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pairwise_plugins.answers.results import RECORD_FORMAT_VERSION
@@ -28,10 +29,12 @@ def read_paired(sources: Sequence[StrPath]) -> list[list[Predicted]]:
     for source, file in zip(sources, files, strict=True):
         if unpaired := [*sorted(files[0].keys() - file.keys()), *sorted(file.keys() - files[0].keys())]:
             has, lacks = (sources[0], source) if unpaired[0] in files[0] else (source, sources[0])
-            raise InputError(
-                f"{lacks} lacks the paragraph with id {json.loads(unpaired[0][0])[0]!r} in {has}, or has "
-                "other sentences for it; a paired test needs the same paragraphs in both files"
-            )
+            identity, copy = unpaired[0]
+            paragraph = f"the paragraph with id {json.loads(identity)[0]!r}"
+            cause = f"{lacks} lacks {paragraph} in {has}, or has other sentences for it"
+            if copy > 1:
+                cause = f"{has} has more answers than {lacks} to {paragraph}"
+            raise InputError(f"{cause}; a paired test needs the same paragraphs in both files")
     if not files[0]:
         raise InputError(f"{sources[0]} has no predictions")
     # Sorted, so that the order of the lines has no effect on the draws.
@@ -47,6 +50,10 @@ def _read(source: StrPath) -> dict[tuple[str, int], Predicted]:
         copies[identity] += 1
         score = _score(paragraph, f"{source}, record {number}")
         records[identity, copies[identity]] = Predicted(number, paragraph, score)
+    # Several answers to one item are resampled together, as in the report of `evaluate`.
+    for key, one in records.items():
+        if copies[key[0]] > 1 and one.score.document is None:
+            records[key] = one._replace(score=replace(one.score, document=key[0]))
     return records
 
 

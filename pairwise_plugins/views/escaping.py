@@ -1,6 +1,7 @@
 """Users' text in Markdown, LaTeX and CSV, where it stays text. Only \\(...\\) is taken for mathematics."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 # Braces must pair up and a comment must not start, or a slip in one name would break the whole table.
@@ -9,6 +10,21 @@ _LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"},
+}
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
+    "phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+# pdfLaTeX stops at these characters.
+_SYMBOLS = {
+    **{
+        unicodedata.lookup(
+            f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.upper().replace('MBD', 'MD')}"
+        ): f"\\{name}"
+        for name in _GREEK.split()
+    },
+    **{"\u2264": r"\le", "\u2265": r"\ge", "\u2260": r"\ne", "\u2248": r"\approx", "\u221e": r"\infty"},
+    **{"\u2212": "-", "\u2194": r"\leftrightarrow", "\u21d2": r"\Rightarrow"},
 }
 
 
@@ -28,7 +44,22 @@ def markdown_text(text: str) -> str:
 
 def latex_text(text: str) -> str:
     """`text`, with nothing that LaTeX would act on."""
-    return _with_maths(text, lambda part: "".join(_LATEX.get(one, one) for one in part), "${}$".format)
+
+    def symbol(found: re.Match[str]) -> str:
+        return f"${_SYMBOLS[found[0]]}$" if found[0] in _SYMBOLS else found[0]
+
+    def escaped(part: str) -> str:
+        part = "".join(_LATEX.get(one, one) for one in part)
+        # TeX would join -- into a dash and !` into a Spanish mark, and print every " as a closing one.
+        part = re.sub(r"-(?=-)|[!?](?=`)", r"\g<0>{}", part)
+        part = re.sub(r'(?<![^\s(])"(?=\S)', "``", part)
+        # A Greek word is left to an engine that has the script.
+        return re.sub(r"[\u0370-\u03ff]{3,}|[^ -~]", symbol, part)
+
+    def maths(part: str) -> str:
+        return "$" + "".join(f"{_SYMBOLS[one]} " if one in _SYMBOLS else one for one in part) + "$"
+
+    return _with_maths(text, escaped, maths)
 
 
 def spreadsheet_text(text: str) -> str:

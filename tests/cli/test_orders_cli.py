@@ -140,6 +140,11 @@ def test_evaluate_warns_of_the_training_data(run, trained_model, make_corpus, wr
         "\ufeffQuiz 4;\r\n;\r\nItem;Answer\r\n1.0;{0}\r\n2.0;{1}\r\n3.0;{2}\r\n;",
         "Timestamp,Name,Q1,Question 2: put these in order,Item 3\n9:00,Ada,{0},{1},{2}",
         "id\tname\t1\t2\t3\n77\tAda\t{0}\t{1}\t{2}",
+        "No.,Name,Q1,Q2,Q3\n1,Ada,{0},{1},{2}",
+        "Week,3,,\nName,Q1,Q2,Q3\nAda,{0},{1},{2}",
+        "Name,Item 1,Item 1 [Score],Item 1 [Feedback],Item 2,Item 3\nAda,{0},-- / 0,,{1},{2}",
+        "id,custom_id,response\nreq_a,1,{0}\nreq_b,2,{1}\nreq_c,3,{2}",
+        "1,{0[0]},{0[1]},{0[2]},{0[3]}\n2,{1}\n3,{2}",
         "id,item,answer\n77,1,{0}\n77,2,{1}\n77,3,{2}",
         "| id | answer |\n|---|---|\n| 1 | {0} |\n| 2 | {1} |\n| 3 | {2} |",
         "answer\n{0}\n{1}\n{2}",
@@ -190,6 +195,26 @@ def test_a_class_is_marked_by_student_and_by_item(run, solutions):
     assert evaluate_orders("class.xlsx", keys, on_invalid="repair") == run(f"{command} --json")
 
 
+def test_answers_that_were_added_to_their_items(run):
+    run("shuffle gold.jsonl --output items.jsonl --keys keys.jsonl --never-in-order")
+    write("a.jsonl", [item | {"indices": item["key"]} for item in records("keys.jsonl")])
+    assert run("evaluate keys.jsonl --orders a.jsonl --json")["pmr"] == 1
+    write("b.jsonl", [item | {"reply": "ABCD"} for item in records("items.jsonl")])
+    assert "name it with --answer-column" in run("evaluate keys.jsonl --orders b.jsonl")
+    assert "warning" not in run("evaluate keys.jsonl --orders b.jsonl --answer-column reply")
+
+
+def test_second_answers_are_pointed_out_and_an_absent_column_is_missing_for_all(run, solutions):
+    row, command = ",".join(solutions), "evaluate sheet.keys.jsonl --orders a.csv"
+    write("a.csv", ["Name,1,2,3", f"Ada,{row}", f"Bo,{row}", f"Ada,{row}"])
+    assert "item '1' has 2 answers from Name 'Ada'" in run(f"{command} --by Name")
+    assert "warning" not in run(command)
+    write("a.csv", ["id,answer", *(f"{n},ABCD" for n in (1, 2, 2, 3))])
+    assert "item '2' has 2 answers, and every answer counts" in run(command)
+    write("a.csv", ["Name,1,2", *(f"{name},{solutions[0]},{solutions[1]}" for name in ("Ada", "Bo"))])
+    assert run(f"{command} --on-invalid wrong --json")["pmr"] == pytest.approx(2 / 3)
+
+
 def test_answers_to_one_item_are_resampled_together(run, solutions):
     answers = [{"id": n + 1, "answer": key if n else key[::-1]} for n, key in enumerate(solutions)]
     once, often = (write(f"{count}.jsonl", answers * count) for count in (1, 30))
@@ -237,6 +262,7 @@ def test_numbers_against_an_unshuffled_gold_are_explained(run):
         (["id,answer", "1,A,B,C,D"], "", "a, line 2: the row has 5 cells"),
         (["id,answer,prediction", "1,A,B"], "", "choose with --answer-column"),
         (["id,reply", "1,ABCD"], "", "found no header"),
+        (["Ada,1,ABCD", "Ada,2,ABCD"], "--on-invalid wrong", "found no header"),
         (["id,answer", "1,ABCD"], "--answer-column reply", "reply"),
         (["name,1,Q1", "Ada,ABCD,ABCD"], "", "two columns are for the item '1'"),
         (["id,answer"], "", "no answers"),

@@ -128,10 +128,27 @@ def test_the_table_in_each_format(cli):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_tex_compiles_it(cli):
-    table(cli, "tex", "--caption", r"#1 {of} ~all^ $5 <b> \x \(a}\) \(50%\)", "--spread", "interval")
+    table(
+        cli, "tex", "--caption", r"#1 {of} ~all^ $5 <b> \x \(a}\) \(50%\) βλ ≥ \(Δx\)", "--spread", "interval"
+    )
     page = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{t}\end{document}"
     Path("page.tex").write_text(page)
     subprocess.run(["pdflatex", "-halt-on-error", "-draftmode", "page"], check=True, stdin=subprocess.DEVNULL)
+
+
+def test_text_that_tex_would_refuse_or_change():
+    assert latex_text(r"β-VAE ≤ \(λx\) Ελλάδα") == r"$\beta$-VAE $\le$ $\lambda x$ Ελλάδα"
+    assert latex_text('--beam "4" ?`') == '-{}-beam ``4" ?{}`'
+
+
+def test_several_answers_to_an_item_are_no_more_evidence(cli):
+    for name in ("fair", "poor"):
+        Path(f"{name}9.jsonl").write_text(Path(f"{name}.jsonl").read_text() * 9)
+    once, often = (
+        json.loads(cli("compare", f"fair{n}.jsonl", f"poor{n}.jsonl", "--json")[1]) for n in ("", 9)
+    )
+    assert often["pmr"] == pytest.approx(once["pmr"]) and once["pmr"]["p"] > 0.05
+    assert "poor9.jsonl has more answers than fair.jsonl" in cli("compare", "fair.jsonl", "poor9.jsonl")[2]
 
 
 def test_only_marked_mathematics_is_left_as_it_is():

@@ -52,6 +52,14 @@ def question(**fields):
         f"1. **B** - {B}\n2. **D** - {D}\n3. **A** - {A}\n4. **C** - {C}",
         f"{B} {D} {A} {C}",
         f"A: {A}\nB: {B}\nC: {C}\nD: {D}\nSo the order is B D A C",
+        "Looking at sentences A, B, C and D:\n1. B\n2. D\n3. A\n4. C",
+        f"Given A, B, C, D, the story is: {B} {D} {A} {C}",
+        "- A: the cake\n- B: Tom\n- C: the end\n- D: the outcome\n\nOrder:\n1. B\n2. D\n3. A\n4. C",
+        "- A: the cake\n- B: Tom\n- C: the end\n- D: the outcome\n\nAnswer: bdac",
+        *("1. B 2. D 3. A 4. C", "1B 2D 3A 4C", "Step 1: B\nStep 2: D\nStep 3: A\nStep 4: C"),
+        *("The order is b, d, a, c.", "B, D, A, C (90%)", r"So $\boxed{B \to D \to A \to C}$"),
+        ["The order is B, D, A, C"],
+        {"choices": [{"index": 0, "message": {"content": "Answer:\nBDAC"}}]},
         [B, D, A, C],
         ["tom baked a cake .", "it came out well , he said .", "He eats it all.", "A nap followed"],
     ],
@@ -65,6 +73,7 @@ def test_ways_to_say_one_order(answer):
     [
         ("BDA", "dropped", [1, 3, 0]),
         ("The order is B, D, A.", "dropped", [1, 3, 0]),
+        ("Of A, B, C and D, I would go for B, D, A.", "dropped", [1, 3, 0]),
         ([B, A], "dropped", [1, 0]),
         ("BDDC", "repeated", [1, 3, 2]),
         ("B, D, A, C, B", "repeated", [1, 3, 0, 2]),
@@ -75,6 +84,8 @@ def test_ways_to_say_one_order(answer):
         ([1, 3, 0, -2], "unknown", [1, 3, 0]),
         ([B, D, A, "Then the dog barked at the moon."], "unknown", [1, 3, 0]),
         ("I cannot tell. A story needs more context.", "unreadable", []),
+        ("<think>Maybe B, D, A, C. But wait", "unreadable", []),
+        ("A: 3\nB: 1\nC: 4\nD: 2", "unknown", []),
         ("no idea", "unreadable", []),
         ("?", "unreadable", []),
         ({"a": None}, "unreadable", []),
@@ -83,6 +94,20 @@ def test_ways_to_say_one_order(answer):
 def test_faults_are_named_and_repaired_by_first_mention(answer, fault, start):
     order, found = settle(question().read(answer), 4, 0)
     assert (found, order[: len(start)], sorted(order)) == (fault, start, [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "It could be B, D, A, C, but no.\n**Final answer:** A, B, C, D",
+        "The order is A, B, C, D. Starting with B, A, C makes no sense.",
+        f"Order: A, B, C, D. Neither '{D}' nor '{C}' can start, and '{B}' explains '{A}'",
+        "I would keep A, B, C, D, since C and B are linked.",
+        "Here it is:\n1. A\n2. B\n3. C\n4. D",
+    ],
+)
+def test_the_given_order_can_be_the_answer(answer):
+    assert question().read(answer) == [0, 1, 2, 3]
 
 
 def test_other_labels_and_copies_of_a_sentence():

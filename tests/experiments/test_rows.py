@@ -55,6 +55,12 @@ def test_one_training_serves_every_test_corpus(lab):
     assert f"{sizes['both']} paragraphs of toy and more" in (lab.output / "tables" / "main.md").read_text()
 
 
+def test_a_dry_run_without_the_data_tells_corpora_and_files_apart(lab):
+    lab.add('[corpora.more]\n[models.a]\norders = "a.csv"\n[models.b]\norders = "b.csv"')
+    listed = lab.cli("reproduce", "--config", lab.config, "--output", lab.output, "--dry-run")[1]
+    assert "jobs: 8, to do: 8, models to train: 4" in listed
+
+
 def test_a_sweep_is_decided_on_validation(lab):
     add_corpus(lab, "more", 30)
     lab.add("[models.swept]\nsweep.host_options.noise = [3.0, 0.1, 9.0]")

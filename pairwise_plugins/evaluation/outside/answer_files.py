@@ -16,7 +16,7 @@ from pairwise_plugins.data.streams import open_bytes
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.files import StrPath
 
-_ID_NAMES = ({"id", "itemid", "questionid", "customid"}, {"item", "question", "exercise"}, columns.ID_NAMES)
+_ID_NAMES = ({"id", "itemid", "questionid"}, {"item", "question", "exercise"}, columns.ID_NAMES)
 _ANSWER_NAMES = {"indices", "order", "answer", "prediction", "predicted", "predictedorder", "pred"}
 _ANSWER_NAMES |= {"response", "output", "completion", "letters"}
 _ITEM_HEADING = re.compile(r"(?i)(?:item|question|exercise|q|no)?[\s.#_]*(\S+?)(?:[.:)]|[.:)]?\s.*)?", re.S)
@@ -129,15 +129,16 @@ class _Layout:
 
 
 def _layout(names: Sequence[str], ids: Collection[str], column: str | None) -> _Layout | None:
-    # Beside "item", a column "id" is more likely the person's.
+    # Beside "item", a column "id" is more likely the person's, and beside "custom_id" a batch request's.
     preferred = _ID_NAMES[1::-1] if columns.named(names, {"item"}) else _ID_NAMES[:2]
     identifier = next(
-        (name for keys in (*preferred, _ID_NAMES[2]) for name in columns.named(names, keys)), None
+        (name for keys in ({"customid"}, *preferred, _ID_NAMES[2]) for name in columns.named(names, keys)),
+        None,
     )
     if column is not None:
         return _Layout(identifier, [columns.resolve(column, names)])
     # Our own output has indices into whatever it was given, and sentences that need no such knowledge.
-    if {"format_version", "indices", "sentences"} <= set(names):
+    if {"format_version", "indices", "sentences", "truncated"} <= set(names):
         return _Layout(identifier, ["sentences"])
     found = columns.named(names, _ANSWER_NAMES)
     if len(found) > 1:
@@ -148,6 +149,8 @@ def _layout(names: Sequence[str], ids: Collection[str], column: str | None) -> _
         return _Layout(identifier, found)
     items: dict[str, str] = {}
     for name in names:
+        if name.endswith("]") and name.rpartition(" [")[0] in names:
+            continue  # a form's "Item 1 [Score]", beside "Item 1"
         heading = _ITEM_HEADING.fullmatch(name.strip())
         if matches := [one for one in map(id_text, (name, heading[1] if heading else name)) if one in ids]:
             if matches[0] in items.values():
@@ -201,7 +204,8 @@ def _table_rows(
         # "1,BDAC" is an answer to item 1, not a header for it.
         if not header or (len(header) < 3 and id_text(header[0]) in ids and id_text(header[-1]) not in ids):
             continue
-        if _ANSWER_LINE.fullmatch(line) and re.match(r"[\s*]*\w+( \w+)?[.:)]", line) and delimiter == ",":
+        listed = re.match(r"[\s*]*\w+( \w+)?[.:)]", line) and _ANSWER_LINE.fullmatch(line)
+        if listed and id_text(listed[1]) in ids and delimiter == ",":
             continue  # "1. B, D, A, C"
         if column and not columns.named(header, {columns.key(column)}):
             continue
@@ -215,6 +219,8 @@ def _table_rows(
         is_title = len(header) == 1 and (max(below, default=0) > 1 or not (layout and layout.parts))
         if layout is None or is_title:
             continue
+        if len(layout.items) == 1 < len(ids) and id_text(*layout.items) in ids:
+            continue  # "Ada,1,BDAC" and "1,B,D,A,C" name an item, but are no header for it
         if twice := [name for name in header if header.count(name) > 1]:
             raise reading.error(start, f"two columns are called {excerpt(twice[0])}; rename one")
         rows = []

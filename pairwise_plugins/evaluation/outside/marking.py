@@ -111,13 +111,17 @@ def mark_answers(
     pairs = [(item[2], one) for item, found in zip(items, given, strict=True) for one in found]
     first = first_number((question, one.value) for question, one in pairs if one.key is None)
     _check_numbering(pairs, first)
+    _check_copies(pairs)
     owing = _respondents(items, given, by)
+    _check_repeats(items, given, by if owing else None)
+    # An item that nobody answered is owed by everybody.
+    fewest = min((len(found) for found in given if found), default=1)
     column = next((name for one in answers for name in one.fields if by and key(name) == key(by)), "")
     marks = []
     for (corpus, seed, question), found in zip(items, given, strict=True):
         answered = {_field(answer, by) for answer in found}
         absent = [Answer(f"{by} {excerpt(who)}", None, None, {column: who}) for who in owing - answered]
-        for answer in [*found, *sorted(absent, key=str)] or [Answer(corpus, None, None)]:
+        for answer in [*found, *sorted(absent, key=str)] or [Answer(corpus, None, None)] * fewest:
             order, fault = settle(_positions(question, answer, first), question.size, seed)
             if fault and on_invalid == "stop":
                 shown = "" if answer.value is None else f" ({excerpt(answer.value)})"
@@ -190,6 +194,32 @@ def _check_numbering(pairs: Sequence[tuple[Question, Answer]], first: int) -> No
             elif first and not question.is_numbered:
                 logger.warning("took the answers' numbers to count from 1")
             return
+
+
+def _check_copies(pairs: Sequence[tuple[Question, Answer]]) -> None:
+    """A script may copy each item into its output, and put the answer in a field that is not recognised."""
+    if pairs and all(
+        isinstance(question.paragraph, Item) and answer.value == question.asked for question, answer in pairs
+    ):
+        logger.warning(
+            "every answer is its item's sentences as they were shuffled; "
+            "if another field holds the answers, name it with --answer-column"
+        )
+
+
+def _check_repeats(
+    items: Sequence[tuple[str, int, Question]], given: Sequence[Sequence[Answer]], by: str | None
+) -> None:
+    """Where some answer once and others twice, a request was probably retried or a form sent again."""
+    counts = Counter((at, _field(answer, by)) for at, found in enumerate(given) for answer in found)
+    if 1 in counts.values() and (repeated := [pair for pair, count in counts.items() if count > 1]):
+        at, who = repeated[0]
+        logger.warning(
+            "item %r has %d answers%s, and every answer counts; delete any that should not",
+            items[at][2].paragraph.id,
+            counts[at, who],
+            f" from {by} {excerpt(who)}" if who else "",
+        )
 
 
 def _by_item(

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from pairwise_plugins.checkpoints.catalog import pretrained_model
 from pairwise_plugins.checkpoints.format import CARD_FILE, CHECKPOINT_ENTRIES, file_sha256
@@ -15,7 +15,10 @@ from pairwise_plugins.experiments.config import Spec
 from pairwise_plugins.experiments.run.folder import OutputFolder, digest
 from pairwise_plugins.experiments.run.synthetic import TINY_BACKBONES
 
-_UNREAD: Spec = {"hash": None, "paragraphs": None}
+
+def _unread(key: str) -> Spec:
+    """Until an input is read, its name tells it from the others."""
+    return {"hash": f"unread {key}", "paragraphs": None}
 
 
 class Inputs:
@@ -44,7 +47,7 @@ class Inputs:
                     content = digest([content, references])
             self.known[key] = {"hash": content, "paragraphs": len(kept)}
         how = {"limit": limit, "format": format, **reading}
-        return {"path": str(path), "reading": how, **self.known.get(key, _UNREAD)}
+        return {"path": str(path), "reading": how, **self.known.get(key, _unread(key))}
 
     def model(self, name: str) -> tuple[str, str]:
         """Where a backbone or saved model is, and its identity: a hub id, or the hash of a folder."""
@@ -53,12 +56,12 @@ class Inputs:
             self.known[key] = {"hash": _folder_hash(folder) if folder.is_dir() else None}
             if named := pretrained_model(name):  # a later release may ship other weights under this name
                 self.known[key] = {"hash": None, "identity": f"{name} {_folder_hash(named.folder)}"}
-        found = self.known.get(key, _UNREAD)
+        found = self.known.get(key, {"hash": None})
         if found["hash"]:
             return str(folder.absolute()), f"folder {found['hash']}"
         return name, found.get("identity", name)
 
-    def checkpoint(self, name: str) -> str | None:
+    def checkpoint(self, name: str) -> str:
         """The hash of a model that is only tested. Other files in its folder do not count."""
         key = f"checkpoint {name}"
         if self._reads and key not in self.known:
@@ -66,16 +69,16 @@ class Inputs:
                 open_checkpoint(name).folder / entry for entry in CHECKPOINT_ENTRIES if entry != CARD_FILE
             ]
             self.known[key] = {"hash": digest([_hash(path) for path in entries if path.exists()])}
-        return cast(str | None, self.known.get(key, _UNREAD)["hash"])
+        return str(self.known.get(key, _unread(key))["hash"])
 
-    def orders(self, name: str, corpus: str, test: Spec) -> str | None:
+    def orders(self, name: str, corpus: str, test: Spec) -> str:
         """The hash of a file of orders, with that of the test file, whose ids and shuffles they refer to."""
         key, path = f"orders {name} on {corpus}", Path(name).expanduser()
         if self._reads and key not in self.known:
             if not path.is_file():
                 raise InputError(f"there is no file of orders at {path.absolute()}")
             self.known[key] = {"hash": digest([_hash(path), _hash(Path(test["path"]))])}
-        return cast(str | None, self.known.get(key, _UNREAD)["hash"])
+        return str(self.known.get(key, _unread(key))["hash"])
 
 
 def _hash(path: Path) -> str:
