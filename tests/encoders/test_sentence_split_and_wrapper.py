@@ -6,8 +6,11 @@ import runpy
 import pytest
 import torch
 import transformers
+from tokenizers.processors import TemplateProcessing
 
-from pairwise_plugins import create_encoder
+from pairwise_plugins import create_encoder, create_host
+from pairwise_plugins.backbones import backbone as backbone_module
+from pairwise_plugins.backbones.token_batch import BatchBuilder
 from pairwise_plugins.hosts import load_encoder
 from pairwise_plugins.testing import EncoderContract
 from pairwise_plugins.training import TrainingConfig, train
@@ -85,6 +88,30 @@ def test_the_lower_layers_read_each_sentence_once(tiny_bert, monkeypatch):
     assert read == {0: 3, 1: 6}
 
 
+def test_the_split_suits_a_tokenizer_with_two_separators_and_no_segments(tiny_bert):
+    """Multilingual MiniLM is a BERT with such a tokenizer."""
+    encoder = create_encoder("split", backbone=tiny_bert, outputs=["sentences"]).eval()
+    expected, tokenizer = encoder([TEXT]), encoder.backbone.tokenizer
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
+        "[CLS] $A [SEP]", "[CLS] $A [SEP] [SEP] $B:0 [SEP]", [("[CLS]", 2), ("[SEP]", 3)]
+    )
+    encoder.backbone.rows = BatchBuilder(tokenizer)
+    assert encoder.backbone.rows.special_count(2) == 4
+    close(encoder([TEXT]).logits, expected.logits)
+    close(encoder([TEXT]).sentences, expected.sentences)
+
+
+def test_a_frozen_split_still_recomputes_its_upper_layers(tiny_bert, monkeypatch):
+    encoder, calls = create_encoder("split", backbone=tiny_bert).eval(), []
+    encoder.backbone.requires_grad_(False)
+    [expected] = torch.autograd.grad(encoder([TEXT]).logits.sum(), encoder.sides.weight)
+    original = backbone_module._recomputed
+    monkeypatch.setattr(backbone_module, "_CPU_CHUNK_TOKENS", 30)
+    monkeypatch.setattr(backbone_module, "_recomputed", lambda *given: calls.append(1) or original(*given))
+    close(torch.autograd.grad(encoder([TEXT]).logits.sum(), encoder.sides.weight)[0], expected)
+    assert calls
+
+
 class TestPositionsAroundAPlugin(EncoderContract):
     name = "global"
 
@@ -105,6 +132,8 @@ def test_positions_come_from_the_models_own_order_and_never_from_the_slots(tiny_
     earliness = torch.tensor([0.0, 1, -1])
     logits = (earliness[:, None] - earliness)[None]
     assert encoder._places(logits, encoding).tolist() == [[[0.5, 0, 1]]]
+    copies = torch.tensor([0.0, 1e-6, -1])
+    assert encoder._places((copies[:, None] - copies)[None], encoding).tolist() == [[[0, 0, 1]]]
     draws = torch.stack([encoder.train()._places(logits, encoding)[:, 0] for _ in range(30)])
     assert draws.shape[1] == 3 and [len(draws[:, k].unique(dim=0)) > 1 for k in range(3)] == [0, 1, 1]
 
@@ -120,3 +149,11 @@ def test_a_trained_encoder_is_wrapped_unchanged_and_can_stay_frozen(tiny_bert, m
     wrapper = load_encoder(tmp_path / "global")
     close(wrapper.local([TEXT]).logits, expected)
     assert not wrapper([TEXT]).logits.allclose(expected, atol=1e-3)
+
+
+def test_options_reach_the_trained_encoder_inside_a_wrapper(tiny_bert, tmp_path):
+    create_host("pairwise", encoder=create_encoder("bert", backbone=tiny_bert)).save(tmp_path)
+    options = {"init_encoder": tmp_path, "max_length": 32, "encoder_options": {"permutations": 2}}
+    wrapper = build_host(TrainingConfig(train="unused", output="unused", encoder="global", **options)).encoder
+    assert (wrapper.permutations, wrapper.local.max_length) == (2, 32)
+    assert wrapper.saved_spec()["options"]["local"]["options"]["max_length"] == 32
