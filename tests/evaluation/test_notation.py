@@ -74,6 +74,8 @@ def test_ways_to_say_one_order(answer):
         ("BDA", "dropped", [1, 3, 0]),
         ("The order is B, D, A.", "dropped", [1, 3, 0]),
         ("Of A, B, C and D, I would go for B, D, A.", "dropped", [1, 3, 0]),
+        ("Maybe C, A, D, B? No.\nAnswer: BDA", "dropped", [1, 3, 0]),
+        ("Maybe C, A, D, B? No.\nThe order is B, D, D, C.", "repeated", [1, 3, 2]),
         ([B, A], "dropped", [1, 0]),
         ("BDDC", "repeated", [1, 3, 2]),
         ("B, D, A, C, B", "repeated", [1, 3, 0, 2]),

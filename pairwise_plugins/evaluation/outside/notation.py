@@ -101,7 +101,10 @@ class Question:
         """The ways to read a text, the most certain first, and whether each is stated as the answer."""
         plain = _NOUN.sub("", text)
         yield self._bare(plain, labels), True
-        yield self._bare(_LEAD_IN.sub("", plain.rpartition("\n")[2]), labels), True
+        last, has_lead_in = _LEAD_IN.subn("", plain.rpartition("\n")[2])
+        yield (final := self._bare(last, labels)), True
+        if has_lead_in and _distinct(final) > 1:
+            return  # a faulty answer is not replaced by an order that the reply gave up
         # A text may weigh other orders before its last word.
         runs = self._runs(plain, labels)[::-1]
         yield from ((run, False) for _, run in runs)
