@@ -263,6 +263,8 @@ def test_numbers_against_an_unshuffled_gold_are_explained(run):
         (["id,answer,prediction", "1,A,B"], "", "choose with --answer-column"),
         (["id,reply", "1,ABCD"], "", "found no header"),
         (["Ada,1,ABCD", "Ada,2,ABCD"], "--on-invalid wrong", "found no header"),
+        (["Ada,2 4 1 3,3 1 2 4,1 2 3 4", "Bo,2 4 1 3,3 1 2 4,1 2 3 4"], "", "found no header"),
+        (["Run 7", "2 0 1 3|||1 2 0 3", "0 1 2 3|||0 1 2 3"], "--on-invalid wrong", "found no header"),
         (["id,answer", "1,ABCD"], "--answer-column reply", "reply"),
         (["name,1,Q1", "Ada,ABCD,ABCD"], "", "two columns are for the item '1'"),
         (["id,answer"], "", "no answers"),

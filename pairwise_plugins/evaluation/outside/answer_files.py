@@ -20,6 +20,7 @@ _ID_NAMES = ({"id", "itemid", "questionid"}, {"item", "question", "exercise"}, c
 _ANSWER_NAMES = {"indices", "order", "answer", "prediction", "predicted", "predictedorder", "pred"}
 _ANSWER_NAMES |= {"response", "output", "completion", "letters"}
 _ITEM_HEADING = re.compile(r"(?i)(?:item|question|exercise|q|no)?[\s.#_]*(\S+?)(?:[.:)]|[.:)]?\s.*)?", re.S)
+_NUMBERS = re.compile(r"[0-9]+\W*\s[\W0-9]+")
 _BERSON_LINE = re.compile(r"([0-9\s]*)\|\|\|([0-9\s]+)")
 _ANSWER_LINE = re.compile(r"(?i)[\s*]*(?:item |question |q(?=[0-9]))?([^\s,;]+?)[.:)*]*[\s,;]+(.*)")
 _FENCE, _COMMENT = re.compile(r"\s*```\w*\s*"), re.compile(r"\s*(#|//|$)")
@@ -151,7 +152,8 @@ def _layout(names: Sequence[str], ids: Collection[str], column: str | None) -> _
     for name in names:
         if name.endswith("]") and name.rpartition(" [")[0] in names:
             continue  # a form's "Item 1 [Score]", beside "Item 1"
-        heading = _ITEM_HEADING.fullmatch(name.strip())
+        # "2 4 1 3" is somebody's answer, not a heading for item 2.
+        heading = _ITEM_HEADING.fullmatch(name.strip()) if not _NUMBERS.fullmatch(name) else None
         if matches := [one for one in map(id_text, (name, heading[1] if heading else name)) if one in ids]:
             if matches[0] in items.values():
                 raise InputError(
