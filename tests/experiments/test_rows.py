@@ -43,8 +43,9 @@ def test_one_training_serves_every_test_corpus(lab):
     lab.add('[models.both]\nhost_options.noise = 2.0\ntrain_on = ["toy", "more"]')
     models = "--models", "good", "across", "both"
     assert "jobs: 7, to do: 7, models to train: 3" in lab.run(*models, "--dry-run")
-    lab.run(*models, "--discard-weights", "--set", 'tables.main.decoders=["auto"]')
+    log = lab.run(*models, "--discard-weights", "--set", 'tables.main.decoders=["auto"]')
     assert sorted(lab.fits()) == ["1.5", "1.5", "2.0"]
+    assert (log.count("trained in"), log.count("scored in")) == (3, 7)
     results = lab.results()
     sizes = {job["model"]: job["train_paragraphs"] for job in results.jobs if job["corpus"] == "unseen"}
     assert sizes == {

@@ -140,6 +140,7 @@ class Worker:
             training["validation_score"] = result.validation[options.get("metric", "tau")]
         if group.is_main:
             write_record(record, training)
+            logger.info("%s: trained in %.0f s", job, training["seconds"])
         return group.broadcast(training)
 
     def _untrained(self) -> Spec:
@@ -161,8 +162,7 @@ class Worker:
             )
         write_record(self._folder.job_record(job.key), training | facts)
         self._folder.failure(job.key).unlink(missing_ok=True)
-        trained = "" if job.source else f"trained in {training['seconds']:.0f} s, "
-        logger.info("%s: %sscored in %.0f s", job, trained, seconds)
+        logger.info("%s: scored in %.0f s", job, seconds)
 
     def _ordered(self, job: Job, read: list[Paragraph]) -> tuple[Arrays, Spec]:
         model = job.source.get("model") or self._folder.model(job.training_key)
