@@ -43,8 +43,9 @@ def test_one_training_serves_every_test_corpus(lab):
     lab.add('[models.both]\nhost_options.noise = 2.0\ntrain_on = ["toy", "more"]')
     models = "--models", "good", "across", "both"
     assert "jobs: 7, to do: 7, models to train: 3" in lab.run(*models, "--dry-run")
-    lab.run(*models, "--discard-weights", "--set", 'tables.main.decoders=["auto"]')
+    log = lab.run(*models, "--discard-weights", "--set", 'tables.main.decoders=["auto"]')
     assert sorted(lab.fits()) == ["1.5", "1.5", "2.0"]
+    assert (log.count("trained in"), log.count("scored in")) == (3, 7)
     results = lab.results()
     sizes = {job["model"]: job["train_paragraphs"] for job in results.jobs if job["corpus"] == "unseen"}
     assert sizes == {
@@ -53,6 +54,12 @@ def test_one_training_serves_every_test_corpus(lab):
     }
     assert results.cell("good/auto", "unseen")["status"] == "not run"
     assert f"{sizes['both']} paragraphs of toy and more" in (lab.output / "tables" / "main.md").read_text()
+
+
+def test_a_dry_run_without_the_data_tells_corpora_and_files_apart(lab):
+    lab.add('[corpora.more]\n[models.a]\norders = "a.csv"\n[models.b]\norders = "b.csv"')
+    listed = lab.cli("reproduce", "--config", lab.config, "--output", lab.output, "--dry-run")[1]
+    assert "jobs: 8, to do: 8, models to train: 4" in listed
 
 
 def test_a_sweep_is_decided_on_validation(lab):
