@@ -144,7 +144,7 @@ def _random_encoding(encoder: PairEncoder, paragraphs: Paragraphs) -> PairEncodi
         backbone.rows.tokenize_paragraphs(paragraphs)
     mask = encoder.sentence_mask(paragraphs)
     shapes = {"pairs": (*mask.shape, mask.shape[1]), "sentences": mask.shape}
-    vectors = {
+    vectors: dict[str, Any] = {
         name: torch.randn(*shapes[name], encoder.hidden_size, device=mask.device) for name in encoder.outputs
     }
     return PairEncoding(torch.randn(shapes["pairs"], device=mask.device), mask, **vectors)

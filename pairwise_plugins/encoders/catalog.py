@@ -29,6 +29,6 @@ single_global = partial(
     ),
 )
 joint = partial(JointEncoder, backbone=ALBERT)
-split = partial(SplitPair, **own_defaults(LocalPair) | {"backbone": BERT})
+split = partial(partial(SplitPair, **own_defaults(LocalPair)), backbone=BERT)
 cls = partial(ClsEncoder, backbone=BERT)
 lstm = partial(LstmEncoder, backbone=BERT)

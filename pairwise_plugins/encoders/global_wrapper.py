@@ -57,7 +57,7 @@ class GlobalWrapper(PairEncoder):
 
     def forward(self, paragraphs: Paragraphs) -> PairEncoding:
         """Encode with `local`, then let the sentences attend to one another. The `sentences` output is z."""
-        local = self.local(paragraphs)
+        local: PairEncoding = self.local(paragraphs)
         sentences, mask = required_vectors(local, "sentences"), local.mask
         states = self.context(sentences, mask)
         logits = local.logits + self._pair_terms(states)

@@ -41,7 +41,7 @@ def export_transformers(
     if not backbones:
         raise OptionError(f"{saved.folder} has no transformer to export")
     names = [""] if len(backbones) == 1 else [str(index) for index in range(len(backbones))]
-    inputs = [saved.folder, *(entry["source"] for entry in saved.backbones)]
+    inputs = [saved.folder, *(Path(entry["source"]) for entry in saved.backbones)]
     for folder in (output / name for name in names):
         check_folder_outputs(folder, (CONFIG_FILE, WEIGHTS_FILE), inputs)
         if is_checkpoint(folder):
