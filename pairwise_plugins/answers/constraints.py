@@ -2,6 +2,7 @@
 
 import graphlib
 import math
+import re
 from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,8 +15,9 @@ from pairwise_plugins.decoders.arrays import Flags
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph
 
-_KINDS = ("first", "last", "before", "sources")
+_KINDS = ("first", "last", "before", "sources", "pins")
 _MOST_LISTED = 6
+_DIGITS = re.compile("[0-9]{1,18}")
 _Reasons = dict[tuple[int, int], str]
 
 
@@ -27,9 +29,12 @@ class Constraints:
     last: int | None = None
     before: tuple[tuple[int, int], ...] = ()
     sources: tuple[Hashable, ...] | None = None
+    pins: tuple[tuple[int, int], ...] = ()  # an index and its position
 
     @classmethod
-    def read(cls, first: Any = None, last: Any = None, before: Any = (), sources: Any = None) -> Self:
+    def read(
+        cls, first: Any = None, last: Any = None, before: Any = (), sources: Any = None, pins: Any = None
+    ) -> Self:
         """Check what a caller or a record gave. None stands for no constraint."""
         pairs = []
         for pair in _items(() if before is None else before, "before must be a list of pairs of indices"):
@@ -49,6 +54,7 @@ class Constraints:
             None if last is None else _index("last", last),
             tuple(pairs),
             labels and tuple(None if _is_missing(label) else label for label in labels),
+            _pins(pins),
         )
 
 
@@ -178,7 +184,21 @@ def _items(value: Any, rule: str) -> tuple[Any, ...]:
     return tuple(value)
 
 
-def _index(name: str, value: object) -> int:
+def _pins(given: Any) -> tuple[tuple[int, int], ...]:
+    rule = "pins must map indices to positions, as in {2: 0} or [[2, 0]]"
+    if isinstance(given, Mapping):
+        # The keys of a JSON object are strings.
+        given = [(int(key) if _DIGITS.fullmatch(str(key)) else key, value) for key, value in given.items()]
+    pins = set()
+    for pair in _items(() if given is None else given, rule):
+        members = _items(pair, rule)
+        if len(members) != 2:
+            raise InputError(f"{rule}, not {pair!r:.40}")
+        pins.add((_index("pins", members[0]), _index("pins", members[1], "a position")))
+    return tuple(sorted(pins))
+
+
+def _index(name: str, value: object, what: str = "the index of a sentence") -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
-        raise InputError(f"{name} takes the index of a sentence, a whole number from 0, not {value!r:.40}")
+        raise InputError(f"{name} takes {what}, a whole number from 0, not {value!r:.40}")
     return int(value)
