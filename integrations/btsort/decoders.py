@@ -1,10 +1,12 @@
 """Decoders that sort the constraint graph. They differ in the edges that they drop to break its cycles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from pairwise_plugins.decoders.arrays import Flags, Floats
+from pairwise_plugins.decoders.rules import Rules
+from pairwise_plugins.decoders.searches.greedy import repaired
 from pairwise_plugins.integrations.btsort.graph import GraphDecoder, pair_edges
 
 
@@ -37,6 +39,10 @@ class WeightedTopological(GraphDecoder):
     def decode_within(self, probabilities: Floats, required: Flags) -> list[int]:
         # More confident than any probability, these edges are kept first; they have no cycle, so all stay.
         return self.decode(np.where(required, 3.0, probabilities))
+
+    def decode_pinned(self, probabilities: Floats, required: Flags, pins: Mapping[int, int]) -> list[int]:
+        # The graph knows nothing of positions, so its order is laid around the pins.
+        return repaired(self.decode_within(probabilities, required), Rules(required, pins))
 
     def decode(self, probabilities: Floats) -> list[int]:
         count = len(probabilities)

@@ -1,5 +1,6 @@
-"""What a user may demand of an order, checked and reduced to one relation: i somewhere before j."""
+"""What a user may demand of an order, checked and reduced to pins and one relation: i before j."""
 
+import bisect
 import graphlib
 import math
 import re
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pairwise_plugins.decoders.arrays import Flags
+from pairwise_plugins.decoders.rules import Rules
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph
 
@@ -62,10 +64,11 @@ _NONE = Constraints()
 
 
 class Requirements(NamedTuple):
-    """`required` [N,N]: i must come before j; transitive, with no cycle. `named` [N]: i is mentioned."""
+    """The fields of `Rules`, which some order meets, and `named` [N]: i is mentioned."""
 
     required: Flags
     named: Flags
+    pins: dict[int, int]
 
 
 def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | None:
@@ -74,11 +77,16 @@ def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | Non
         return None
     reasons: _Reasons = {}
     named: set[int] = set()
-    for constraints in (given, _of_record(paragraph)):
-        named |= _collect(constraints, len(paragraph), reasons)
-    if not reasons:
+    count, own = len(paragraph), _of_record(paragraph)
+    for constraints in (given, own):
+        named |= _collect(constraints, count, reasons)
+    pins = _merged_pins((*given.pins, *own.pins), count)
+    if count < 2 or not (reasons or pins):
         return None
-    return Requirements(_closure(reasons, len(paragraph)), np.isin(np.arange(len(paragraph)), list(named)))
+    required = _closure(reasons, count)
+    if pins and not Rules(required, pins).can_be_met():
+        raise _no_room(required, pins, reasons)
+    return Requirements(required, np.isin(np.arange(count), [*named, *pins]), pins)
 
 
 def unconstrained(paragraph: Paragraph) -> Paragraph:
@@ -137,6 +145,42 @@ def _collect(constraints: Constraints, count: int, reasons: _Reasons) -> set[int
             for pair in pairwise(indices):
                 demand(f"sources (the order of {label!r:.40})", pair, [pair])
     return named
+
+
+def _merged_pins(pairs: Iterable[tuple[int, int]], count: int) -> dict[int, int]:
+    pins: dict[int, int] = {}
+    holders: dict[int, int] = {}
+    for index, position in pairs:
+        if max(index, position) >= count:
+            raise InputError(
+                f"the pin of sentence {index} to position {position} is out of range: the paragraph has "
+                f"{count} sentences, and indices and positions count from 0"
+            )
+        if pins.setdefault(index, position) != position:
+            raise InputError(
+                f"sentence {index} is pinned to positions {pins[index]} and {position}; drop one"
+            )
+        if holders.setdefault(position, index) != index:
+            raise InputError(
+                f"sentences {holders[position]} and {index} are both pinned to position {position}; drop one"
+            )
+    return pins
+
+
+def _no_room(required: Flags, pins: dict[int, int], reasons: _Reasons) -> InputError:
+    """Blames the first pin that is one too many."""
+    pairs = list(pins.items())
+    fitting = bisect.bisect(
+        range(len(pairs)), False, key=lambda last: not Rules(required, dict(pairs[: last + 1])).can_be_met()
+    )
+    index, position = pairs[fitting]
+    others = list(dict.fromkeys(reasons.values()))
+    if Rules(required, {index: position}).can_be_met():
+        others.append("the other pins")
+    return InputError(
+        f"the pin of sentence {index} to position {position} contradicts {_listed(others, ' and ')}: "
+        "no order meets them all; drop one"
+    )
 
 
 def _closure(reasons: _Reasons, count: int) -> Flags:

@@ -9,6 +9,7 @@ import numpy as np
 from pairwise_plugins.answers.slots import Slots, canonical, groups
 from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
 from pairwise_plugins.decoders.lattice import Walk, path_scores
+from pairwise_plugins.decoders.rules import Rules
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.decoders.searches.look_ahead import balanced_links
 from pairwise_plugins.host import Scores, Stepper
@@ -33,8 +34,8 @@ class Objective(ABC):
     budget: int
 
     @abstractmethod
-    def walk(self, temperature: float, required: Flags | None) -> Walk:
-        """The log-weights over `temperature`, up to a constant, of the orders that obey `required` [N,N]."""
+    def walk(self, temperature: float, rules: Rules | None) -> Walk:
+        """The log-weights over `temperature`, up to a constant, of the orders that obey `rules`."""
 
     @abstractmethod
     def totals(self, orders: Sequence[Indices]) -> Floats:
@@ -91,8 +92,8 @@ class TermObjective(Objective):
         exact = count**2 * 2**count
         self.budget = exact if count <= EXACT_SENTENCES else max(_CANDIDATES // count**2, _LEAST_BUDGET)
 
-    def walk(self, temperature: float, required: Flags | None) -> Walk:
-        return _TermWalk(self._margins / temperature, self._links / temperature, required)
+    def walk(self, temperature: float, rules: Rules | None) -> Walk:
+        return _TermWalk(self._margins / temperature, self._links / temperature, rules)
 
     def totals(self, orders: Sequence[Indices]) -> Floats:
         return np.array([self.scores.total(order) for order in orders])
@@ -111,13 +112,13 @@ class _TermWalk:
     That shifts all totals alike, and lets prefixes with different sentences be compared when pruning.
     """
 
-    def __init__(self, margins: Floats, links: Floats, required: Flags | None) -> None:
+    def __init__(self, margins: Floats, links: Floats, rules: Rules | None) -> None:
         self.count = len(margins)
         self.remembers: Literal["set", "last", "all"] = "last" if links[:-1, :-1].any() else "set"
         self._costs = np.logaddexp(0, -margins)
         np.fill_diagonal(self._costs, 0)
-        if required is not None:
-            self._costs[required | required.T] = 0
+        if rules is not None:
+            self._costs[rules.required | rules.required.T] = 0
         self._links = links
         if self.count > EXACT_SENTENCES and self.remembers == "last":
             self._links = balanced_links(links, 1.0, _BALANCING_ROUNDS)
@@ -143,7 +144,7 @@ class StepObjective(Objective):
         self._stepper, self._exchangeable = stepper, exchangeable
         self.budget = 720 if len(exchangeable) <= EXACT_STEPPER_SENTENCES else WIDE_BUDGET
 
-    def walk(self, temperature: float, required: Flags | None) -> Walk:
+    def walk(self, temperature: float, rules: Rules | None) -> Walk:
         return _StepWalk(self._stepper, self._exchangeable, temperature)
 
     def totals(self, orders: Sequence[Indices]) -> Floats:
@@ -173,9 +174,9 @@ class _StepWalk:
         return self._stepper.advance(state[0], parents, added), placed
 
 
-def each_text_once(slots: Slots) -> Flags | None:
-    """[N,N]: the constraints, with copies in rising order, so that one order stands for each text."""
+def each_text_once(slots: Slots) -> Rules | None:
+    """The constraints, with copies in rising order, so that one order stands for each text."""
     chains: Flags = np.triu(slots.exchangeable[:, None] == slots.exchangeable, 1)
     if not chains.any():
-        return slots.required
-    return chains if slots.required is None else chains | slots.required
+        return slots.rules
+    return Rules(chains) if slots.rules is None else Rules(chains | slots.rules.required, slots.rules.pins)

@@ -11,7 +11,6 @@ from pairwise_plugins.decoders.arrays import read_probabilities
 from pairwise_plugins.decoders.base import Decoder, as_decoder
 from pairwise_plugins.decoders.catalog import Auto
 from pairwise_plugins.decoders.lattice import Lattice
-from pairwise_plugins.decoders.required import obeys
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.decoders.searches.exact import exact_searches
 from pairwise_plugins.errors import OptionError
@@ -28,7 +27,7 @@ def search(scores: Scores, decoder: Decoder, slots: Slots | None = None) -> list
     order = _search(scores, decoder, slots)
     if slots is not None:
         _check_order(order, len(slots.shown))
-        if slots.required is not None and not obeys(order, slots.required):
+        if not slots.allows(order):
             raise OptionError(f"{as_decoder(decoder).label} returned an order that breaks the constraints")
     return order
 
@@ -38,7 +37,7 @@ def search_batch(batch: Sequence[tuple[Slots, Scores]], decoder: Decoder) -> Ite
     by_length: dict[int, dict[int, OrderScores]] = defaultdict(dict)
     for index, (slots, scores) in enumerate(batch if type(decoder) is Auto and len(batch) > 1 else ()):
         terms = scores.search_potentials or scores.potentials
-        is_plain = slots.required is None and not slots.has_copies and scores.own_search is None
+        is_plain = slots.rules is None and not slots.has_copies and scores.own_search is None
         if terms is not None and is_plain and 2 <= terms.sentence_count <= _MOST_BATCHED_SENTENCES:
             by_length[terms.sentence_count][index] = terms
     found: dict[int, list[int]] = {}
@@ -49,32 +48,36 @@ def search_batch(batch: Sequence[tuple[Slots, Scores]], decoder: Decoder) -> Ite
 
 def _search(scores: Scores, given: Decoder, slots: Slots | None) -> list[int]:
     decoder, matrix, stepper = as_decoder(given), scores.pair_probabilities, scores.stepper
-    required = None if slots is None else slots.required
+    rules = None if slots is None else slots.rules
     texts = np.zeros(0, dtype=np.intp) if slots is None else slots.texts
     potentials = scores.search_potentials or scores.potentials
     if matrix is not None and not decoder.follows_host:
         potentials = stepper = None
     # A host's own search knows nothing of copies and constraints, so ours is preferred for those.
     can_pool = potentials is not None and decoder.follows_host and groups(texts)
-    can_constrain = required is not None and (potentials is not None or stepper is not None)
+    can_constrain = rules is not None and (potentials is not None or stepper is not None)
     if scores.own_search is not None and not can_pool and not can_constrain:
         order = scores.own_search(given)
-        if order is not None and (required is None or obeys(_check_order(order, len(texts)), required)):
+        if order is not None and (rules is None or rules.allow(_check_order(order, len(texts)))):
             return order
     if potentials is not None:
         pooled = symmetrised(potentials, texts)
-        return decoder.search(pooled) if required is None else decoder.search_within(pooled, required)
-    if slots is not None and stepper is not None and (required is not None or matrix is None):
-        walk = StepObjective(stepper, slots.exchangeable).walk(1, required)
+        if rules is not None and rules.pins:
+            return decoder.search_pinned(pooled, rules.required, rules.pins)
+        return decoder.search(pooled) if rules is None else decoder.search_within(pooled, rules.required)
+    if slots is not None and stepper is not None and (rules is not None or matrix is None):
+        walk = StepObjective(stepper, slots.exchangeable).walk(1, rules)
         beam = Lattice(walk, each_text_once(slots), decoder.width or stepper.width, keep=None, sample=False)
         return [int(slot) for slot in beam.best(1)[0][0]]
     if matrix is None:
         raise OptionError("this model gives only an order and no scores, so it cannot take constraints")
-    if required is None:
+    if rules is None:
         return decoder(matrix)
     averaged = symmetrised(OrderScores(precedence=read_probabilities(matrix)), texts).precedence
     assert averaged is not None
-    return decoder.decode_within(averaged, required)
+    if rules.pins:
+        return decoder.decode_pinned(averaged, rules.required, rules.pins)
+    return decoder.decode_within(averaged, rules.required)
 
 
 def predictions(found: Sequence[Scores], decoder: Decoder) -> list[Prediction]:

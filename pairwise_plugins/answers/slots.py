@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 
 from pairwise_plugins.answers.constraints import Requirements
-from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
+from pairwise_plugins.decoders.arrays import Floats, Indices
+from pairwise_plugins.decoders.rules import Rules
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import present
 
@@ -14,7 +15,7 @@ class Slots:
     """Arrays here go by slot, a sentence's position in `shown`.
 
     origins [N]:      each slot's position in the input
-    required [N,N]:   the constraints, or None
+    rules:            the constraints, or None
     texts [N]:        the lowest slot with the same text for the model
     exchangeable [N]: the same, except that a sentence that a constraint names stands alone
     """
@@ -23,11 +24,13 @@ class Slots:
         presentation = present(paragraph)
         self.given, self.shown = paragraph, presentation.shown
         self.origins = np.array(presentation.origins, dtype=np.intp)
-        self.required: Flags | None = None
+        self.rules: Rules | None = None
         self._named = np.zeros(len(paragraph), dtype=bool)
         if demands is not None:
             self._settle_copies(demands)
-            self.required = demands.required[np.ix_(self.origins, self.origins)]
+            slots = self.given_order().tolist()
+            pins = dict(sorted((slots[index], position) for index, position in demands.pins.items()))
+            self.rules = Rules(demands.required[np.ix_(self.origins, self.origins)], pins)
             self._named = demands.named[self.origins]
         #: Whether the model sees any text twice.
         self.has_copies = len(set(self.shown.sentences)) < len(paragraph)
@@ -42,6 +45,10 @@ class Slots:
             slot if self._named[slot] else paragraph.sentences[origin]
             for slot, origin in enumerate(self.origins)
         )
+
+    def allows(self, order: Sequence[int] | Indices) -> bool:
+        """Whether an order of slots meets the constraints."""
+        return self.rules is None or self.rules.allow(order)
 
     def restore(self, order: Sequence[int] | Indices) -> list[int]:
         """An order of slots as input positions. Copies that no constraint names keep their input order."""
@@ -65,10 +72,11 @@ class Slots:
         """Give copies their slots by what is demanded of them, or their input order could break a tie."""
         sentences = self.given.sentences
 
-        def role(origin: int) -> tuple[bool, list[str], list[str]]:
+        def role(origin: int) -> tuple[bool, int, list[str], list[str]]:
             earlier, later = demands.required[:, origin], demands.required[origin]
             return (
                 bool(demands.named[origin]),
+                demands.pins.get(origin, -1),
                 sorted(sentences[index] for index in np.flatnonzero(earlier)),
                 sorted(sentences[index] for index in np.flatnonzero(later)),
             )

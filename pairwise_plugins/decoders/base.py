@@ -1,7 +1,7 @@
 """The interface of decoders."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from pairwise_plugins.errors import OptionError, PairwiseError
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.limits import MAX_BEAM_WIDTH
 
-_CAPABILITIES = {"search": "takes_scores", "graph": "gives_graph"}
+_CAPABILITIES = {"search": "takes_scores", "graph": "gives_graph", "decode_pinned": "takes_pins"}
 
 
 def check_width(name: str, width: int) -> None:
@@ -29,6 +29,7 @@ class Decoder(ABC):
         spec: the name and options that rebuild this decoder; the registry fills it in.
         follows_host: a host with an objective of its own passes that to `search`, not its pair matrix.
         takes_constraints: it has `decode_within`, and `search_within` if it has `search`.
+        takes_pins: it also has `decode_pinned`, and `search_pinned` if it has `search`.
         takes_scores: it has `search`, and so suits a host without pair probabilities.
         gives_graph: it has `graph(matrix)`, the constraint graph that Rouge-S is computed from.
         width: the width of its beam, which a host's own beam then takes too.
@@ -42,6 +43,7 @@ class Decoder(ABC):
     spec: dict[str, Any] | None = None
     follows_host: bool = False
     takes_constraints: bool = False
+    takes_pins: bool = False
     takes_scores: bool = False
     gives_graph: bool = False
     width: int | None = None
@@ -53,6 +55,10 @@ class Decoder(ABC):
             nearest = next(vars(owner) for owner in cls.__mro__ if {method, capability} & vars(owner).keys())
             if capability not in nearest:
                 setattr(cls, capability, True)
+        # Inherited methods for pins would bypass a subclass's own search under constraints.
+        own = vars(cls).keys()
+        if own & {"decode_within", "search_within"} and not own & {"decode_pinned", "takes_pins"}:
+            cls.takes_pins = False
 
     @property
     def label(self) -> str:
@@ -93,6 +99,20 @@ class Decoder(ABC):
         """`search`, under the constraints of `decode_within`."""
         raise OptionError(f"{self.label} takes no constraints on a model's own objective; use auto")
 
+    def decode_pinned(self, probabilities: Floats, required: Flags, pins: Mapping[int, int]) -> list[int]:
+        """`decode_within`, with each row i of `pins` at the position `pins[i]`. Some order meets them all."""
+        raise OptionError(f"{self.label} takes no pins; use auto")
+
+    def search_pinned(self, scores: OrderScores, required: Flags, pins: Mapping[int, int]) -> list[int]:
+        """`search`, under the constraints of `decode_pinned`."""
+        raise OptionError(f"{self.label} takes no pins on a model's own objective; use auto")
+
+    def check_constraints(self, *, pinned: bool) -> None:
+        """Raise `OptionError` unless it takes constraints, and pins if there are any."""
+        if not self.takes_constraints or (pinned and not self.takes_pins):
+            kind = "pins" if self.takes_constraints else "constraints"
+            raise OptionError(f"{self.label} takes no {kind}; use auto")
+
     def check_size(self, sentence_count: int) -> None:  # noqa: B027 (most decoders have no limit)
         """Raise `InputError` if a paragraph is too long, so that callers can ask before running a model."""
 
@@ -103,7 +123,7 @@ class _Function(Decoder):
     def __init__(self, function: Callable[[ArrayLike], list[int]]) -> None:
         self._function = function
         members = "follows_host", "takes_constraints", "width", "decode_within", "search_within"
-        for name in (*members, *_CAPABILITIES):
+        for name in (*members, "search_pinned", *_CAPABILITIES):
             if hasattr(function, name):
                 setattr(self, name, getattr(function, name))
         for method, capability in _CAPABILITIES.items():

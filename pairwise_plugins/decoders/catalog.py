@@ -1,10 +1,11 @@
 """The built-in decoders. Each fixes its objective, so that no option can change what a name means."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 
 from pairwise_plugins.decoders.arrays import Flags, Floats
 from pairwise_plugins.decoders.base import Decoder, check_width
-from pairwise_plugins.decoders.required import penalised
+from pairwise_plugins.decoders.rules import Rules
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.decoders.searches.approximate import approximate_search
 from pairwise_plugins.decoders.searches.exact import check_exact_size, exact_search
@@ -28,16 +29,22 @@ class _Search(Decoder):
         return self._run(OrderScores(**{self._term: probabilities}), None)
 
     def decode_within(self, probabilities: Floats, required: Flags) -> list[int]:
-        return self._run(OrderScores(**{self._term: probabilities}), required)
+        return self._run(OrderScores(**{self._term: probabilities}), Rules(required))
+
+    def decode_pinned(self, probabilities: Floats, required: Flags, pins: Mapping[int, int]) -> list[int]:
+        return self._run(OrderScores(**{self._term: probabilities}), Rules(required, pins))
 
     def search(self, scores: OrderScores) -> list[int]:
         return self._run(scores, None) if self.takes_scores else super().search(scores)
 
     def search_within(self, scores: OrderScores, required: Flags) -> list[int]:
-        return self._run(scores, required) if self.takes_scores else super().search(scores)
+        return self._run(scores, Rules(required)) if self.takes_scores else super().search(scores)
+
+    def search_pinned(self, scores: OrderScores, required: Flags, pins: Mapping[int, int]) -> list[int]:
+        return self._run(scores, Rules(required, pins)) if self.takes_scores else super().search(scores)
 
     @abstractmethod
-    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]: ...
+    def _run(self, scores: OrderScores, rules: Rules | None) -> list[int]: ...
 
 
 class Auto(_Search):
@@ -51,11 +58,11 @@ class Auto(_Search):
         # Left open, a host with a beam of its own keeps its own width.
         self.width = None if width is None else int(width)
 
-    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
+    def _run(self, scores: OrderScores, rules: Rules | None) -> list[int]:
         if scores.sentence_count <= _AUTO_EXACT_SENTENCES:
-            return exact_search(penalised(scores, required))
+            return exact_search(scores, rules)
         is_wide = scores.precedence is None and scores.sentence_count <= _WIDE_SENTENCES
-        return approximate_search(scores, self.width or (_WIDE if is_wide else _AUTO_WIDTH), required)
+        return approximate_search(scores, self.width or (_WIDE if is_wide else _AUTO_WIDTH), rules)
 
 
 class _PaperBeam(_Search):
@@ -63,8 +70,8 @@ class _PaperBeam(_Search):
         check_width("width", width)
         self.width: int = int(width)
 
-    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
-        return paper_beam(scores, self.width, required)
+    def _run(self, scores: OrderScores, rules: Rules | None) -> list[int]:
+        return paper_beam(scores, self.width, rules)
 
 
 class Beam1(_PaperBeam):
@@ -83,8 +90,8 @@ class _Exact(_Search):
     def check_size(self, sentence_count: int) -> None:
         check_exact_size(sentence_count)
 
-    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
-        return exact_search(penalised(scores, required))
+    def _run(self, scores: OrderScores, rules: Rules | None) -> list[int]:
+        return exact_search(scores, rules)
 
 
 class Exact1(_Exact):
@@ -102,5 +109,5 @@ class Exact2(_Exact):
 class Greedy(_Search):
     """Repeatedly places the sentence i with the highest sum of P(i,j) - P(j,i) over the unplaced j."""
 
-    def _run(self, scores: OrderScores, required: Flags | None) -> list[int]:
-        return greedy_search(scores, required)
+    def _run(self, scores: OrderScores, rules: Rules | None) -> list[int]:
+        return greedy_search(scores, rules)

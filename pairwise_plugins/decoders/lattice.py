@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
-from pairwise_plugins.decoders.required import unavailable
+from pairwise_plugins.decoders.rules import Rules, unavailable
 from pairwise_plugins.decoders.searches.pruning import best_candidates
 
 _SEED = 0
@@ -44,13 +44,13 @@ class _Layer(NamedTuple):
 
 
 class Lattice:
-    """The orders that obey `required` [N,N], within `budget` edges a position.
+    """The orders that obey `rules`, within `budget` edges a position.
 
     The order `keep` [N] is always among them. Without `sample`, pruning is a beam's, and sums fall short.
     """
 
     def __init__(
-        self, walk: Walk, required: Flags | None, budget: int, *, keep: Indices | None, sample: bool
+        self, walk: Walk, rules: Rules | None, budget: int, *, keep: Indices | None, sample: bool
     ) -> None:
         count = walk.count
         #: Whether no order was left out.
@@ -64,7 +64,7 @@ class Lattice:
         state, placed = walk.start(), np.zeros((1, count), dtype=bool)
         totals, keys, kept_state = np.zeros(1), np.zeros(1, dtype=np.uint64), 0
         for position in range(count):
-            scores = np.where(unavailable(placed, required), -np.inf, walk.next_scores(state))
+            scores = np.where(unavailable(placed, rules), -np.inf, walk.next_scores(state))
             candidates = (totals[:, None] + scores).ravel()
             kept_edge = None if keep is None else kept_state * count + keep[position]
             edges, boosts = np.flatnonzero(candidates > -np.inf), np.zeros(1)

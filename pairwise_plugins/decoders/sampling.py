@@ -3,9 +3,12 @@
 Over many positions a pruned lattice keeps few distinct beginnings, and would seem sure of them.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from pairwise_plugins.decoders.arrays import Floats, Indices
+from pairwise_plugins.decoders.unpinned import Unpinned
 
 # A step's work is chains times sentences. In a very long text, few positions are likely enough to matter.
 _MOST_CHAINS, _LEAST_CHAINS, _WORK = 32, 4, 4000
@@ -15,16 +18,20 @@ _BURN_IN = 1000
 _RUN_LENGTHS = (1, 2, 1, 3, 1, 2, 4, 1, 5, 2, 7, 3, 10)
 
 
-def sampled_marginals(margins: Floats, links: Floats, order: Indices) -> Floats:
+def sampled_marginals(margins: Floats, links: Floats, order: Indices, pins: Mapping[int, int]) -> Floats:
     """[N,N]: how often position p holds sentence i, in seeded chains that start from `order` [N].
 
     `margins` [N,N] and `links` [N+1,N+1] are those of `OrderScores`. A step takes a run out of each chain
     at a uniform position, and puts it back at a position drawn from its exact conditional distribution.
+    With `pins`, that moves only the free sentences, and is a proposal for Metropolis and Hastings's rule.
     """
+    free, visits = Unpinned(margins, links, pins) if pins else None, np.zeros((len(order), len(order)))
+    if free is not None:
+        margins, links, order = free.margins, free.links, free.part(order)
     count, rng = len(order), np.random.default_rng(0)
     width = min(max(_WORK // count, _LEAST_CHAINS), _MOST_CHAINS)
     orders, chains, positions = np.tile(order, (width, 1)), np.arange(width)[:, None], np.arange(count)
-    boundary, visits = np.full((width, 1), count), np.zeros((count, count))
+    boundary = np.full((width, 1), count)
     as_later = np.ascontiguousarray(margins.T)
     for step in range(_STEPS):
         length = min(_RUN_LENGTHS[step % len(_RUN_LENGTHS)], count - 1)
@@ -36,9 +43,14 @@ def sampled_marginals(margins: Floats, links: Floats, order: Indices) -> Floats:
         scores[:, 1:] += as_later[run].sum(axis=1)[chains, rest].cumsum(axis=1)
         cumulative = np.exp(scores - scores.max(axis=1, keepdims=True)).cumsum(axis=1)
         gaps = (cumulative > rng.random((width, 1)) * cumulative[:, -1:]).argmax(axis=1)[:, None]
-        orders[chains, staying + length * (staying >= gaps)] = rest
-        orders[chains, gaps + positions[:length]] = run
+        moved = np.empty_like(orders)
+        moved[chains, staying + length * (staying >= gaps)] = rest
+        moved[chains, gaps + positions[:length]] = run
+        if free is not None:
+            refused = free.remainder(orders) - free.remainder(moved) > rng.exponential(size=width)
+            moved[refused] = orders[refused]
+        orders = moved
         if step >= _BURN_IN and step % 10 == 0:
-            np.add.at(visits, (positions, orders), 1)
+            np.add.at(visits, (np.arange(len(visits)), orders if free is None else free.whole(orders)), 1)
     marginals: Floats = visits / visits[0].sum()
     return marginals

@@ -1,12 +1,13 @@
 """The best order, by dynamic programming over subsets of the sentences."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pairwise_plugins.decoders.arrays import Floats, Indices
+from pairwise_plugins.decoders.rules import Rules, penalised
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import InputError
 
@@ -32,12 +33,12 @@ def check_exact_size(sentence_count: int) -> None:
         )
 
 
-def exact_search(scores: OrderScores) -> list[int]:
+def exact_search(scores: OrderScores, rules: Rules | None = None) -> list[int]:
     """An order with the highest total. Where totals tie, lower indices come first."""
-    return exact_searches([scores])[0]
+    return exact_searches([penalised(scores, rules)], rules.pins if rules else None)[0]
 
 
-def exact_searches(batch: Sequence[OrderScores]) -> list[list[int]]:
+def exact_searches(batch: Sequence[OrderScores], pins: Mapping[int, int] | None = None) -> list[list[int]]:
     """`exact_search` for B paragraphs of N sentences each. No order depends on the other paragraphs."""
     count = batch[0].sentence_count
     check_exact_size(count)
@@ -54,12 +55,17 @@ def exact_searches(batch: Sequence[OrderScores]) -> list[list[int]]:
     endings = np.full((count if has_adjacency else 1, 1 << count, len(batch)), -np.inf)
     rows = sentences if has_adjacency else np.zeros_like(sentences)
     endings[:, bits] = (links[:, : len(endings), :-1] + links[:, None, :-1, -1]).transpose(1, 2, 0)
+    holders = {position: sentence for sentence, position in (pins or {}).items()}
+    if count - 1 in holders:
+        endings[:, np.delete(bits, holders[count - 1])] = -np.inf
     into = np.ascontiguousarray(links[:, :-1, :-1].T)[:, :, None]  # [j,i,1,B]: from i to j
     for block in _cached_blocks(count) if count <= _MAX_CACHED_SENTENCES else _blocks(count):
         # [N,S,B], by the sentence that leads the subset. Toggling a non-member gives a larger subset,
         # which still holds -inf, so no mask is needed.
         led_by = endings[rows[:, None], block.toggled]
         led_by += (precedence @ block.members).transpose(1, 2, 0)
+        if holders and (position := count - int(block.subsets[0]).bit_count()) in holders:
+            led_by[sentences != holders[position]] = -np.inf
         endings[:, block.subsets] = (into + led_by[:, None] if has_adjacency else led_by[:, None]).max(axis=0)
 
     orders = np.empty((count, len(batch)), dtype=np.intp)
@@ -68,6 +74,8 @@ def exact_searches(batch: Sequence[OrderScores]) -> list[list[int]]:
         is_unplaced = (unplaced & bits) != 0
         totals = links[paragraphs, previous, :-1] + (precedence @ is_unplaced[..., None])[..., 0]
         totals += endings[rows, unplaced ^ bits, paragraphs[:, None]]
+        if position in holders:
+            is_unplaced = is_unplaced & (sentences == holders[position])
         previous = orders[position] = np.where(is_unplaced, totals, -np.inf).argmax(axis=1)
         unplaced ^= bits[previous, None]
     orders[-1] = (unplaced & bits).argmax(axis=1)

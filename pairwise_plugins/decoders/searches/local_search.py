@@ -1,17 +1,36 @@
 """Improving an order by moving short runs of sentences."""
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 
 from pairwise_plugins.decoders.arrays import Floats, Indices
+from pairwise_plugins.decoders.searches.pruning import best_candidates
+from pairwise_plugins.decoders.unpinned import Unpinned
 
 _LONGEST_RUN = 8
 _MAX_SWEEPS = 30  # Bounds the time on a matrix of pure noise, where small gains go on and on.
+_SHORTLIST = 32
+_Remainder = Callable[[Indices], Floats]
 
 
-def improve_order(order: Indices, margins: Floats, links: Floats) -> Indices:
+def improve_around_pins(order: Indices, margins: Floats, links: Floats, pins: Mapping[int, int]) -> Indices:
+    """`improve_order` for an `order` [N] that keeps `pins`. The other sentences flow around those."""
+    free = Unpinned(margins, links, pins)
+    if len(free.margins) < 2:
+        return order
+    best = improve_order(free.part(order), free.margins, free.links, free.remainder)
+    whole: Indices = free.whole(best[None])[0]
+    return whole
+
+
+def improve_order(
+    order: Indices, margins: Floats, links: Floats, remainder: _Remainder | None = None
+) -> Indices:
     """Move runs of `order` [N] to their best places until no move gains. The total never falls.
 
-    `margins` [N,N] and `links` [N+1,N+1] are those of `OrderScores`.
+    `margins` [N,N] and `links` [N+1,N+1] are those of `OrderScores`. `remainder` gives a further score [K]
+    for orders [K,N].
     """
     count = len(order)
     route = np.concatenate([[count], order, [count]])
@@ -29,7 +48,9 @@ def improve_order(order: Indices, margins: Floats, links: Floats) -> Indices:
                 gains += _link_gains(route, start, longest, links)
             # The gaps in and beside a run are not places to move it to.
             near = slice(start, start + longest + 1)
-            gains[:, near][gaps[near] <= start + lengths[:longest]] = 0
+            gains[:, near][gaps[near] <= start + lengths[:longest]] = -np.inf
+            if remainder is not None:
+                gains = _with_remainder(gains, route[1:-1], start, remainder)
             row, gap = divmod(int(gains.argmax()), count + 1)
             if gains[row, gap] > least_gain:
                 _move(route[1:-1], start, start + row + 1, gap)
@@ -37,6 +58,17 @@ def improve_order(order: Indices, margins: Floats, links: Floats) -> Indices:
         if not moved:
             break
     return route[1:-1]
+
+
+def _with_remainder(gains: Floats, order: Indices, start: int, remainder: _Remainder) -> Floats:
+    """[L,N+1]: the whole gain of the most promising moves in `gains` [L,N+1], and 0 for the others."""
+    rows, gaps = np.divmod(best_candidates(gains, _SHORTLIST), len(order) + 1)
+    orders = np.tile(order, (len(rows) + 1, 1))
+    for moved, row, gap in zip(orders[1:], rows.tolist(), gaps.tolist(), strict=True):
+        _move(moved, start, start + row + 1, gap)
+    extra, whole = remainder(orders), np.zeros_like(gains)
+    whole[rows, gaps] = gains[rows, gaps] + extra[1:] - extra[0]
+    return whole
 
 
 def _precedence_gains(order: Indices, start: int, longest: int, margins: Floats) -> Floats:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
-from pairwise_plugins.decoders.required import unavailable
+from pairwise_plugins.decoders.arrays import Floats, Indices
+from pairwise_plugins.decoders.rules import Rules, unavailable
 from pairwise_plugins.decoders.searches.pruning import best_candidates
 
 _CANDIDATES_PER_SLOT = 4  # Merging removes many candidates, so more are drawn than the beam holds.
@@ -12,7 +12,7 @@ _CANDIDATES_PER_SLOT = 4  # Merging removes many candidates, so more are drawn t
 _BALANCING, _BALANCING_ALONE = (4, 10), (8, 40)
 
 
-def look_ahead_beam(margins: Floats, links: Floats, width: int, required: Flags | None = None) -> Indices:
+def look_ahead_beam(margins: Floats, links: Floats, width: int, rules: Rules | None = None) -> Indices:
     """A good order [N], given `OrderScores.margins` [N,N] and `OrderScores.links` [N+1,N+1].
 
     Placing a sentence settles its pairs with every unplaced one, so they are charged at once. What a prefix
@@ -28,8 +28,8 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int, required: Flags 
         links = balanced_links(links, spread / sharpness or 1.0, rounds)
     # A pair earns the mean of its two terms in any order, and half its margin on top.
     halves = margins / 2
-    if required is not None:
-        halves[required | required.T] = 0  # Every order that is left earns these alike.
+    if rules is not None:
+        halves[rules.required | rules.required.T] = 0  # Every order that is left earns these alike.
 
     prefixes = np.full((1, 1), count)  # Each begins with the boundary.
     placed_sets = [0]  # bit masks
@@ -39,8 +39,8 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int, required: Flags 
         candidates = totals[:, None] + gains + links[prefixes[:, -1], :-1]
         if step == count - 1:
             candidates += links[:-1, -1]
-        if required is not None:
-            candidates[unavailable(np.isneginf(gains), required)] = -np.inf
+        if rules is not None:
+            candidates[unavailable(np.isneginf(gains), rules)] = -np.inf
         parents, added = np.divmod(best_candidates(candidates, _CANDIDATES_PER_SLOT * width), count)
 
         rank_of_state: dict[tuple[int, int], int] = {}
