@@ -1,0 +1,59 @@
+"""The shapes of requests. A body is a record, and the query has what the commands take as flags."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, JsonValue, StrictInt, model_validator
+
+from pairwise_plugins.server.limits import MAX_SENTENCES, MAX_TOP_K
+
+
+class Record(BaseModel, extra="allow"):
+    """A text, as `sentences` or as running `text`. Any other field is returned with the answer."""
+
+    # Unlike `Any`, this refuses nesting too deep to be written out again.
+    __pydantic_extra__: dict[str, JsonValue]
+
+    id: StrictInt | str | None = None
+    sentences: list[JsonValue] | None = Field(
+        None, max_length=MAX_SENTENCES, description='strings, or objects with a "text"'
+    )
+    text: str | None = None
+    constraints: dict[str, Any] | None = Field(None, description="any of first, last, before, sources, pins")
+
+    @model_validator(mode="after")
+    def _has_text(self) -> Self:
+        if self.sentences is None and self.text is None:
+            raise ValueError('give "sentences" or "text"')
+        return self
+
+    def fields(self) -> dict[str, Any]:
+        """As the library takes it."""
+        return self.model_dump(exclude_unset=True, exclude={"sentences"} if self.sentences is None else None)
+
+
+class InsertRecord(Record):
+    """A text whose order is kept, and a sentence to place in it."""
+
+    new_sentence: str = Field(pattern=r"\S", exclude=True)
+
+
+class Options(BaseModel, extra="forbid"):
+    """The query of every POST."""
+
+    model: str | None = Field(None, description="a name from /health; by default the first")
+    unit: Literal["sentence", "line", "paragraph", "section"] = "sentence"
+    language: str | None = Field(None, max_length=35, description="for splitting text into sentences")
+
+
+class OrderOptions(Options):
+    """The query of /order."""
+
+    confidence: bool = False
+    top_k: int | None = Field(None, ge=1, le=MAX_TOP_K)
+    min_confidence: float | None = Field(None, ge=0, le=1)
+
+
+class Problem(BaseModel):
+    """Why a request was refused."""
+
+    detail: str
