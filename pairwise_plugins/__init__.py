@@ -19,10 +19,11 @@ if TYPE_CHECKING:
         register_encoder,
         register_host,
     )
+    from pairwise_plugins.text.units import split_sentences
     from pairwise_plugins.version import __version__
 else:
     # Each name of `__all__` is looked for in these, in turn.
-    _EXPORTING_MODULES = ("version", "errors", "registry", "checkpoints.catalog", "orderer")
+    _EXPORTING_MODULES = ("version", "errors", "registry", "checkpoints.catalog", "text.units", "orderer")
 
     def __getattr__(name: str) -> object:
         for module in _EXPORTING_MODULES if name in __all__ else ():
@@ -54,4 +55,5 @@ __all__ = [
     "register_decoder",
     "register_encoder",
     "register_host",
+    "split_sentences",
 ]

@@ -1,7 +1,7 @@
 """`Orderer`, the object that orders text."""
 
 import copy
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -27,7 +27,8 @@ from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.runtime.loading import load_host
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
-from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
+from pairwise_plugins.text.units import read_text
 
 __all__ = [
     "Alternative",
@@ -199,18 +200,30 @@ class Orderer:
         sources: Iterable[Hashable] | None = None,
         confidence: bool = False,
         top_k: int = 1,
+        pins: Mapping[int, int] | None = None,
+        positions: str | None = None,
+        min_confidence: float | None = None,
+        unit: str = "sentence",
+        language: str | None = None,
     ) -> Ordering:
         """Order one paragraph.
 
         Args:
-            sentences: a list of strings, a `Paragraph`, or a record with a "sentences" field.
+            sentences: running text; a list of strings, or of items that each have a "text"; a record with
+                "sentences" or a "text"; or a `Paragraph`.
             decoder: one to use instead of this orderer's.
             first: the index in the input of the sentence that must come first.
             last: the same for the last.
             before: pairs of indices, each of which puts one sentence somewhere ahead of another.
-            sources: a label for each sentence; those with one label keep their input order.
+            sources: a label for each sentence, or the name of the items' field that has it; those with one
+                label keep their input order.
             confidence: whether to fill in the result's probabilities.
             top_k: how many orders to give in `alternatives`; above 1, it implies `confidence`.
+            pins: for some indices in the input, the position from 0 that the sentence must have.
+            positions: the items' field that gives each source's order; by default, any "position".
+            min_confidence: abstain, and keep the input order, if the model's is less probable than this.
+            unit: what running text is split into: "sentence", "line", "paragraph" or "section".
+            language: a code such as "de", for splitting sentences; by default, English.
 
         Returns:
             An `Ordering`, with the `sentences` in order and their `indices` in the input.
@@ -223,9 +236,14 @@ class Orderer:
             >>> Orderer.from_pretrained().order(["He ate it.", "Tom baked a cake."]).indices
             [1, 0]
         """
-        constraints = Constraints.read(first, last, before, sources)
-        request = Request(constraints, _as_decoder(decoder or self.decoder), confidence, top_k)
-        return next(request.orderings(self, [sentences], self.__warn))
+        request = Request(
+            decoder=_as_decoder(decoder or self.decoder),
+            confidence=confidence,
+            top_k=top_k,
+            min_confidence=min_confidence,
+        )
+        request = _constrained(request, first, last, before, sources, pins, positions)
+        return next(request.orderings(self, [read_text(sentences, unit, language)], self.__warn))
 
     def order_many(
         self,
@@ -239,9 +257,15 @@ class Orderer:
         confidence: bool = False,
         top_k: int = 1,
         batch_size: int = BATCH_SIZE,
+        pins: Mapping[int, int] | None = None,
+        positions: str | None = None,
+        min_confidence: float | None = None,
+        unit: str = "sentence",
+        language: str | None = None,
     ) -> Iterator[Ordering]:
         """Order any iterable of paragraphs lazily, a batch at a time, in input order.
 
+        It may be a column of pandas or `datasets`: each row gets a result, and an empty one has no sentences.
         The keywords are those of `order`. The constraints apply to every paragraph, together with those in a
         record's "constraints" field. `batch_size` is the most paragraphs that the model reads at once.
 
@@ -250,9 +274,16 @@ class Orderer:
             >>> [result.indices for result in Orderer.from_pretrained().order_many(paragraphs)]
             [[1, 0], [0]]
         """
-        constraints = Constraints.read(first, last, before, sources)
-        chosen = _as_decoder(decoder or self.decoder)
-        request = Request(constraints, chosen, confidence, top_k, batch_size=batch_size)
+        request = Request(
+            decoder=_as_decoder(decoder or self.decoder),
+            confidence=confidence,
+            top_k=top_k,
+            batch_size=batch_size,
+            min_confidence=min_confidence,
+            unit=unit,
+            language=language,
+        )
+        request = _constrained(request, first, last, before, sources, pins, positions)
         return request.orderings(self, paragraphs, self.__warn)
 
     def pair_probabilities(self, sentences: ParagraphLike) -> NDArray[np.float64]:
@@ -261,13 +292,22 @@ class Orderer:
         Raises:
             OptionError: the model has no pair probabilities.
         """
-        slots, scores = next(scored(self, [sentences], create_decoder("greedy"), on_batch=self.__warn))
+        slots, scores = next(
+            scored(self, [read_text(sentences)], create_decoder("greedy"), on_batch=self.__warn)
+        )
         matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities")
         return matrix
 
-    def insert(self, sentences: ParagraphLike, new_sentence: str) -> Insertion:
+    def insert(
+        self,
+        sentences: ParagraphLike,
+        new_sentence: str,
+        *,
+        unit: str = "sentence",
+        language: str | None = None,
+    ) -> Insertion:
         """Find where `new_sentence` belongs among `sentences`, whose order is kept.
 
         Example:
@@ -279,23 +319,33 @@ class Orderer:
             raise InputError(
                 f"the new sentence must be one string, not of type {type(new_sentence).__name__}"
             )
-        answer = next(Request(new_sentence=new_sentence).answers(self, [sentences], self.__warn))
+        text = read_text(sentences, unit, language)
+        answer = next(Request(new_sentence=new_sentence).answers(self, [text], self.__warn))
         return cast(Insertion, answer.insertion)
 
-    def score(self, sentences: ParagraphLike) -> Coherence:
+    def score(
+        self, sentences: ParagraphLike, *, unit: str = "sentence", language: str | None = None
+    ) -> Coherence:
         """Rate a text in its given order, and find the sentence that is most out of place.
+
+        It takes what `order` does, running text included.
 
         Example:
             >>> Orderer.from_pretrained().score(["Tom baked a cake.", "He ate it."]).score > 0.5
             True
         """
-        return next(self.score_many([sentences]))
+        return next(self.score_many([read_text(sentences, unit, language)]))
 
     def score_many(
-        self, paragraphs: Iterable[ParagraphLike], *, batch_size: int = BATCH_SIZE
+        self,
+        paragraphs: Iterable[ParagraphLike],
+        *,
+        batch_size: int = BATCH_SIZE,
+        unit: str = "sentence",
+        language: str | None = None,
     ) -> Iterator[Coherence]:
         """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""
-        return ratings(self, paragraphs, batch_size, self.__warn)
+        return ratings(self, paragraphs, batch_size, self.__warn, unit=unit, language=language)
 
     def explain(self, sentences: ParagraphLike, top: int = 3) -> list[list[tuple[str, str, float]]]:
         """For each sentence in the given order, the `top` pairs of features that link it to the one before.
@@ -306,7 +356,7 @@ class Orderer:
         Raises:
             OptionError: the model is not one that explains, as `lapata` does.
         """
-        paragraph = as_paragraph(sentences)
+        paragraph = read_text(sentences)
         check_paragraph(paragraph)
         check_count("top", top)
         return explanation(self._scoring_host, paragraph, top)
@@ -320,9 +370,18 @@ def check_decodable(
     last: int | None = None,
     before: Iterable[Sequence[int]] = (),
     sources: Iterable[Hashable] | None = None,
+    pins: Mapping[int, int] | None = None,
 ) -> None:
     """Refuse, with no model, what `order` would: a size past a limit, or constraints that cannot be met."""
-    check_paragraph(paragraph, decoder, Constraints.read(first, last, before, sources))
+    _constrained(Request(), first, last, before, sources, pins, None).check(paragraph, decoder)
+
+
+def _constrained(
+    request: Request, first: Any, last: Any, before: Any, sources: Any, pins: Any, positions: str | None
+) -> Request:
+    field = sources if isinstance(sources, str) else None
+    constraints = Constraints.read(first, last, before, sources if field is None else None, pins)
+    return replace(request, constraints=constraints, source_field=field, position_field=positions)
 
 
 def _as_decoder(decoder: str | Decoder) -> Decoder:

@@ -1,14 +1,17 @@
 """What can be asked about each paragraph, and the answer. `Orderer` and the commands pass requests on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import tee
+from numbers import Real
+from typing import Any
 
+from pairwise_plugins.answers.abstention import least_changed
 from pairwise_plugins.answers.coherence import coherence, insertion
 from pairwise_plugins.answers.confidence import Confidence
 from pairwise_plugins.answers.constraints import Constraints, requirements
 from pairwise_plugins.answers.objectives import objective_of
-from pairwise_plugins.answers.results import Alternative, Answer, Coherence, Link, Ordering
+from pairwise_plugins.answers.results import Alternative, Answer, Coherence, Link, Ordering, inserted
 from pairwise_plugins.answers.scoring import (
     BATCH_SIZE,
     Model,
@@ -19,21 +22,25 @@ from pairwise_plugins.answers.scoring import (
 )
 from pairwise_plugins.answers.search import search_batch
 from pairwise_plugins.answers.slots import Slots
+from pairwise_plugins.data.rows.sources import with_sources
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.decoders.arrays import Indices
+from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Host, Scores, capabilities_of
 from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.text.labels import as_exercise
 from pairwise_plugins.text.limits import MAX_ALTERNATIVE_SENTENCES, MAX_SENTENCES
-from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, Word, as_paragraph
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, Word
+from pairwise_plugins.text.units import read_texts
 
 
 @dataclass(frozen=True)
 class Request:
     """What to find out about every paragraph. `Orderer.order` and `Orderer.insert` describe the fields.
 
-    With `constraints` at None, those of records are ignored too.
+    With `constraints` at None, those of records are ignored too. `source_field` and `position_field` name
+    fields of the items. With `exercise`, only labelled sentences count, and every answer has labels.
     """
 
     constraints: Constraints | None = field(default_factory=Constraints)
@@ -44,12 +51,28 @@ class Request:
     explain: bool = False
     pair_probabilities: bool = True
     batch_size: int = BATCH_SIZE
+    min_confidence: float | None = None
+    unit: str = "sentence"
+    language: str | None = None
+    source_field: str | None = None
+    position_field: str | None = None
+    exercise: bool = False
 
     def __post_init__(self) -> None:
         check_width("top_k", self.top_k)
+        least: object = self.min_confidence
+        if least is not None and (
+            isinstance(least, bool) or not isinstance(least, Real) or not 0 <= float(least) <= 1
+        ):
+            raise OptionError(f"min_confidence must be a probability from 0 to 1, not {least!r:.40}")
+        if least is not None and self.new_sentence is not None:
+            raise OptionError("an insertion has no order to keep, so it takes no min_confidence")
+        if self.position_field is not None and self.source_field is None:
+            raise OptionError("positions count within a source, so name the field of the sources too")
 
     def check(self, paragraph: Paragraph, decoder: Decoder) -> None:
         """Refuse, with no model, a paragraph that cannot be answered."""
+        paragraph = self._prepared(paragraph)
         check_paragraph(self._extended(paragraph), decoder, self.constraints)
         if self.new_sentence is None:
             self._check_top_k(len(paragraph))
@@ -58,15 +81,16 @@ class Request:
         self, model: Model, paragraphs: Iterable[ParagraphLike], on_batch: OnBatch = None
     ) -> Iterator[Answer]:
         """Answer lazily, in input order. Each paragraph is scored once, and searched at most once."""
+        read = map(self._prepared, read_texts(paragraphs, self.unit, self.language))
         if self.new_sentence is None:
             decoder = self.decoder or model.decoder
-            batches = scored_batches(model, paragraphs, decoder, self.constraints, self.batch_size, on_batch)
+            batches = scored_batches(model, read, decoder, self.constraints, self.batch_size, on_batch)
             return (
                 self._ordered(model, *pair, order)
                 for batch in batches
                 for pair, order in zip(batch, search_batch(batch, decoder), strict=True)
             )
-        asked, texts = tee(map(as_paragraph, paragraphs))
+        asked, texts = tee(read)
         # Only a host with nothing but `predict` runs this decoder, so it is the cheapest.
         greedy = create_decoder("greedy")
         found = scored(model, map(self._extended, asked), greedy, None, self.batch_size, on_batch)
@@ -85,6 +109,11 @@ class Request:
                 f"{MAX_ALTERNATIVE_SENTENCES // sentences:,}"
             )
 
+    def _prepared(self, paragraph: Paragraph) -> Paragraph:
+        if self.source_field is not None:
+            paragraph = with_sources(paragraph, self.source_field, self.position_field)
+        return as_exercise(paragraph) if self.exercise else paragraph
+
     def _extended(self, paragraph: Paragraph) -> Paragraph:
         if self.new_sentence is None:
             return paragraph
@@ -93,38 +122,41 @@ class Request:
     def _ordered(self, model: Model, slots: Slots, scores: Scores, order: list[int]) -> Answer:
         self._check_top_k(len(slots.given))
         ordering = self._ordering(slots, scores, slots.restore(order))
-        objective = objective_of(scores, slots) if self.confidence or self.top_k > 1 else None
+        least = self.min_confidence
+        is_rated = self.confidence or self.top_k > 1 or least is not None
+        objective = objective_of(scores, slots) if is_rated else None
         if objective is not None:
             confidence = Confidence(objective, slots, order, temperature(model, slots))
-            ranked: list[tuple[Sequence[int] | Indices, float]] = [(order, confidence.probability)]
-            ranked += confidence.others(self.top_k - 1)
+            if least is not None and confidence.probability < least and slots.texts.any():
+                declined = _alternative(slots, ordering.indices, confidence.probability)
+                kept = least_changed(slots, self.constraints)
+                ordering = replace(self._ordering(slots, scores, kept), abstained=True, declined=declined)
+                # The figures are always of the order that is returned.
+                confidence = Confidence(
+                    objective, slots, slots.given_order()[kept].tolist(), temperature(model, slots)
+                )
+            others = [(slots.restore(other), chance) for other, chance in confidence.others(self.top_k - 1)]
+            ranked = [(ordering.indices, confidence.probability), *others]
             ordering = replace(
                 ordering,
                 probability=confidence.probability,
                 sentence_confidence=confidence.by_position(),
-                alternatives=[_alternative(slots, slots.restore(other), chance) for other, chance in ranked],
+                alternatives=[_alternative(slots, *one) for one in ranked],
                 confidence_kind=confidence.kind,
                 calibrated=model.calibration is not None,
             )
-        return Answer(ordering, self._explanation(model, slots.given, ordering))
+        elif least is not None:
+            raise OptionError("this model gives only an order and no probability, so it cannot abstain")
+        return Answer(ordering, self._explanation(model, slots.given, ordering), lettered=self.exercise)
 
     def _inserted(self, model: Model, slots: Slots, scores: Scores, text: Paragraph) -> Answer:
         found = insertion(scores, slots, temperature(model, slots), model.calibration is not None)
-        chances, new = found.probabilities, len(text)
-        alternatives = [
-            _alternative(slots, [*range(position), new, *range(position, new)], chances[position])
-            for position in sorted(range(new + 1), key=lambda position: -chances[position])[: self.top_k]
-            if chances[position]
-        ]
-        ordering = replace(
-            self._ordering(slots, scores, alternatives[0].indices),
-            probability=found.probability,
-            alternatives=alternatives,
-            confidence_kind=found.confidence_kind,
-            calibrated=found.calibrated,
-            annotations=text.annotations,
-        )
+        found = replace(found, given=text)
+        ordering = replace(inserted(found, self.top_k), pair_probabilities=self._matrix(slots, scores))
         return Answer(ordering, self._explanation(model, slots.given, ordering), found)
+
+    def _matrix(self, slots: Slots, scores: Scores) -> Floats | None:
+        return slots.restore_matrix(scores.pair_probabilities) if self.pair_probabilities else None
 
     def _ordering(self, slots: Slots, scores: Scores, indices: list[int]) -> Ordering:
         given = slots.given
@@ -133,10 +165,12 @@ class Request:
             [given.sentences[index] for index in indices],
             given.id,
             scores.truncated,
-            slots.restore_matrix(scores.pair_probabilities) if self.pair_probabilities else None,
+            self._matrix(slots, scores),
             annotations=given.annotations,
             mostly_unknown=scores.mostly_unknown,
             other_language=scores.other_language,
+            min_confidence=self.min_confidence,
+            given=given,
         )
 
     def _explanation(self, model: Model, given: Paragraph, ordering: Ordering) -> list[list[Link]] | None:
@@ -148,13 +182,22 @@ class Request:
 
 
 def ratings(
-    model: Model, paragraphs: Iterable[ParagraphLike], batch_size: int = BATCH_SIZE, on_batch: OnBatch = None
+    model: Model,
+    paragraphs: Iterable[ParagraphLike],
+    batch_size: int = BATCH_SIZE,
+    on_batch: OnBatch = None,
+    *,
+    unit: str = "sentence",
+    language: str | None = None,
 ) -> Iterator[Coherence]:
     """Rate each paragraph in its given order, lazily."""
-    decoder = create_decoder("auto")
+    decoder, read = create_decoder("auto"), read_texts(paragraphs, unit, language)
     return (
-        coherence(scores, slots, decoder, temperature(model, slots), model.calibration is not None)
-        for slots, scores in scored(model, paragraphs, decoder, None, batch_size, on_batch)
+        replace(
+            coherence(scores, slots, decoder, temperature(model, slots), model.calibration is not None),
+            given=slots.given,
+        )
+        for slots, scores in scored(model, read, decoder, None, batch_size, on_batch)
     )
 
 
@@ -193,10 +236,12 @@ def merged(paragraphs: Iterable[Paragraph]) -> tuple[Paragraph, list[int]]:
     parses: list[tuple[Word, ...]] = []
     sources: list[int] = []
     records = []
+    items: list[Mapping[str, Any]] = []
     for number, part in enumerate(paragraphs):
         indices = list(range(len(sources), len(sources) + len(part)))
         records.append({"id": part.id, "indices": indices, "fields": dict(part.annotations)})
         sentences += part.sentences
+        items += part.items or ({"text": sentence} for sentence in part.sentences)
         parses += part.parses or ()
         sources += [number] * len(part)
         if len(sources) > MAX_SENTENCES:
@@ -204,4 +249,5 @@ def merged(paragraphs: Iterable[Paragraph]) -> tuple[Paragraph, list[int]]:
                 f"--merge would make a text of more than the limit of {MAX_SENTENCES:,} sentences"
             )
     complete = tuple(parses) if len(parses) == len(sentences) else None
-    return Paragraph(tuple(sentences), "merged", {"merged": records}, complete), sources
+    own = tuple(items) if any(len(item) > 1 for item in items) else None
+    return Paragraph(tuple(sentences), "merged", {"merged": records}, complete, items=own), sources

@@ -1,7 +1,7 @@
 """From paragraphs to their scores: checks, batches, and one pass of the host."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -22,6 +22,7 @@ from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.language import other_language
 from pairwise_plugins.text.limits import check_limits
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.text.units import check_many
 
 # Enough to fill a GPU; `prediction_batches` cuts a batch of long paragraphs short.
 BATCH_SIZE = 256
@@ -72,12 +73,7 @@ def scored_batches(
 ) -> Iterator[list[tuple[Slots, Scores]]]:
     """`scored`, a batch at a time."""
     check_count("batch_size", batch_size)
-    if isinstance(paragraphs, str | bytes):
-        raise InputError("expected a list of paragraphs, each a list of sentences, but got one string")
-    # A torch `Dataset` has only `__getitem__`.
-    iterable = isinstance(paragraphs, Iterable) or hasattr(paragraphs, "__getitem__")
-    if isinstance(paragraphs, Mapping | Paragraph) or not iterable:
-        raise InputError(f"expected a list of paragraphs but got one {type(paragraphs).__name__}")
+    check_many(paragraphs)
     check_decoder(model._scoring_host, decoder)
     only_english = model.catalog_entry is not None and model.catalog_entry.languages == ("en",)
     waiting: deque[Slots] = deque()
@@ -126,9 +122,11 @@ def check_paragraph(
         check_limits(paragraph)
         if decoder is not None:
             decoder.check_size(len(paragraph))
+        if constraints is not None and paragraph.before:
+            constraints = replace(constraints, before=(*constraints.before, *paragraph.before))
         demands = None if constraints is None else requirements(paragraph, constraints)
-        if demands is not None and decoder is not None and not decoder.takes_constraints:
-            raise OptionError(f"{decoder.label} takes no constraints; use auto")
+        if demands is not None and decoder is not None:
+            decoder.check_constraints(pinned=bool(demands.pins))
     except (InputError, OptionError) as error:
         if paragraph.id is None:
             raise

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.text.layout import Layout
 
 
 class Word(NamedTuple):
@@ -30,12 +31,18 @@ class Paragraph:
         id: The record's id, if it has one.
         annotations: The record's other fields.
         parses: A parse for each sentence, if the source was CoNLL-U.
+        items: A record for each sentence, with its "text", if the sentences came as records or rows.
+        layout: Where the sentences stand, if they were split from running text.
+        before: Pairs of indices that the source itself requires to be in this order.
     """
 
     sentences: tuple[str, ...]
     id: str | int | None = None
     annotations: Mapping[str, Any] = field(default_factory=dict)
     parses: tuple[tuple[Word, ...], ...] | None = field(default=None, repr=False)
+    items: tuple[Mapping[str, Any], ...] | None = field(default=None, repr=False, compare=False, kw_only=True)
+    layout: Layout | None = field(default=None, repr=False, compare=False, kw_only=True)
+    before: tuple[tuple[int, int], ...] = field(default=(), repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentences", checked_sentences(self.sentences))
@@ -44,40 +51,16 @@ class Paragraph:
         return len(self.sentences)
 
 
-ParagraphLike = Paragraph | Mapping[str, Any] | Iterable[str]
+ParagraphLike = Paragraph | Mapping[str, Any] | Iterable[str | Mapping[str, Any]]
 
 
 class PerSentence(list[Any]):
     """An annotation with a value for each sentence, in the order of the input."""
 
 
-def sentence_items(
-    sentences: Iterable[str], indices: Iterable[int], annotations: Mapping[str, Any]
-) -> list[dict[str, Any]]:
-    """Each ordered sentence with its own `PerSentence` values, or nothing if there are none."""
-    columns = {
-        "input_text" if name == "text" else name: values
-        for name, values in annotations.items()
-        if isinstance(values, PerSentence)
-    }
-    # An inserted sentence has an index past the end, and no values.
-    return [
-        {"text": text} | {name: values[index] for name, values in columns.items() if index < len(values)}
-        for text, index in zip(sentences, indices, strict=True)
-        if columns
-    ]
-
-
 def checked_sentences(sentences: object) -> tuple[str, ...]:
     """`sentences` as a tuple, if it is a sequence of strings that can be encoded."""
-    if isinstance(sentences, str | bytes):
-        raise InputError("expected a list of sentences but got one string; split it into sentences first")
-    # The first test only saves the time of the others.
-    if not isinstance(sentences, list | tuple) and (
-        isinstance(sentences, Mapping | Set) or not isinstance(sentences, Iterable)
-    ):
-        raise InputError(f"expected a list of sentences but got {_kind(sentences)}")
-    checked = tuple(sentences)
+    checked = _listed(sentences)
     for number, sentence in enumerate(checked, 1):
         if not isinstance(sentence, str):
             raise InputError(f"sentence {number} is {_kind(sentence)}, not a string")
@@ -89,11 +72,11 @@ def checked_sentences(sentences: object) -> tuple[str, ...]:
 
 
 def as_paragraph(value: ParagraphLike) -> Paragraph:
-    """A `Paragraph` from a list of sentences or a record with a `sentences` field."""
+    """A `Paragraph` from a list of sentences or items, or a record with one in its `sentences` field."""
     if isinstance(value, Paragraph):
         return value
     if not isinstance(value, Mapping):
-        return Paragraph(cast(tuple[str, ...], value))
+        return _of_items(value, None, {})
     if "sentences" not in value:
         found = ", ".join(map(repr, list(value)[:8])) or "no fields"
         raise InputError(f'the record has no "sentences" field (it has {found})')
@@ -103,7 +86,29 @@ def as_paragraph(value: ParagraphLike) -> Paragraph:
     if isinstance(identifier, bool) or not isinstance(identifier, str | int | None):
         raise InputError(f'"id" is {_kind(identifier)}; it must be a string or a whole number')
     others = {key: item for key, item in value.items() if key not in ("id", "sentences")}
-    return Paragraph(value["sentences"], identifier, others)
+    return _of_items(value["sentences"], identifier, others)
+
+
+def _of_items(given: object, identifier: str | int | None, fields: Mapping[str, Any]) -> Paragraph:
+    entries = _listed(given)
+    if all(isinstance(entry, str) or not isinstance(entry, Mapping) for entry in entries):
+        return Paragraph(entries, identifier, fields)
+    items = tuple(entry if isinstance(entry, Mapping) else {"text": entry} for entry in entries)
+    for number, item in enumerate(items, 1):
+        if "text" not in item:
+            raise InputError(f'sentence {number} is an object with no "text" field')
+    return Paragraph(tuple(item["text"] for item in items), identifier, fields, items=items)
+
+
+def _listed(sentences: object) -> tuple[Any, ...]:
+    if isinstance(sentences, str | bytes):
+        raise InputError("expected a list of sentences but got one string; split it into sentences first")
+    # The first test only saves the time of the others.
+    if not isinstance(sentences, list | tuple) and (
+        isinstance(sentences, Mapping | Set) or not isinstance(sentences, Iterable)
+    ):
+        raise InputError(f"expected a list of sentences but got {_kind(sentences)}")
+    return tuple(sentences)
 
 
 def _kind(value: object) -> str:

@@ -1,15 +1,12 @@
 """Rendering the pages in `templates/`. Every value is escaped, so users' text stays text."""
 
-import re
 from typing import Any
 
+from pairwise_plugins.answers.display import UNSHOWABLE
 from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.version import __version__
 from pairwise_plugins.views import wording
 from pairwise_plugins.views.terminal import escape
-
-# Characters that HTML forbids or hides, and the overrides that reverse the direction of text.
-_UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def render_page(template: str, **values: Any) -> str:
@@ -21,4 +18,4 @@ def render_page(template: str, **values: Any) -> str:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     templates.globals.update(metrics=METRICS, wording=wording, version=__version__)
-    return _UNSHOWABLE.sub(escape, templates.get_template(template).render(values)) + "\n"
+    return UNSHOWABLE.sub(escape, templates.get_template(template).render(values)) + "\n"

@@ -1,16 +1,9 @@
 """Words and figures that the pages and the terminal share."""
 
-# With one possible order, the probability is 1 but for rounding.
-_CERTAIN = 1 - 1e-12
+from pairwise_plugins.answers.display import percent as percent
+
 #: What each policy has done with an invalid answer.
 SETTLED = {"wrong": "scored as wrong", "repair": "repaired"}
-
-
-def percent(probability: float) -> str:
-    """A probability that is never rounded up to a certainty, nor down to nothing."""
-    if probability < 0.01:
-        return "<1%"
-    return ">99%" if 0.99 < probability < _CERTAIN else f"{probability:.0%}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pairwise_plugins.answers.coherence import shuffle_results
 from pairwise_plugins.answers.request import ratings
-from pairwise_plugins.answers.results import Coherence, coherence_record
+from pairwise_plugins.answers.results import Coherence, advice, coherence_record
 from pairwise_plugins.answers.scoring import check_paragraph, scored
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
@@ -117,12 +117,7 @@ def _format_report(report: dict[str, Any]) -> str:
 
 def _format_rating(rating: Coherence) -> str:
     """The id, the score and a remark, parted by tabs. Sentences are numbered from 1, as in messages."""
-    if rating.score is None or rating.most_out_of_place is None:
-        fields = ["-", "only one order is possible"]
-    else:
-        number, sentence = rating.most_out_of_place + 1, rating.sentences[rating.most_out_of_place]
-        remark = f"nothing out of place; least sure of sentence {number}"
-        if rating.better_position is not None:
-            remark = f"sentence {number} fits better as number {rating.better_position + 1}"
-        fields = [f"{rating.score:.3f}", f"{remark}: {sentence}"]
+    fields = ["-", advice(rating)]
+    if rating.score is not None and rating.most_out_of_place is not None:
+        fields = [f"{rating.score:.3f}", f"{advice(rating)}: {rating.sentences[rating.most_out_of_place]}"]
     return "\t".join(printable(" ".join(field.split())) for field in [str(rating.id), *fields])

@@ -131,7 +131,13 @@ def _paragraph(members: list[_Member], grouping: Grouping) -> Paragraph:
             values = [row.get(field) for row in rows]
             others[field] = values[0] if values.count(values[0]) == len(values) else PerSentence(values)
     identifier = names[0] if len(names) == 1 and type(names[0]) is int else "/".join(map(str, names)) or None
-    return Paragraph(tuple(row[grouping.text] for row in rows), identifier, others)
+    items = tuple(
+        {"text": row[grouping.text]}
+        | {"input_text" if one == "text" else one: row.get(one) for one in others}
+        for row in rows
+    )
+    texts = tuple(item["text"] for item in items)
+    return Paragraph(texts, identifier, others, items=items if others else None)
 
 
 def _in_order(members: list[_Member], grouping: Grouping) -> list[dict[str, Any]]:
@@ -149,7 +155,8 @@ def _in_order(members: list[_Member], grouping: Grouping) -> list[dict[str, Any]
         if places.setdefault(float(row[grouping.position]), row) is not row:
             raise LineError(
                 f"the paragraph already has a sentence at position {excerpt(row[grouping.position])}; "
-                "check --group-by, or pass --order-by none to keep the order of the rows",
+                "check --group-by, pass --source-column if each source counts its own positions, "
+                "or pass --order-by none to keep the order of the rows",
                 line,
             )
     return [places[place] for place in sorted(places)]

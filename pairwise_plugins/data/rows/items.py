@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.text.labels import labels_of
 from pairwise_plugins.text.paragraph import Paragraph, checked_sentences
 
 ITEM_FORMAT_VERSION = 1
@@ -23,12 +24,18 @@ class Item(Paragraph):
     key: tuple[int, ...] = ()
     labels: tuple[str, ...] = ()
 
+    @property
+    def shuffle_labels(self) -> list[str] | None:
+        """Each sentence's label, if it had one."""
+        return [self.labels[place] for place in self.key] if self.labels else labels_of(self.sentences)
+
 
 def solved(shuffled: Paragraph, key: Sequence[int], labels: Sequence[str] = ()) -> Item:
     """`shuffled` in the order that `key` lists."""
     parses = shuffled.parses and tuple(shuffled.parses[index] for index in key)
     sentences = tuple(shuffled.sentences[index] for index in key)
-    return Item(sentences, shuffled.id, shuffled.annotations, parses, tuple(key), tuple(labels))
+    items = shuffled.items and tuple(shuffled.items[index] for index in key)
+    return Item(sentences, shuffled.id, shuffled.annotations, parses, tuple(key), tuple(labels), items=items)
 
 
 def has_key(fields: Mapping[str, Any]) -> bool:

@@ -1,0 +1,111 @@
+"""Text as people hold it: a string, a cell or a record, as a paragraph of sentences or of other units."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import accumulate, islice, pairwise, product
+from typing import Any
+
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.text.layout import UNITS, Layout, Span
+from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_SENTENCES, too_many_sentences
+from pairwise_plugins.text.markdown_syntax import is_markdown
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.text.plain_units import plain_parts
+from pairwise_plugins.text.splitting import language_code
+
+_LINES_TO_DETECT = 100
+
+
+def split_sentences(text: str, language: str | None = None) -> list[str]:
+    """The sentences of running text. A line break inside one becomes a space.
+
+    Args:
+        text: plain text, of one paragraph or several.
+        language: a code such as "de" or "pt-BR"; by default, English.
+
+    Example:
+        >>> split_sentences("Dr. Lee lost a key. It was in her coat.")
+        ['Dr. Lee lost a key.', 'It was in her coat.']
+    """
+    if not isinstance(text, str):
+        raise InputError(f"expected one string but got a value of type {type(text).__name__}")
+    parts = plain_parts(text, "sentence", checked_language("sentence", language))
+    return [span.text for part in parts for span in part]
+
+
+def checked_language(unit: str, language: str | None) -> str | None:
+    """The language's code, if both it and the unit exist."""
+    check_choice("unit", unit, UNITS)
+    return None if language is None else language_code(language)
+
+
+def find_parts(text: str, unit: str, language: str | None, *, markdown: bool) -> list[list[Span]]:
+    """A text's units, in the sets that are ordered among themselves. Only Markdown has sections."""
+    if len(text) > MAX_LINE_BYTES:
+        raise InputError("the text is above the limit of 16 MiB; split it into shorter ones")
+    if markdown or unit == "section":
+        from pairwise_plugins.text.markdown_units import Page  # its parser takes time to import
+
+        return list(filter(None, Page(text).parts(unit, language)))
+    return list(filter(None, plain_parts(text, unit, language)))
+
+
+def split_text(text: str, unit: str = "sentence", language: str | None = None) -> Paragraph:
+    """One paragraph of all a text's units, with their layout. In Markdown, none may leave its part."""
+    lines = islice(re.finditer(r"[^\r\n\ufeff]*\S", text[: 2**16]), _LINES_TO_DETECT)
+    markdown = unit == "section" or is_markdown([line[0] for line in lines])
+    parts = find_parts(text, unit, checked_language(unit, language), markdown=markdown)
+    spans = [span for part in parts for span in part]
+    if len(spans) > MAX_SENTENCES:
+        raise too_many_sentences()
+    ranges = [range(*ends) for ends in pairwise(accumulate(map(len, parts), initial=0))] if markdown else []
+    before = tuple(pair for earlier, later in pairwise(ranges) for pair in product(earlier, later))
+    return Paragraph(tuple(span.text for span in spans), layout=Layout.of(text, spans, unit), before=before)
+
+
+def read_text(value: ParagraphLike, unit: str = "sentence", language: str | None = None) -> Paragraph:
+    """`as_paragraph`, which also takes running text, a record with a "text", and a data frame of items."""
+    if isinstance(value, str):
+        return split_text(value, unit, language)
+    if isinstance(value, Mapping) and "sentences" not in value and "text" in value:
+        text = "" if _is_empty(value["text"]) else value["text"]
+        if not isinstance(text, str):
+            raise InputError(f'"text" is of type {type(text).__name__}; it must be a string')
+        record = as_paragraph({name: value[name] for name in value if name != "text"} | {"sentences": ()})
+        return replace(split_text(text, unit, language), id=record.id, annotations=record.annotations)
+    return as_paragraph(_rows(value))
+
+
+def read_texts(rows: Any, unit: str = "sentence", language: str | None = None) -> Iterator[Paragraph]:
+    """`read_text` for each row, lazily. An empty cell is a paragraph of no sentences."""
+    check_many(rows)
+    language = checked_language(unit, language)
+
+    def read(row: Any) -> Paragraph:
+        if isinstance(row, Mapping) and _is_empty(row.get("sentences", ())):
+            row = {**row, "sentences": ()}
+        return Paragraph(()) if _is_empty(row) else read_text(row, unit, language)
+
+    return map(read, _rows(rows))
+
+
+def check_many(paragraphs: object) -> None:
+    """Refuse one paragraph where many belong."""
+    if isinstance(paragraphs, str | bytes):
+        raise InputError("expected a list of paragraphs but got one string")
+    # A torch `Dataset` has only `__getitem__`.
+    iterable = isinstance(paragraphs, Iterable) or hasattr(paragraphs, "__getitem__")
+    if isinstance(paragraphs, Mapping | Paragraph) or not iterable:
+        raise InputError(f"expected a list of paragraphs but got one {type(paragraphs).__name__}")
+
+
+def _rows(value: Any) -> Any:
+    """Iterating over a data frame would give the names of its columns."""
+    return value.to_dict("records") if hasattr(value, "itertuples") else value
+
+
+def _is_empty(cell: object) -> bool:
+    """None, NaN or pandas' NA, which is known by name so that pandas need not be imported."""
+    return cell is None or (isinstance(cell, float) and cell != cell) or type(cell).__name__ == "NAType"
