@@ -52,7 +52,7 @@ class Models:
         self._loading = Lane(1, limits.WAITING_SHORT)
 
     def names(self) -> list[str]:
-        """Less any of the catalogue's that a folder shadows, since loading that name would read the folder."""
+        """Less a catalogue name that a folder shadows, since loading it would read the folder."""
         named = (model.name for model in list_models() if pretrained_model(model.name))
         return list(dict.fromkeys([self._first, *named]))
 

@@ -10,7 +10,7 @@ const WARNINGS = {
   "unknown-text": "This model cannot read most of this text, so its answer is a guess. Try another model.",
   truncated: "Some parts are so long that the model read only a piece of each.",
 };
-const MOST_CHANGES = 5;
+const MOST_CHANGES = 4;
 const SNIPPET_LENGTH = 28;
 let drawnDraft = null;
 let drawnAlternatives = null;
@@ -67,7 +67,7 @@ export function showOrder({ draft, order, pinned }, canUndo) {
     row.querySelector(".pin").ariaLabel = `Pin ${name}`;
     row.querySelector(".pin").ariaPressed = pinned.includes(index);
   });
-  element("reorder").textContent = pinned.length ? "Reorder the rest" : "Best order";
+  element("reorder").textContent = pinned.length ? "Reorder the rest" : "Reorder";
   element("undo").ariaDisabled = !canUndo;
   element("copy").textContent = "Copy";
   element("result").classList.add("stale");
@@ -83,8 +83,11 @@ function drawDraft(draft) {
       return row;
     }),
   );
-  const warnings = draft.warnings.map((name) => Object.assign(make("p", WARNINGS[name]), { className: "notice" }));
-  element("warnings").replaceChildren(...warnings);
+  // The first that applies is the one to act on.
+  const warning = Object.keys(WARNINGS).find((name) => draft.warnings.includes(name));
+  element("warning").textContent = WARNINGS[warning] ?? "";
+  element("warning").hidden = !warning;
+  list.dataset.unit = draft.unit;
   element("empty").hidden = true;
   element("result").hidden = false;
   // The rows' controls follow the direction of most of the text.
@@ -101,7 +104,7 @@ export function showRating({ draft, order, pinned, isCheck }, { rating, alternat
   });
   const isBest = same(order, alternatives[0].indices);
   let verdict = isBest ? "The likeliest order" : "Your order";
-  if (isBest && probability < 0.5) verdict = "The best guess, but not a sure one";
+  if (isBest && probability < 0.5) verdict = "The best guess";
   if (isCheck) verdict = rating.score < 0.5 ? "Several parts may be out of order" : "Nothing is clearly out of place";
   if (advice) {
     const row = rows[order.indexOf(advice.item)];
@@ -113,13 +116,13 @@ export function showRating({ draft, order, pinned, isCheck }, { rating, alternat
     verdict = `Number ${order.indexOf(advice.item) + 1} looks out of place`;
   }
   const chance = rating.calibrated ? "chance" : "uncalibrated chance";
-  const caption = `${chance} that this exact order is right${pinned.length ? ", given your pins" : ""}`;
+  const caption = `${chance} that it is exactly right${pinned.length ? ", given the pins" : ""}`;
   element("chance").textContent = percent(probability);
   element("verdict").textContent = verdict;
-  element("caption").textContent = `${percent(probability)} ${caption}`;
+  element("caption").textContent = caption;
   showAlternatives(draft, order, alternatives);
   element("result").classList.remove("stale");
-  return `${verdict}. ${element("caption").textContent}.`;
+  return `${verdict}. ${percent(probability)} ${caption}.`;
 }
 
 function showAlternatives(draft, order, alternatives) {
@@ -129,9 +132,7 @@ function showAlternatives(draft, order, alternatives) {
     const shown = alternatives.filter((one, rank) => rank < 2 || one.probability >= 0.005);
     list.replaceChildren(
       ...shown.map(({ indices, probability }, rank) => {
-        const changes = make("span", ...(rank ? changed(draft, indices, best) : ["The likeliest order"]));
-        changes.className = "changes";
-        changes.dir = rank ? element("rows").dir : "ltr";
+        const changes = make("span", ...changed(draft, indices, best));
         const button = make("button", make("b", percent(probability)), changes);
         button.value = rank;
         return make("li", button);
@@ -145,11 +146,15 @@ function showAlternatives(draft, order, alternatives) {
   }
 }
 
-// The places at which an order differs from the best one, each with its opening words.
+// How an order differs from the best one: by a swap, by one move, or else place by place.
 function changed(draft, indices, best) {
   const places = [...indices.keys()].filter((position) => indices[position] !== best[position]);
-  const parts = places
-    .slice(0, MOST_CHANGES)
-    .map((position) => make("span", make("i", position + 1), make("bdi", snippet(draft.sentences[indices[position]]))));
-  return places.length > MOST_CHANGES ? [...parts, make("bdi", `and ${places.length - MOST_CHANGES} more`)] : parts;
+  const quoted = (position) => make("q", make("bdi", snippet(draft.sentences[indices[position]])));
+  const without = (order, item) => order.filter((index) => index !== item);
+  if (!places.length) return ["The likeliest order"];
+  if (places.length === 2) return ["Swap ", quoted(places[1]), " and ", quoted(places[0])];
+  const mover = [places[0], places.at(-1)].find((at) => same(without(indices, indices[at]), without(best, indices[at])));
+  if (mover !== undefined) return ["Move ", quoted(mover), ` to place ${mover + 1}`];
+  const listed = places.slice(0, MOST_CHANGES).flatMap((at, count) => [count ? ", " : "Put ", quoted(at), ` at ${at + 1}`]);
+  return places.length > MOST_CHANGES ? [...listed, `, and ${places.length - MOST_CHANGES} more`] : listed;
 }
