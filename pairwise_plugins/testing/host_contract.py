@@ -56,6 +56,8 @@ class HostContract:
         """Any order can be demanded."""
         for first, second, last in permutations(range(3)):
             assert Orderer(host).order(SHORT, first=first, last=last).indices == [first, second, last]
+            pinned = {"sentences": SHORT, "constraints": {"pins": {second: 1, last: 2}}}
+            assert Orderer(host).order(pinned).indices == [first, second, last]
 
     def test_probabilities_sum_to_one(self, host: Any) -> None:
         """Over all orders, and over all places for a new sentence."""
