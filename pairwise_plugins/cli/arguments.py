@@ -13,6 +13,7 @@ from pairwise_plugins.data.records import ON_ERROR, ReadingOptions
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.text.layout import UNITS
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -96,9 +97,18 @@ def add_format_argument(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--language", metavar="CODE", help="for splitting prose into sentences (default: en)")
 
 
+def add_unit_argument(parser: argparse.ArgumentParser) -> None:
+    """`--unit`, which `reading_options` reads too."""
+    parser.add_argument(
+        "--unit", choices=UNITS, help="read the text or Markdown as one document, in which only these move"
+    )
+
+
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `read_paragraphs`, `check_file` and `load_corpus` that the command line gives."""
-    given = {name: getattr(arguments, name, None) for name in ("format", *ReadingOptions.__annotations__)}
+    given = {
+        name: getattr(arguments, name, None) for name in ("format", "unit", *ReadingOptions.__annotations__)
+    }
     return {name: value for name, value in given.items() if value is not None}
 
 
@@ -159,12 +169,14 @@ def add_report_argument(parser: argparse.ArgumentParser, content: str) -> None:
 
 def page_facts(arguments: argparse.Namespace) -> dict[str, str]:
     """What a page says of the command that made it."""
-    options = (f"{key}={value}" for key, value in arguments.decoder_option)
-    return {
+    facts = {
         "Input": "standard input" if arguments.file == "-" else arguments.file,
         "Model": arguments.model or "default",
-        "Decoder": ", ".join([arguments.decoder, *options]),
     }
+    if "decoder" in arguments:
+        options = (f"{key}={value}" for key, value in arguments.decoder_option)
+        facts["Decoder"] = ", ".join([arguments.decoder, *options])
+    return facts
 
 
 def chosen_decoder(arguments: argparse.Namespace) -> Decoder:

@@ -100,6 +100,9 @@ def read_request(arguments: argparse.Namespace, *, confidence: bool) -> Request:
             Paragraph((arguments.insert,))
         except InputError:
             raise OptionError("--insert was given bytes that are not text in this locale") from None
+    if arguments.unit and (arguments.merge or arguments.insert is not None):
+        flag = "--merge" if arguments.merge else "--insert"
+        raise OptionError(f"--unit keeps a text's layout, which {flag} would change; leave one out")
     return Request(
         Constraints.read(**given),
         confidence=confidence,
@@ -109,6 +112,6 @@ def read_request(arguments: argparse.Namespace, *, confidence: bool) -> Request:
         pair_probabilities=arguments.report is not None,
         min_confidence=arguments.min_confidence,
         source_field=arguments.source_column,
-        position_field=arguments.source_column and arguments.order_by,
+        position_field=arguments.order_by if arguments.source_column else None,
         exercise=arguments.labels,
     )

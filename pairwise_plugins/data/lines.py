@@ -122,6 +122,7 @@ def decode_lines(start: bytes, stream: Any, reading: Reading) -> Iterator[Line]:
         if re.match(magic, start):
             raise InputError(f"{reading.name} is {kind}")
     encoding = _declared_encoding(start, reading.encoding)
+    reading.found_encoding = encoding or "utf-8"
     # Bad bytes are escaped, so that they can be reported on the line where they stand.
     text = io.TextIOWrapper(stream, encoding or "utf-8", errors="pairwise-escape")
     return _decoded(_with_bounded_gaps(_pieces(text), reading), encoding, reading)
@@ -185,6 +186,7 @@ def _decoded(lines: Iterator[Line], encoding: str | None, reading: Reading) -> I
                 sample = "\n".join(text for _, text in (item, *head) if not _BEYOND_ASCII.search(text))
                 if _is_windows_1252(sample.encode(errors="surrogateescape")):
                     encoding, first_cp1252 = "cp1252", number
+                    reading.found_encoding = encoding
                     reading.warn("not UTF-8, so read as Windows-1252; if accents look wrong, pass --encoding")
         cause = None
         if first_cp1252 and _BAD_BYTE.search(line):

@@ -24,6 +24,7 @@ from pairwise_plugins.data.records import Reading, ReadingOptions, Records, sour
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_known
+from pairwise_plugins.text.layout import UNITS
 from pairwise_plugins.text.limits import check_limits
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 
@@ -39,6 +40,7 @@ def read_paragraphs(
     *,
     split: str = "test",
     check: Check | None = None,
+    unit: str | None = None,
     **options: Unpack[ReadingOptions],
 ) -> Generator[Paragraph, None, None]:
     """Read paragraphs lazily, in any of the formats in docs/formats.md.
@@ -48,6 +50,8 @@ def read_paragraphs(
         format: The file's format. By default it is detected.
         split: The split to take from a source that has several.
         check: Called with each paragraph. Raising `InputError` or `OptionError` makes it a bad record.
+        unit: What running text is split into. A text or Markdown file is then read as one document, which
+            the `text` of its orderings puts together again.
         **options: The reading options, such as `encoding`, `columns` and `on_error`.
 
     Yields:
@@ -60,7 +64,7 @@ def read_paragraphs(
         >>> next(read_paragraphs([{"s1": "Tom baked.", "s2": "He ate."}])).sentences
         ('Tom baked.', 'He ate.')
     """
-    return _read(source, format, split, check, options, quiet=False)
+    return _read(source, format, split, check, options, unit, quiet=False)
 
 
 @contextmanager
@@ -69,6 +73,7 @@ def read_bursts(
     format: str | None = None,
     *,
     check: Check | None = None,
+    unit: str | None = None,
     limit: int | None = None,
     **options: Unpack[ReadingOptions],
 ) -> Iterator[Iterator[Iterator[Paragraph]]]:
@@ -76,8 +81,8 @@ def read_bursts(
 
     A file is one run, and a pipe starts a new one after each pause. No run is empty.
     """
-    pipe = Pipe() if is_pipe(source) else None
-    paragraphs = _read(source, format, "test", check, options, quiet=False, pipe=pipe)
+    pipe = Pipe() if is_pipe(source) and unit is None else None
+    paragraphs = _read(source, format, "test", check, options, unit, quiet=False, pipe=pipe)
 
     def limited() -> Generator[Paragraph, None, None]:
         with closing(paragraphs):
@@ -96,6 +101,7 @@ def check_file(
     *,
     split: str = "test",
     check: Check | None = None,
+    unit: str | None = None,
     limit: int | None = None,
     **options: Unpack[ReadingOptions],
 ) -> int | None:
@@ -104,7 +110,7 @@ def check_file(
     Returns:
         The number of paragraphs, up to `limit`. None for a source that may not be read twice, such as a pipe.
     """
-    with closing(_read(source, format, split, check, options, quiet=True)) as paragraphs:
+    with closing(_read(source, format, split, check, options, unit, quiet=True)) as paragraphs:
         if not _can_be_read_twice(source):
             return None
         return sum(1 for _ in islice(paragraphs, limit))
@@ -116,15 +122,18 @@ def _read(
     split: str,
     check: Check | None,
     options: ReadingOptions,
+    unit: str | None,
     quiet: bool,
     pipe: Pipe | None = None,
 ) -> Generator[Paragraph, None, None]:
     check_known(options, ["format", *ReadingOptions.__annotations__], "reading")
     if format is not None:
         check_choice("format", format, READERS)
+    if unit is not None:
+        check_choice("unit", unit, UNITS)
     if source == "":
         raise OptionError("the input's name is empty; name a file, or - for standard input")
-    reading = Reading(source_name(source), **options, quiet=quiet, pipe=pipe)
+    reading = Reading(source_name(source), **options, text_unit=unit, quiet=quiet, pipe=pipe)
     if not isinstance(source, str | os.PathLike):
         return _accepted(memory_records(source, split, reading), reading, check, numbered=False)
     if _is_folder_of_files(source):

@@ -45,6 +45,10 @@ class Reading:
     order_by: str | None = None
     language: str | None = None
     on_error: str | None = None
+    #: What running text is split into, if the user said so.
+    text_unit: str | None = None
+    #: The encoding of the lines that have been read.
+    found_encoding: str = "utf-8"
     #: What a record's number counts: the lines of a file, or the rows of a data set.
     unit: str = "line"
     #: A first pass is quiet, so that nothing is reported twice.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
 
 FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n(?:#[^\n]*\n)*[\w-]+ ?[:=].*?\n(\1|\.\.\.) *(\n|$)", re.DOTALL)
 #: Formulas and the texts of footnotes, which CommonMark takes for prose.
@@ -35,6 +36,14 @@ def parser(*, inline: bool = True) -> "MarkdownIt":
     found = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable([] if inline else ["inline"])
     found.parse("*a*\n\n> b")  # its rules are compiled at the first use, which threads must not share
     return found
+
+
+def is_flat_list(node: "SyntaxTreeNode") -> bool:
+    """Whether `node` is a list of which each item is one paragraph."""
+    return node.type.endswith("_list") and all(
+        [block.type for block in item.children] == ["paragraph"] and item.children[0].children[0].content
+        for item in node.children
+    )
 
 
 def free_cuts(units: Sequence[str], definitions: dict[str, Any] | None = None) -> list[bool]:

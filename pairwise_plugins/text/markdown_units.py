@@ -8,7 +8,7 @@ from typing import Any
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from pairwise_plugins.text.layout import Layout, Span
-from pairwise_plugins.text.markdown_syntax import FRONT_MATTER, NOT_PROSE, free_cuts, parser
+from pairwise_plugins.text.markdown_syntax import FRONT_MATTER, NOT_PROSE, free_cuts, is_flat_list, parser
 from pairwise_plugins.text.plain_units import filled_lines, sentence_spans
 
 # What site generators act on, though CommonMark takes it for prose.
@@ -156,14 +156,6 @@ class Page:
     def _markup(self, text: str) -> list[str]:
         tokens = parser().parseInline(text, self.definitions)[0].children or []
         return sorted(f"{one.type}{one.content.split()}" for one in tokens if one.type != "text")
-
-
-def is_flat_list(node: Node) -> bool:
-    """Whether `node` is a list of which each item is one paragraph."""
-    return node.type.endswith("_list") and all(
-        [block.type for block in item.children] == ["paragraph"] and item.children[0].children[0].content
-        for item in node.children
-    )
 
 
 def _lines_of(node: Node) -> tuple[int, int]:

@@ -14,8 +14,9 @@ class HeatMap:
     # Drawn over the page's own background, so one colour must stand out from the light theme and the dark.
     colour = (47, 124, 232)
 
-    def __init__(self, ordering: Ordering) -> None:
+    def __init__(self, ordering: Ordering, names: dict[int, str] | None = None) -> None:
         self.indices = ordering.indices
+        self.names = names or {index: str(index) for index in self.indices}
         self.values = np.asarray(ordering.pair_probabilities)[np.ix_(self.indices, self.indices)]
 
     def least_likely(self, count: int) -> list[tuple[int, int, float]]:

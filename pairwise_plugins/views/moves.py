@@ -5,7 +5,7 @@ from functools import partial
 from typing import Self, TextIO
 
 from pairwise_plugins.answers.results import Answer
-from pairwise_plugins.views.answer import rows_of, summary, trust
+from pairwise_plugins.views.answer import in_words, rows_of, summary, title, trust
 from pairwise_plugins.views.terminal import Cell, table
 from pairwise_plugins.views.wording import percent
 
@@ -39,17 +39,17 @@ class MovesView:
         has_bars = self.width is None or self.width >= _LEAST_WIDTH_WITH_BARS
         rated = any(row.confidence is not None for row in rows)
         headings = ["from", "move", ("confidence " if has_bars else "sure ") if rated else ""]
-        lines: list[list[Cell]] = [[[(heading, "dim")] for heading in headings]] if rows else []
+        lines: list[list[Cell]] = [[[(name, "dim")] for name in headings]] if rows else []
         for row in rows:
             move = [(self._signs(row.move), "dim" if row.move == "=" else "bold")]
             confidence = "" if row.confidence is None else self._confidence(row.confidence, has_bars)
-            lines.append([str(row.origin), move, confidence, " ".join(row.sentence.split())])
+            lines.append([row.name, move, confidence, " ".join(row.sentence.split())])
             lines += (["", "", "", [(f"  {reason}", "dim")]] for reason in row.reasons)
         layout = partial(table, gap=1, width=self.width, colour=self.colour)
-        title = f"Paragraph {ordering.id}: {summary(answer)}; {trust(answer)}"
-        parts = [layout([[[(title, "bold")]]], "<"), layout(lines, "><<<")]
+        heading = f"{title(ordering)} {ordering.id}: {summary(answer)}; {trust(answer)}"
+        parts = [layout([[[(heading, "bold")]]], "<"), layout(lines, "><<<")]
         if others := ordering.alternatives[1:]:
-            orders = ([percent(one.probability).rjust(4), " ".join(map(str, one.indices))] for one in others)
+            orders = ([percent(one.probability).rjust(4), in_words(one, answer)] for one in others)
             parts += [layout([[[("other orders", "dim")]]], "<"), layout(orders, "><", gap=2)]
         return "\n".join(filter(None, parts))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pairwise_plugins.answers.results import Answer
-from pairwise_plugins.views.answer import Totals, rows_of, summary, trust
+from pairwise_plugins.views.answer import Totals, in_words, names_of, rows_of, summary, title, trust
 from pairwise_plugins.views.heat_map import HeatMap
 from pairwise_plugins.views.html import render_page
 
@@ -28,11 +28,15 @@ class OrderPage:
         if len(self._first) < FIRST_SHOWN:
             self._first.append(answer)
         elif answer.ordering.probability is not None:
-            ranked = sorted([*self._doubtful, answer], key=lambda kept: kept.ordering.probability or 0)
+            ranked = sorted(
+                [*self._doubtful, answer],
+                key=lambda kept: (kept.ordering.declined or kept.ordering).probability or 0,
+            )
             self._doubtful = ranked[:DOUBTFUL_SHOWN]
 
     def html(self, totals: Totals, facts: dict[str, str], warnings: Sequence[str] = ()) -> str:
         """The page. `totals` must be of the paragraphs that were added."""
         shown = {"first": self._first, "doubtful": self._doubtful, "orders_shown": ORDERS_SHOWN}
         views = {"HeatMap": HeatMap, "rows_of": rows_of, "summary": summary, "trust": trust}
+        views |= {"in_words": in_words, "names_of": names_of, "heading": title}
         return render_page("order.jinja", totals=totals, facts=facts, warnings=warnings, **views, **shown)

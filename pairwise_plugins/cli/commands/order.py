@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import TextIO
 
 from tqdm import tqdm
 
@@ -15,22 +14,19 @@ from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.request import Request, check_mergeable, merged
 from pairwise_plugins.answers.results import Answer
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.inputs import files_read
 from pairwise_plugins.cli.request_arguments import add_request_arguments, constraint_facts, read_request
+from pairwise_plugins.cli.results import Results, add_result_arguments
 from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.formats.markdown import with_surroundings
 from pairwise_plugins.data.readers import check_file, read_bursts, read_paragraphs
-from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.support.outputs import check_outputs, open_outputs
+from pairwise_plugins.data.rows.columns import NO_COLUMN
+from pairwise_plugins.errors import OptionError
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.views.answer import Totals
+from pairwise_plugins.views.answer import Totals, label_line
 from pairwise_plugins.views.moves import MovesView
 from pairwise_plugins.views.order_page import OrderPage
-from pairwise_plugins.views.terminal import json_line, sentence_line, show, tell, warn
-
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-# A spreadsheet would split plain text at its commas and run a line that starts with =; a browser obeys tags.
-_OTHER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".html", ".htm")
+from pairwise_plugins.views.spreadsheet import answer_rows
+from pairwise_plugins.views.terminal import json_line, sentence_line, tell, warn
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -47,10 +43,9 @@ def add_parser(commands: shared.Commands) -> None:
     )
     shared.add_model_arguments(parser)
     shared.add_decoder_arguments(parser)
-    style = parser.add_mutually_exclusive_group()
-    style.add_argument("--json", action="store_true", help="print a JSON object for each paragraph")
+    shared.add_unit_argument(parser)
+    style = add_result_arguments(parser)
     style.add_argument("--plain", action="store_true", help="print only the sentences, even in a terminal")
-    parser.add_argument("--output", metavar="FILE", help="write the results here, once they are complete")
     shared.add_report_argument(parser, "the text before and after, and a heat map")
     add_request_arguments(parser)
     shared.add_format_argument(parser)
@@ -58,48 +53,44 @@ def add_parser(commands: shared.Commands) -> None:
 
 def run(arguments: argparse.Namespace, workers: Workers) -> None:
     """Give each paragraph's answer as soon as its batch is ordered."""
-    names = {"--output": None if arguments.output == "-" else arguments.output, "--report": arguments.report}
-    check_outputs(names, files_read([arguments.file], [arguments.model]))
-    style = _style(arguments, to_file=names["--output"] is not None)
+    results = Results(arguments, plain=arguments.plain)
+    style = _style(arguments, results)
     asked = arguments.confidence or arguments.top_k is not None
     request = read_request(arguments, confidence=asked or style == "moves" or arguments.report is not None)
     with ExitStack() as stack:
         request, runs, total = _checked_input(stack, arguments, request)
         if total == 0:
-            # Most often the command before this one in a pipe has failed.
-            if any(names.values()):
-                raise InputError("the input has no paragraphs, so no file was written")
-            warn("the input has no paragraphs")
+            results.of_nothing()
             return
-        output, page_file = open_outputs(stack, names.values())
-        text_of = _formatter(style, output or sys.stdout, asked)
+        results.open(stack)
+        write = _writer(style, results, asked or request.min_confidence is not None)
         page, totals, unrated = OrderPage(), Totals(), False
-        hidden = None if output and not output.isatty() else True
+        hidden = None if results.to_file and not results.stream.isatty() else True
         bar = stack.enter_context(tqdm(total=total, unit="paragraph", disable=hidden, leave=False))
         for answer in chain.from_iterable(workers.map(request.answers, run) for run in runs):
-            text = "\n" * (style != "json" and totals.paragraphs > 0) + text_of(answer)
-            if output is None:
-                show(text)
-            else:
-                output.write(text + "\n")
+            write(answer, totals.paragraphs == 0)
             totals.add(answer.ordering)
+            totals.count_labels(answer)
             unrated = unrated or answer.ordering.probability is None
-            if page_file is not None:
+            if results.page is not None:
                 page.add(answer)
             bar.update()
         warnings = totals.messages()
         if asked and unrated:
             warnings.append("this model gives only an order, with no confidence and no alternatives")
-        if totals.longest < 2:
+        if totals.longest < 2 and arguments.unit:
+            warnings.append(f"found no two {arguments.unit}s that can change places")
+        elif totals.longest < 2:
             warnings.append(
                 "no paragraph has two sentences; in plain text, put each sentence on its own line, "
                 "with blank lines only between paragraphs"
             )
-        if page_file is not None:
-            page_file.write(
-                page.html(totals, shared.page_facts(arguments) | constraint_facts(arguments), warnings)
-            )
+        if results.page is not None:
+            facts = shared.page_facts(arguments) | constraint_facts(arguments)
+            results.page.write(page.html(totals, facts, warnings))
     warn(*warnings)
+    if totals.abstained:
+        tell(f"abstained on {totals.abstained:,} of {totals.paragraphs:,}, below --min-confidence")
 
 
 def _checked_input(
@@ -112,6 +103,8 @@ def _checked_input(
     decoder = shared.chosen_decoder(arguments)
     check = partial(request.check, decoder=decoder)
     options = shared.reading_options(arguments)
+    if arguments.source_column:  # positions then count within a source, and the request reads them
+        options["order_by"] = NO_COLUMN
     if arguments.file == "-" and sys.stdin.isatty():
         tell("type a sentence a line, then Ctrl-D")
     if arguments.merge:
@@ -130,32 +123,41 @@ def _checked_input(
     return (request, [], 0) if first is None else (request, chain([first], runs), total)
 
 
-def _style(arguments: argparse.Namespace, to_file: bool) -> str:
+def _style(arguments: argparse.Namespace, results: Results) -> str:
     # Plain text has no room for these, and a flag should not be ignored.
     wants_more = arguments.confidence or arguments.top_k is not None or arguments.explain
-    name = arguments.output.lower().removesuffix(".gz") if to_file else ""
-    if arguments.plain:
-        if wants_more and arguments.report is None:
-            raise OptionError("--plain has no room for --confidence, --top-k or --explain; leave it out")
-        return "plain"
-    if arguments.json or name.endswith(_JSON_SUFFIXES):
-        return "json"
-    if name.endswith(_OTHER_SUFFIXES):
-        raise OptionError(
-            f"--output writes text or JSON lines, which {arguments.output} would not be taken for; "
-            "name a .txt file, or a .jsonl file to keep the other fields"
-        )
-    return "moves" if wants_more or (not to_file and sys.stdout.isatty()) else "plain"
+    if arguments.plain and wants_more and arguments.report is None:
+        raise OptionError("--plain has no room for --confidence, --top-k or --explain; leave it out")
+    if results.form is not None:
+        return results.form
+    is_watched = not results.to_file and sys.stdout.isatty() and not arguments.labels
+    # A document that is written to a file must stay one, if a report has room for the rest.
+    is_plain = arguments.plain or (arguments.unit and results.to_file and arguments.report)
+    if (wants_more or is_watched) and not is_plain:
+        return "moves"
+    return "labels" if arguments.labels else "plain"
 
 
-def _formatter(style: str, stream: TextIO, with_confidence: bool) -> Callable[[Answer], str]:
+def _writer(style: str, results: Results, with_confidence: bool) -> Callable[[Answer, bool], None]:
+    """A function that writes an answer, given whether it is the first."""
     if style == "json":
-        return lambda answer: json_line(answer.record(with_confidence))
+        return lambda answer, _: results.line(json_line(answer.record(with_confidence)))
+    if style == "csv":
+        return lambda answer, _: results.rows(answer_rows(answer, with_confidence))
+    if style == "labels":
+        return lambda answer, _: results.line(label_line(answer))
     if style == "moves":
-        return MovesView.of(stream).draw
+        view = MovesView.of(results.stream)
+        return lambda answer, is_first: results.line("\n" * (not is_first) + view.draw(answer))
+    return partial(_write_plain, results)
+
+
+def _write_plain(results: Results, answer: Answer, is_first: bool) -> None:
+    ordering, show = answer.ordering, partial(sentence_line, stream=results.stream)
+    layout = None if ordering.given is None else ordering.given.layout
+    if layout is not None and layout.encoding is not None:
+        results.document(ordering.text, layout.encoding)
+        return
     # A blank sentence would read as the end of the paragraph.
-    return lambda answer: with_surroundings(
-        filter(str.strip, answer.ordering.sentences),
-        answer.ordering.annotations,
-        lambda line: sentence_line(line, stream),
-    )
+    lines = filter(str.strip, ordering.sentences) if layout is None else ordering.text.splitlines()
+    results.line("\n" * (not is_first) + with_surroundings(lines, ordering.annotations, show))

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import chain
 from typing import Any
 
@@ -10,19 +11,24 @@ import numpy as np
 
 from pairwise_plugins.answers.coherence import shuffle_results
 from pairwise_plugins.answers.request import ratings
-from pairwise_plugins.answers.results import Coherence, advice, coherence_record
+from pairwise_plugins.answers.results import Coherence, advice
 from pairwise_plugins.answers.scoring import check_paragraph, scored
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.results import Results, add_result_arguments
 from pairwise_plugins.data.readers import check_file, read_bursts
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.evaluation.intervals import bootstrap_intervals
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.views.terminal import json_line, printable, progress, show, table, tell, warn
+from pairwise_plugins.views.answer import shortened
+from pairwise_plugins.views.score_page import ScorePage
+from pairwise_plugins.views.spreadsheet import rating_row
+from pairwise_plugins.views.terminal import json_line, printable, progress, table, tell, warn
 
 _SHUFFLES = 20
 _MAX_SHUFFLES = 1000
+_Runs = Iterator[Iterator[Paragraph]]
 
 
 def add_parser(commands: shared.Commands) -> None:
@@ -41,7 +47,9 @@ def add_parser(commands: shared.Commands) -> None:
     parser.add_argument(
         "--shuffles", type=shared.positive, metavar="N", help=f"for each paragraph (default: {_SHUFFLES})"
     )
-    parser.add_argument("--json", action="store_true", help="print JSON objects")
+    shared.add_unit_argument(parser)
+    add_result_arguments(parser)
+    shared.add_report_argument(parser, "each sentence's fit, and the advised moves")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -50,34 +58,66 @@ def run(arguments: argparse.Namespace) -> None:
         raise OptionError("--shuffles needs --against-shuffles")
     if (arguments.shuffles or 0) > _MAX_SHUFFLES:
         raise OptionError(f"--shuffles is {arguments.shuffles:,} and the limit is {_MAX_SHUFFLES:,}")
+    if arguments.against_shuffles and arguments.report is not None:
+        raise OptionError("--against-shuffles gives one figure, so it has no --report")
+    results = Results(arguments)
     if arguments.file == "-" and sys.stdin.isatty():
         tell("type a sentence a line, then Ctrl-D")
     options = shared.reading_options(arguments)
     total = check_file(arguments.file, check=check_paragraph, limit=arguments.limit, **options)
-    with read_bursts(arguments.file, check=check_paragraph, limit=arguments.limit, **options) as runs:
-        _rate(arguments, runs, total)
-
-
-def _rate(arguments: argparse.Namespace, runs: Iterator[Iterator[Paragraph]], total: int | None) -> None:
-    first = next(runs, None)
-    if first is None:
-        if arguments.against_shuffles:
+    with ExitStack() as stack:
+        runs = stack.enter_context(
+            read_bursts(arguments.file, check=check_paragraph, limit=arguments.limit, **options)
+        )
+        first = next(runs, None)
+        if first is None and arguments.against_shuffles:
             raise InputError("the input has no paragraphs to shuffle")
-        warn("the input has no paragraphs")
-        return
-    orderer, runs = shared.chosen_orderer(arguments, "greedy"), chain([first], runs)
-    tally, rated = Tally(), arguments.against_shuffles
-    if arguments.against_shuffles:
-        count = arguments.shuffles or _SHUFFLES
-        report = _against_shuffles(orderer, chain.from_iterable(runs), count, total, tally)
-        show(json_line(report) if arguments.json else _format_report(report))
+        if first is None:
+            results.of_nothing()
+            return
+        results.open(stack)
+        rate = _compare if arguments.against_shuffles else _rate
+        warnings = rate(
+            arguments, shared.chosen_orderer(arguments, "greedy"), chain([first], runs), total, results
+        )
+    warn(*warnings)
+
+
+def _rate(
+    arguments: argparse.Namespace, orderer: Orderer, runs: _Runs, total: int | None, results: Results
+) -> list[str]:
+    tally, page, rated = Tally(), ScorePage(), False
+    found = tally.counting(chain.from_iterable(ratings(orderer, run) for run in runs))
+    for rating in progress(found, total) if results.to_file else found:
+        rated |= rating.score is not None
+        if results.page is not None:
+            page.add(rating)
+        if results.form == "csv":
+            results.rows([rating_row(rating)])
+        else:
+            results.line(json_line(rating.to_dict()) if results.form else _format_rating(rating))
+    warnings = tally.messages()
+    if not rated and arguments.unit:
+        warnings.append(f"found no two {arguments.unit}s that can change places")
+    elif not rated:
+        warnings.append("no paragraph has two different sentences; for running prose, use --format prose")
+    if results.page is not None:
+        results.page.write(page.html(shared.page_facts(arguments), warnings))
+    return warnings
+
+
+def _compare(
+    arguments: argparse.Namespace, orderer: Orderer, runs: _Runs, total: int | None, results: Results
+) -> list[str]:
+    tally = Tally()
+    report = _against_shuffles(
+        orderer, chain.from_iterable(runs), arguments.shuffles or _SHUFFLES, total, tally
+    )
+    if results.form == "csv":
+        results.rows([report])
     else:
-        for rating in tally.counting(chain.from_iterable(ratings(orderer, run) for run in runs)):
-            rated |= rating.score is not None
-            show(json_line(coherence_record(rating)) if arguments.json else _format_rating(rating))
-    warn(*tally.messages())
-    if not rated:
-        warn("no paragraph has two different sentences; for running prose, use --format prose")
+        results.line(json_line(report) if results.form else _format_report(report))
+    return tally.messages()
 
 
 def _against_shuffles(
@@ -119,5 +159,6 @@ def _format_rating(rating: Coherence) -> str:
     """The id, the score and a remark, parted by tabs. Sentences are numbered from 1, as in messages."""
     fields = ["-", advice(rating)]
     if rating.score is not None and rating.most_out_of_place is not None:
-        fields = [f"{rating.score:.3f}", f"{advice(rating)}: {rating.sentences[rating.most_out_of_place]}"]
+        sentence = shortened(rating.sentences[rating.most_out_of_place], rating)
+        fields = [f"{rating.score:.3f}", f"{advice(rating)}: {sentence}"]
     return "\t".join(printable(" ".join(field.split())) for field in [str(rating.id), *fields])

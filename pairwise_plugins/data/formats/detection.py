@@ -1,5 +1,6 @@
 """The table of file formats, and reading a file in the one that it has."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -13,6 +14,7 @@ from typing import IO, NamedTuple
 from pairwise_plugins.data.formats import (
     btsort_pairs,
     conllu,
+    document,
     eos,
     json_files,
     logeswaran,
@@ -63,6 +65,7 @@ READERS: dict[str, Reader | BinaryReader] = {
     "prose-lines": Reader(plain_text.read_prose_lines),
     "text": Reader(plain_text.read_text, plain_text.detect_text),
 }
+_DOCUMENTS = ("markdown", "prose", "text")
 
 
 def file_records(source: StrPath, format: str | None, reading: Reading) -> Records:
@@ -78,7 +81,39 @@ def file_records(source: StrPath, format: str | None, reading: Reading) -> Recor
                     shutil.copyfileobj(stream, copy)
                     yield from reader.read(copy, reading)
                 return
-        yield from _text_records(decode_lines(start, stream, reading), format, reading)
+        if reading.text_unit is None:
+            yield from _text_records(decode_lines(start, stream, reading), format, reading)
+            return
+        # A document is read as bytes, once its lines have shown that it is one.
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy)
+            yield from _unit_records(start, copy, format, reading, reading.text_unit)
+
+
+def _unit_records(start: bytes, file: IO[bytes], format: str | None, reading: Reading, unit: str) -> Records:
+    """Prose and Markdown as a document, and any other format as usual."""
+
+    def rewound() -> IO[bytes]:
+        os.lseek(file.fileno(), 0, os.SEEK_SET)
+        return open(file.fileno(), "rb", closefd=False)  # the decoder closes what it is given
+
+    file.flush()
+    quiet = replace(reading, quiet=True)
+    head, _ = _from_first_text(decode_lines(start, rewound(), quiet), quiet)
+    if not head:
+        return
+    is_table = reading.describes_table or reading.suffix in (".csv", ".tsv")
+    is_page = format == "markdown" or (format is None and not is_table and markdown.detect(head, quiet))
+    others = (one for name, one in READERS.items() if isinstance(one, Reader) and name not in _DOCUMENTS)
+    has_records = any(one.detect and one.detect(head, quiet) for one in others if not format and not is_page)
+    if format == "prose-lines":
+        raise OptionError(
+            "--unit keeps a text's layout, so blank lines must part its paragraphs; leave out one flag"
+        )
+    if has_records or format not in (None, *_DOCUMENTS):
+        yield from _text_records(decode_lines(start, rewound(), reading), format, reading)
+    else:
+        yield from document.read(rewound(), reading, unit, markdown=is_page)
 
 
 def _text_records(pieces: Lines, format: str | None, reading: Reading) -> Records:

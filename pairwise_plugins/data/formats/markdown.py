@@ -5,36 +5,29 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pairwise_plugins.data.formats.plain_text import WRAPPED
 from pairwise_plugins.data.lines import BadLine, Line, Lines, non_blank
 from pairwise_plugins.data.records import Reading, Records, Row, to_records
 from pairwise_plugins.text.limits import MAX_LINE_BYTES
+from pairwise_plugins.text.markdown_syntax import (
+    FRONT_MATTER,
+    NOT_PROSE,
+    free_cuts,
+    is_flat_list,
+    is_markdown,
+    parser,
+)
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.splitting import has_several_sentences, split_prose
+from pairwise_plugins.text.plain_units import sentences_of
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
 SUFFIXES = (".md", ".markdown")
-_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n[\w-]+ ?[:=].*?\n(\1|\.\.\.) *(\n|$)", re.DOTALL)
-# In plain text, bare tildes are a rule between paragraphs.
-_HEADING, _FENCE = re.compile(r"#{1,6} "), re.compile(r"(```|~~~(?=\w))[\w+-]* *$")
-#: Formulas and the texts of footnotes, which CommonMark takes for prose.
-_NOT_PROSE = re.compile(r"\$\$|\[\^[^\]]+\]:")
-#: Put between sentences, to see where they end in the parse. Unicode keeps it for such internal use.
-_CUT = "\ufdd0"
 
 
 def detect(head: list[Line], reading: Reading) -> bool:
     """Whether the suffix, an opening heading, front matter or a code fence shows Markdown."""
-    lines = [line for _, line in non_blank(head)]
-    return (
-        reading.suffix in SUFFIXES
-        or (_HEADING.match(lines[0]) is not None and not all(map(_HEADING.match, lines)))
-        or _FRONT_MATTER.match("\n".join(lines)) is not None
-        or any(map(_FENCE.match, lines))
-    )
+    return reading.suffix in SUFFIXES or is_markdown([line for _, line in non_blank(head)])
 
 
 def read(lines: Lines, reading: Reading) -> Records:
@@ -65,14 +58,12 @@ def with_surroundings(
 
 def _blocks(source: list[str], reading: Reading) -> Iterator[Row]:
     """Each block to order: its first line, and a function that builds its paragraph."""
-    from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
-    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     text = "\n".join(source)
-    if front := _FRONT_MATTER.match(text):
+    if front := FRONT_MATTER.match(text):
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    nodes = list(_movable(SyntaxTreeNode(parser.parse(text)), ""))
+    nodes = list(_movable(SyntaxTreeNode(parser().parse(text)), ""))
     if not nodes:
         reading.warn("this Markdown has no prose and no flat list; --format text orders its lines")
     previous = 0
@@ -82,7 +73,7 @@ def _blocks(source: list[str], reading: Reading) -> Iterator[Row]:
         around = {"before": _verbatim(source[previous:start]), "prefix": prefix}
         around["after"] = _verbatim(source[end:]) if node is nodes[-1][0] else ""
         fields = {"markdown": around} if any(around.values()) else {}
-        yield start + 1, partial(_paragraph, node, parser, fields, reading)
+        yield start + 1, partial(_paragraph, node, fields, reading)
         previous = end
 
 
@@ -97,15 +88,13 @@ def _movable(parent: "SyntaxTreeNode", prefix: str) -> Iterator[tuple["SyntaxTre
         if node.type == "blockquote":
             yield from _movable(node, prefix + "> ")
         elif _is_ruled_prose(node) or (
-            node.type == "paragraph" and not _NOT_PROSE.match(node.children[0].content)
+            node.type == "paragraph" and not NOT_PROSE.match(node.children[0].content)
         ):
             # A row of badges or images is not prose.
             inside = (one for one in node.children[0].children if one.type not in ("image", "link"))
             if any(one.children or one.content.strip() for one in inside):
                 yield node, prefix
-        elif node.type.endswith("_list") and all(
-            [block.type for block in item.children] == ["paragraph"] for item in node.children
-        ):
+        elif is_flat_list(node):
             yield node, prefix
 
 
@@ -116,33 +105,14 @@ def _is_ruled_prose(node: "SyntaxTreeNode") -> bool:
     return "\n" in node.children[0].content or node.children[0].content.endswith(".")
 
 
-def _sentences(lines: list[str], language: str | None) -> list[str]:
-    """The sentences of prose; or the lines, if they were written as a unit each and not wrapped."""
-    starts = {line[:1].islower() for line in lines}
-    is_listed = starts == {True} or (starts == {False} and max(map(len, lines)) < WRAPPED)
-    if len(lines) > 1 and is_listed and not any(has_several_sentences(line, language) for line in lines):
-        return lines
-    return split_prose(lines, language)
-
-
-def _paragraph(
-    node: "SyntaxTreeNode", parser: "MarkdownIt", fields: dict[str, Any], reading: Reading
-) -> Paragraph:
+def _paragraph(node: "SyntaxTreeNode", fields: dict[str, Any], reading: Reading) -> Paragraph:
     if node.type.endswith("_list"):
         items = (f"{item.info}{item.markup} {item.children[0].children[0].content}" for item in node.children)
         return Paragraph(tuple(re.sub(r"\s*\n\s*", " ", item) for item in items), None, fields)
-    lines = node.children[0].content.replace(_CUT, "").split("\n")
-    sentences = _sentences([line.strip() for line in lines], reading.language)
+    lines = node.children[0].content.split("\n")
+    sentences = sentences_of([line.strip() for line in lines], reading.language)
     # Moving part of an emphasis, a link or a piece of code would break it, so their sentences stay together.
-    tokens = parser.parseInline(f" {_CUT} ".join(sentences))[0].children or []
-    is_free = [
-        token.type == "text" and token.level == 0
-        for token in tokens
-        for _ in range(token.content.count(_CUT))
-    ]
-    if len(is_free) != len(sentences) - 1:  # a cut in a link's title, which no token shows
-        is_free = [False] * (len(sentences) - 1)
     units = sentences[:1]
-    for sentence, free in zip(sentences[1:], is_free, strict=True):
+    for sentence, free in zip(sentences[1:], free_cuts(sentences), strict=True):
         units.append(sentence if free else f"{units.pop()} {sentence}")
     return Paragraph(tuple(units), None, fields)

@@ -10,12 +10,10 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_SENTENCES, too_many_sentences
 from pairwise_plugins.text.list_markers import marker_length, without_markers
 from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.plain_units import RULE, WRAPPED
 from pairwise_plugins.text.splitting import has_several_sentences, is_finished, is_heading, split_prose
 
 _MAX_WRAPPED_LINES = 20 * MAX_SENTENCES
-#: Programs wrap lines at this many characters or more, and the items of a list are mostly shorter.
-WRAPPED = 60
-_RULE = re.compile(r"\s*([-=*_~\u2014\u2500])( ?\1){2,}\s*")
 _INDENT = re.compile(r"[ \xa0]{2}|[\t\u3000\u2003]")
 _CHOICES = (
     "pass --format text if each line is a unit to order, --format prose if blank lines end the paragraphs, "
@@ -53,7 +51,7 @@ def _prose(block: list[str], reading: Reading) -> Paragraph:
 
 def _without_rules(lines: Lines) -> Iterator[Line]:
     """A rule such as `---` or `* * *` ends a paragraph, as a blank line does."""
-    return ((number, "" if _RULE.fullmatch(line) else line) for number, line in lines)
+    return ((number, "" if RULE.fullmatch(line) else line) for number, line in lines)
 
 
 def _has_first_line_indents(head: list[Line]) -> bool:

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -26,6 +27,7 @@ from pairwise_plugins.text.splitting import (
     split_at_markers,
     split_prose,
 )
+from pairwise_plugins.text.units import split_text
 
 Fields = Mapping[str, Any]
 
@@ -193,6 +195,10 @@ def _from_field(row: Fields, name: str, reading: Reading) -> Paragraph:
             value = _parse_list(value)
         elif EOS.search(value):
             value = split_at_markers(value)
+        elif reading.text_unit is not None:
+            record = _with_fields((), row, [name])
+            text = split_text(value, reading.text_unit, reading.language)
+            return replace(text, id=record.id, annotations=record.annotations)
         else:
             value = split_prose(value.split("\n"), reading.language)
     return _with_fields(value, row, [name])
@@ -218,7 +224,7 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
         group = [] if is_none else [resolve(name, names) for name in wanted]
     else:
         cells = [row[text] for row in sample if row.get(text)]
-        if any(not isinstance(cell, str) or holds_a_list(cell) for cell in cells):
+        if reading.text_unit or any(not isinstance(cell, str) or holds_a_list(cell) for cell in cells):
             return None
         several = sum("\n" in cell or has_several_sentences(cell, reading.language) for cell in cells)
         is_prose = 2 * several > len(cells)

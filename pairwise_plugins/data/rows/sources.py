@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from pairwise_plugins.data.records import excerpt
-from pairwise_plugins.data.rows.columns import POSITION_NAMES, as_digits, as_number, named, resolve
+from pairwise_plugins.data.rows.columns import NO_COLUMN, POSITION_NAMES, as_digits, as_number, named, resolve
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph
 
@@ -25,7 +25,10 @@ def with_sources(paragraph: Paragraph, source: str, position: str | None) -> Par
         )
     names = list(dict.fromkeys(name for item in paragraph.items for name in item))
     source = resolve(source, names)
-    position = resolve(position, names) if position else next(iter(named(names, POSITION_NAMES)), None)
+    if position is None:
+        position = next(iter(named(names, POSITION_NAMES)), None)
+    else:
+        position = None if position == NO_COLUMN else resolve(position, names)
     members: dict[str, list[tuple[float, int]]] = {}
     for index, item in enumerate(paragraph.items):
         if (label := as_digits(item.get(source)).strip()) in _NO_SOURCE:

@@ -1,0 +1,91 @@
+"""Results as CSV that a spreadsheet opens as text, and never runs."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import IO, Any, TextIO
+
+from pairwise_plugins.answers.results import Answer, Coherence, advice, with_fields
+from pairwise_plugins.text.paragraph import PerSentence
+from pairwise_plugins.views.terminal import json_line, printable
+
+Row = dict[str, Any]
+_FORMULA = re.compile(r"[\s\ufeff]*(?:[=+@\uff1d\uff0b\uff20\uff0d]|-(?![\d.]*$))")
+_OWN = ("truncated", "confidence_kind", "calibrated")
+_OF_THE_PARAGRAPH = ("probability", "abstained", "label_order", "explanation", "position", *_OWN)
+
+
+class Sheet:
+    """The header names the fields of all rows, so these wait in `spool`, a temporary file."""
+
+    def __init__(self, spool: IO[str]) -> None:
+        self._spool = spool
+        self._names: dict[str, None] = {}
+
+    def add(self, row: Row) -> None:
+        """Keep one row."""
+        self._names |= dict.fromkeys(map(str, row))
+        self._spool.write(json_line(row) + "\n")
+
+    def write(self, stream: TextIO) -> None:
+        """All the rows. Text is quoted, or a semicolon in it might start a cell, and a formula."""
+        writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(map(_cell, self._names))
+        self._spool.seek(0)
+        for row in map(json.loads, self._spool):
+            writer.writerow(_cell(row.get(name)) for name in self._names)
+
+
+def answer_rows(answer: Answer, with_confidence: bool) -> Iterator[Row]:
+    """A row for each item, if the sentences came as rows or records; or else one for the paragraph."""
+    ordering = answer.ordering
+    bare = replace(answer, ordering=replace(ordering, annotations={})).record(with_confidence)
+    ours = {name: bare[name] for name in _OF_THE_PARAGRAPH if name in bare}
+    fields = dict(ordering.annotations)
+    if "items" not in bare:
+        ours = {
+            "id": ordering.id,
+            "text": ordering.text.strip("\ufeff\r\n"),
+            "indices": ordering.indices,
+            **ours,
+        }
+        for rank, other in enumerate(ordering.alternatives[1:], 2):
+            ours |= {f"indices_{rank}": other.indices, f"probability_{rank}": other.probability}
+        yield _row(ours, fields)
+        return
+    # The rows show these themselves.
+    ours.pop("position", None)
+    fields.pop("merged", None)
+    for place, (index, item) in enumerate(zip(ordering.indices, ordering.items, strict=True)):
+        own = {"id": ordering.id, "new_index": place, "old_index": index, "text": item.pop("text")}
+        if with_confidence and ordering.sentence_confidence is not None:
+            own["sentence_confidence"] = ordering.sentence_confidence[place]
+        yield _row(
+            own | ours,
+            {name: value for name, value in fields.items() if not isinstance(value, PerSentence)} | item,
+        )
+
+
+def rating_row(rating: Coherence) -> Row:
+    """One paragraph's score and advice."""
+    worst = rating.most_out_of_place
+    ours = {"id": rating.id, "score": rating.score, "advice": advice(rating)}
+    ours["sentence"] = None if worst is None else rating.sentences[worst]
+    names = ("most_out_of_place", "better_position", "move_probability", "log_probability", *_OWN)
+    return _row(ours | {name: getattr(rating, name) for name in names}, rating.annotations)
+
+
+def _row(ours: Row, fields: Mapping[str, Any]) -> Row:
+    row = with_fields(ours, fields, ())
+    del row["format_version"]
+    return row
+
+
+def _cell(value: object) -> object:
+    if value is None or isinstance(value, int | float):
+        return value
+    lines = re.split(r"\r\n?|\n", value if isinstance(value, str) else json_line(value))
+    text = "\n".join(map(printable, lines))
+    return f"'{text}" if _FORMULA.match(text) else text
