@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pairwise_plugins.answers.confidence import Confidence
+from pairwise_plugins.answers.moves import Move, probable_move
 from pairwise_plugins.answers.objectives import Objective, StepObjective, objective_of, pair_objective
 from pairwise_plugins.answers.results import Coherence, ConfidenceKind, Insertion
 from pairwise_plugins.answers.search import search
@@ -31,7 +32,9 @@ def insertion(scores: Scores, slots: Slots, temperature: float, calibrated: bool
     """The place of the paragraph's last sentence among the others."""
     *old, new = slots.given.sentences
     objective, order = needed_objective(scores, slots), slots.given_order()
-    probabilities = np.exp(_places(objective, slots, order, len(old), temperature))
+    weights = objective.placements(order[:-1], int(order[-1])) / temperature
+    weights = _distinct(weights, slots.texts[order], len(old))
+    probabilities = np.exp(weights - np.logaddexp.reduce(weights))
     position = int(probabilities.argmax())
     kind: ConfidenceKind = "exact" if objective.is_own else "approximate"
     return Insertion(
@@ -52,7 +55,7 @@ def coherence(
     """Rate the paragraph in its given order. `decoder` finds the model's own order."""
     given, count = slots.given, len(slots.given)
     score, log_probability, fits = None, 0.0, [1.0] * count
-    worst = better = None
+    worst = move = None
     kind: ConfidenceKind = "exact"
     if slots.texts.any():
         objective, order = needed_objective(scores, slots), slots.given_order()
@@ -63,16 +66,14 @@ def coherence(
         log_probability = min(confidence.log_probability + float(totals[0] - totals[1]) / temperature, 0.0)
         texts = math.lgamma(count + 1) - sum(math.lgamma(copies + 1) for copies in np.bincount(slots.texts))
         score, kind = 2 ** (log_probability / texts), confidence.kind
-        if isinstance(objective, StepObjective) and count > _MAX_STEPPER_SENTENCES:
-            objective = pair_objective(scores, slots) or objective
-        fits, worst, better = _fits(objective, slots, order, temperature)
+        fits, worst, move = fits_and_move(scores, slots, temperature)
     return Coherence(
         score,
         log_probability,
         list(given.sentences),
         fits,
         worst,
-        better,
+        move.position if move else None,
         kind,
         calibrated,
         given.id,
@@ -80,6 +81,7 @@ def coherence(
         given.annotations,
         scores.mostly_unknown,
         scores.other_language,
+        move_probability=move.probability if move else None,
     )
 
 
@@ -101,26 +103,21 @@ def shuffle_results(scores: Scores, slots: Slots, count: int, rng: np.random.Gen
     return np.where(np.abs(leads) <= _TIE, 0.5, leads > 0)
 
 
-def _places(objective: Objective, slots: Slots, order: Indices, position: int, temperature: float) -> Floats:
-    """[N]: the log-probability of each position for the sentence at `position`, the rest kept in order."""
-    rest, slot = np.delete(order, position), int(order[position])
-    weights = objective.placements(rest, slot) / temperature
+def fits_and_move(scores: Scores, slots: Slots, temperature: float) -> tuple[list[float], int, Move | None]:
+    """Each sentence's fit, the one that is most out of place, and its move if that is probably right."""
+    objective, order = needed_objective(scores, slots), slots.given_order()
+    if isinstance(objective, StepObjective) and len(order) > _MAX_STEPPER_SENTENCES:
+        objective = pair_objective(scores, slots) or objective
+    texts = slots.texts[order]
+    gains = np.array([objective.placements(np.delete(order, at), slot) for at, slot in enumerate(order)])
+    gains = (gains - gains.diagonal()[:, None]) / temperature
+    log_fits = [-np.logaddexp.reduce(_distinct(row, texts, at)) for at, row in enumerate(gains)]
+    worst = min(range(len(order)), key=lambda at: (gains[at].max() <= _TIE, log_fits[at]))
+    move = probable_move(gains, texts)
+    return [min(math.exp(value), 1.0) for value in log_fits], move.sentence if move else worst, move
+
+
+def _distinct(weights: Floats, texts: Indices, index: int) -> Floats:
+    """The log-`weights` [N] of each position for the sentence `index` of `texts` [N], with each text once."""
     # Just after a copy of itself, a sentence gives the same text as just before it.
-    weights[1:][slots.texts[rest] == slots.texts[slot]] = -np.inf
-    normalised: Floats = weights - np.logaddexp.reduce(weights)
-    return normalised
-
-
-def _fits(
-    objective: Objective, slots: Slots, order: Indices, temperature: float
-) -> tuple[list[float], int, int | None]:
-    """Each sentence's fit, the worst sentence, and a better position for it if there is one."""
-    texts, own = slots.texts[order], 0
-    log_fits, betters = [], []
-    for position in range(len(order)):
-        own = own if position and texts[position] == texts[position - 1] else position
-        places = _places(objective, slots, order, position, temperature)
-        log_fits.append(float(places[own]))
-        betters.append(int(places.argmax()) if places.max() > places[own] + _TIE else None)
-    worst = min(range(len(order)), key=lambda position: (betters[position] is None, log_fits[position]))
-    return [math.exp(value) for value in log_fits], worst, betters[worst]
+    return np.where(np.append(False, np.delete(texts, index) == texts[index]), -np.inf, weights)

@@ -1,0 +1,118 @@
+"""The move that `score` advises, against Bayes' rule written out."""
+
+import itertools
+import math
+import random
+import runpy
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from pairwise_plugins import Orderer
+from pairwise_plugins.answers.scoring import scored
+from pairwise_plugins.checkpoints.calibration import Calibration
+
+
+def moved(text, index, position):
+    rest = text[:index] + text[index + 1 :]
+    return (*rest[:position], text[index], *rest[position:])
+
+
+def posterior(host, text, temperature):
+    """The probability that each text was the original of `text`."""
+    results = (moved(text, *move) for move in itertools.permutations(range(len(text)), 2))
+    others = [other for other in results if other != text]
+    priors = [(text, 0.5), *((other, 0.5 / len(others)) for other in others)]
+    chances = defaultdict(float)
+    for share, heat in ((0.75, temperature), (0.25, 4 * temperature)):
+        weights = [prior * math.exp(host.log_weight(one) / heat) for one, prior in priors]
+        for (one, _), weight in zip(priors, weights, strict=True):
+            chances[one] += share * weight / sum(weights)
+    return chances
+
+
+def swaps(text, target):
+    """How many swaps of neighbours it takes to turn `text` into `target`."""
+    rest, count = list(text), 0
+    for sentence in target:
+        count += rest.index(sentence)
+        rest.remove(sentence)
+    return count
+
+
+def test_a_move_is_advised_exactly_when_it_probably_improves_the_text(host):
+    host.scale, rng, advised = 4, random.Random(0), 0
+    orderer = Orderer(host, calibration=Calibration((2, 2), (2, 2)))
+    for _ in range(40):
+        text = tuple(rng.sample("aaabbcde", rng.randint(4, 5)))
+        found, chances = orderer.score(text), posterior(host, text, 2)
+        best = max(sorted(chances.keys() - {text}), key=chances.get)
+        right = sum(chance for truth, chance in chances.items() if swaps(best, truth) < swaps(text, truth))
+        if right > 0.5:
+            advised += 1
+            assert moved(text, found.most_out_of_place, found.better_position) == best
+            assert found.move_probability == pytest.approx(right)
+        else:
+            assert (found.better_position, found.move_probability) == (None, None)
+    assert 3 < advised < 37
+
+
+def test_a_slightly_better_order_is_not_advised(host):
+    host.scale = 0.05
+    better = max(itertools.permutations("abcd"), key=host.log_weight)
+    found = Orderer(host).score(moved(better, 0, 2))
+    assert found.score < Orderer(host).score(better).score
+    assert found.most_out_of_place is not None and found.better_position is None
+
+
+def test_a_stray_sentence_is_found_in_a_long_text(fakes):
+    host, text = fakes.Host("pairs"), tuple(f"s{number:02}" for number in range(30))
+    host.pair = lambda one, other: 0.9 if one < other else 0.1
+    clean, changed = Orderer(host).score_many([text, moved(text, 4, 22)])
+    assert clean.better_position is None
+    assert (changed.most_out_of_place, changed.better_position) == (22, 4) and changed.move_probability > 0.95
+
+
+def test_two_sentences_that_tie_are_left_alone(fakes):
+    assert Orderer(fakes.Host("crf", scale=0)).score(["a", "b"]).better_position is None
+
+
+@pytest.fixture(scope="module")
+def measure(root):
+    return runpy.run_path(root / "scripts" / "measure_answers.py")
+
+
+def test_the_measurement_reuses_scores_and_still_sees_what_a_user_would(fakes, measure):
+    orderer, truth, advised = Orderer(fakes.Host("crf", scale=4)), list("abcd"), 0
+    [(slots, scores)] = scored(orderer, [truth], orderer.decoder)
+    for text in itertools.permutations(truth):
+        found, expected = orderer.score(text), (0, False, False)
+        if found.better_position is not None:
+            advised, after = advised + 1, moved(text, found.most_out_of_place, found.better_position)
+            expected = (
+                found.move_probability,
+                swaps(after, truth) < swaps(text, truth),
+                list(after) == truth,
+            )
+        assert measure["advice"](scores, 1, list(text), truth) == pytest.approx(expected)
+    trial = measure["trial"](orderer, slots, scores, np.random.default_rng(0))
+    assert advised > 3 and trial.probability == pytest.approx(
+        orderer.order(truth, confidence=True).probability
+    )
+
+
+def test_the_measurement_counts_alarms_finds_and_answers(measure):
+    advice, trial, kind = (measure[name] for name in ("Advice", "Trial", "Kind"))
+    quiet, right, wrong = advice(0, False, False), advice(0.9, True, False), advice(0.9, False, False)
+    kinds = {
+        kind("Tales", False): [trial(4, wrong, [right, right, wrong, quiet], 0.8, 1, 1)],
+        kind("Press", True): [
+            trial(6, quiet, [quiet] * 4, 0.3, 0, 0.5),
+            trial(8, quiet, [quiet] * 4, 0.6, 1, 1),
+        ],
+    }
+    moves, bands, answers = (table.splitlines() for table in measure["report"](kinds))
+    assert moves[-1] == "| All | 3 | 6 | 33 (6 to 79) | 17 | 0 | 8 |"
+    assert bands[-1] == "| 0.5 to 1.0 | 4 | 90 | 29 |"
+    assert "| 0.5 | 50 | 100 | 1.00 | 100 | 100 | 1.00 |" in answers
