@@ -3,6 +3,7 @@ import doctest
 import gzip
 import re
 import runpy
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -32,8 +33,27 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 )
 def test_the_examples_run(page, tmp_path, monkeypatch, scratch_registry):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
     Path("test.jsonl.gz").write_bytes(gzip.compress(b'{"sentences": ["Tom baked a cake.", "He ate it."]}\n'))
     exec("\n".join(python_blocks(page)), {"__name__": "example"})
+
+
+@pytest.mark.hub
+def test_the_recipes_print_what_the_manual_shows(cli, tmp_path, monkeypatch):
+    def without_figures(text):
+        return re.sub(r"0\.\d+|\d+%", "", text)
+
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    recipes = re.findall(
+        r"(?ms)^```console\n\$ pairwise (.*?)\n(.*?)^```", (ROOT / "docs/jobs.md").read_text()
+    )
+    assert len(recipes) == 4
+    for command, shown in recipes:
+        code, out, _ = cli(*command.split())
+        assert (code, without_figures(out)) == (0, without_figures(shown))
+    assert "We ate the whole loaf before it had cooled.\n\n| Flour" in Path("revised.md").read_text()
+    assert "The river Aller burst" in Path("summaries.csv").read_text(encoding="utf-8").splitlines()[1]
 
 
 def test_the_berson_pages_examples_run(tiny_albert, make_corpus, tmp_path, monkeypatch):

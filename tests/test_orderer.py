@@ -75,9 +75,9 @@ def test_order_many_is_lazy_and_agrees_with_order(orderer, make_corpus):
 
 
 def test_answers_before_a_bad_paragraph_are_not_lost(orderer):
-    orderings = orderer.order_many([STORY, "a bare string"])
+    orderings = orderer.order_many([STORY, 7])
     assert next(orderings).indices == [1, 3, 0, 2]
-    with pytest.raises(InputError, match="one string"):
+    with pytest.raises(InputError, match=r"row 1: .* of type int"):
         next(orderings)
 
 
@@ -88,7 +88,7 @@ def test_a_paragraph_far_past_the_backbones_length_is_read_whole(orderer):
 
 
 @pytest.mark.parametrize(
-    "sentences", ["He ate. Tom baked.", None, ["a", 1], ["a", "\ud800"], {"a", "b"}, {"text": "a"}]
+    "sentences", [b"He ate. Tom baked.", None, ["a", 1], ["a", "\ud800"], {"a", "b"}, {"text": 1}]
 )
 def test_bad_paragraphs(orderer, sentences):
     with pytest.raises(InputError):

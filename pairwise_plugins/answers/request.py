@@ -112,7 +112,7 @@ class Request:
     def _prepared(self, paragraph: Paragraph) -> Paragraph:
         if self.source_field is not None:
             paragraph = with_sources(paragraph, self.source_field, self.position_field)
-        return as_exercise(paragraph) if self.exercise else paragraph
+        return as_exercise(paragraph, self.language) if self.exercise else paragraph
 
     def _extended(self, paragraph: Paragraph) -> Paragraph:
         if self.new_sentence is None:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pairwise_plugins.answers.display import notebook_table, percent
 from pairwise_plugins.data.rows.items import Item
 from pairwise_plugins.decoders.arrays import Floats
+from pairwise_plugins.support.json_values import json_value
 from pairwise_plugins.text.labels import letters, own_labels, spelt
 from pairwise_plugins.text.paragraph import Paragraph
 
@@ -95,7 +96,7 @@ class Ordering:
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `pairwise order --json` prints."""
-        return Answer(self).record(self.confidence_kind is not None)
+        return dict(json_value(Answer(self).record(self.confidence_kind is not None)))
 
     def _repr_html_(self) -> str:
         caption = (
@@ -140,7 +141,7 @@ class Insertion:
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `pairwise order --insert --json` prints."""
-        return Answer(inserted(self, 1), insertion=self).record(True)
+        return dict(json_value(Answer(inserted(self, 1), insertion=self).record(True)))
 
     def _repr_html_(self) -> str:
         rows = (("new" * (at == self.position), text) for at, text in enumerate(self.sentences))
@@ -203,7 +204,7 @@ class Coherence:
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `pairwise score --json` prints."""
-        return coherence_record(self)
+        return dict(json_value(coherence_record(self)))
 
     def _repr_html_(self) -> str:
         score = "" if self.score is None else f"Score {self.score:.3f}; "

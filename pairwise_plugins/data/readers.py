@@ -75,6 +75,7 @@ def read_bursts(
     check: Check | None = None,
     unit: str | None = None,
     limit: int | None = None,
+    keep_empty: bool = False,
     **options: Unpack[ReadingOptions],
 ) -> Iterator[Iterator[Iterator[Paragraph]]]:
     """The first `limit` of `read_paragraphs`, in runs to be answered before more input is awaited.
@@ -82,7 +83,9 @@ def read_bursts(
     A file is one run, and a pipe starts a new one after each pause. No run is empty.
     """
     pipe = Pipe() if is_pipe(source) and unit is None else None
-    paragraphs = _read(source, format, "test", check, options, unit, quiet=False, pipe=pipe)
+    paragraphs = _read(
+        source, format, "test", check, options, unit, quiet=False, pipe=pipe, keep_empty=keep_empty
+    )
 
     def limited() -> Generator[Paragraph, None, None]:
         with closing(paragraphs):
@@ -125,6 +128,7 @@ def _read(
     unit: str | None,
     quiet: bool,
     pipe: Pipe | None = None,
+    keep_empty: bool = False,
 ) -> Generator[Paragraph, None, None]:
     check_known(options, ["format", *ReadingOptions.__annotations__], "reading")
     if format is not None:
@@ -133,7 +137,9 @@ def _read(
         check_choice("unit", unit, UNITS)
     if source == "":
         raise OptionError("the input's name is empty; name a file, or - for standard input")
-    reading = Reading(source_name(source), **options, text_unit=unit, quiet=quiet, pipe=pipe)
+    reading = Reading(
+        source_name(source), **options, text_unit=unit, keeps_empty=keep_empty, quiet=quiet, pipe=pipe
+    )
     if not isinstance(source, str | os.PathLike):
         return _accepted(memory_records(source, split, reading), reading, check, numbered=False)
     if _is_folder_of_files(source):

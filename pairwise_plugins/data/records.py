@@ -47,6 +47,8 @@ class Reading:
     on_error: str | None = None
     #: What running text is split into, if the user said so.
     text_unit: str | None = None
+    #: Whether a table's row without a sentence is a paragraph, so that results line up with the rows.
+    keeps_empty: bool = False
     #: The encoding of the lines that have been read.
     found_encoding: str = "utf-8"
     #: What a record's number counts: the lines of a file, or the rows of a data set.

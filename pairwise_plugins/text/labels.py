@@ -4,17 +4,19 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pairwise_plugins.text.list_markers import without_markers
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import clean
-from pairwise_plugins.text.splitting import is_finished
+from pairwise_plugins.text.splitting import has_several_sentences, is_finished, split_prose
 
 # The last word of a marker: "Step 2:" is 2, and "2/5" too.
 _LABEL = re.compile(r"([^\W_]+(?:\.\d+)*)(?:/\d+)?[\W_]*$")
 _LIKE_A_LABEL = re.compile(r"[\W_]{0,4}(?:[A-Za-z]|[ivx]{2,6}|[IVX]{2,6}|[0-9]{1,3}) ?[.:)\]]")
+#: One of the answers to choose from, such as "(b) QSPR".
+_CHOICE = re.compile(rf"\s*{_LIKE_A_LABEL.pattern}[\sA-Z0-9,>-]+$")
 
 
 def labels_of(sentences: Sequence[str]) -> list[str] | None:
@@ -45,28 +47,74 @@ def spelt(labels: Sequence[str]) -> str:
     return ("" if all(len(label) == 1 and label.isalpha() for label in labels) else " ").join(labels)
 
 
-def as_exercise(paragraph: Paragraph) -> Paragraph:
+def whole_exercises(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
+    """Join again what blank lines have parted: a heading, and the labelled sentences under it."""
+    held = None
+    for paragraph in paragraphs:
+        if held is not None and _goes_on(held, paragraph):
+            held = Paragraph((*held.sentences, *paragraph.sentences), held.id)
+            continue
+        if held is not None:
+            yield held
+        held = paragraph
+    if held is not None:
+        yield held
+
+
+def _goes_on(exercise: Paragraph, more: Paragraph) -> bool:
+    if any(one.annotations or one.items or one.layout or not len(one) for one in (exercise, more)):
+        return False
+    old, new = ([*filter(None, map(_marker, one.sentences))] for one in (exercise, more))
+    if _marker(more.sentences[0]) is None or new[0] in old:
+        return False
+    if old and _shape(old[-1]) == _shape(new[0]):
+        return len(new) == 1
+    return len(exercise) == 1 and not has_several_sentences(exercise.sentences[0], None)
+
+
+def as_exercise(paragraph: Paragraph, language: str | None = None) -> Paragraph:
     """Only the labelled sentences, with wrapped lines joined. What stands above them is its "question"."""
     if paragraph.items is not None or own_labels(paragraph) is not None:
         return paragraph
-    # A question's number, or a choice of answers, is written unlike the labels.
-    shapes = [_shape(line) for line in paragraph.sentences]
-    commonest = Counter(filter(None, shapes)).most_common(1)
-    above: list[str] = []
-    labelled: list[str] = []
-    for line, shape in zip(map(str.strip, paragraph.sentences), shapes, strict=True):
-        if commonest and shape == commonest[0][0]:
-            labelled.append(line)
-        elif not labelled:
-            above.append(line)
-        elif shape is None and (line[:1].islower() or (not is_finished(labelled[-1]) and is_finished(line))):
-            labelled[-1] += f" {line}"
+    above, labelled = _labelled(paragraph.sentences)
+    if labels_of(labelled) is None:  # several labels may stand on one line
+        above, labelled = _labelled(
+            [one for line in paragraph.sentences for one in split_prose([line], language)]
+        )
     if labels_of(labelled) is None:
         return paragraph
     fields = {"question": " ".join(above)} if above else {}
     return Paragraph(tuple(labelled), paragraph.id, {**fields, **paragraph.annotations})
 
 
-def _shape(line: str) -> str | None:
+def _labelled(lines: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The lines above the first label, and the text of each label."""
+    # A question's number, or a choice of answers, is written unlike the labels.
+    shapes = list(map(_shape, lines))
+    counted = Counter(
+        shape for shape, line in zip(shapes, lines, strict=True) if shape and not _CHOICE.match(line)
+    )
+    commonest = [shape for shape, _ in counted.most_common(1)]
+    last = max((at for at, shape in enumerate(shapes) if shape in commonest), default=0)
+    above: list[str] = []
+    labelled: list[str] = []
+    for at, (line, shape) in enumerate(zip(map(str.strip, lines), shapes, strict=True)):
+        if shape in commonest:
+            labelled.append(line)
+        elif not labelled:
+            above.append(line)
+        elif at < last or (shape is None and (line[:1].islower() or (is_finished(line) and line[-1] != "?"))):
+            labelled[-1] += f" {line}"
+        else:
+            break
+    return above, labelled
+
+
+def _marker(line: str) -> str | None:
     found = _LIKE_A_LABEL.match(line.strip())
-    return found and re.sub("[0-9]+", "1", re.sub("[A-Z]+", "A", re.sub("[a-z]+", "a", found[0])))
+    return found and found[0]
+
+
+def _shape(line: str) -> str | None:
+    marker = _marker(line)
+    return marker and re.sub("[0-9]+", "1", re.sub("[A-Z]+", "A", re.sub("[a-z]+", "a", marker)))

@@ -14,6 +14,15 @@ FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n(?:#[^\n]*\n)*[\w-]+ ?[:=].*?\n(\
 NOT_PROSE = re.compile(r"\$\$|\[\^[^\]]+\]:")
 # In plain text, bare tildes are a rule between paragraphs.
 _HEADING, _FENCE = re.compile(r"#{1,6} "), re.compile(r"(```|~~~(?=\w))[\w+-]* *$")
+# The starts of lines that plain prose, and a plain list of sentences, do not have.
+_STRUCTURE = re.compile(
+    r"""(?mx)^(?:
+        \#{1,6}[ ] | >[ ] | ```  | \[[^\]\n]+\]:[ ]      # a heading, quotation, fence or definition
+        | (?=[^\n|]*\|)[ |:]*-[-|: ]*$                  # the rule of a table
+        | [^\n]*[^\s.!?"\u201d\u3002][ ]*\n(?:=+|--+)[ ]*$  # an underlined heading
+        | (?:[-*+]|\d+[.)])[ ][^\n]*\n+[ \t]+(?:[-*+]|\d+[.)])[ ]  # a nested list
+    )"""
+)
 _PAIRED_TAG = re.compile(r"(?i)<(/?)(?!(?:br|hr|img|input|wbr)\b)[a-z][^>]*(?<!/)>")
 #: Put between units, to see where they end in the parse. Unicode keeps it for such internal use.
 _CUT = "\ufdd0"
@@ -26,6 +35,13 @@ def is_markdown(lines: Sequence[str]) -> bool:
         or FRONT_MATTER.match("\n".join(lines)) is not None
         or any(map(_FENCE.match, lines))
     )
+
+
+def has_structure(text: str) -> bool:
+    """Whether a whole text has Markdown's blocks anywhere, which moving it as plain text would break."""
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    is_listed = all(map(_HEADING.match, filter(str.strip, text.split("\n"))))
+    return not is_listed and bool(_STRUCTURE.search(text) or is_markdown(text.lstrip().split("\n")))
 
 
 @cache

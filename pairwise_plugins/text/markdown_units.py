@@ -41,7 +41,7 @@ class Page:
 
     def _within(self, parent: Node, unit: str, language: str | None) -> Iterator[list[Span]]:
         for node in parent.children:
-            if unit == "line" and is_flat_list(node):
+            if unit == "line" and is_flat_list(node) and _items_can_move(node):
                 yield [self._item(item) for item in node.children]
             elif self._is_prose(node):
                 text, places = self._content(node)
@@ -166,6 +166,14 @@ def _cut(spans: Sequence[Span], safe: Sequence[bool]) -> list[Span]:
     """What lies between the safe ones of the N + 1 boundaries of `spans`."""
     runs = (spans[left:right] for left, right in pairwise(at for at, is_safe in enumerate(safe) if is_safe))
     return [Span(run[0].start, run[-1].end, " ".join(span.text for span in run)) for run in runs]
+
+
+def _items_can_move(flat_list: Node) -> bool:
+    """Under a wider number, an item's later lines are indented too little, and might start a block."""
+    texts = [item.children[0].children[0].content for item in flat_list.children]
+    later = (line.strip() for text in texts for line in text.split("\n")[1:])
+    is_aligned = len({len(item.info) for item in flat_list.children}) == 1
+    return all(map(str.strip, texts)) and (is_aligned or not any(map(_MAY_START_A_BLOCK.match, later)))
 
 
 def _fits_anywhere(piece: str) -> bool:

@@ -1,21 +1,19 @@
 """Text as people hold it: a string, a cell or a record, as a paragraph of sentences or of other units."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import accumulate, islice, pairwise, product
+from itertools import accumulate, count, pairwise, product
 from typing import Any
 
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.support.json_values import is_missing
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.text.layout import UNITS, Layout, Span
 from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_SENTENCES, too_many_sentences
-from pairwise_plugins.text.markdown_syntax import is_markdown
+from pairwise_plugins.text.markdown_syntax import has_structure
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.text.plain_units import plain_parts
 from pairwise_plugins.text.splitting import language_code
-
-_LINES_TO_DETECT = 100
 
 
 def split_sentences(text: str, language: str | None = None) -> list[str]:
@@ -54,8 +52,7 @@ def find_parts(text: str, unit: str, language: str | None, *, markdown: bool) ->
 
 def split_text(text: str, unit: str = "sentence", language: str | None = None) -> Paragraph:
     """One paragraph of all a text's units, with their layout. In Markdown, none may leave its part."""
-    lines = islice(re.finditer(r"[^\r\n\ufeff]*\S", text[: 2**16]), _LINES_TO_DETECT)
-    markdown = unit == "section" or is_markdown([line[0] for line in lines])
+    markdown = unit == "section" or has_structure(text)
     parts = find_parts(text, unit, checked_language(unit, language), markdown=markdown)
     spans = [span for part in parts for span in part]
     if len(spans) > MAX_SENTENCES:
@@ -67,10 +64,17 @@ def split_text(text: str, unit: str = "sentence", language: str | None = None) -
 
 def read_text(value: ParagraphLike, unit: str = "sentence", language: str | None = None) -> Paragraph:
     """`as_paragraph`, which also takes running text, a record with a "text", and a data frame of items."""
+    check_choice("unit", unit, UNITS)
+    if value is not None and is_missing(value):  # as `Series.map` passes on
+        return Paragraph(())
+    if isinstance(value, tuple) and len(value) == 2 and _is_frame(value[1]):  # as `groupby` gives
+        name, frame = value
+        name = name if isinstance(name, tuple) else (name,)
+        value = {"id": "/".join(map(str, name)), "sentences": _rows(frame)}
     if isinstance(value, str):
         return split_text(value, unit, language)
     if isinstance(value, Mapping) and "sentences" not in value and "text" in value:
-        text = "" if _is_empty(value["text"]) else value["text"]
+        text = "" if is_missing(value["text"]) else value["text"]
         if not isinstance(text, str):
             raise InputError(f'"text" is of type {type(text).__name__}; it must be a string')
         record = as_paragraph({name: value[name] for name in value if name != "text"} | {"sentences": ()})
@@ -83,12 +87,15 @@ def read_texts(rows: Any, unit: str = "sentence", language: str | None = None) -
     check_many(rows)
     language = checked_language(unit, language)
 
-    def read(row: Any) -> Paragraph:
-        if isinstance(row, Mapping) and _is_empty(row.get("sentences", ())):
+    def read(number: int, row: Any) -> Paragraph:
+        if isinstance(row, Mapping) and is_missing(row.get("sentences", ())):
             row = {**row, "sentences": ()}
-        return Paragraph(()) if _is_empty(row) else read_text(row, unit, language)
+        try:
+            return Paragraph(()) if row is None else read_text(row, unit, language)
+        except InputError as error:
+            raise InputError(f"row {number}: {error}") from None
 
-    return map(read, _rows(rows))
+    return map(read, count(), _rows(rows))
 
 
 def check_many(paragraphs: object) -> None:
@@ -103,9 +110,8 @@ def check_many(paragraphs: object) -> None:
 
 def _rows(value: Any) -> Any:
     """Iterating over a data frame would give the names of its columns."""
-    return value.to_dict("records") if hasattr(value, "itertuples") else value
+    return value.to_dict("records") if _is_frame(value) else value
 
 
-def _is_empty(cell: object) -> bool:
-    """None, NaN or pandas' NA, which is known by name so that pandas need not be imported."""
-    return cell is None or (isinstance(cell, float) and cell != cell) or type(cell).__name__ == "NAType"
+def _is_frame(value: object) -> bool:
+    return hasattr(value, "itertuples")

@@ -96,7 +96,9 @@ def label_line(answer: Answer) -> str:
     ordering = answer.ordering
     order = "abstained" if ordering.abstained else spelt(answer.labels or ()) if ordering.indices[1:] else "-"
     question = ordering.annotations.get("question")
-    return printable(f"{question.rstrip(':')}: {order}" if isinstance(question, str) else order)
+    if not isinstance(question, str):
+        return printable(order)
+    return printable(f"{question}{':' * question[-1:].isalnum()} {order}")
 
 
 def summary(answer: Answer) -> str:

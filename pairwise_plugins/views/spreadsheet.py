@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import IO, Any, TextIO
 
-from pairwise_plugins.answers.results import Answer, Coherence, advice, with_fields
+from pairwise_plugins.answers.results import Answer, Coherence, Ordering, advice, with_fields
 from pairwise_plugins.text.paragraph import PerSentence
 from pairwise_plugins.views.terminal import json_line, printable
 
@@ -45,12 +45,7 @@ def answer_rows(answer: Answer, with_confidence: bool) -> Iterator[Row]:
     ours = {name: bare[name] for name in _OF_THE_PARAGRAPH if name in bare}
     fields = dict(ordering.annotations)
     if "items" not in bare:
-        ours = {
-            "id": ordering.id,
-            "text": ordering.text.strip("\ufeff\r\n"),
-            "indices": ordering.indices,
-            **ours,
-        }
+        ours = {"id": ordering.id, "text": _own_text(ordering), "indices": ordering.indices, **ours}
         for rank, other in enumerate(ordering.alternatives[1:], 2):
             ours |= {f"indices_{rank}": other.indices, f"probability_{rank}": other.probability}
         yield _row(ours, fields)
@@ -75,6 +70,14 @@ def rating_row(rating: Coherence) -> Row:
     ours["sentence"] = None if worst is None else rating.sentences[worst]
     names = ("most_out_of_place", "better_position", "move_probability", "log_probability", *_OWN)
     return _row(ours | {name: getattr(rating, name) for name in names}, rating.annotations)
+
+
+def _own_text(ordering: Ordering) -> str:
+    """A part of a document comes without the headings and code that surround it."""
+    layout = None if ordering.given is None else ordering.given.layout
+    if layout is None or layout.encoding is None:
+        return ordering.text
+    return ordering.text.removeprefix(layout.gaps[0]).removesuffix(layout.gaps[-1])
 
 
 def _row(ours: Row, fields: Mapping[str, Any]) -> Row:

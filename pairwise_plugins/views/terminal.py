@@ -3,7 +3,6 @@
 import io
 import json
 import logging
-import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,7 +10,7 @@ from typing import Any, TextIO
 
 from tqdm import tqdm
 
-from pairwise_plugins.support.json_values import as_json_string
+from pairwise_plugins.support.json_values import json_value
 
 # Control characters but the tab, marks that reverse the direction of what follows, and lone surrogates.
 _CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -40,19 +39,8 @@ def sentence_line(sentence: str, stream: TextIO | None = None) -> str:
 
 def json_line(value: Any) -> str:
     """One line of JSON, with other scripts left readable."""
-    text = json.dumps(_json_value(value), ensure_ascii=False)
+    text = json.dumps(json_value(value), ensure_ascii=False)
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def _json_value(value: Any) -> Any:
-    """What a user's fields may hold and JSON cannot: NaN and infinity are null, and bytes are Base64."""
-    if isinstance(value, dict):
-        return {str(key): _json_value(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_json_value, value))
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if isinstance(value, str | int | None) else as_json_string(value)
 
 
 def table(

@@ -112,13 +112,13 @@ def test_other_fields_are_neither_lost_nor_in_the_way(fakes):
 @pytest.mark.parametrize(
     ("sentences", "message"),
     [
-        ("One. Two.", "one string"),
+        (b"One. Two.", "one string"),
         (["a"] * (MAX_SENTENCES + 1), "limit of 1,000 sentences"),
         (["a", "b" * (MAX_SENTENCE_CHARACTERS + 1)], "sentence 2 has .* characters"),
     ],
-    ids=["string", "sentences", "characters"],
+    ids=["bytes", "sentences", "characters"],
 )
-def test_every_method_refuses_a_string_and_sizes_past_the_limits(fakes, sentences, message):
+def test_every_method_refuses_bytes_and_sizes_past_the_limits(fakes, sentences, message):
     orderer = Orderer(fakes.Host("crf"))
     for method in (
         orderer.order,

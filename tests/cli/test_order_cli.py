@@ -118,7 +118,8 @@ def test_insertion(cli, records, orderer):
     assert {other["indices"].index(3): other["probability"] for other in record["alternatives"]} == dict(
         enumerate(chances)
     )
-    assert Path("page.html").read_text().count("second sang") == 1, "it is not in the text before"
+    before, after = Path("page.html").read_text().split(">After")
+    assert "second sang" not in before and "second sang" in after
     assert cli("order", "in.txt", "--insert", "second sang") == (0, ORDERED, "")
 
 
@@ -187,7 +188,7 @@ GOOD = json.dumps({"sentences": SENTENCES}) + "\n"
         ("", "--output ./in.jsonl", "would replace the input"),
         ("", "--output link", "would replace the input"),
         ("", "--output old.html", "the same file"),
-        ("", "--output new.CSV.gz", "text or JSON lines"),
+        ("", "--output new.TSV.gz", "text or JSON lines"),
         ("", "--output .", "directory"),
         ("", "--report story.txt", "not a page"),
         ("", "--report -", "needs a file"),

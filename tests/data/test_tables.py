@@ -10,7 +10,6 @@ import pytest
 
 from pairwise_plugins.data import Paragraph, read_paragraphs
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.text.paragraph import sentence_items
 from pairwise_plugins.views.terminal import json_line, printable
 
 STORY = ("Ann trained.", "She ran.", "She won.", "She slept.")
@@ -168,11 +167,10 @@ def test_an_id_is_the_number_of_the_row(read):
 
 def test_each_sentence_keeps_its_own_columns(read):
     (found,) = read("doc,sentence,label,by\n1,Run.,second,Ann\n1,Go.,first,Ann")
-    assert sentence_items(["Go.", "New.", "Run."], [1, 2, 0], found.annotations) == [
-        {"text": "Go.", "label": "first"},
-        {"text": "New."},
-        {"text": "Run.", "label": "second"},
-    ]
+    assert found.items == (
+        {"text": "Run.", "label": "second", "by": "Ann"},
+        {"text": "Go.", "label": "first", "by": "Ann"},
+    )
 
 
 def test_literal_tsv_keeps_quotation_marks(read):

@@ -70,10 +70,11 @@ def block(rng, depth=0):
     return rng.choice(OTHERS + ["## Six"] * 5)
 
 
-def page(rng):
-    text = "".join(
-        block(rng) + rng.choice(["\n\n"] * 4 + ["\n", "\n \n\n"]) for _ in range(rng.randint(1, 9))
+def page(rng, share_of_headings):
+    blocks = (
+        f"## {at}" if rng.random() < share_of_headings else block(rng) for at in range(rng.randint(1, 9))
     )
+    text = "".join(one + rng.choice(["\n\n"] * 4 + ["\n", "\n \n\n"]) for one in blocks)
     return rng.choice([text, text.rstrip("\n"), text + "```\nunclosed"])
 
 
@@ -85,7 +86,7 @@ def meaning(text, unit):
         blocks.append((token.type, token.tag, token.level, token.content.strip() * is_code, str(token.attrs)))
         if not is_code:
             marks = (one for one in token.children if one.type not in ("text", "softbreak", "hardbreak"))
-            words = "".join(token.content.split()) if unit in ("sentence", "line") else token.content
+            words = "".join(token.content.split()) if unit in ("sentence", "line") else token.content.strip()
             inlines.append((sorted(words), sorted((one.type, one.content, str(one.attrs)) for one in marks)))
     return (
         sorted(blocks) if unit == "section" else blocks,
@@ -106,7 +107,7 @@ def check(seed, unit):
     rng = random.Random(seed)
     ending = rng.choice(["\n", "\n", "\r\n", "\r"])
     head = rng.choice(["", "\ufeff"]) + rng.choice(["", FRONT]).replace("\n", ending)
-    body = page(rng).replace("\n", ending)
+    body = page(rng, 0.4 * (unit == "section")).replace("\n", ending)
     text = moved(head + body, unit, lambda count: rng.sample(range(count), count))
     assert text.startswith(head) and sorted(text) == sorted(head + body), seed
     assert meaning(text.removeprefix(head), unit) == meaning(body, unit), seed

@@ -65,7 +65,7 @@ def test_the_layout():
         "                      and the tin.",
         "   0 ↓2   ██░░░  43%  He ate it.",
         "other orders",
-        " <1%  2 0 1",
+        ' <1%  swap "It cooled on the sill while he..." and "He ate it."',
     ]
 
 

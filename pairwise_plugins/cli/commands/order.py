@@ -21,6 +21,7 @@ from pairwise_plugins.data.formats.markdown import with_surroundings
 from pairwise_plugins.data.readers import check_file, read_bursts, read_paragraphs
 from pairwise_plugins.data.rows.columns import NO_COLUMN
 from pairwise_plugins.errors import OptionError
+from pairwise_plugins.text.labels import whole_exercises
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.answer import Totals, label_line
 from pairwise_plugins.views.moves import MovesView
@@ -58,7 +59,7 @@ def run(arguments: argparse.Namespace, workers: Workers) -> None:
     asked = arguments.confidence or arguments.top_k is not None
     request = read_request(arguments, confidence=asked or style == "moves" or arguments.report is not None)
     with ExitStack() as stack:
-        request, runs, total = _checked_input(stack, arguments, request)
+        request, runs, total = _checked_input(stack, arguments, request, results.form == "csv")
         if total == 0:
             results.of_nothing()
             return
@@ -94,7 +95,7 @@ def run(arguments: argparse.Namespace, workers: Workers) -> None:
 
 
 def _checked_input(
-    stack: ExitStack, arguments: argparse.Namespace, request: Request
+    stack: ExitStack, arguments: argparse.Namespace, request: Request, keep_empty: bool
 ) -> tuple[Request, Iterable[Iterable[Paragraph]], int | None]:
     """The request as it applies to the input, the runs of paragraphs and, if known, their number.
 
@@ -118,7 +119,9 @@ def _checked_input(
         request.check(whole, decoder)
         return request, [[whole]], 1
     total = check_file(arguments.file, check=check, **options)
-    runs = stack.enter_context(read_bursts(arguments.file, check=check, **options))
+    runs = stack.enter_context(read_bursts(arguments.file, check=check, keep_empty=keep_empty, **options))
+    if arguments.labels:
+        runs = map(whole_exercises, runs)
     first = next(runs, None)
     return (request, [], 0) if first is None else (request, chain([first], runs), total)
 

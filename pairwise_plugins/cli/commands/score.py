@@ -65,6 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
         tell("type a sentence a line, then Ctrl-D")
     options = shared.reading_options(arguments)
     total = check_file(arguments.file, check=check_paragraph, limit=arguments.limit, **options)
+    options["keep_empty"] = results.form == "csv" and not arguments.against_shuffles
     with ExitStack() as stack:
         runs = stack.enter_context(
             read_bursts(arguments.file, check=check_paragraph, limit=arguments.limit, **options)

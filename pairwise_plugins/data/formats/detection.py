@@ -113,7 +113,7 @@ def _unit_records(start: bytes, file: IO[bytes], format: str | None, reading: Re
     if has_records or format not in (None, *_DOCUMENTS):
         yield from _text_records(decode_lines(start, rewound(), reading), format, reading)
     else:
-        yield from document.read(rewound(), reading, unit, markdown=is_page)
+        yield from document.read(rewound(), reading, unit, markdown=is_page if format or is_page else None)
 
 
 def _text_records(pieces: Lines, format: str | None, reading: Reading) -> Records:

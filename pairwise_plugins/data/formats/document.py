@@ -13,14 +13,19 @@ from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.layout import Layout, Span
 from pairwise_plugins.text.limits import MAX_LINE_BYTES
+from pairwise_plugins.text.markdown_syntax import has_structure
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.units import find_parts
 
 
-def read(stream: IO[bytes], reading: Reading, unit: str, *, markdown: bool) -> Records:
-    """A paragraph for each set of two units or more. Their layouts together hold the whole file."""
+def read(stream: IO[bytes], reading: Reading, unit: str, *, markdown: bool | None) -> Records:
+    """A paragraph for each set of two units or more. Their layouts together hold the whole file.
+
+    With `markdown` at None, the text itself tells.
+    """
     reading.on_error = "stop"  # skipping a part would delete it from the document
     source = _source(stream, reading)
+    markdown = has_structure(source) if markdown is None else markdown
     try:
         parts = [part for part in find_parts(source, unit, reading.language, markdown=markdown) if part[1:]]
     except InputError as error:

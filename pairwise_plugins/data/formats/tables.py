@@ -1,5 +1,7 @@
 """CSV and TSV, with or without a header."""
 
+import itertools
+import math
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -85,13 +87,19 @@ def _noting_empty(rows: Iterator[CellRow], empty: deque[int]) -> Iterator[CellRo
 
 def _numbered(records: Records, empty: deque[int], reading: Reading) -> Records:
     """Give a paragraph without an id the number of its row. `empty` has the lines of the empty rows."""
-    number = 0
+    numbers = itertools.count(1)
+
+    def passed(before: float) -> Records:
+        while empty and empty[0] < before:
+            row = empty.popleft(), reading.with_id(Paragraph(()), next(numbers))
+            if reading.keeps_empty:
+                yield row
+
     for line, content in records:
-        number += 1
-        while empty and empty[0] < line:
-            number += 1
-            empty.popleft()
+        yield from passed(line)
+        number = next(numbers)
         yield line, reading.with_id(content, number) if isinstance(content, Paragraph) else content
+    yield from passed(math.inf)
 
 
 def _is_list(rows: list[CellRow], reading: Reading) -> bool:
@@ -115,7 +123,7 @@ def _with_sentences(records: Records, reading: Reading) -> Records:
     """Totals and rows that were never filled in are not paragraphs."""
     count, first = 0, 0
     for line, content in records:
-        if isinstance(content, Paragraph) and not content.sentences:
+        if isinstance(content, Paragraph) and not content.sentences and not reading.keeps_empty:
             count, first = count + 1, first or line
         else:
             yield line, content

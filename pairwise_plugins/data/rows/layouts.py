@@ -19,6 +19,7 @@ from pairwise_plugins.data.rows.columns import NO_COLUMN, as_number, key, listin
 from pairwise_plugins.data.rows.groups import Grouping, grouped
 from pairwise_plugins.data.rows.items import has_key
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.support.json_values import is_missing
 from pairwise_plugins.text.paragraph import Paragraph, as_paragraph, checked_sentences
 from pairwise_plugins.text.splitting import (
     EOS,
@@ -91,6 +92,7 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
     if len(texts) == 1:
         grouping = _grouping(texts[0], names, sample, reading)
         if grouping is not None:
+            reading.keeps_empty = False  # a row is not a paragraph here
             return grouped(_objects(rows), grouping, reading)
         is_keyed = reading.order_by in MEANINGS
         if chosen or is_table or is_keyed or any(isinstance(row.get(texts[0]), str) for row in sample):
@@ -189,7 +191,7 @@ def _from_rebart(row: Fields, reading: Reading) -> Paragraph:
 def _from_field(row: Fields, name: str, reading: Reading) -> Paragraph:
     if name not in row:
         raise InputError(f"the record has no {excerpt(name)} field; it has {listing(list(row))}")
-    value = row[name]
+    value = "" if is_missing(row[name]) else row[name]
     if isinstance(value, str):
         if _LIST_CELL.fullmatch(value):
             value = _parse_list(value)
