@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -39,16 +40,8 @@ def distinct_records(corpus: str) -> Iterator[Record]:
 @contextmanager
 def serving(model: str) -> Iterator[tuple[psutil.Process, int]]:
     """A server in a process of its own, and its port."""
-    command = [
-        sys.executable,
-        "-m",
-        "pairwise_plugins",
-        "serve",
-        "--port=0",
-        "--device=cpu",
-        "--model",
-        model,
-    ]
+    flags = ["--port=0", "--device=cpu", f"--model={model}"]
+    command = [sys.executable, "-m", "pairwise_plugins", "serve", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             for line in server.stderr or ():
@@ -135,4 +128,6 @@ def main(argv: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    # Held to one thread, the library would leave a core idle that the server uses.
+    os.environ.pop("OMP_NUM_THREADS", None)
     sys.exit(main())

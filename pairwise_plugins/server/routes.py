@@ -40,7 +40,7 @@ def routes(models: Models) -> APIRouter:
     async def order(record: Record, options: Annotated[OrderOptions, Query()]) -> Response:
         """Put a text in order, as `pairwise order --json` does."""
         request = Request(
-            confidence=options.confidence or options.top_k is not None,
+            confidence=options.confidence or options.top_k is not None or options.min_confidence is not None,
             top_k=options.top_k or 1,
             min_confidence=options.min_confidence,
             pair_probabilities=False,

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, JsonValue, StrictInt, model_validator
 
-from pairwise_plugins.server.limits import MAX_SENTENCES, MAX_TOP_K
+from pairwise_plugins.server.limits import MAX_BODY_BYTES, MAX_SENTENCES, MAX_TOP_K
 
 
 class Record(BaseModel, extra="allow"):
@@ -17,7 +17,7 @@ class Record(BaseModel, extra="allow"):
     sentences: list[JsonValue] | None = Field(
         None, max_length=MAX_SENTENCES, description='strings, or objects with a "text"'
     )
-    text: str | None = None
+    text: str | None = Field(None, max_length=MAX_BODY_BYTES)
     constraints: dict[str, Any] | None = Field(None, description="any of first, last, before, sources, pins")
 
     @model_validator(mode="after")

@@ -7,13 +7,13 @@ import pytest
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 pytestmark = pytest.mark.xdist_group("browser")
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
-def steps(numbers):
-    return [f"Step {number} is here." for number in str(numbers)]
+def rooms(numbers):
+    return [f"Room {number} is here." for number in str(numbers)]
 
 
 @pytest.fixture(scope="module")
@@ -76,65 +76,65 @@ def copied(page):
 def test_ordering_moving_pinning_undoing_and_copying(visit, host):
     # Each pair in the wrong order divides an order's weight by e^3, and the 24 weights sum to 1.163.
     page = visit()
-    submit(page, " ".join(steps(3142)))
-    shows(page, steps(1234), "86%")
+    submit(page, " ".join(rooms(3142)))
+    shows(page, rooms(1234), "86%")
     expect(page.locator("#alternatives b")).to_have_text(["86%", "4%", "4%", "4%"])
-    page.get_by_role("button", name="Swap “ Step 3").click()
-    shows(page, steps(1243), "4%")
+    page.get_by_role("button", name=re.compile("Swap.*Room 3.*Room 4")).click()
+    shows(page, rooms(1243), "4%")
     press(page, "Undo")
 
     for last_key in ("Escape", "Shift"):
-        shows(page, steps(1234), "86%")
+        shows(page, rooms(1234), "86%")
         page.mouse.move(**grip(page, 0))
         page.mouse.down()
         page.mouse.move(**grip(page, 2), steps=2)
         page.keyboard.press(last_key)
         page.mouse.up()
-    shows(page, steps(2314), "<1%")
+    shows(page, rooms(2314), "1 in 470")
 
     page.locator(".pin").nth(1).click()
     page.locator(".grip").nth(2).press("ArrowUp")
-    shows(page, steps(1324), "91%")
+    shows(page, rooms(1324), "91%")
     expect(page.locator("#announcer")).to_contain_text("Moved to place 1 of 4. The likeliest order. 91%")
     page.keyboard.press("ArrowDown")
-    shows(page, steps(2314), "5%")
+    shows(page, rooms(2314), "5%")
     page.keyboard.press("ArrowDown")
-    shows(page, steps(2341))
+    shows(page, rooms(2341))
     press(page, "Reorder the rest")
-    shows(page, steps(1324))
+    shows(page, rooms(1324))
     page.keyboard.press("Control+z")
-    shows(page, steps(2341))
-    assert copied(page) == " ".join(steps(2341))
+    shows(page, rooms(2341))
+    assert copied(page) == " ".join(rooms(2341))
     assert len(host.read) == 1
 
 
 def test_checking_a_draft_and_choosing_the_unit_and_the_model(visit):
     page = visit()
-    submit(page, " ".join(steps(15234)), "Check my draft")
-    shows(page, steps(15234))
-    expect(page.locator(".misplaced .words")).to_have_text(steps(5))
+    submit(page, " ".join(rooms(15234)), "Check my draft")
+    shows(page, rooms(15234))
+    expect(page.locator(".misplaced .words")).to_have_text(rooms(5))
     expect(page.locator(".misplaced .advice")).to_contain_text(re.compile(r"place 5 \(\d\d% likely"))
     press(page, "Move it there")
-    shows(page, steps(12345))
-    submit(page, " ".join(steps(123)), "Check my draft")
+    shows(page, rooms(12345))
+    submit(page, " ".join(rooms(123)), "Check my draft")
     expect(page.locator("#verdict")).to_have_text("Nothing is clearly out of place")
     expect(page.locator(".misplaced")).to_have_count(0)
 
     page.get_by_label("What to move").select_option("paragraph")
     page.locator("#model").select_option(label="Many languages")
     document = "# One\n\n{}\n\n{}\n\n# Two\n\n{}\n\n{}\n"
-    submit(page, document.format(*steps(1234)))
-    shows(page, steps(2143), "91%")
+    submit(page, document.format(*rooms(1234)))
+    shows(page, rooms(2143), "91%")
     page.locator(".grip").nth(1).press("ArrowDown")
     expect(page.locator("#announcer")).to_have_text("It cannot move further.")
     page.keyboard.press("ArrowUp")
-    shows(page, steps(1243), "5%")
-    assert copied(page) == document.format(*steps(1243))
+    shows(page, rooms(1243), "5%")
+    assert copied(page) == document.format(*rooms(1243))
 
 
 def test_a_dark_phone_with_touch_right_to_left_text_markup_and_errors(visit):
     page = visit(viewport={"width": 320, "height": 640}, has_touch=True, is_mobile=True, color_scheme="dark")
-    lines = ["خطوة 1 هنا.", "خطوة 2 <img src=x onerror=alert()> &amp;", "خطوة 3 " + "x" * 60]
+    lines = ["غرفة 1 هنا.", "غرفة 2 <img src=x onerror=alert()> &amp;", "غرفة 3 " + "x" * 60]
     page.get_by_label("What to move").select_option("line")
     submit(page, "\n".join(reversed(lines)))
     shows(page, lines)

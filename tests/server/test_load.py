@@ -7,9 +7,9 @@ import pytest
 from pairwise_plugins import Orderer
 from pairwise_plugins.server import limits
 
-SHORT = {"sentences": ["Step 2.", "Step 1."]}
-MANY = {"sentences": [f"Step {number}, wait." for number in range(limits.SHORT_SENTENCES + 1)]}
-WORDY = {"sentences": ["wait " * limits.SHORT_CHARACTERS, "Step 1."]}
+SHORT = {"sentences": ["Room 2.", "Room 1."]}
+MANY = {"sentences": [f"Room {number}, wait." for number in range(limits.SHORT_SENTENCES + 1)]}
+WORDY = {"sentences": ["wait " * limits.SHORT_CHARACTERS, "Room 1."]}
 
 
 @pytest.mark.parametrize("long", [MANY, WORDY], ids=["many", "wordy"])

@@ -9,8 +9,8 @@ from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.host import Prediction
 from pairwise_plugins.server import limits
 
-STEPS = ["Step 3 is here.", "Step 1 is here.", "Step 2 is here."]
-RECORD = {"id": "a", "sentences": STEPS, "model": "mine", "note": {"é": [1, None]}}
+ROOMS = ["Room 3 is here.", "Room 1 is here.", "Room 2 is here."]
+RECORD = {"id": "a", "sentences": ROOMS, "model": "mine", "note": {"é": [1, None]}}
 
 
 @pytest.mark.parametrize(
@@ -20,12 +20,12 @@ RECORD = {"id": "a", "sentences": STEPS, "model": "mine", "note": {"é": [1, Non
         ("/order?confidence=true", {"constraints": {"pins": {"0": 1}}}, ["order", "--confidence"]),
         (
             "/order?top_k=3",
-            {"sentences": [{"text": one, "url": one[5]} for one in STEPS]},
+            {"sentences": [{"text": one, "url": one[5]} for one in ROOMS]},
             ["order", "--top-k=3"],
         ),
         ("/order?min_confidence=0.99", {}, ["order", "--min-confidence=0.99"]),
         ("/score", {}, ["score"]),
-        ("/insert", {}, ["order", "--insert", "Step 0."]),
+        ("/insert", {}, ["order", "--insert", "Room 0."]),
     ],
 )
 def test_the_records_are_those_of_the_commands(
@@ -34,7 +34,7 @@ def test_the_records_are_those_of_the_commands(
     monkeypatch.setattr(Orderer, "from_pretrained", lambda *_, **__: Orderer(host))
     (file := tmp_path / "in.jsonl").write_text(json.dumps(RECORD | fields))
     code, output, _ = cli(*command, file, "--json")
-    answer = serve()(path, RECORD | fields | ({"new_sentence": "Step 0."} if path == "/insert" else {}))
+    answer = serve()(path, RECORD | fields | ({"new_sentence": "Room 0."} if path == "/insert" else {}))
     assert (code, answer.status, answer.content) == (0, 200, json.loads(output))
 
 
@@ -49,9 +49,9 @@ def test_running_text_comes_back_whole_and_an_answer_can_be_sent_again(serve):
 
 def test_other_orders_and_pins_of_a_text_need_no_second_pass(serve, host):
     ask = serve()
-    best = ask("/order?confidence=true", {"text": " ".join(STEPS)}).content
-    ratings = [ask("/score", {"sentences": order}).content for order in (best["sentences"], STEPS)]
-    pinned = ask("/order", {"sentences": STEPS, "constraints": {"pins": [[0, 1]]}}).content
+    best = ask("/order?confidence=true", {"text": " ".join(ROOMS)}).content
+    ratings = [ask("/score", {"sentences": order}).content for order in (best["sentences"], ROOMS)]
+    pinned = ask("/order", {"sentences": ROOMS, "constraints": {"pins": [[0, 1]]}}).content
     assert math.exp(ratings[0]["log_probability"]) == pytest.approx(best["probability"])
     assert ratings[1]["score"] < ratings[0]["score"]
     assert (pinned["indices"], len(host.read)) == ([1, 0, 2], 1)
@@ -122,7 +122,7 @@ def test_bad_requests_get_one_line_and_never_reach_the_model(serve, host):
         ("/order", '{"sentences": ["a", 1]}', "sentence 2"),
         ("/order", '{"sentences": ["a", NaN]}', "sentence 2"),
         ("/order", '{"sentences": ["a", "\\ud800"]}', "surrogate"),
-        ("/order", '{"text": "a. \\ud800"}', ""),
+        ("/order", '{"text": "a. \\ud800"}', "body.text"),
         ("/order", '{"text": "a", "id": true}', "id"),
         ("/order", '{"text": "a", "x": ' + "[" * 600 + "]" * 600 + "}", "body.x"),
         ("/order", '{"text": "a", "constraints": {"first": ' + "[" * 600 + "]" * 600 + "}}", "first"),

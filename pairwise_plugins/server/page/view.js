@@ -10,6 +10,7 @@ const WARNINGS = {
   "unknown-text": "This model cannot read most of this text, so its answer is a guess. Try another model.",
   truncated: "Some parts are so long that the model read only a piece of each.",
 };
+const ROUND_NUMBER = new Intl.NumberFormat("en", { notation: "compact", compactDisplay: "long", maximumSignificantDigits: 2 });
 const MOST_CHANGES = 4;
 const SNIPPET_LENGTH = 28;
 let drawnDraft = null;
@@ -24,6 +25,14 @@ function make(tag, ...children) {
 function percent(probability) {
   if (probability > 0.995 && probability < 1) return ">99%";
   return probability < 0.005 ? "<1%" : `${Math.round(100 * probability)}%`;
+}
+
+// Every order of a long text is below 1%, and a move should still show its effect.
+function chance(probability) {
+  if (probability >= 0.005) return percent(probability);
+  if (probability < 1e-300) return "Almost no";
+  if (probability > 2e-15) return `1 in ${ROUND_NUMBER.format(1 / probability)}`;
+  return `1 in 10${String(Math.round(-Math.log10(probability))).replace(/\d/g, (digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit])}`;
 }
 
 function snippet(text) {
@@ -115,14 +124,14 @@ export function showRating({ draft, order, pinned, isCheck }, { rating, alternat
       `This probably belongs at place ${place} (${percent(rating.move_probability)} likely).`;
     verdict = `Number ${order.indexOf(advice.item) + 1} looks out of place`;
   }
-  const chance = rating.calibrated ? "chance" : "uncalibrated chance";
-  const caption = `${chance} that it is exactly right${pinned.length ? ", given the pins" : ""}`;
-  element("chance").textContent = percent(probability);
+  const kind = rating.calibrated ? "chance" : "uncalibrated chance";
+  const caption = `${kind} that this whole order is right${pinned.length ? ", given the pins" : ""}`;
+  element("chance").textContent = chance(probability);
   element("verdict").textContent = verdict;
   element("caption").textContent = caption;
   showAlternatives(draft, order, alternatives);
   element("result").classList.remove("stale");
-  return `${verdict}. ${percent(probability)} ${caption}.`;
+  return `${verdict}. ${chance(probability)} ${caption}.`;
 }
 
 function showAlternatives(draft, order, alternatives) {
