@@ -127,6 +127,22 @@ def test_a_long_text_is_sure_of_its_pins_and_keeps_them_in_its_alternatives(fake
     assert [found.sentence_confidence[position] for position in pins.values()] == pytest.approx([1] * 3)
 
 
+@pytest.mark.parametrize("free", [0, 1, 4])
+def test_a_long_text_with_few_free_sentences_is_answered_exactly(fakes, free):
+    host, sentences = fakes.Host("crf", scale=0.2), [f"s{number}" for number in range(20)]
+    hidden, places = random.Random(6).sample(range(20), 20), [0, 7, 8, 19][:free]
+    weights = {}
+    for chosen in itertools.permutations(places):
+        order = tuple(hidden[dict(zip(places, chosen, strict=True)).get(at, at)] for at in range(20))
+        weights[order] = np.exp(host.log_weight([sentences[index] for index in order]))
+    pins = {index: at for at, index in enumerate(hidden) if at not in places}
+    found = Orderer(host).order(sentences, pins=pins, top_k=30)
+    assert tuple(found.indices) == max(weights, key=weights.get) and found.confidence_kind == "exact"
+    assert {tuple(one.indices): one.probability for one in found.alternatives} == pytest.approx(
+        {order: weight / sum(weights.values()) for order, weight in weights.items()}
+    )
+
+
 def test_the_input_order_does_not_leak_through_pinned_copies(host):
     host.scale, sentences, answers = 0, ["a", "a", "a", "b", "c"], set()
     for shuffle in random.Random(5).sample(list(itertools.permutations(range(5))), 10):
@@ -150,6 +166,7 @@ def test_pins_are_a_mapping_or_pairs(fakes, pins):
         ({"pins": {1: 2, 3: 2}}, "sentences 1 and 3 are both pinned to position 2"),
         ({"pins": {0: 2, 2: 0}, "first": 1}, "sentence 2 to position 0 contradicts first=1:"),
         ({"pins": {0: 2, 1: 1}, "before": [(0, 1)]}, r"contradicts before=\(0, 1\) and the other pins"),
+        ({"pins": {0: 1}, "before": [(2, 0), (3, 0)]}, r"contradicts before=\(2, 0\) and before=\(3, 0\):"),
         ({"pins": {"one": 0}}, "pins takes the index"),
         ({"pins": {True: 0}}, "pins takes the index"),
         ({"pins": {0: -1}}, "pins takes a position"),
