@@ -1,7 +1,9 @@
-"""What a user may demand of an order, checked and reduced to one relation: i somewhere before j."""
+"""What a user may demand of an order, checked and reduced to pins and one relation: i before j."""
 
+import bisect
 import graphlib
 import math
+import re
 from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,11 +13,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pairwise_plugins.decoders.arrays import Flags
+from pairwise_plugins.decoders.rules import Rules
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph
 
-_KINDS = ("first", "last", "before", "sources")
+_KINDS = ("first", "last", "before", "sources", "pins")
 _MOST_LISTED = 6
+_DIGITS = re.compile("[0-9]{1,18}")
 _Reasons = dict[tuple[int, int], str]
 
 
@@ -27,9 +31,12 @@ class Constraints:
     last: int | None = None
     before: tuple[tuple[int, int], ...] = ()
     sources: tuple[Hashable, ...] | None = None
+    pins: tuple[tuple[int, int], ...] = ()  # an index and its position
 
     @classmethod
-    def read(cls, first: Any = None, last: Any = None, before: Any = (), sources: Any = None) -> Self:
+    def read(
+        cls, first: Any = None, last: Any = None, before: Any = (), sources: Any = None, pins: Any = None
+    ) -> Self:
         """Check what a caller or a record gave. None stands for no constraint."""
         pairs = []
         for pair in _items(() if before is None else before, "before must be a list of pairs of indices"):
@@ -49,6 +56,7 @@ class Constraints:
             None if last is None else _index("last", last),
             tuple(pairs),
             labels and tuple(None if _is_missing(label) else label for label in labels),
+            _pins(pins),
         )
 
 
@@ -56,10 +64,11 @@ _NONE = Constraints()
 
 
 class Requirements(NamedTuple):
-    """`required` [N,N]: i must come before j; transitive, with no cycle. `named` [N]: i is mentioned."""
+    """The fields of `Rules`, which some order meets, and `named` [N]: i is mentioned."""
 
     required: Flags
     named: Flags
+    pins: dict[int, int]
 
 
 def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | None:
@@ -68,11 +77,16 @@ def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | Non
         return None
     reasons: _Reasons = {}
     named: set[int] = set()
-    for constraints in (given, _of_record(paragraph)):
-        named |= _collect(constraints, len(paragraph), reasons)
-    if not reasons:
+    count, own = len(paragraph), _of_record(paragraph)
+    for constraints in (given, own):
+        named |= _collect(constraints, count, reasons)
+    pins = _merged_pins((*given.pins, *own.pins), count)
+    if count < 2 or not (reasons or pins):
         return None
-    return Requirements(_closure(reasons, len(paragraph)), np.isin(np.arange(len(paragraph)), list(named)))
+    required = _closure(reasons, count)
+    if pins and not Rules(required, pins).can_be_met():
+        raise _no_room(required, pins, reasons)
+    return Requirements(required, np.isin(np.arange(count), [*named, *pins]), pins)
 
 
 def unconstrained(paragraph: Paragraph) -> Paragraph:
@@ -133,6 +147,42 @@ def _collect(constraints: Constraints, count: int, reasons: _Reasons) -> set[int
     return named
 
 
+def _merged_pins(pairs: Iterable[tuple[int, int]], count: int) -> dict[int, int]:
+    pins: dict[int, int] = {}
+    holders: dict[int, int] = {}
+    for index, position in pairs:
+        if max(index, position) >= count:
+            raise InputError(
+                f"the pin of sentence {index} to position {position} is out of range: the paragraph has "
+                f"{count} sentences, and indices and positions count from 0"
+            )
+        if pins.setdefault(index, position) != position:
+            raise InputError(
+                f"sentence {index} is pinned to positions {pins[index]} and {position}; drop one"
+            )
+        if holders.setdefault(position, index) != index:
+            raise InputError(
+                f"sentences {holders[position]} and {index} are both pinned to position {position}; drop one"
+            )
+    return pins
+
+
+def _no_room(required: Flags, pins: dict[int, int], reasons: _Reasons) -> InputError:
+    """Blames the first pin that is one too many."""
+    pairs = list(pins.items())
+    fitting = bisect.bisect(
+        range(len(pairs)), False, key=lambda last: not Rules(required, dict(pairs[: last + 1])).can_be_met()
+    )
+    index, position = pairs[fitting]
+    others = list(dict.fromkeys(reasons.values()))
+    if Rules(required, {index: position}).can_be_met():
+        others.append("the other pins")
+    return InputError(
+        f"the pin of sentence {index} to position {position} contradicts {_listed(others, ' and ')}: "
+        "no order meets them all; drop one"
+    )
+
+
 def _closure(reasons: _Reasons, count: int) -> Flags:
     """[N,N]: all that the pairs imply. A cycle is refused with the constraints that make it."""
     predecessors: dict[int, list[int]] = {}
@@ -178,7 +228,21 @@ def _items(value: Any, rule: str) -> tuple[Any, ...]:
     return tuple(value)
 
 
-def _index(name: str, value: object) -> int:
+def _pins(given: Any) -> tuple[tuple[int, int], ...]:
+    rule = "pins must map indices to positions, as in {2: 0} or [[2, 0]]"
+    if isinstance(given, Mapping):
+        # The keys of a JSON object are strings.
+        given = [(int(key) if _DIGITS.fullmatch(str(key)) else key, value) for key, value in given.items()]
+    pins = set()
+    for pair in _items(() if given is None else given, rule):
+        members = _items(pair, rule)
+        if len(members) != 2:
+            raise InputError(f"{rule}, not {pair!r:.40}")
+        pins.add((_index("pins", members[0]), _index("pins", members[1], "a position")))
+    return tuple(sorted(pins))
+
+
+def _index(name: str, value: object, what: str = "the index of a sentence") -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
-        raise InputError(f"{name} takes the index of a sentence, a whole number from 0, not {value!r:.40}")
+        raise InputError(f"{name} takes {what}, a whole number from 0, not {value!r:.40}")
     return int(value)

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -18,6 +19,7 @@ from pairwise_plugins.data.rows.columns import NO_COLUMN, as_number, key, listin
 from pairwise_plugins.data.rows.groups import Grouping, grouped
 from pairwise_plugins.data.rows.items import has_key
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.support.json_values import is_missing
 from pairwise_plugins.text.paragraph import Paragraph, as_paragraph, checked_sentences
 from pairwise_plugins.text.splitting import (
     EOS,
@@ -26,6 +28,7 @@ from pairwise_plugins.text.splitting import (
     split_at_markers,
     split_prose,
 )
+from pairwise_plugins.text.units import split_text
 
 Fields = Mapping[str, Any]
 
@@ -89,6 +92,7 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
     if len(texts) == 1:
         grouping = _grouping(texts[0], names, sample, reading)
         if grouping is not None:
+            reading.keeps_empty = False  # a row is not a paragraph here
             return grouped(_objects(rows), grouping, reading)
         is_keyed = reading.order_by in MEANINGS
         if chosen or is_table or is_keyed or any(isinstance(row.get(texts[0]), str) for row in sample):
@@ -187,12 +191,16 @@ def _from_rebart(row: Fields, reading: Reading) -> Paragraph:
 def _from_field(row: Fields, name: str, reading: Reading) -> Paragraph:
     if name not in row:
         raise InputError(f"the record has no {excerpt(name)} field; it has {listing(list(row))}")
-    value = row[name]
+    value = "" if is_missing(row[name]) else row[name]
     if isinstance(value, str):
         if _LIST_CELL.fullmatch(value):
             value = _parse_list(value)
         elif EOS.search(value):
             value = split_at_markers(value)
+        elif reading.text_unit is not None:
+            record = _with_fields((), row, [name])
+            text = split_text(value, reading.text_unit, reading.language)
+            return replace(text, id=record.id, annotations=record.annotations)
         else:
             value = split_prose(value.split("\n"), reading.language)
     return _with_fields(value, row, [name])
@@ -218,7 +226,7 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
         group = [] if is_none else [resolve(name, names) for name in wanted]
     else:
         cells = [row[text] for row in sample if row.get(text)]
-        if any(not isinstance(cell, str) or holds_a_list(cell) for cell in cells):
+        if reading.text_unit or any(not isinstance(cell, str) or holds_a_list(cell) for cell in cells):
             return None
         several = sum("\n" in cell or has_several_sentences(cell, reading.language) for cell in cells)
         is_prose = 2 * several > len(cells)
