@@ -40,10 +40,10 @@ _MODELS = (
     PretrainedModel(
         DEFAULT,
         languages=("en",),
-        texts=("stories", "abstracts", "news", "encyclopedia", "instructions", "dialogue", "speeches"),
+        texts=("stories", "abstracts", "news"),
         backbone="albert/albert-base-v2",
         download_megabytes=50,
-        terms="Apache-2.0 backbone; trained partly on share-alike text and on text with no stated licence",
+        terms="Apache-2.0 backbone; trained mostly on text with no stated licence",
     ),
     PretrainedModel(
         MULTILINGUAL,

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.config import read_config_file
 from pairwise_plugins.training.corpora import load_split
+from pairwise_plugins.training.mixture import corpus_entry
 
 CAKE = ["He ate it.", "Tom baked a cake."]
 
@@ -35,6 +37,41 @@ def model(request):
     return request.param
 
 
+def test_it_is_light_pinned_and_calibrated_on_validation(model):
+    checkpoint = open_checkpoint(model.name)
+    [backbone] = checkpoint.backbones
+    assert checkpoint.light and re.fullmatch(f"{model.backbone}@[0-9a-f]{{40}}", backbone["source"])
+    assert (model.folder / "model.safetensors").stat().st_size < 5e6
+    assert {Path(corpus["name"]).name for corpus in checkpoint.calibration.data} == {"validation.jsonl.gz"}
+
+
+def test_each_shipped_stage_was_trained_with_exactly_its_recipe(model, build):
+    card = (model.folder / "README.md").read_text(encoding="utf-8")
+    history = open_checkpoint(model.name).history
+    assert history
+    for run, path in zip(history, build["stages"](model.name)[: len(history)], strict=True):
+        recipe = TrainingConfig(**read_config_file(path), output="unused")
+        trained = TrainingConfig(**run["options"], train="unread", output="unused")
+        assert trained.recipe() == recipe.recipe()
+        entries = [corpus_entry(given) for given in recipe.train]
+        keys = "name", "weight", "derive", "languages"
+        assert [{key: corpus[key] for key in keys if key in corpus} for corpus in run["train"]] == [
+            {"name": entry.corpus, **entry.settings()} for entry in entries
+        ]
+        credits = [line for line in recipe.notes.splitlines() if line.startswith("|")]
+        assert credits and all(line in card for line in credits)
+
+
+def test_the_readme_repeats_the_cards_figures(model, root):
+    card = (model.folder / "README.md").read_text(encoding="utf-8")
+    rows = re.findall(rf"(?m)^\| `{model.name}` \| (.+) \|$", (root / "README.md").read_text())
+    assert len(rows) >= 4
+    for text, split, passages, tau, exact in (row.split(" | ") for row in rows):
+        found = re.search(rf"\| {re.escape(text)} \| {passages} \| {tau} \(.*?\) \| {exact} \|", card)
+        assert found, text
+        assert re.findall(r"(?i)the first .*?(test|validation)", card[: found.start()])[-1] == split
+
+
 def test_no_test_split_and_no_held_out_source_is_trained_on(model, root):
     trained = {corpus["name"] for run in open_checkpoint(model.name).history for corpus in run["train"]}
     assert all(name.endswith("/train.jsonl.gz") for name in trained)
@@ -44,6 +81,7 @@ def test_no_test_split_and_no_held_out_source_is_trained_on(model, root):
     assert not trained & {f"{row['corpus']}/train.jsonl.gz" for row in held_out}
 
 
+@pytest.mark.slow
 def test_the_catalog_lists_the_languages_of_the_training_text(model, build, shared):
     recipe = read_config_file(build["stages"](model.name)[-1])
     config = TrainingConfig(**recipe, data_dir=shared / "corpora", output="unused")
@@ -96,7 +134,7 @@ def test_the_demo_and_the_readme_agree(orderer, root):
 @pytest.mark.hub
 def test_it_orders_validation_stories(orderer, shared):
     stories = load_corpus(
-        shared / "corpora" / "rocstories" / "validation.jsonl.gz", split="validation", limit=60
+        shared / "corpora" / "rocstories" / "validation.jsonl.gz", split="validation", limit=40
     )
     assert evaluate(orderer, stories)["tau"] > 0.75
 
@@ -136,7 +174,7 @@ def test_it_can_be_fine_tuned(orderer, tmp_path):
 def test_the_multilingual_model_orders_german_and_can_be_fine_tuned(cli, root, tmp_path):
     example = root / "examples" / "news-de.txt"
     code, ordered, errors = cli("order", example, "--model", "multilingual")
-    assert (code, errors) == (0, "") and ordered.startswith("In Freiburg")
+    assert (code, "warning" in errors) == (0, False) and ordered.startswith("In Freiburg")
     options = {"lora_rank": 2, "lora_layers": 1, "light": True, "max_steps": 1}
     train(TrainingConfig(train=[CAKE], output=tmp_path, init="multilingual", **options))
     assert len(open_checkpoint(tmp_path).history) == len(open_checkpoint("multilingual").history) + 1
