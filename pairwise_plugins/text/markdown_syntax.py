@@ -9,7 +9,16 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
-FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n(?:#[^\n]*\n)*[\w-]+ ?[:=].*?\n(\1|\.\.\.) *(\n|$)", re.DOTALL)
+_BETWEEN_RULES = r"(?s)\s*(---|\+\+\+)[ \t]*\n{}.*?\n(\1|\.\.\.)[ \t]*(\n|$)"
+#: After any comments: a key of a few words or in quotes, a TOML table, or JSON.
+FRONT_MATTER = re.compile(
+    _BETWEEN_RULES.format(
+        r"""(?:[ \t]*(?:#[^\n]*)?\n)*[ \t]*"""
+        r"""(?:(?:[\w$@./-]+(?: [\w-]+){0,2}|"[^"\n]*"|'[^'\n]*')[ \t]*[:=]|\[+[\w.-]+\]+[ \t]*(?=\n)|\{)"""
+    )
+)
+# Plain text may have "Tom said:" between two rules, so only a plain key shows that a text is Markdown.
+_SURE_FRONT_MATTER = re.compile(_BETWEEN_RULES.format(r"(?:#[^\n]*\n)*(?:[\w.-]+ *[:=]|\[+[\w.-]+\]+(?=\n))"))
 #: Formulas and the texts of footnotes, which CommonMark takes for prose.
 NOT_PROSE = re.compile(r"\$\$|\[\^[^\]]+\]:")
 # In plain text, bare tildes are a rule between paragraphs.
@@ -19,7 +28,7 @@ _STRUCTURE = re.compile(
     r"""(?mx)^(?:
         \#{1,6}[ ] | >[ ] | ```  | \[[^\]\n]+\]:[ ]      # a heading, quotation, fence or definition
         | (?=[^\n|]*\|)[ |:]*-[-|: ]*$                  # the rule of a table
-        | [^\n]*[^\s.!?"\u201d\u3002][ ]*\n(?:=+|--+)[ ]*$  # an underlined heading
+        | [^\n]*[^\s.!?"\u201d\u3002][ ]*\n(?:=+|--+)[ \t]*$  # an underlined heading
         | (?:[-*+]|\d+[.)])[ ][^\n]*\n+[ \t]+(?:[-*+]|\d+[.)])[ ]  # a nested list
     )"""
 )
@@ -32,7 +41,7 @@ def is_markdown(lines: Sequence[str]) -> bool:
     """Whether an opening heading, front matter or a code fence is among these lines, which are not blank."""
     return bool(lines) and (
         (_HEADING.match(lines[0]) is not None and not all(map(_HEADING.match, lines)))
-        or FRONT_MATTER.match("\n".join(lines)) is not None
+        or _SURE_FRONT_MATTER.match("\n".join(lines)) is not None
         or any(map(_FENCE.match, lines))
     )
 

@@ -138,6 +138,24 @@ def test_a_document_keeps_its_other_bytes(run, encoding, ending):
 
 
 @pytest.mark.parametrize(
+    "front",
+    [
+        "---\nDate Created: Sit down. Eat up.\n\ntags: x\n---",
+        '---\n"og:title": Sit down. Eat up.\n\ntags: x\n---',
+        "---\n\n# A note\n\ntitle: Sit down. Eat up.\n\ntags: x\n---",
+        "---\t\ntitle: Sit down. Eat up.\n\ntags: x\n---\t",
+        '+++\n[params]\ntitle = "Sit down."\nabout = "Eat up."\n+++',
+        '+++\ntitle   = "Sit down."\nabout   = "Eat up."\n+++',
+    ],
+)
+def test_front_matter_stays_whatever_its_first_line(orderer, run, front):
+    text, expected = f"{front}\n\nGo on.\nBe good.\n", f"{front}\n\nBe good.\nGo on.\n"
+    for flags in ([], ["--unit", "sentence"], ["--unit", "line"]):
+        assert run("order", "in.md", text, *flags) == expected
+    assert orderer.order(text).text == expected
+
+
+@pytest.mark.parametrize(
     "block", ["## Aside", "Aside\n-----", "| A | B |\n|---|---|\n| 1 | 2 |", "> Aside.", "- All\n  - Aside"]
 )
 def test_markdown_is_known_by_any_of_its_blocks(orderer, run, block):
