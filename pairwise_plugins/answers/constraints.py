@@ -73,6 +73,8 @@ class Requirements(NamedTuple):
 
 def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | None:
     """What `given` and the record's own "constraints" demand together, or None if that is nothing."""
+    if not len(paragraph):  # an empty row must not stop the column that `given` is meant for
+        given = _NONE
     if given == _NONE and "constraints" not in paragraph.annotations:
         return None
     reasons: _Reasons = {}

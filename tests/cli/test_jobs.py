@@ -63,6 +63,13 @@ def test_a_column_gets_a_result_for_each_row(orderer, dtype):
     assert orderer.order(column[3]).sentences == []
 
 
+def test_constraints_pass_over_empty_rows(orderer, run):
+    found = orderer.order_many(["Go on. Be good.", None, ""], first=0, pins={1: 1})
+    assert [one.indices for one in found] == [[0, 1], [], []]
+    printed = run("order", "in.csv", "id,text\na,Go on. Be good.\nb,\n", "--first", "0", "--csv")
+    assert [row["text"] for row in rows(printed)] == ["Go on. Be good.", ""]
+
+
 def test_to_dict_is_the_commands_record_in_strict_json(orderer, run):
     record = {"id": "a", "sentences": [{"text": "Go on.", "url": "g"}, {"text": "Be good.", "url": "b"}]}
     for command in ("order", "score"):
