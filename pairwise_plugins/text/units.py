@@ -67,10 +67,10 @@ def read_text(value: ParagraphLike, unit: str = "sentence", language: str | None
     check_choice("unit", unit, UNITS)
     if value is not None and is_missing(value):  # as `Series.map` passes on
         return Paragraph(())
-    if isinstance(value, tuple) and len(value) == 2 and _is_frame(value[1]):  # as `groupby` gives
-        name, frame = value
-        name = name if isinstance(name, tuple) else (name,)
-        value = {"id": "/".join(map(str, name)), "sentences": _rows(frame)}
+    if isinstance(value, tuple) and len(value) == 2 and _is_pandas(value[1]):  # as `groupby` gives
+        name, group = value
+        names: tuple[object, ...] = name if isinstance(name, tuple) else (name,)
+        value = {"id": "/".join(map(str, names)), "sentences": _filled(group)}
     if isinstance(value, str):
         return split_text(value, unit, language)
     if isinstance(value, Mapping) and "sentences" not in value and "text" in value:
@@ -79,7 +79,7 @@ def read_text(value: ParagraphLike, unit: str = "sentence", language: str | None
             raise InputError(f'"text" is of type {type(text).__name__}; it must be a string')
         record = as_paragraph({name: value[name] for name in value if name != "text"} | {"sentences": ()})
         return replace(split_text(text, unit, language), id=record.id, annotations=record.annotations)
-    return as_paragraph(_rows(value))
+    return as_paragraph(_filled(value) if _is_frame(value) else value)
 
 
 def read_texts(rows: Any, unit: str = "sentence", language: str | None = None) -> Iterator[Paragraph]:
@@ -110,7 +110,27 @@ def check_many(paragraphs: object) -> None:
 
 def _rows(value: Any) -> Any:
     """Iterating over a data frame would give the names of its columns."""
-    return value.to_dict("records") if _is_frame(value) else value
+    if not _is_frame(value):
+        return value
+    rows = value.to_dict("records")
+    for row in rows:
+        # A gap in a column is NaN, and turns its whole numbers into floats.
+        if is_missing(row.get("id", "")):
+            row["id"] = None
+        elif isinstance(row.get("id"), float) and row["id"].is_integer():
+            row["id"] = int(row["id"])
+    return rows
+
+
+def _filled(group: Any) -> list[Any]:
+    """A sentence for each row of a data frame or a column. As in a file, a row without text is left out."""
+    if _is_frame(group):
+        return [row for row in group.to_dict("records") if not is_missing(row.get("text", ""))]
+    return [cell for cell in group if not is_missing(cell)]
+
+
+def _is_pandas(value: object) -> bool:
+    return hasattr(value, "iloc")
 
 
 def _is_frame(value: object) -> bool:

@@ -70,6 +70,20 @@ def test_constraints_pass_over_empty_rows(orderer, run):
     assert [row["text"] for row in rows(printed)] == ["Go on. Be good.", ""]
 
 
+@pytest.mark.parametrize("first", [7, "a"])
+def test_a_data_frame_may_have_an_empty_row(orderer, first):
+    frame = pd.read_csv(io.StringIO(f"id,text\n{first},Go on. Be good.\n,\n"))
+    found = [(one.id, one.text) for one in orderer.order_many(frame)]
+    assert found == [(first, "Be good. Go on."), (None, "")]
+
+
+def test_a_group_leaves_out_its_rows_without_text(orderer):
+    frame = pd.DataFrame({"event": "one", "text": ["Go on.", None, "Be good."], "url": list("gxb")})
+    assert [item["url"] for item in orderer.order(frame).items] == ["b", "g"]
+    for groups in (frame.groupby("event"), frame.groupby("event")["text"]):
+        assert [(one.id, one.text) for one in orderer.order_many(groups)] == [("one", "Be good. Go on.")]
+
+
 def test_to_dict_is_the_commands_record_in_strict_json(orderer, run):
     record = {"id": "a", "sentences": [{"text": "Go on.", "url": "g"}, {"text": "Be good.", "url": "b"}]}
     for command in ("order", "score"):
