@@ -266,7 +266,8 @@ class Answer:
             }
         if (labels := self.labels) is not None:
             extra["label_order"] = spelt(labels)
-        if ordering.given is not None and ordering.given.layout is not None:
+        # A layout has no place for a new sentence, and the text without it would lose its other blocks.
+        if self.insertion is None and ordering.given is not None and ordering.given.layout is not None:
             extra["text"] = ordering.text
         return ordering_record(ordering, **extra)
 

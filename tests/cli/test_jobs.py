@@ -184,6 +184,11 @@ def test_markdown_is_known_by_any_of_its_blocks(orderer, run, block):
     assert orderer.order(text).text == expected == run("order", "in.txt", text, "--unit", "sentence")
 
 
+def test_an_insertion_offers_no_text_that_has_lost_its_markup(orderer):
+    record = orderer.insert("# Title\n\nBe good. Go on.\n\n```\ncode\n```\n", "Eat up.").to_dict()
+    assert record["sentences"] == ["Be good.", "Eat up.", "Go on."] and "text" not in record
+
+
 def test_sections_move_with_their_subsections(orderer):
     text = "# Top\n\n## Go\n\n### All\n\nOne.\n\n## Be\n\nTwo."
     assert orderer.order(text, unit="section").text == "# Top\n\n## Be\n\nTwo.\n\n## Go\n\n### All\n\nOne."
