@@ -206,6 +206,16 @@ def test_sections_move_with_their_subsections(orderer):
         ("Item 7\nP: Go on.\nQ: Be good.\nR: Sit.\n(a) PQR\n(b) QPR\n(c) RPQ\n(d) PRQ", "Item 7: QPR"),
         ("Item 1\n\nA. Go on.\n\nB. Be good.\n\nItem 2\n\nA. Eat up.\n\nB. Sit.", "Item 1: BA\nItem 2: AB"),
         ("A. Go on.\nB. Be good.\n\nA. Eat up.\nB. Sit down.", "BA\nAB"),
+        ("A. Go on.\nB. Be good.\nA. Eat up.\nB. Sit down.", "BA\nAB"),
+        ("Item 1\nA. Go on.\nB. Be good.\nItem 2\nA. Eat up.\nB. Sit down.", "Item 1: BA\nItem 2: AB"),
+        ("1. Sort.\n(A) Go on.\n(B) Be good.\n(C) Sit.", "1. Sort. BAC"),
+        ("(A) Go on.\n(B) Be good.\n(C) Sit.\n(a) ABC  (b) BAC\n(c) CAB  (d) CBA", "BAC"),
+        (
+            "1. Sort.\nP: Go.\nQ: Be.\nR: Sit.\n(a) PQR (b) QPR\n2. Sort.\nP: Sit.\nQ: Be.\nR: Go.",
+            "1. Sort. QPR\n2. Sort. QRP",
+        ),
+        ("(A) Go on.\nB) Be good.\n(C) Sit down.", "BAC"),
+        ("(A) Go on.\n(B) Be good.\n(c) Sit down.", "BAc"),
     ],
 )
 def test_an_exercise_is_answered_by_its_labels(run, sheet, answers):
