@@ -222,6 +222,11 @@ def test_an_exercise_is_answered_by_its_labels(run, sheet, answers):
     assert run("order", "in.txt", sheet, "--labels") == answers + "\n"
 
 
+def test_constraints_count_in_the_whole_exercise(run):
+    sheet = "Item 1\n\nA. Go on.\n\nB. Be good.\n\nC. Sit down."
+    assert run("order", "in.txt", sheet, "--labels", "--first", "2") == "Item 1: CBA\n"
+
+
 def test_labels_may_share_a_line_under_a_question(run):
     sheet = "1. Arrange these.\nA. Go on. B. Be good. C. Sit down."
     assert run("order", "in.txt", sheet, "--labels", "--format", "text") == "1. Arrange these. BAC\n"

@@ -20,6 +20,7 @@ from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.formats.markdown import with_surroundings
 from pairwise_plugins.data.readers import check_file, read_bursts, read_paragraphs
 from pairwise_plugins.data.rows.columns import NO_COLUMN
+from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.text.labels import whole_exercises
 from pairwise_plugins.text.paragraph import Paragraph
@@ -102,7 +103,7 @@ def _checked_input(
     No model has loaded yet, but a file has been checked whole, and a stream as far as its first paragraph.
     """
     decoder = shared.chosen_decoder(arguments)
-    check = partial(request.check, decoder=decoder)
+    check = partial(_check_exercises if arguments.labels else Request.check, request, decoder=decoder)
     options = shared.reading_options(arguments)
     if arguments.source_column:  # positions then count within a source, and the request reads them
         options["order_by"] = NO_COLUMN
@@ -124,6 +125,13 @@ def _checked_input(
         runs = map(whole_exercises, runs)
     first = next(runs, None)
     return (request, [], 0) if first is None else (request, chain([first], runs), total)
+
+
+def _check_exercises(request: Request, paragraph: Paragraph, decoder: Decoder) -> None:
+    """A lone line may be a piece of an exercise, which is checked once it is whole."""
+    for exercise in whole_exercises([paragraph]):
+        if len(exercise) > 1:
+            request.check(exercise, decoder)
 
 
 def _style(arguments: argparse.Namespace, results: Results) -> str:
