@@ -155,7 +155,7 @@ def _in_order(members: list[_Member], grouping: Grouping) -> list[dict[str, Any]
         if places.setdefault(float(row[grouping.position]), row) is not row:
             raise LineError(
                 f"the paragraph already has a sentence at position {excerpt(row[grouping.position])}; "
-                "check --group-by, pass --source-column if each source counts its own positions, "
+                "check --group-by, give `pairwise order` a --source-column if each source counts its own, "
                 "or pass --order-by none to keep the order of the rows",
                 line,
             )
