@@ -75,13 +75,16 @@ def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | Non
     """What `given` and the record's own "constraints" demand together, or None if that is nothing."""
     if not len(paragraph):  # an empty row must not stop the column that `given` is meant for
         given = _NONE
-    if given == _NONE and "constraints" not in paragraph.annotations:
+    if given == _NONE and "constraints" not in paragraph.annotations and not paragraph.before:
         return None
     reasons: _Reasons = {}
     named: set[int] = set()
     count, own = len(paragraph), _of_record(paragraph)
     for constraints in (given, own):
         named |= _collect(constraints, count, reasons)
+    for pair in paragraph.before:
+        named.update(pair)
+        reasons.setdefault(pair, "the order of the sources or of the document's parts")
     pins = _merged_pins((*given.pins, *own.pins), count)
     if count < 2 or not (reasons or pins):
         return None

@@ -122,8 +122,6 @@ def check_paragraph(
         check_limits(paragraph)
         if decoder is not None:
             decoder.check_size(len(paragraph))
-        if constraints is not None and paragraph.before:
-            constraints = replace(constraints, before=(*constraints.before, *paragraph.before))
         demands = None if constraints is None else requirements(paragraph, constraints)
         if demands is not None and decoder is not None:
             decoder.check_constraints(pinned=bool(demands.pins))

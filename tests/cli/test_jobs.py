@@ -136,6 +136,13 @@ def test_each_source_keeps_its_order_and_each_row_its_url(orderer, run):
     assert [item["url"] for one in results for item in one.items] == urls
 
 
+@pytest.mark.parametrize("constraint", [{"first": 0}, {"pins": {0: 0}}])
+def test_a_contradiction_with_the_sources_names_them(orderer, constraint):
+    items = [{"text": "Go on.", "source": "x", "position": 2}, {"text": "Sit.", "source": "x", "position": 1}]
+    with pytest.raises(InputError, match="the order of the sources"):
+        orderer.order(items, sources="source", **constraint)
+
+
 PAGE = "---\na: b\n---\nTitle\n===\n\n{}\n\n```\nGo on. Be good.\n```\n\n- Top\n  - {}"
 
 

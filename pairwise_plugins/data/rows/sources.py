@@ -21,7 +21,7 @@ def with_sources(paragraph: Paragraph, source: str, position: str | None) -> Par
     if paragraph.items is None:
         raise InputError(
             f"the sentences have no field {excerpt(source)}; give each as a row of a table, or as an object "
-            'with its "text"'
+            'with its "text", or give sources as a list of one label a sentence'
         )
     names = list(dict.fromkeys(name for item in paragraph.items for name in item))
     source = resolve(source, names)
