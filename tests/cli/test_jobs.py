@@ -63,6 +63,27 @@ def test_a_column_gets_a_result_for_each_row(orderer, dtype):
     assert orderer.order(column[3]).sentences == []
 
 
+def test_constraints_pass_over_empty_rows(orderer, run):
+    found = orderer.order_many(["Go on. Be good.", None, ""], first=0, pins={1: 1})
+    assert [one.indices for one in found] == [[0, 1], [], []]
+    printed = run("order", "in.csv", "id,text\na,Go on. Be good.\nb,\n", "--first", "0", "--csv")
+    assert [row["text"] for row in rows(printed)] == ["Go on. Be good.", ""]
+
+
+@pytest.mark.parametrize("first", [7, "a"])
+def test_a_data_frame_may_have_an_empty_row(orderer, first):
+    frame = pd.read_csv(io.StringIO(f"id,text\n{first},Go on. Be good.\n,\n"))
+    found = [(one.id, one.text) for one in orderer.order_many(frame)]
+    assert found == [(first, "Be good. Go on."), (None, "")]
+
+
+def test_a_group_leaves_out_its_rows_without_text(orderer):
+    frame = pd.DataFrame({"event": "one", "text": ["Go on.", None, "Be good."], "url": list("gxb")})
+    assert [item["url"] for item in orderer.order(frame).items] == ["b", "g"]
+    for groups in (frame.groupby("event"), frame.groupby("event")["text"]):
+        assert [(one.id, one.text) for one in orderer.order_many(groups)] == [("one", "Be good. Go on.")]
+
+
 def test_to_dict_is_the_commands_record_in_strict_json(orderer, run):
     record = {"id": "a", "sentences": [{"text": "Go on.", "url": "g"}, {"text": "Be good.", "url": "b"}]}
     for command in ("order", "score"):
@@ -115,6 +136,13 @@ def test_each_source_keeps_its_order_and_each_row_its_url(orderer, run):
     assert [item["url"] for one in results for item in one.items] == urls
 
 
+@pytest.mark.parametrize("constraint", [{"first": 0}, {"pins": {0: 0}}])
+def test_a_contradiction_with_the_sources_names_them(orderer, constraint):
+    items = [{"text": "Go on.", "source": "x", "position": 2}, {"text": "Sit.", "source": "x", "position": 1}]
+    with pytest.raises(InputError, match="the order of the sources"):
+        orderer.order(items, sources="source", **constraint)
+
+
 PAGE = "---\na: b\n---\nTitle\n===\n\n{}\n\n```\nGo on. Be good.\n```\n\n- Top\n  - {}"
 
 
@@ -138,11 +166,34 @@ def test_a_document_keeps_its_other_bytes(run, encoding, ending):
 
 
 @pytest.mark.parametrize(
+    "front",
+    [
+        "---\nDate Created: Sit down. Eat up.\n\ntags: x\n---",
+        '---\n"og:title": Sit down. Eat up.\n\ntags: x\n---',
+        "---\n\n# A note\n\ntitle: Sit down. Eat up.\n\ntags: x\n---",
+        "---\t\ntitle: Sit down. Eat up.\n\ntags: x\n---\t",
+        '+++\n[params]\ntitle = "Sit down."\nabout = "Eat up."\n+++',
+        '+++\ntitle   = "Sit down."\nabout   = "Eat up."\n+++',
+    ],
+)
+def test_front_matter_stays_whatever_its_first_line(orderer, run, front):
+    text, expected = f"{front}\n\nGo on.\nBe good.\n", f"{front}\n\nBe good.\nGo on.\n"
+    for flags in ([], ["--unit", "sentence"], ["--unit", "line"]):
+        assert run("order", "in.md", text, *flags) == expected
+    assert orderer.order(text).text == expected
+
+
+@pytest.mark.parametrize(
     "block", ["## Aside", "Aside\n-----", "| A | B |\n|---|---|\n| 1 | 2 |", "> Aside.", "- All\n  - Aside"]
 )
 def test_markdown_is_known_by_any_of_its_blocks(orderer, run, block):
     text, expected = (f"{one}\r\n\r\n{block}" for one in ("Sit down. Go on.", "Go on. Sit down."))
     assert orderer.order(text).text == expected == run("order", "in.txt", text, "--unit", "sentence")
+
+
+def test_an_insertion_offers_no_text_that_has_lost_its_markup(orderer):
+    record = orderer.insert("# Title\n\nBe good. Go on.\n\n```\ncode\n```\n", "Eat up.").to_dict()
+    assert record["sentences"] == ["Be good.", "Eat up.", "Go on."] and "text" not in record
 
 
 def test_sections_move_with_their_subsections(orderer):
@@ -162,10 +213,25 @@ def test_sections_move_with_their_subsections(orderer):
         ("Item 7\nP: Go on.\nQ: Be good.\nR: Sit.\n(a) PQR\n(b) QPR\n(c) RPQ\n(d) PRQ", "Item 7: QPR"),
         ("Item 1\n\nA. Go on.\n\nB. Be good.\n\nItem 2\n\nA. Eat up.\n\nB. Sit.", "Item 1: BA\nItem 2: AB"),
         ("A. Go on.\nB. Be good.\n\nA. Eat up.\nB. Sit down.", "BA\nAB"),
+        ("A. Go on.\nB. Be good.\nA. Eat up.\nB. Sit down.", "BA\nAB"),
+        ("Item 1\nA. Go on.\nB. Be good.\nItem 2\nA. Eat up.\nB. Sit down.", "Item 1: BA\nItem 2: AB"),
+        ("1. Sort.\n(A) Go on.\n(B) Be good.\n(C) Sit.", "1. Sort. BAC"),
+        ("(A) Go on.\n(B) Be good.\n(C) Sit.\n(a) ABC  (b) BAC\n(c) CAB  (d) CBA", "BAC"),
+        (
+            "1. Sort.\nP: Go.\nQ: Be.\nR: Sit.\n(a) PQR (b) QPR\n2. Sort.\nP: Sit.\nQ: Be.\nR: Go.",
+            "1. Sort. QPR\n2. Sort. QRP",
+        ),
+        ("(A) Go on.\nB) Be good.\n(C) Sit down.", "BAC"),
+        ("(A) Go on.\n(B) Be good.\n(c) Sit down.", "BAc"),
     ],
 )
 def test_an_exercise_is_answered_by_its_labels(run, sheet, answers):
     assert run("order", "in.txt", sheet, "--labels") == answers + "\n"
+
+
+def test_constraints_count_in_the_whole_exercise(run):
+    sheet = "Item 1\n\nA. Go on.\n\nB. Be good.\n\nC. Sit down."
+    assert run("order", "in.txt", sheet, "--labels", "--first", "2") == "Item 1: CBA\n"
 
 
 def test_labels_may_share_a_line_under_a_question(run):
