@@ -13,6 +13,7 @@ from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import check_finite, required_vectors
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.losses.cross_entropy import true_positions
+from pairwise_plugins.hosts.lstm import lstm_states
 from pairwise_plugins.hosts.vectors import VectorHost
 from pairwise_plugins.support.options import check_count, check_fraction
 
@@ -102,7 +103,7 @@ class Seq2SeqHost(VectorHost):
             ids = nn.utils.rnn.pad_sequence(rows[start : start + size], True, -1).to(conditions.device)
             real, ids = ids[:, 1:] >= 0, ids % self.words.out_features
             inputs = self.embeddings(ids[:, :-1]) + conditions[start : start + size, None]
-            states = self.lstm(self.dropout(inputs))[0][real]
+            states = lstm_states(self.lstm, self.dropout(inputs))[real]
             losses = functional.cross_entropy(self.words(states).float(), ids[:, 1:][real], reduction="none")
             found.append(-losses.new_zeros(real.shape).masked_scatter(real, losses).sum(1) / real.sum(1))
         return torch.cat(found)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from pairwise_plugins.encoders import PairEncoding
 from pairwise_plugins.encoders.paragraph_transformer import ParagraphTransformer
+from pairwise_plugins.hosts.lstm import lstm_states
 
 
 class TransformerContext(nn.Module):
@@ -27,7 +28,7 @@ class LstmContext(nn.Module):
         self.lstm = nn.LSTM(size, size, batch_first=True)
 
     def forward(self, sentences: Tensor, encoding: PairEncoding) -> tuple[Tensor, Tensor]:
-        states = self.lstm(sentences)[0]
+        states = lstm_states(self.lstm, sentences)
         return states, states[torch.arange(len(states), device=states.device), encoding.mask.sum(1) - 1]
 
 
