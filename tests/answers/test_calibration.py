@@ -160,8 +160,9 @@ def test_the_score_command(trained_model, write_corpus, tmp_path, cli):
     code, out, _ = cli("score", path, "--model", trained_model)
     lines = [line.split("\t") for line in out.splitlines()]
     assert code == 0 and float(lines[0][1]) > float(lines[1][1]) > float(lines[2][1])
-    assert lines[1][::2] == ["p1", r"sentence 1 fits better as number 4: fourth \x1b we"]
     record = json.loads(cli("score", path, "--model", trained_model, "--json")[1].splitlines()[1])
+    advice = f"sentence 1 fits better as number 4 (probability {record['move_probability']:.0%})"
+    assert lines[1][::2] == ["p1", rf"{advice}: fourth \x1b we"]
     assert (record["most_out_of_place"], record["better_position"]) == (0, 3)
     for paragraphs, wins in (([story, ["alone"]], 1), ([story, story[::-1], ["alone"]], 0.5)):
         write_corpus(path, paragraphs)

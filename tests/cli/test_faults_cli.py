@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -50,7 +51,9 @@ def assert_one_line(code, err, cause, expected=2):
     [([], "hub is reachable"), (["--model", "nobody/nothing"], "no model at nobody/nothing")],
 )
 def test_no_network(options, cause):
-    assert_one_line(*run("order", "text", *options), cause)
+    code, err = run("order", "text", *options)
+    # A first use announces the conversion, before it finds that the backbone cannot be fetched.
+    assert_one_line(code, re.sub(r"\Apairwise: converting the model .*\n", "", err), cause)
 
 
 def test_a_wrong_name_and_a_newer_checkpoint():

@@ -136,7 +136,7 @@ def _paragraph(members: list[_Member], grouping: Grouping) -> Paragraph:
         | {"input_text" if one == "text" else one: row.get(one) for one in others}
         for row in rows
     )
-    texts = tuple(item["text"] for item in items)
+    texts = tuple(row[grouping.text] for row in rows)
     return Paragraph(texts, identifier, others, items=items if others else None)
 
 
