@@ -130,13 +130,13 @@ def _in_sequence(sentences: Sequence[str]) -> bool:
 
 def _labelled(lines: Sequence[str]) -> tuple[list[str], list[str]]:
     """The lines above the first label, and the text of each label."""
-    shapes = list(map(_shape, lines))
-    commonest = [*filter(None, [_label_shape(lines)])]
-    last = max((at for at, shape in enumerate(shapes) if shape in commonest), default=0)
+    shapes, commonest = list(map(_shape, lines)), _label_shape(lines)
+    starts = {at for at, shape in enumerate(shapes) if shape and shape == commonest}
+    last = max(starts, default=0)
     above: list[str] = []
     labelled: list[str] = []
     for at, (line, shape) in enumerate(zip(map(str.strip, lines), shapes, strict=True)):
-        if shape in commonest:
+        if at in starts:
             labelled.append(line)
         elif not labelled:
             above.append(line)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pairwise_plugins.answers.coherence import shuffle_results
 from pairwise_plugins.answers.request import ratings
-from pairwise_plugins.answers.results import Coherence, advice
+from pairwise_plugins.answers.results import Coherence, advice, coherence_record
 from pairwise_plugins.answers.scoring import check_paragraph, scored
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
@@ -96,7 +96,7 @@ def _rate(
         if results.form == "csv":
             results.rows([rating_row(rating)])
         else:
-            results.line(json_line(rating.to_dict()) if results.form else _format_rating(rating))
+            results.line(json_line(coherence_record(rating)) if results.form else _format_rating(rating))
     warnings = tally.messages()
     if not rated and arguments.unit:
         warnings.append(f"found no two {arguments.unit}s that can change places")
