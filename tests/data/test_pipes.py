@@ -32,6 +32,23 @@ def sentences(run):
     return [list(paragraph.sentences) for paragraph in run]
 
 
+def write_slowly(writer, pieces):
+    def write():
+        for piece in pieces:
+            writer.write(piece.encode())
+            threading.Event().wait(0.08)
+        writer.close()
+
+    threading.Thread(target=write).start()
+
+
+def read_slowly(pipe, pieces):
+    writer, in_time = pipe
+    write_slowly(writer, pieces)
+    with read_bursts("-") as runs:
+        return in_time(lambda: [text for run in runs for text in sentences(run)])
+
+
 @pytest.mark.parametrize(
     ("header", "record", "options"),
     [
@@ -66,20 +83,30 @@ def test_each_record_is_given_before_the_next_is_written(pipe, header, record, o
         ["[\n", RECORD, "]"],
         [json.dumps({"data": [{"sentences": [A, B]}]}) + "\n", "\n"],
         ["sentence1,sentence2\n", f"{A},{B}\n"],
+        ["story,sentence\n", f"7,{A}\n", f"7,{B}\n"],
+        ["# Cake\n\n", f"{A} {B}\n"],
     ],
 )
 def test_a_pause_inside_a_record_changes_nothing(pipe, pieces):
+    assert read_slowly(pipe, pieces) == [[A, B]]
+
+
+def test_a_first_record_of_one_sentence_does_not_merge_the_later_ones(pipe, caplog):
+    records = [json.dumps({"text": text}) + "\n" for text in (A, f"{A} {B}", f"{B} {A}")]
+    assert read_slowly(pipe, records) == [[A], [A, B], [B, A]]
+    assert "waiting for more" in caplog.text
+
+
+def test_a_pause_does_not_end_an_exercise(pipe, cli):
+    write_slowly(pipe[0], [f"A. {B}\n\n", f"B. {A}\n\n"])
+    assert cli("order", "--labels")[:2] == (0, "BA\n")
+
+
+def test_a_bad_first_line_does_not_hold_up_the_next(pipe):
     writer, in_time = pipe
-
-    def write():
-        for piece in pieces:
-            writer.write(piece.encode())
-            threading.Event().wait(0.08)
-        writer.close()
-
-    threading.Thread(target=write).start()
-    with read_bursts("-") as runs:
-        assert in_time(lambda: [text for run in runs for text in sentences(run)]) == [[A, B]]
+    writer.write(("starting up\n" + RECORD).encode())
+    with read_bursts("-", on_error="skip") as runs:
+        assert in_time(lambda: sentences(next(runs))) == [[A, B]]
 
 
 def test_a_fast_pipe_is_one_run_and_a_bad_record_comes_after_the_good_ones(pipe, monkeypatch):

@@ -121,8 +121,9 @@ def _checked_input(
         return request, [[whole]], 1
     total = check_file(arguments.file, check=check, **options)
     runs = stack.enter_context(read_bursts(arguments.file, check=check, keep_empty=keep_empty, **options))
-    if arguments.labels:
-        runs = map(whole_exercises, runs)
+    if arguments.labels:  # a pause does not end an exercise
+        exercises = whole_exercises(chain.from_iterable(runs))
+        runs = (chain([first], exercises) for first in exercises)
     first = next(runs, None)
     return (request, [], 0) if first is None else (request, chain([first], runs), total)
 

@@ -24,11 +24,20 @@ from pairwise_plugins.data.formats import (
     tables,
     xlsx,
 )
-from pairwise_plugins.data.lines import Line, Lines, decode_lines, ends_in_blank, take_head, whole_lines
+from pairwise_plugins.data.lines import (
+    Line,
+    Lines,
+    decode_lines,
+    ends_in_blank,
+    non_blank,
+    take_head,
+    whole_lines,
+)
 from pairwise_plugins.data.records import Reading, Records
 from pairwise_plugins.data.streams import open_bytes
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.text.markdown_syntax import is_markdown
 from pairwise_plugins.text.splitting import EOS
 
 
@@ -150,10 +159,13 @@ def _from_first_text(lines: Lines, reading: Reading) -> tuple[list[Line], Iterat
 
 def _holds_a_record(head: list[Line], reading: Reading) -> bool:
     """Whether the writer of a pipe may now be waiting for an answer, and not merely be slow."""
-    if not head or not reading.detected or ends_in_blank(head):
+    if not head or not reading.detected:
         return bool(head)
-    first = head[0][1].strip()
-    if first[0] + first[-1] in ("{}", "[]") or EOS.search(first):
+    filled = [line.strip() for _, line in non_blank(head)]
+    if ends_in_blank(head):
+        # Below a heading, the next line still decides between Markdown and text.
+        return is_markdown(filled) == is_markdown([*filled, "text"])
+    if any(line[0] + line[-1] in ("{}", "[]") or EOS.search(line) for line in (filled[0], filled[-1])):
         return True
     with suppress(InputError):
         return len(head) > 1 and tables.detect(head, replace(reading, quiet=True))

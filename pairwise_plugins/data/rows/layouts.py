@@ -54,7 +54,9 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
         if isinstance(first, Mapping) and not has_key(first) and has_answer_key(_from_sentences, [first]):
             reading.warn("a field looks like an answer key; to use it, pass --order-by indices or ranks")
         return to_records(chain(head, rows), _from_sentences)
-    more, rows = first_items(rows, _ROWS_TO_DETECT, reading.pipe, lambda _: True)
+    more, rows = first_items(
+        rows, _ROWS_TO_DETECT, reading.pipe, lambda more: _can_be_answered(head + more, reading)
+    )
     head += more
     sample = [row for _, row in head if isinstance(row, Mapping)]
     rows = chain(head, rows)
@@ -74,11 +76,36 @@ def is_data_frame(row: object) -> bool:
     return is_split or all(isinstance(value, Mapping) for value in row.values())
 
 
-def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, is_table: bool) -> Records:
+def _can_be_answered(head: list[Row], reading: Reading) -> bool:
+    """Whether a pause may end the sample. Rows that may be single sentences cannot be answered yet anyway."""
+    sample = [row for _, row in head if isinstance(row, Mapping)]
+    try:
+        names, _, texts, is_series = _text_columns(sample, reading)
+    except InputError:
+        return True
+    if len(texts) != 1 or is_series:
+        return True
+    with suppress(InputError):
+        if _grouping(texts[0], names, sample, replace(reading, quiet=True)) is None:
+            return True
+    if reading.group_by is None:
+        reading.warn(
+            "waiting for more, since each row so far may be one sentence of a paragraph; "
+            'to have a record answered at once, write it as {"sentences": [...]}'
+        )
+    return False
+
+
+def _text_columns(sample: list[Fields], reading: Reading) -> tuple[list[str], list[str], list[str], bool]:
+    """All columns, those that the user named, those that may hold text, and whether some are numbered."""
     names = list(dict.fromkeys(name for row in sample for name in row))
     chosen = [resolve(name, names) for name in reading.columns or ()]
     texts = chosen or named(names, columns.TEXT_NAMES) or named(names, columns.PROSE_NAMES)
-    is_series = not chosen and not reading.group_by and bool(columns.numbered_columns(names))
+    return names, chosen, texts, not chosen and not reading.group_by and bool(columns.numbered_columns(names))
+
+
+def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, is_table: bool) -> Records:
+    names, chosen, texts, is_series = _text_columns(sample, reading)
     if len(chosen) > 1 or is_series:
         if reading.group_by or reading.order_by not in (None, NO_COLUMN, *MEANINGS):
             raise InputError("--group-by and --order-by need a sentence a row; name one column in --columns")
