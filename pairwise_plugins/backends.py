@@ -4,12 +4,11 @@ import logging
 import platform
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER, Checkpoint
-from pairwise_plugins.errors import CheckpointError, OptionError
+from pairwise_plugins.errors import CheckpointError, OptionError, first_line
 from pairwise_plugins.host import Scorer, Scores
 from pairwise_plugins.runtime.format import (
     FORMAT_VERSION,
@@ -60,10 +59,11 @@ class OnnxBackend:
     def _move_to_gpu(self) -> None:
         from pairwise_plugins.backbones.devices import choose_device
 
-        # Offline, the backbone may be out of reach; the CPU then goes on.
-        with suppress(CheckpointError):
+        try:
             if choose_device(None).type != "cpu":
                 self.scorer = cast(Scorer, load_host(self._checkpoint, None, None, self._offline))
+        except (CheckpointError, RuntimeError) as error:  # no backbone offline, or a GPU that is full
+            logger.warning("cannot move the model to the GPU, so the CPU goes on: %s", first_line(error))
 
 
 def choose_backend(

@@ -14,7 +14,7 @@ import torch
 from pairwise_plugins import OptionError, Orderer, backends
 from pairwise_plugins.backends import OnnxBackend
 from pairwise_plugins.checkpoints.calibration import Calibration
-from pairwise_plugins.checkpoints.writing import save_calibration
+from pairwise_plugins.checkpoints.writing import copy_entries, save_calibration
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.export import onnx_form
 from pairwise_plugins.export.onnx_export import export_onnx
@@ -172,6 +172,27 @@ def test_only_a_large_input_goes_to_a_gpu(exported, monkeypatch, options, device
     for count, expected in ((1, False), (4, moves)):
         assert [result.indices for result in orderer.order_many([TEXT] * count)] == [[1, 2, 0]] * count
         assert isinstance(orderer._scoring_host.scorer, NeuralHost) == expected
+
+
+def test_a_full_gpu_leaves_the_work_to_the_cpu(exported, monkeypatch, caplog):
+    def load_host(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(backends, "_has_gpu_driver", lambda: True)
+    monkeypatch.setattr(backends, "_CHARACTERS_BEFORE_GPU", 0)
+    monkeypatch.setattr(backends, "load_host", load_host)
+    monkeypatch.setattr("pairwise_plugins.backbones.devices.choose_device", lambda _: torch.device("cuda"))
+    assert Orderer.from_pretrained(exported).order(TEXT).indices == [1, 2, 0]
+    assert "the CPU goes on: CUDA out of memory" in caplog.text
+
+
+def test_a_copy_of_a_read_only_model_can_be_written(exported, tmp_path):
+    source = shutil.copytree(exported, tmp_path / "installed")
+    (source / "onnx-form").chmod(0o555)
+    copy_entries(source, tmp_path / "copy")
+    (source / "onnx-form").chmod(0o755)
+    assert (tmp_path / "copy" / "onnx-form").stat().st_mode & 0o200
+    assert in_onnx(Orderer.from_pretrained(tmp_path / "copy"))
 
 
 def test_the_saved_example_of_format_1():

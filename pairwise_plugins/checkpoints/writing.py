@@ -65,10 +65,11 @@ def save_calibration(source: Path, calibration: Calibration, output: Path | None
 def copy_entries(source: Path, target: Path, *, skip: str | None = None) -> None:
     """Copy a checkpoint's own files, and nothing else that its folder holds."""
     for name in set(CHECKPOINT_ENTRIES) - {skip}:
-        if (source / name).is_dir():
-            shutil.copytree(source / name, target / name, copy_function=shutil.copyfile)
-        elif (source / name).exists():
-            shutil.copyfile(source / name, target / name)
+        # File by file, since `copytree` would pass on a read-only folder's mode.
+        for path in filter(Path.is_file, [source / name, *(source / name).rglob("*")]):
+            copy = target / path.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
 
 
 def check_output_folder(folder: Path, *, overwrite: bool, remedy: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from pairwise_plugins.checkpoints.format import CONFIG_FILE, ONNX_FOLDER, Checkp
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.writing import check_output_folder, copy_entries
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.evaluation.metrics import kendall_tau
 from pairwise_plugins.host import Scorer
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.runtime.format import SETTINGS_FILE, read_settings
@@ -21,6 +23,8 @@ from pairwise_plugins.text.presentation import present
 
 #: The pretrained models' pair probabilities move by a third of this.
 MOST_MEAN_DIFFERENCE = 0.03
+#: An order rests on more than the pair probabilities, such as on which sentences are neighbours.
+LEAST_TAU = 0.75
 
 
 class Agreement(NamedTuple):
@@ -31,11 +35,13 @@ class Agreement(NamedTuple):
     same_orders: int
     #: Between the two backends' pair probabilities.
     mean_difference: float
+    #: Between their orders, on average.
+    tau: float
 
     @property
     def holds(self) -> bool:
         """Whether the difference is no more than rounding to 8 bits usually makes."""
-        return self.mean_difference <= MOST_MEAN_DIFFERENCE
+        return self.mean_difference <= MOST_MEAN_DIFFERENCE and self.tau >= LEAST_TAU
 
 
 def export_onnx(
@@ -78,11 +84,11 @@ def _compare(
     settings, decoder = read_settings(folder), create_decoder("auto")
     assert settings is not None
     scorer = onnx_scorer(checkpoint, folder, settings, local_files_only)
-    same, differences = 0, []
+    taus, differences = [], []
     for text in texts:
         [ours], [theirs] = (one.score_paragraphs([Paragraph(text)]) for one in (scorer, host))
-        same += search(ours, decoder) == search(theirs, decoder)
+        taus.append(kendall_tau(search(ours, decoder), search(theirs, decoder)))
         assert ours.pair_probabilities is not None and theirs.pair_probabilities is not None
         gaps = np.abs(ours.pair_probabilities - theirs.pair_probabilities)
         differences.append(gaps[~np.eye(len(text), dtype=bool)].mean())
-    return Agreement(settings.quantized, len(texts), same, float(np.mean(differences)))
+    return Agreement(settings.quantized, len(texts), taus.count(1), fmean(differences), fmean(taus))

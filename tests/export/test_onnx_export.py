@@ -1,5 +1,6 @@
 """A model's ONNX form against torch, which is the oracle."""
 
+import itertools
 import json
 import shutil
 
@@ -9,6 +10,7 @@ import torch
 import transformers
 
 from pairwise_plugins import Orderer, create_encoder, create_host
+from pairwise_plugins.answers.search import search
 from pairwise_plugins.export import onnx_export
 from pairwise_plugins.export.quantization import InputStatistics, quantize_linear
 from pairwise_plugins.runtime.scorer import OnnxScorer
@@ -108,6 +110,13 @@ def test_a_disagreement_is_reported(cli, trained_model, make_corpus, write_corpu
     code, output, errors = cli(*command, "--overwrite")
     assert code == 0 and "disagrees with torch; export it again with --float32" in errors
     assert float(output.split("differ by ")[1].split()[0]) > onnx_export.MOST_MEAN_DIFFERENCE
+
+
+def test_other_orders_alone_are_a_disagreement(trained_model, tmp_path, monkeypatch):
+    signs = itertools.cycle((1, -1))
+    monkeypatch.setattr(onnx_export, "search", lambda *given: search(*given)[:: next(signs)])
+    found = onnx_export.export_onnx(trained_model, tmp_path / "fast")
+    assert found.mean_difference <= onnx_export.MOST_MEAN_DIFFERENCE and not found.holds
 
 
 def test_a_pair_encoder_is_refused_and_nothing_is_written(cli, tiny_bert, tmp_path):

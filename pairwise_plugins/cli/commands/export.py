@@ -66,7 +66,7 @@ def _to_onnx(arguments: argparse.Namespace) -> None:
     )
     show(
         f"Exported in {'int8' if found.quantized else 'float32'}. Against torch, {found.same_orders} of "
-        f"{found.paragraphs} orders are the same, and pair probabilities differ by "
+        f"{found.paragraphs} orders are the same (tau {found.tau:.2f}), and pair probabilities differ by "
         f"{found.mean_difference:.3f} on average."
     )
     if not found.holds:
