@@ -27,6 +27,7 @@ from pairwise_plugins.checkpoints.format import (
     CARD_FILE,
     CONFIG_FILE,
     FORMAT_VERSION,
+    ONNX_FOLDER,
     WEIGHTS_FILE,
     file_sha256,
 )
@@ -110,7 +111,12 @@ def summarize(card: Record, measured: Sequence[Measured]) -> Record:
             for paragraph, score in zip(row.paragraphs, row.scores, strict=True):
                 languages[paragraph.annotations["language"]].append(score)
         tables["By language"] = dict(sorted(languages.items()))
-    return {title: summarize_rows(rows) for title, rows in tables.items()}
+    summaries = {title: summarize_rows(rows) for title, rows in tables.items()}
+    for title, summary in summaries.items():
+        for found in summary["rows"]:
+            documents = [score.document for score in tables[title][found["name"]]]
+            found["documents"] = len(set(documents) - {None}) + documents.count(None)
+    return summaries
 
 
 def markdown(tables: Record) -> str:
@@ -118,15 +124,16 @@ def markdown(tables: Record) -> str:
     lines = []
     for title, table in tables.items():
         lines += ["", f"### {title}", ""]
-        lines += [
-            "| Text | Passages | tau (95% interval) | Exact match, % | Acc, % | Random: tau, match, Acc |"
-        ]
-        lines += ["|---|---|---|---|---|---|"]
+        scores = "tau (95% interval) | Exact match, % | Acc, % | Random: tau, match, Acc"
+        lines += [f"| Text | Passages | {scores} | Documents |", "|---|---|---|---|---|---|---|"]
         for row in [*table["rows"], table["mean"] | {"name": "Mean"}]:
             tau = "{:.3f} ({:.3f} to {:.3f})".format(row["tau"], *row["intervals"]["tau"])
             random = "{tau:.0f}, {pmr:.1%}, {accuracy:.1%}".format(**row["random"])
             shares = f"{100 * row['pmr']:.1f} | {100 * row['accuracy']:.1f}"
-            lines.append(f"| {row['name']} | {row['paragraphs']:,} | {tau} | {shares} | {random} |")
+            documents = f"{row['documents']:,}" if "documents" in row else ""
+            lines.append(
+                f"| {row['name']} | {row['paragraphs']:,} | {tau} | {shares} | {random} | {documents} |"
+            )
     return "\n".join(lines)
 
 
@@ -180,6 +187,7 @@ def package(model: PretrainedModel, folder: Path, card: Record, split: str, resu
     for name, text in texts.items():
         with atomic_text(model.folder / name) as stream:
             stream.write(text.replace('"this/folder"', f'"{model.name}"'))
+    shutil.rmtree(model.folder / ONNX_FOLDER, ignore_errors=True)
     # At 15 MB, the graph ships only with finished weights. The other models' are too large to ship at all.
     if model.name == DEFAULT and split == "test":
         Orderer.from_pretrained(folder, backend="onnx")._scoring_host.save_into(open_checkpoint(model.folder))
@@ -202,10 +210,12 @@ def main() -> None:
         print(markdown(summarize(card, measure_card(arguments.score, card, corpora, split, calibrate=False))))
         return
     folder = train_stages(arguments.name, corpora)
-    # Scoring takes long, so its results are kept for as long as the training and the rows stay the same.
-    history = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))["history"]
-    key, kept = [history, card["tables"]], folder / f"scores-{split}.json"
-    if not kept.exists() or json.loads(kept.read_text(encoding="utf-8"))["key"] != key:
+    # Scoring takes long, so its results are kept for as long as the weights and the rows stay the same.
+    key = [file_sha256(folder / WEIGHTS_FILE), card["tables"], card.get("by_language")]
+    kept = folder / f"scores-{split}.json"
+    if kept.exists() and json.loads(kept.read_text(encoding="utf-8"))["key"] == key:
+        print(f"Using the scores in {kept}. Delete it if the corpora or the library have changed.")
+    else:
         results = calibrate_and_score(folder, card, corpora, split)
         with atomic_text(kept) as stream:
             json.dump({"key": key, **results}, stream)

@@ -42,7 +42,7 @@ def _paragraphs(sentences: Sequence[str], rng: np.random.Generator) -> list[str]
 
 
 def _chunks(sentences: Sequence[str], rng: np.random.Generator) -> list[str]:
-    """Up to 8 pieces of equal length that overlap and ignore sentences, as a text splitter cuts them."""
+    """Up to 8 pieces that overlap and ignore sentences, as a text splitter cuts them by length."""
     text = " ".join(sentences)
     # A script without spaces is cut between characters.
     glue = " " if 15 * text.count(" ") > len(text) else ""

@@ -9,6 +9,7 @@ from pairwise_plugins.decoders.arrays import Floats
 
 RESAMPLES = 1000
 _QUANTILES = (0.025, 0.975)
+_FEW_DOCUMENTS = 10
 _DRAWS_AT_ONCE = 1_000_000  # bounds the memory
 
 
@@ -24,7 +25,12 @@ def resampling_units(documents: Sequence[str | None]) -> list[str | int]:
 
 def bootstrap_intervals(totals: Floats, weights: Floats, units: Sequence[Hashable] | None = None) -> Floats:
     """The 95% intervals [M,2] of M metrics, where a metric is sum(totals) / sum(weights), both [P,M]."""
-    return interval(resample(totals, weights, RESAMPLES, units))
+    bounds = interval(resample(totals, weights, RESAMPLES, units))
+    if units is None or len(set(units)) >= min(_FEW_DOCUMENTS, len(units)):
+        return bounds
+    # A few documents may score alike by chance, which is no reason to be surer than their paragraphs allow.
+    both = np.hstack([bounds, bootstrap_intervals(totals, weights)])
+    return np.column_stack([both.min(1), both.max(1)])
 
 
 def interval(estimates: Floats) -> Floats:

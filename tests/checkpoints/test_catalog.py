@@ -96,6 +96,10 @@ def test_each_command_says_it_once(cli, write_corpus, command):
     assert code == 0 and errors.count("--model multilingual") == 1
 
 
+def test_a_short_text_in_another_script_is_noticed():
+    assert other_language(["Он пришёл домой.", "Потом он лёг спать."]) is not None
+
+
 def test_any_character_can_be_judged():
     assert other_language([*GERMAN, "\x00\x7f\x85\ufdd0\uffff\U0001ffff <b>"]) == "German"
     assert other_language(["1.", ""]) is None

@@ -91,6 +91,14 @@ def test_translations_of_the_same_documents_do_not_narrow_the_mean():
     assert report["mean"]["intervals"]["tau"] == pytest.approx(report["rows"][0]["intervals"]["tau"])
 
 
+def test_two_documents_that_score_alike_do_not_narrow_an_interval():
+    def interval(documents):
+        scores = [ParagraphScore({"pmr": at % 2}, 2, document=documents[at // 10]) for at in range(20)]
+        return summarize_rows({"row": scores})["rows"][0]["intervals"]["pmr"]
+
+    assert interval("ab") == interval([None, None]) == pytest.approx([0.3, 0.7], abs=0.051)
+
+
 def test_the_interval_of_the_mean_stays_among_possible_scores():
     report = summarize_rows({"sure": scores_of([1, 1]), "unsure": scores_of([1, -1])})
     low, high = report["mean"]["intervals"]["tau"]
