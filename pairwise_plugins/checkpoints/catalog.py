@@ -18,7 +18,7 @@ class PretrainedModel:
         name: what to call it.
         languages: the ISO 639-1 codes of the text that it was trained on.
         texts: the kinds of that text.
-        backbone: the hub id of the transformer, which is downloaded on first use.
+        backbone: the hub id of the transformer, which is downloaded when it is first needed.
         download_megabytes: the size of that download.
         terms: the terms of the backbone and the training text, in brief. The model card has each source's.
     """
@@ -40,10 +40,10 @@ _MODELS = (
     PretrainedModel(
         DEFAULT,
         languages=("en",),
-        texts=("stories", "abstracts", "news"),
+        texts=("stories", "abstracts", "news", "encyclopedia", "instructions", "dialogue", "speeches"),
         backbone="albert/albert-base-v2",
         download_megabytes=50,
-        terms="Apache-2.0 backbone; trained mostly on text with no stated licence",
+        terms="Apache-2.0 backbone; trained partly on share-alike text, and on text with no stated licence",
     ),
     PretrainedModel(
         MULTILINGUAL,

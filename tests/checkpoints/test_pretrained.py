@@ -58,8 +58,7 @@ def test_each_shipped_stage_was_trained_with_exactly_its_recipe(model, build):
         assert [{key: corpus[key] for key in keys if key in corpus} for corpus in run["train"]] == [
             {"name": entry.corpus, **entry.settings()} for entry in entries
         ]
-        credits = [line for line in recipe.notes.splitlines() if line.startswith("|")]
-        assert credits and all(line in card for line in credits)
+        assert recipe.notes.strip() in card
 
 
 def test_the_readme_repeats_the_cards_figures(model, root):

@@ -37,7 +37,7 @@ def _describe(model: PretrainedModel) -> str:
     facts = {
         "languages": " ".join(model.languages),
         "texts": ", ".join(model.texts),
-        "backbone": f"{model.backbone} ({model.download_megabytes} MB, downloaded on first use)",
+        "backbone": f"{model.backbone} ({model.download_megabytes} MB, downloaded when needed)",
         "terms": model.terms,
     }
     return "\n".join([f"  {model.name}", *(f"    {label}: {fact}" for label, fact in facts.items())])
