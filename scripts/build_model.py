@@ -5,7 +5,7 @@ import json
 import shutil
 import tomllib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,6 +47,8 @@ from pairwise_plugins.training.folder import STATE_FILE
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 Record = dict[str, Any]
+#: The temperatures at which to find a paragraph's confidence, by its number of sentences.
+Temperatures = Callable[[int], Iterable[float]]
 
 
 class Measured(NamedTuple):
@@ -73,7 +75,7 @@ def train_stages(name: str, corpora: Path) -> Path:
     return folder
 
 
-def measure(orderer: Orderer, row: Record, corpora: Path, split: str, *, calibrate: bool) -> Measured:
+def measure(orderer: Orderer, row: Record, corpora: Path, split: str, at: Temperatures | None) -> Measured:
     """Order a row's paragraphs. One pass of the model serves both the metrics and the calibration."""
     file = f"{row['corpus']}/{split}.jsonl.gz"
     table = {"corpus": file} | {key: row[key] for key in ("weight", "derive", "languages") if key in row}
@@ -84,16 +86,18 @@ def measure(orderer: Orderer, row: Record, corpora: Path, split: str, *, calibra
         indices = slots.restore(search(scores, orderer.decoder, slots))
         ordering = Ordering(indices, [slots.given.sentences[index] for index in indices])
         found.scores.append(score_ordering(ordering, slots.given))
-        if calibrate and slots.texts.any():
-            found.outcomes.append(outcome(scores, slots, orderer.decoder, TEMPERATURES))
+        if at and slots.texts.any():
+            found.outcomes.append(outcome(scores, slots, orderer.decoder, at(len(slots.texts))))
     return found
 
 
-def measure_card(model: Path, card: Record, corpora: Path, split: str, *, calibrate: bool) -> list[Measured]:
+def measure_card(
+    model: Path, card: Record, corpora: Path, split: str, at: Temperatures | None
+) -> list[Measured]:
     """Every row of every table."""
     orderer = Orderer.from_pretrained(model, backend="onnx")
     return [
-        measure(orderer, row, corpora, split, calibrate=calibrate and table.get("calibrate", True))
+        measure(orderer, row, corpora, split, at if table.get("calibrate", True) else None)
         for table in card["tables"]
         for row in table["rows"]
     ]
@@ -139,21 +143,23 @@ def markdown(tables: Record) -> str:
 
 def calibrate_and_score(folder: Path, card: Record, corpora: Path, split: str) -> Record:
     """The calibration, which is always fitted on validation, and the figures for `split`."""
-    measured = measure_card(folder, card, corpora, "validation", calibrate=True)
+    measured = measure_card(folder, card, corpora, "validation", lambda _: TEMPERATURES)
     data = [
         {"name": row.name, "paragraphs": len(row.paragraphs), "hash": fingerprint(row.paragraphs)}
         for row in measured
         if row.outcomes
     ]
-    calibration = fit_calibration([one for row in measured for one in row.outcomes], data)
-    if split != "validation":
-        measured = measure_card(folder, card, corpora, split, calibrate=True)
     outcomes = [one for row in measured for one in row.outcomes]
+    calibration = fit_calibration(outcomes, data)
+    if split == "validation":
+        outcomes = [interpolated(one, calibration.temperature(len(one.right))) for one in outcomes]
+    else:
+        # Confidence at every temperature would cost several times as much as the model does.
+        measured = measure_card(folder, card, corpora, split, lambda size: [calibration.temperature(size)])
+        outcomes = [one for row in measured for one in row.outcomes]
     return {
         "calibration": asdict(calibration),
-        "reliability": reliability(
-            [interpolated(one, calibration.temperature(len(one.right))) for one in outcomes]
-        ),
+        "reliability": reliability(outcomes),
         "tables": summarize(card, measured),
         "hardware": hardware("cpu"),
     }
@@ -207,7 +213,7 @@ def main() -> None:
     corpora, split = arguments.corpora, arguments.split
     card = tomllib.loads((RECIPES / arguments.name / "card.toml").read_text(encoding="utf-8"))
     if arguments.score:
-        print(markdown(summarize(card, measure_card(arguments.score, card, corpora, split, calibrate=False))))
+        print(markdown(summarize(card, measure_card(arguments.score, card, corpora, split, None))))
         return
     folder = train_stages(arguments.name, corpora)
     # Scoring takes long, so its results are kept for as long as the weights and the rows stay the same.
