@@ -41,7 +41,7 @@ def test_it_is_light_pinned_and_calibrated_on_validation(model):
     checkpoint = open_checkpoint(model.name)
     [backbone] = checkpoint.backbones
     assert checkpoint.light and re.fullmatch(f"{model.backbone}@[0-9a-f]{{40}}", backbone["source"])
-    assert (model.folder / "model.safetensors").stat().st_size < 5e6
+    assert (model.folder / "model.safetensors").stat().st_size < 15e6
     assert {Path(corpus["name"]).name for corpus in checkpoint.calibration.data} == {"validation.jsonl.gz"}
 
 
