@@ -12,7 +12,6 @@ from pairwise_plugins.checkpoints.format import CONFIG_FILE, ONNX_FOLDER, Checkp
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.writing import check_output_folder, copy_entries
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.evaluation.metrics import kendall_tau
 from pairwise_plugins.host import Scorer
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.runtime.format import SETTINGS_FILE, read_settings
@@ -81,14 +80,18 @@ def export_onnx(
 def _compare(
     host: Scorer, checkpoint: Checkpoint, folder: Path, texts: list[tuple[str, ...]], local_files_only: bool
 ) -> Agreement:
+    from scipy.stats import kendalltau
+
     settings, decoder = read_settings(folder), create_decoder("auto")
     assert settings is not None
     scorer = onnx_scorer(checkpoint, folder, settings, local_files_only)
-    taus, differences = [], []
+    same, taus, differences = 0, [], []
     for text in texts:
         [ours], [theirs] = (one.score_paragraphs([Paragraph(text)]) for one in (scorer, host))
-        taus.append(kendall_tau(search(ours, decoder), search(theirs, decoder)))
+        places = [np.argsort(search(scores, decoder)) for scores in (ours, theirs)]
+        same += np.array_equal(places[0], places[1])
+        taus.append(kendalltau(*places).statistic)
         assert ours.pair_probabilities is not None and theirs.pair_probabilities is not None
         gaps = np.abs(ours.pair_probabilities - theirs.pair_probabilities)
         differences.append(gaps[~np.eye(len(text), dtype=bool)].mean())
-    return Agreement(settings.quantized, len(texts), taus.count(1), fmean(differences), fmean(taus))
+    return Agreement(settings.quantized, len(texts), same, fmean(differences), fmean(taus))
