@@ -20,9 +20,14 @@ _TINY = 1e-30
 
 
 def int8_applies(device: str) -> bool:
-    """Whether this is a training pass in float32, on a CPU for which torch has oneDNN's integer product."""
-    training = device == "cpu" and torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
+    """Whether this is a training pass, on a CPU for which torch has oneDNN's integer product."""
+    training = device == "cpu" and torch.is_grad_enabled() and _float_type() != torch.float16
     return training and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def _float_type() -> torch.dtype:
+    """The type of whatever is not multiplied in integers."""
+    return torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else torch.float32
 
 
 class _Matrix:
@@ -41,20 +46,22 @@ class _Matrix:
     def times(self, inputs: Tensor, left: Tensor, right: Tensor) -> Tensor:
         """The product with `inputs` [T,I], plus `left` [T,K] times `right` [K,O]: [T,O].
 
-        Each token has its own scale. The largest channels stay in float32, and join the thin product.
+        Each token has its own scale. The largest channels are not rounded, and join the thin product.
         """
-        scaled = inputs * self._column_scales
+        scaled = inputs * self._column_scales.to(inputs.dtype)
         sizes = scaled.abs()
         largest = sizes.amax(0).topk(min(_FLOAT_CHANNELS, inputs.shape[1] // 8)).indices
         steps = sizes.index_fill_(1, largest, 0).amax(1, keepdim=True).clamp_(min=_TINY) / _INPUT_LIMIT
-        # The cast rounds down, hence the half.
-        integers = scaled.index_fill_(1, largest, 0).div_(steps).add_(_ZERO_POINT + 0.5).to(torch.uint8)
+        # In bfloat16 a quotient can come out just past the limit.
+        rounded = scaled.index_fill_(1, largest, 0).div_(steps).round_().clamp_(max=_INPUT_LIMIT)
+        integers = rounded.add_(_ZERO_POINT).to(torch.uint8)
         products: Tensor = torch.ops.onednn.qlinear_pointwise(
             *(integers, 1.0, _ZERO_POINT, self._packed, self._scales, self._zero_points),
-            *(None, 1.0, 0, torch.float32, "none", [], ""),
+            *(None, 1.0, 0, inputs.dtype, "none", [], ""),
         )
         left = torch.cat([left, inputs.index_select(1, largest)], dim=1)
-        return products.mul_(steps).addmm_(left, torch.cat([right, self._columns.index_select(0, largest)]))
+        right = torch.cat([right, self._columns.index_select(0, largest)]).to(inputs.dtype)
+        return products.mul_(steps).addmm_(left, right)
 
 
 class FrozenLinear:
@@ -72,7 +79,8 @@ class FrozenLinear:
 
     def adapted(self, inputs: Tensor, down: Tensor, up: Tensor) -> Tensor:
         """`inputs` [T,I] through the layers, changed by the factors `down` [K,I] and `up` [O,K]: [T,O]."""
-        outputs: Tensor = _adapted_product(inputs, down, up, self)
+        dtype = _float_type()
+        outputs: Tensor = _adapted_product(inputs.to(dtype), down.to(dtype), up.to(dtype), self)
         return outputs
 
     def _weight(self) -> Tensor:

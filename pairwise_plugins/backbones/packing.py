@@ -78,10 +78,14 @@ class Packing:
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
     """Each [rows,width,heads,H/heads] -> [rows * the query's width, H]."""
-    gathered = functional.scaled_dot_product_attention(
-        query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), bias, dropout
-    )
-    return gathered.transpose(1, 2).reshape(-1, query.shape[2] * query.shape[3])
+    query, key, value = (part.transpose(1, 2) for part in (query, key, value))
+    if query.is_cpu and query.dtype == torch.bfloat16 and query.requires_grad and bias is None:
+        # The CPU's fused kernel is no faster in bfloat16 than in float32, and plain products are.
+        weights = ((query * query.shape[3] ** -0.5) @ key.mT).softmax(3)
+        gathered = functional.dropout(weights, dropout) @ value
+    else:
+        gathered = functional.scaled_dot_product_attention(query, key, value, bias, dropout)
+    return gathered.transpose(1, 2).reshape(-1, query.shape[1] * query.shape[3])
 
 
 def _bands(lengths: list[int], slack: int) -> Iterator[tuple[int, int]]:

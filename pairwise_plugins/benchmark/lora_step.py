@@ -19,8 +19,13 @@ from pairwise_plugins.training.model import build_host, build_optimizer
 
 _CPU = torch.device("cpu")
 _RANK, _MAX_SENTENCES, _BATCH_WORDS = 16, 20, 400
-#: The type of the plain products that each method is compared with.
-_DTYPES = {"float32": torch.float32, "int8": torch.float32, "bfloat16": torch.bfloat16}
+#: Each method's floating-point type, which is also that of the plain products that it is compared with.
+_DTYPES = {
+    "float32": torch.float32,
+    "int8": torch.float32,
+    "bfloat16": torch.bfloat16,
+    "int8+bfloat16": torch.bfloat16,
+}
 # Frozen weights get no gradient, so the backward pass has only one product for each one forward.
 _PASSES = 2
 
@@ -65,7 +70,8 @@ def _methods() -> list[str]:
     """Those that this CPU has instructions for. Emulated bfloat16 would take minutes."""
     capabilities = torch.cpu.get_capabilities()
     has_bfloat16 = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
-    return ["float32"] + ["int8"] * int8_applies("cpu") + ["bfloat16"] * has_bfloat16
+    usable = {"float32": True, "int8": int8_applies("cpu"), "bfloat16": has_bfloat16}
+    return [method for method in _DTYPES if all(usable[part] for part in method.split("+"))]
 
 
 def _batch(paragraphs: Iterable[Paragraph], count: int | None) -> list[TrainingExample]:
@@ -85,10 +91,10 @@ class _Step:
 
     def __init__(self, method: str, batch: list[TrainingExample], backbone: str | None) -> None:
         model: dict[str, Any] = {"host": "crf", "encoder": "joint", "backbone": backbone, "lora_rank": _RANK}
-        config = TrainingConfig(train="unread", output="unwritten", int8=method == "int8", **model)
+        config = TrainingConfig(train="unread", output="unwritten", int8="int8" in method, **model)
         self.host, self.batch = build_host(config), batch
         self.optimizer = build_optimizer(self.host, config)
-        self.autocast = partial(torch.autocast, "cpu", torch.bfloat16, enabled=method == "bfloat16")
+        self.autocast = partial(torch.autocast, "cpu", torch.bfloat16, enabled="bfloat16" in method)
         self.backbone: Backbone = named_backbones(self.host)[0][1]
         if self.backbone.model.config.model_type not in ("bert", "albert"):
             raise OptionError(f"the benchmark needs a BERT or an ALBERT, and {self.backbone.name} is neither")

@@ -20,7 +20,8 @@ def error(found, expected):
 
 @needs_int8
 @pytest.mark.parametrize("signs", [False, True], ids=["outliers", "largest-products"])
-def test_the_product_and_its_gradients_are_within_rounding(signs):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_product_and_its_gradients_are_within_rounding(signs, dtype):
     torch.manual_seed(0)
     linears = [torch.nn.Linear(256, size).requires_grad_(False) for size in (96, 160)]
     inputs = torch.randn(50, 256) * torch.logspace(-2, 2, 50)[:, None]
@@ -31,7 +32,9 @@ def test_the_product_and_its_gradients_are_within_rounding(signs):
     else:
         inputs[:, :4] *= 100
     leaves = [leaf.requires_grad_() for leaf in (inputs, torch.randn(4, 256) / 99, torch.randn(256, 4) / 99)]
-    found = FrozenLinear(linears).adapted(*leaves)
+    with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
+        found = FrozenLinear(linears).adapted(*leaves)
+    assert found.dtype == dtype
     expected = torch.cat([linear(inputs) for linear in linears], 1) + inputs @ leaves[1].T @ leaves[2].T
     assert max(map(error, found.detach(), expected.detach())) < 0.02
     upstream = torch.randn_like(found)
@@ -43,7 +46,8 @@ def test_the_product_and_its_gradients_are_within_rounding(signs):
 @pytest.mark.parametrize(
     ("backbone", "layers"), [("tiny_bert", None), ("tiny_bert", 1), ("tiny_albert", None)]
 )
-def test_a_steps_gradient_is_close_and_inference_stays_exact(backbone, layers, request, make_corpus):
+@pytest.mark.parametrize("mixed", [False, True], ids=["float32", "bfloat16"])
+def test_a_steps_gradient_is_close_and_inference_stays_exact(backbone, layers, mixed, request, make_corpus):
     options = {"backbone": request.getfixturevalue(backbone), "lora_rank": 2, "lora_layers": layers}
     host = build_host(TrainingConfig(train="unused", output="unused", dropout=0, int8=True, **options))
     examples = [
@@ -54,15 +58,17 @@ def test_a_steps_gradient_is_close_and_inference_stays_exact(backbone, layers, r
     for weight in factors:
         torch.nn.init.normal_(weight, std=0.05)
 
-    def measure():
-        gradients = torch.autograd.grad(host(examples).losses.sum(), factors)
+    def measure(mixed):
+        with torch.autocast("cpu", enabled=mixed):
+            loss = host(examples).losses.sum()
+        gradients = torch.autograd.grad(loss, factors)
         with torch.no_grad():
             return torch.cat([gradient.flatten() for gradient in gradients]), host(examples).losses
 
-    rounded, inferred = measure()
+    rounded, inferred = measure(mixed)
     assert host.encoder.backbone.int8_weights.cache_info().currsize > 0
     host.encoder.backbone.int8_weights = None
-    exact, losses = measure()
+    exact, losses = measure(False)
     assert 0 < error(rounded, exact) < 0.1 and torch.equal(inferred, losses)
 
 
@@ -89,3 +95,13 @@ def test_a_long_unit_keeps_its_start_or_both_ends(tiny_bert):
         cut, whole = encoder([[long, "home"]]), encoder([[kept, "home"]])
         assert torch.equal(cut.logits, whole.logits) and cut.truncated.tolist() == [[True, False]]
         assert encoder.saved_spec()["options"]["keep"] == options.get("keep", "start")
+
+
+def test_a_later_light_stage_may_adapt_more_layers(tiny_bert, make_corpus, tmp_path):
+    options = {"train": make_corpus(8), "lora_rank": 2, "max_steps": 2, "cpu": True, "learning_rate": 0.01}
+    train(TrainingConfig(output=tmp_path / "1", backbone=tiny_bert, lora_layers=1, light=True, **options))
+    weights = []
+    for name, light in (("light", True), ("whole", False)):
+        train(TrainingConfig(output=tmp_path / name, init=tmp_path / "1", light=light, **options))
+        weights.append(Orderer.from_pretrained(tmp_path / name, device="cpu").host.state_dict())
+    torch.testing.assert_close(*weights, atol=1e-4, rtol=1e-3)

@@ -102,8 +102,9 @@ def test_the_lora_step_alone_runs_each_precision(benchmark, monkeypatch, tiny_al
     assert code == 0, errors
     report = json.loads(output)
     expected = {"float32": {torch.float32}, "int8": {"int8", torch.float32}, "bfloat16": {torch.bfloat16}}
+    expected["int8+bfloat16"] = {"int8", torch.bfloat16}
     if not int8.int8_applies("cpu"):
-        del expected["int8"]
+        del expected["int8"], expected["int8+bfloat16"]
     rows = {row["method"]: row for row in report["lora"]["rows"]}
     assert dict(zip(rows, seen.values(), strict=True)) == expected and report["runs"] == []
 
