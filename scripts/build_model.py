@@ -143,17 +143,18 @@ def markdown(tables: Record) -> str:
 
 def calibrate_and_score(folder: Path, card: Record, corpora: Path, split: str) -> Record:
     """The calibration, which is always fitted on validation, and the figures for `split`."""
-    measured = measure_card(folder, card, corpora, "validation", lambda _: TEMPERATURES)
-    data = [
-        {"name": row.name, "paragraphs": len(row.paragraphs), "hash": fingerprint(row.paragraphs)}
-        for row in measured
-        if row.outcomes
-    ]
-    outcomes = [one for row in measured for one in row.outcomes]
-    calibration = fit_calibration(outcomes, data)
     if split == "validation":
+        measured = measure_card(folder, card, corpora, split, lambda _: TEMPERATURES)
+        data = [
+            {"name": row.name, "paragraphs": len(row.paragraphs), "hash": fingerprint(row.paragraphs)}
+            for row in measured
+            if row.outcomes
+        ]
+        outcomes = [one for row in measured for one in row.outcomes]
+        calibration = fit_calibration(outcomes, data)
         outcomes = [interpolated(one, calibration.temperature(len(one.right))) for one in outcomes]
     else:
+        calibration = Calibration(**kept_scores(folder, card, corpora, "validation")["calibration"])
         # Confidence at every temperature would cost several times as much as the model does.
         measured = measure_card(folder, card, corpora, split, lambda size: [calibration.temperature(size)])
         outcomes = [one for row in measured for one in row.outcomes]
@@ -163,6 +164,19 @@ def calibrate_and_score(folder: Path, card: Record, corpora: Path, split: str) -
         "tables": summarize(card, measured),
         "hardware": hardware("cpu"),
     }
+
+
+def kept_scores(folder: Path, card: Record, corpora: Path, split: str) -> Record:
+    """Scoring takes long, so its results are kept for as long as the weights and the rows stay the same."""
+    key = [file_sha256(folder / WEIGHTS_FILE), card["tables"], card.get("by_language")]
+    kept = folder / f"scores-{split}.json"
+    if kept.exists() and json.loads(kept.read_text(encoding="utf-8"))["key"] == key:
+        print(f"Using the scores in {kept}. Delete it if the corpora or the library have changed.")
+    else:
+        results = calibrate_and_score(folder, card, corpora, split)
+        with atomic_text(kept) as stream:
+            json.dump({"key": key, **results}, stream)
+    return dict(json.loads(kept.read_text(encoding="utf-8")))
 
 
 def package(model: PretrainedModel, folder: Path, card: Record, split: str, results: Record) -> None:
@@ -216,16 +230,7 @@ def main() -> None:
         print(markdown(summarize(card, measure_card(arguments.score, card, corpora, split, None))))
         return
     folder = train_stages(arguments.name, corpora)
-    # Scoring takes long, so its results are kept for as long as the weights and the rows stay the same.
-    key = [file_sha256(folder / WEIGHTS_FILE), card["tables"], card.get("by_language")]
-    kept = folder / f"scores-{split}.json"
-    if kept.exists() and json.loads(kept.read_text(encoding="utf-8"))["key"] == key:
-        print(f"Using the scores in {kept}. Delete it if the corpora or the library have changed.")
-    else:
-        results = calibrate_and_score(folder, card, corpora, split)
-        with atomic_text(kept) as stream:
-            json.dump({"key": key, **results}, stream)
-    package(models[arguments.name], folder, card, split, json.loads(kept.read_text(encoding="utf-8")))
+    package(models[arguments.name], folder, card, split, kept_scores(folder, card, corpora, split))
 
 
 if __name__ == "__main__":
