@@ -6,9 +6,12 @@ import shutil
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
 
 from pairwise_plugins import Orderer, Ordering, list_models
 from pairwise_plugins.answers.reliability import (
@@ -33,7 +36,7 @@ from pairwise_plugins.checkpoints.format import (
 )
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.model_card import render_model_card
-from pairwise_plugins.checkpoints.writing import save_calibration
+from pairwise_plugins.checkpoints.writing import save_calibration, writing_checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.evaluation.report import ParagraphScore, score_ordering
@@ -73,6 +76,28 @@ def train_stages(name: str, corpora: Path) -> Path:
         if (folder / STATE_FILE).exists() or not (folder / CONFIG_FILE).exists():
             train(TrainingConfig(**read_config_file(recipe), data_dir=corpora, output=folder, resume=True))
     return folder
+
+
+def average_stages(folders: Sequence[Path], output: Path) -> Path:
+    """Write the model whose weights are the mean of these light stages', each trained from the one before."""
+    weights = [load_file(folder / WEIGHTS_FILE) for folder in folders]
+    mean = {}
+    for key, last in weights[-1].items():
+        # A stage appends its LoRA factors to the earlier ones, so the last `down` [rank,in] serves them all.
+        if key.endswith(".lora_down"):
+            if not all(np.array_equal(stage[key], last[: len(stage[key])]) for stage in weights):
+                raise SystemExit(f"{folders[-1]} was not trained from the stages to average it with")
+            mean[key] = last
+            continue
+        total = np.zeros(last.shape, np.float32)
+        for stage in weights:
+            total[..., : stage[key].shape[-1]] += stage[key]
+        mean[key] = (total / len(weights)).astype(last.dtype)
+    with writing_checkpoint(
+        replace(open_checkpoint(folders[-1]), folder=output, calibration=None)
+    ) as staging:
+        save_file(mean, staging / WEIGHTS_FILE)
+    return output
 
 
 def measure(orderer: Orderer, row: Record, corpora: Path, split: str, at: Temperatures | None) -> Measured:
@@ -230,6 +255,9 @@ def main() -> None:
         print(markdown(summarize(card, measure_card(arguments.score, card, corpora, split, None))))
         return
     folder = train_stages(arguments.name, corpora)
+    if "average" in card:
+        folders = [folder.with_name(str(stage)) for stage in card["average"]]
+        folder = average_stages(folders, folder.with_name("average"))
     package(models[arguments.name], folder, card, split, kept_scores(folder, card, corpora, split))
 
 

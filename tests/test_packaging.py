@@ -62,3 +62,4 @@ def test_installed_outside_the_checkout(root, tmp_path, route):
         cwd=tmp_path,
     )
     assert ordered == "Tom baked a cake.\nHe ate it.\n"
+    assert len(list(site.glob("pairwise_plugins/checkpoints/pretrained/default/onnx-form/*"))) == 3

@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import torch
 
 from pairwise_plugins import Orderer, list_models
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
@@ -97,11 +98,12 @@ def test_the_build_trains_calibrates_and_writes_a_card(build, tiny_bert, make_co
         lines = (json.dumps({"sentences": text, "language": "en"}) for text in make_corpus(9 - seed, seed))
         Path(f"corpora/toy/{split}.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
     common = 'train = "toy/train.jsonl.gz"\nlora_rank = 2\nlight = true\nmax_steps = 1\nnotes = "Credit."\n'
+    common += "learning_rate = 0.01\nwarmup = 0\n"
     Path("recipes/default/1.toml").write_text(f"{common}backbone = {json.dumps(tiny_bert)}")
     Path("recipes/default/2.toml").write_text(f'{common}init = "runs/default/1"')
     rows = '[{ name = "Toy", corpus = "toy", validation = 9, test = 9 }]'
     card = f'description = "About."\nby_language = true\n[[tables]]\ntitle = "T"\nrows = {rows}'
-    Path("recipes/default/card.toml").write_text(card)
+    Path("recipes/default/card.toml").write_text(f"average = [1, 2]\n{card}")
     monkeypatch.setitem(build["main"].__globals__, "RECIPES", tmp_path / "recipes")
     monkeypatch.setattr(PretrainedModel, "folder", tmp_path / "shipped")
     monkeypatch.setattr(sys, "argv", ["build_model.py", "default", "corpora", "--split", "test"])
@@ -111,6 +113,13 @@ def test_the_build_trains_calibrates_and_writes_a_card(build, tiny_bert, make_co
     assert [corpus["paragraphs"] for corpus in built.calibration.data] == [8] and len(built.host.history) == 2
     for row in ("Toy", "en"):
         assert f"| {row} | 7 | {report['tau']:.3f} (" in Path("shipped/README.md").read_text()
+
+    first, second = (Orderer.from_pretrained(f"runs/default/{n}").host.state_dict() for n in (1, 2))
+    for name, weight in built.host.state_dict().items():
+        torch.testing.assert_close(weight, (first[name] + second[name]) / 2, atol=1e-4, rtol=1e-3)
+    assert any((first[name] - second[name]).abs().max() > 1e-3 for name in first if ".backbone." in name)
+    with pytest.raises(SystemExit, match="was not trained from"):
+        build["average_stages"]([Path("runs/default/2"), Path("runs/default/1")], Path("backwards"))
 
 
 @pytest.mark.hub

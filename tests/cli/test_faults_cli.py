@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -48,12 +47,20 @@ def assert_one_line(code, err, cause, expected=2):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [([], "hub is reachable"), (["--model", "nobody/nothing"], "no model at nobody/nothing")],
+    [
+        (["--backend", "torch"], "hub is reachable"),
+        (["--model", "nobody/nothing"], "no model at nobody/nothing"),
+    ],
 )
 def test_no_network(options, cause):
-    code, err = run("order", "text", *options)
-    # A first use announces the conversion, before it finds that the backbone cannot be fetched.
-    assert_one_line(code, re.sub(r"\Apairwise: converting the model .*\n", "", err), cause)
+    assert_one_line(*run("order", "text", *options), cause)
+
+
+def test_no_network_for_a_first_conversion():
+    code, err = run("order", "text", "--model", "multilingual")
+    announcement, failure = err.split("\n", 1)
+    assert "converting the model" in announcement
+    assert_one_line(code, failure, "hub is reachable")
 
 
 def test_a_wrong_name_and_a_newer_checkpoint():

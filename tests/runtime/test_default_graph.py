@@ -1,6 +1,5 @@
 """The default model's graph, and ordering with it."""
 
-import json
 import os
 import random
 import subprocess
@@ -11,9 +10,11 @@ import onnx
 import pytest
 
 from pairwise_plugins import Orderer
+from pairwise_plugins.checkpoints.format import ONNX_FOLDER
+from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.export.onnx_form import sample_paragraphs
+from pairwise_plugins.runtime.format import read_settings, source_hash
 
-pytestmark = pytest.mark.hub
 EVERY_JOB = """
 import sys
 from pairwise_plugins import Orderer
@@ -37,11 +38,11 @@ assert not {"torch", "transformers"} & set(sys.modules)
 
 @pytest.fixture(scope="module")
 def form():
-    return Orderer.from_pretrained(backend="onnx")._scoring_host._folder
+    return open_checkpoint("default").folder / ONNX_FOLDER
 
 
-def test_every_job_runs_with_no_torch_no_backbone_and_no_network(form, root, tmp_path):
-    empty = {name: str(tmp_path / "empty") for name in ("HF_HOME", "HF_HUB_CACHE")}
+def test_every_job_runs_with_no_torch_no_backbone_and_no_network(root, tmp_path):
+    empty = {name: str(tmp_path / "empty") for name in ("HF_HOME", "HF_HUB_CACHE", "PAIRWISE_CACHE")}
     command = [sys.executable, "-c", EVERY_JOB, root / "examples" / "story.txt"]
     result = subprocess.run(command, cwd=tmp_path, env=os.environ | empty, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "") and not (tmp_path / "empty").exists()
@@ -69,12 +70,17 @@ def test_an_answer_depends_on_neither_the_input_order_nor_batch_mates_nor_thread
         assert (one.sentences, one.probability) == (other.sentences, other.probability)
 
 
-def test_the_graph_is_that_of_the_shipped_weights(form, root):
+def test_the_graph_was_made_from_the_shipped_weights(form):
+    settings = read_settings(form)
+    assert settings.quantized and settings.source == source_hash(open_checkpoint("default"))
+
+
+@pytest.mark.hub
+def test_the_graph_agrees_with_torch(root):
     texts = [
         path.read_text().splitlines()
         for path in map((root / "examples").joinpath, ["story.txt", "recipe.txt"])
     ]
     fast, exact = (Orderer.from_pretrained(backend=name) for name in ("onnx", "torch"))
-    assert json.loads((form / "settings.json").read_text())["quantized"]
     for text in texts:
         assert 0 < np.abs(fast.pair_probabilities(text) - exact.pair_probabilities(text)).mean() < 0.03
