@@ -67,7 +67,8 @@ class GlobalWrapper(PairEncoder):
             placed = sentences + self.positions(angles.cos().to(self.positions.weight.dtype))
             readings = self.context(placed.flatten(0, 1), mask.repeat(len(placed), 1))
             states = readings.unflatten(0, placed.shape[:2]).mean(0)
-            logits = logits + self._pair_terms(states)
+            # A mean, not a sum, so that the positions are all that sets this apart from a single reading.
+            logits = (logits + local.logits + self._pair_terms(states)) / 2
         return replace(local, logits=logits, sentences=states if "sentences" in self.outputs else None)
 
     def saved_spec(self) -> dict[str, Any]:

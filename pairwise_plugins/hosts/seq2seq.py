@@ -79,8 +79,11 @@ class Seq2SeqHost(VectorHost):
     def _likelihoods(self, encoding: PairEncoding, selected: Tensor) -> tuple[Tensor, Tensor]:
         """Both directions' sum for the `selected` pairs [B,N,N], and each sentence's own [B,N]."""
         mask, vectors = encoding.mask, required_vectors(encoding, "sentences")
-        backbone = named_backbones(self.encoder)[0][1]
-        room = backbone.max_length - backbone.rows.special_count(1)
+        name, backbone = named_backbones(self.encoder)[0]
+        # The limits are those of the encoder that holds the backbone, which may be inside a wrapper.
+        reader = self.encoder.get_submodule(name.rpartition(".")[0])
+        room = getattr(reader, "max_length", backbone.max_length) - backbone.rows.special_count(1)
+        room = min(room, getattr(reader, "max_sentence_length", None) or room)
         tokens = backbone.rows.tokenize([text for one in encoding.paragraphs for text in one.sentences])
         rows = [torch.tensor(backbone.rows.row([words[:room]]).input_ids) for words in tokens]
         numbers = (mask.flatten().cumsum(0) - 1).view_as(mask)

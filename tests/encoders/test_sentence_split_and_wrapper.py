@@ -138,6 +138,16 @@ def test_positions_come_from_the_models_own_order_and_never_from_the_slots(tiny_
     assert draws.shape[1] == 3 and [len(draws[:, k].unique(dim=0)) > 1 for k in range(3)] == [0, 1, 1]
 
 
+def test_with_zero_position_embeddings_a_second_reading_changes_nothing(tiny_bert):
+    plain, twice = (create_encoder("global", backbone=tiny_bert, permutations=k).eval() for k in (0, 1))
+    torch.nn.init.normal_(plain.context_head.weight)
+    twice.load_state_dict(plain.state_dict(), strict=False)
+    assert (twice([TEXT]).logits - plain([TEXT]).logits).abs().max() > 1e-3
+    for weight in twice.positions.parameters():
+        torch.nn.init.zeros_(weight)
+    close(twice([TEXT]).logits, plain([TEXT]).logits)
+
+
 def test_a_trained_encoder_is_wrapped_unchanged_and_can_stay_frozen(tiny_bert, make_corpus, tmp_path):
     shared = {"train": make_corpus(4), "max_steps": 2, "learning_rate": 0.01, "cpu": True}
     train(TrainingConfig(encoder="bert", backbone=tiny_bert, output=tmp_path / "local", **shared))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.nn.functional import logsigmoid
 
 from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host, list_encoders
 from pairwise_plugins.data import Paragraph
@@ -49,6 +50,16 @@ def untrained(host):
     ]
 
 
+def total_score(scores, order):
+    if scores.stepper is None:
+        return scores.potentials.total(order)
+    state, found = scores.stepper.start(), 0
+    for slot in order:
+        found += scores.stepper.next_scores(state)[0, slot]
+        state = scores.stepper.advance(state, [0], [slot])
+    return found
+
+
 @pytest.fixture(scope="module", params=RECIPES)
 def system(request, tiny_bert):
     return built(request.param, tiny_bert)
@@ -77,23 +88,46 @@ def test_the_experiments_rows_are_the_recipes():
 def test_the_search_and_the_probabilities_match_enumeration(system):
     [scores, _] = system.score_paragraphs([Paragraph(TEXT), Paragraph((*TEXT, "fifth", "sixth"))])
     orders = list(itertools.permutations(range(4)))
-
-    def total(order):
-        if scores.stepper is None:
-            return scores.potentials.total(order)
-        state, found = scores.stepper.start(), 0
-        for slot in order:
-            found += scores.stepper.next_scores(state)[0, slot]
-            state = scores.stepper.advance(state, [0], [slot])
-        return found
-
-    totals = dict(zip(orders, map(total, orders), strict=True))
+    totals = {order: total_score(scores, order) for order in orders}
     [found] = system.predict([Paragraph(TEXT)], create_decoder("auto", width=24))
     assert totals[tuple(found.order)] == pytest.approx(max(totals.values()), abs=1e-4)
     if scores.stepper is not None:
         assert sum(map(math.exp, totals.values())) == pytest.approx(1)
     if scores.stepper is not None and not system.encoder.has_logits:
         assert system(EXAMPLES).losses[0].item() == pytest.approx(-totals[1, 3, 0, 2] / 3, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["pairwise-gnn", "ptrnet-pairwise"])
+def test_the_losses_over_pairs_match_plain_loops(name, tiny_bert):
+    host, places = built(name, tiny_bert, host_options={"pair_loss_weight": 0.7}), EXAMPLES[0].positions
+    gaps = {(i, j): places[j] - places[i] for i, j in itertools.permutations(range(4), 2)}
+
+    def balanced(logits, wanted):
+        inside = [-logsigmoid(logits[pair]) for pair, gap in gaps.items() if gap in wanted]
+        outside = [-logsigmoid(-logits[pair]) for pair, gap in gaps.items() if gap not in wanted]
+        return (sum(inside) / len(inside) + sum(outside) / len(outside)) / 2
+
+    encoding = host.encoder([TEXT])
+    pairs = balanced(encoding.logits[0], (1, 2, 3))
+    if name == "pairwise-gnn":
+        wide, narrow = host.window_heads(encoding.pairs)[0].unbind(-1)
+        pairs += balanced(wide, (1, 2)) + balanced(narrow, (1,))
+    else:
+        keys = host.pointer.keys
+        for at in (0, 1):
+            pairs += balanced(keys.heads[at](keys.layers[at](encoding.pairs))[0, ..., 0], (at + 1,))
+    [scores] = host.score_paragraphs([Paragraph(TEXT)])
+    expected = 0.7 * pairs.item() - total_score(scores, (1, 3, 0, 2)) / 3
+    assert host(EXAMPLES).losses[0].item() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("encoder", ["lstm", "global"])
+@pytest.mark.parametrize("limit", ["max_length", "max_sentence_length"])
+def test_seq2seq_generates_no_more_than_the_encoder_may_read(encoder, limit, tiny_bert):
+    encoder = create_encoder(encoder, backbone=tiny_bert, outputs=["sentences"], **{limit: 8})
+    host, start = create_host("seq2seq", encoder=encoder, size=8).eval(), "birds sang " * 6
+    one, other = host.score_paragraphs([Paragraph((start + end, "first")) for end in ("rain", "we left")])
+    assert one.potentials.adjacency == pytest.approx(other.potentials.adjacency, abs=1e-5)
 
 
 def test_only_the_text_decides_the_scores(system):
