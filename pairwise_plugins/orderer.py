@@ -18,12 +18,14 @@ from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, 
 from pairwise_plugins.backends import OnnxBackend, choose_backend
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
+from pairwise_plugins.checkpoints.format import ONNX_FOLDER
 from pairwise_plugins.checkpoints.locate import model_label, open_checkpoint
 from pairwise_plugins.checkpoints.writing import check_output_folder, save_calibration
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Host
 from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.runtime.format import remove_stale_form
 from pairwise_plugins.runtime.loading import load_host
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
@@ -186,6 +188,8 @@ class Orderer:
         (onnx.load_host() if onnx and self.__weights is onnx.backend else self.host).save(path)
         if onnx and self._scoring_host is onnx.backend:
             onnx.backend.save_into(open_checkpoint(path))
+        elif (path / ONNX_FOLDER).exists():
+            remove_stale_form(open_checkpoint(path))
         if self.calibration is not None:
             save_calibration(path, self.calibration)
 

@@ -218,7 +218,8 @@ def package(model: PretrainedModel, folder: Path, card: Record, split: str, resu
         f"backend `onnx` on {results['hardware']}, by `make {model.name}-model SPLIT={split}`. "
         "Intervals resample documents.\n\n"
         f"Pooled over {fit['paragraphs']:,} passages of the corpora that it was trained on, the expected "
-        f"calibration error is {fit['ece']:.3f} for whole orders and {fit['sentence_ece']:.3f} for sentences."
+        "calibration error, with the temperatures that ship in the library, "
+        f"is {fit['ece']:.3f} for whole orders and {fit['sentence_ece']:.3f} for sentences."
         + " The calibration's two temperatures were fitted on these same passages."
         * (split == "validation")
     )

@@ -120,6 +120,16 @@ def test_an_export_of_other_weights_is_not_used(exported, tmp_path, caplog):
     assert not in_onnx(Orderer.from_pretrained(folder)) and "exported from other weights" in caplog.text
 
 
+def test_overwriting_keeps_the_graph_only_with_its_weights(exported, tmp_path):
+    folder = shutil.copytree(exported, tmp_path / "model")
+    orderer = Orderer.from_pretrained(exported, backend="torch")
+    orderer.save_pretrained(folder, overwrite=True)
+    assert in_onnx(Orderer.from_pretrained(folder))
+    orderer.host.encoder.left.bias.data += 1
+    orderer.save_pretrained(folder, overwrite=True)
+    assert not (folder / "onnx-form").exists()
+
+
 @pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json", "settings.json"])
 def test_a_damaged_file_is_named(exported, tmp_path, name):
     path = shutil.copytree(exported, tmp_path / "model") / "onnx-form" / name

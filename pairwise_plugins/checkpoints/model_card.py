@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from pairwise_plugins.checkpoints.catalog import list_models
+
 # The heading and its one paragraph, which release 0.1.0 wrote as JSON.
 _CALIBRATION_SECTION = re.compile(r"\n## Calibration\n\n(?:```json|The temperature is ).*\n(?:.+\n)*|\Z")
 
@@ -36,6 +38,11 @@ def with_calibration(card: str, calibration: dict[str, Any] | None) -> str:
     """`card` with its calibration paragraph added or renewed. A card that we did not start is left alone."""
     if not calibration or "\nlibrary_name: pairwise-plugins\n" not in card:
         return card
+    # A pretrained model's card loads it by name, which would pass over a copy's new calibration.
+    for model in list_models():
+        card = card.replace(
+            f'= Orderer.from_pretrained("{model.name}")', '= Orderer.from_pretrained("this/folder")'
+        )
     (shortest, longest), (first, last) = calibration["lengths"], calibration["temperatures"]
     names = ", ".join(_code(corpus["name"]) for corpus in _corpora(calibration["data"]))
     text = f"The temperature is {first} up to {shortest} sentences and {last} from {longest} on."

@@ -2,13 +2,20 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, Checkpoint, check_format_version, file_sha256
+from pairwise_plugins.checkpoints.format import (
+    ONNX_FOLDER,
+    WEIGHTS_FILE,
+    Checkpoint,
+    check_format_version,
+    file_sha256,
+)
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.support.files import publish, staging_folder
 
@@ -63,6 +70,15 @@ def read_settings(folder: Path) -> OnnxSettings | None:
         raise
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise damaged(path, first_line(error)) from error
+
+
+def remove_stale_form(saved: Checkpoint) -> None:
+    """Delete the ONNX form that a model which `saved` replaced left in its folder."""
+    folder = saved.folder / ONNX_FOLDER
+    with suppress(CheckpointError):
+        if (settings := read_settings(folder)) and settings.source == source_hash(saved):
+            return
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def check_files(folder: Path, settings: OnnxSettings) -> None:

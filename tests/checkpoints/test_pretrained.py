@@ -13,6 +13,7 @@ import torch
 from pairwise_plugins import Orderer, list_models
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
 from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoints.writing import save_calibration
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.training import TrainingConfig, train
@@ -60,6 +61,14 @@ def test_each_shipped_stage_was_trained_with_exactly_its_recipe(model, build):
             {"name": entry.corpus, **entry.settings()} for entry in entries
         ]
         assert recipe.notes.strip() in card
+
+
+def test_the_card_of_a_calibrated_copy_loads_the_copy(model, tmp_path):
+    save_calibration(model.folder, open_checkpoint(model.name).calibration, tmp_path / "copy")
+    cards = (
+        (folder / "README.md").read_text(encoding="utf-8") for folder in (model.folder, tmp_path / "copy")
+    )
+    assert [re.findall(r'from_pretrained\("(.*)"', card) for card in cards] == [[model.name], ["this/folder"]]
 
 
 def test_the_readme_repeats_the_cards_figures(model, root):

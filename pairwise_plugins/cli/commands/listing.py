@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, list_models
+from pairwise_plugins.checkpoints.format import ONNX_FOLDER
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.registry import list_decoders, list_encoders, list_hosts
 from pairwise_plugins.views.terminal import json_line, printable, show
@@ -34,10 +35,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _describe(model: PretrainedModel) -> str:
+    when = "only to train it or run it in torch" if (model.folder / ONNX_FOLDER).is_dir() else "when needed"
     facts = {
         "languages": " ".join(model.languages),
         "texts": ", ".join(model.texts),
-        "backbone": f"{model.backbone} ({model.download_megabytes} MB, downloaded when needed)",
+        "backbone": f"{model.backbone} ({model.download_megabytes} MB, downloaded {when})",
         "terms": model.terms,
     }
     return "\n".join([f"  {model.name}", *(f"    {label}: {fact}" for label, fact in facts.items())])
