@@ -14,7 +14,7 @@ import torch
 from pairwise_plugins import OptionError, Orderer, backends
 from pairwise_plugins.backends import OnnxBackend
 from pairwise_plugins.checkpoints.calibration import Calibration
-from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoints.catalog import PretrainedModel
 from pairwise_plugins.checkpoints.writing import copy_entries, save_calibration
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.export import onnx_form
@@ -157,13 +157,12 @@ def test_one_of_two_loads_at_once_converts(trained_model, exported, cache, monke
     assert len(list(cache.glob("onnx-v1/*/model.onnx"))) == 1
 
 
-def test_a_cache_that_cannot_be_written(trained_model, cache, caplog):
+def test_a_cache_that_cannot_be_written(trained_model, cache, caplog, monkeypatch):
     cache.write_text("a file")
     with pytest.raises(CheckpointError, match="set PAIRWISE_CACHE"):
         Orderer.from_pretrained(trained_model, backend="onnx")
-    options = {"is_pretrained": True, "local_files_only": True}
-    assert backends.choose_backend(open_checkpoint(trained_model), "auto", None, None, **options) is None
-    assert "using torch" in caplog.text
+    monkeypatch.setattr(PretrainedModel, "folder", Path(trained_model))  # a named model that ships no graph
+    assert isinstance(Orderer.from_pretrained()._scoring_host, NeuralHost) and "using torch" in caplog.text
 
 
 @pytest.mark.parametrize(
