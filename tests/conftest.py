@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import random
+import shutil
 import socket
 import subprocess
 import sys
@@ -49,6 +50,30 @@ def tiny_albert(tmp_path_factory):
     from pairwise_plugins.testing import tiny_backbone
 
     return tiny_backbone(tmp_path_factory.mktemp("albert"), "albert", words=MARKERS, hidden_size=24, seed=1)
+
+
+@pytest.fixture(scope="session")
+def other_backbone(tmp_path_factory, tiny_bert):
+    """Makes a backbone of any architecture, with `tiny_bert`'s tokenizer."""
+    import torch
+    import transformers
+
+    def make(architecture, **sizes):
+        folder = shutil.copytree(tiny_bert, tmp_path_factory.mktemp(architecture) / "backbone")
+        sizes["vocab_size"] = json.loads((folder / "config.json").read_text())["vocab_size"]
+        config = transformers.AutoConfig.for_model(architecture, initializer_range=0.2, **sizes)
+        torch.manual_seed(0)
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_roberta(other_backbone):
+    """An XLM-RoBERTa. Like the real one, it has no segments and its positions start at 2."""
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    return other_backbone("xlm-roberta", pad_token_id=1, type_vocab_size=1, **sizes)
 
 
 @pytest.fixture(scope="session")

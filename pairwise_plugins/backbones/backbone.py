@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from pairwise_plugins.backbones.int8 import Int8Weights, int8_applies
 from pairwise_plugins.backbones.loading import load_pretrained, quiet_transformers
-from pairwise_plugins.backbones.padding_free import is_supported, packed_states
+from pairwise_plugins.backbones.padding_free import first_position, is_supported, packed_states
 from pairwise_plugins.backbones.token_batch import BatchBuilder, TokenBatch
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.support.files import StrPath
@@ -66,7 +66,7 @@ class Backbone(nn.Module):
         self.max_length = _position_limit(self.model, self.tokenizer)
         #: LoRA factors (down, up) merged into `model` since `source`; None if it has changed in other ways.
         self.merged_adapters: dict[str, tuple[Tensor, Tensor]] | None = {} if pretrained.has_weights else None
-        #: False sends BERT and ALBERT through stock transformers, as every other backbone goes.
+        #: False sends BERT, RoBERTa and ALBERT through stock transformers, as every other backbone goes.
         self.padding_free = True
         #: The type of the matrix products when no gradient is wanted; None for the weights' own.
         self.inference_dtype: torch.dtype | None = None
@@ -100,7 +100,7 @@ class Backbone(nn.Module):
         *,
         first_only: bool = False,
     ) -> Tensor:
-        """`forward` through only these layers of a BERT or ALBERT; past layer 0, from `inputs` [R,L,H]."""
+        """`forward` through some layers of a BERT, RoBERTa or ALBERT; past layer 0, from `inputs` [R,L,H]."""
         return self._states(tokens, first_only, True, depths=slice(start, stop), inputs=inputs)
 
     def _states(self, tokens: TokenBatch, first_only: bool, packs: bool, **part: Any) -> Tensor:
@@ -305,10 +305,6 @@ def _chunks(lengths: Sequence[int], max_tokens: int, max_area: int, max_padding:
 
 
 def _position_limit(model: Any, tokenizer: Any) -> int:
-    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
-    # RoBERTa numbers its positions from just past the padding index.
-    padding_index = getattr(table, "padding_idx", None)
-    reserved = 0 if padding_index is None else padding_index + 1
     # A model with relative positions may state no limit, or -1 as XLNet does.
     positions = max(getattr(model.config, "max_position_embeddings", None) or 0, 0) or 512
-    return int(min(positions - reserved, tokenizer.model_max_length))
+    return int(min(positions - first_position(model), tokenizer.model_max_length))

@@ -1,4 +1,4 @@
-"""BERT and ALBERT over packed tokens. The weights stay in the stock model, which is also the oracle."""
+"""BERT, RoBERTa and ALBERT over packed tokens. The weights stay in the stock model, the tests' oracle."""
 
 import math
 from collections.abc import Callable
@@ -26,6 +26,8 @@ _CACHED_ROWS = 64
 _MODELS = (
     "transformers.models.bert.modeling_bert.BertModel",
     "transformers.models.albert.modeling_albert.AlbertModel",
+    "transformers.models.roberta.modeling_roberta.RobertaModel",
+    "transformers.models.xlm_roberta.modeling_xlm_roberta.XLMRobertaModel",
 )
 
 
@@ -40,6 +42,13 @@ def is_supported(model: Any) -> bool:
             for module in model.modules()
         )
     )
+
+
+def first_position(model: Any) -> int:
+    """The position id of a row's first token. RoBERTa numbers them from just past the padding index."""
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    padding_index: int | None = getattr(table, "padding_idx", None)
+    return 0 if padding_index is None else padding_index + 1
 
 
 def packed_states(
@@ -74,7 +83,7 @@ def packed_states(
                 token_type_ids=(tokens.segment_ids[places] if segments else torch.zeros_like(input_ids))[
                     None
                 ],
-                position_ids=packing.positions[None],
+                position_ids=packing.positions[None] + first_position(model),
             )[0]
             if model.config.model_type == "albert":
                 widen, is_deep = model.encoder.embedding_hidden_mapping_in, len(layers) > 1
@@ -200,7 +209,7 @@ _IN_PLACE: dict[str, Projection] = {"gelu": torch.ops.aten.gelu_, "gelu_pytorch_
 def _layers(model: Any, int8: Int8Weights | None) -> list[_Layer]:
     """The layers in the order in which they run."""
     config, kind = model.config, _LeanLayer if _LeanLayer.suits(model) else _Layer
-    if config.model_type == "bert":
+    if config.model_type != "albert":
         return [kind(layer, config, int8) for layer in model.encoder.layer]
     groups = [
         [kind(layer, config, int8) for layer in group.albert_layers]

@@ -26,7 +26,7 @@ class SplitPair(LocalPair):
     def __init__(self, backbone: StrPath, *, lower_layers: int | None = None, **options: Any) -> None:
         super().__init__(backbone, **options)
         if not is_supported(self.backbone.model):
-            raise OptionError(f"only a BERT or an ALBERT can be split by layer, and {backbone} is neither")
+            raise OptionError(f"only a BERT, RoBERTa or ALBERT can be split by layer, not {backbone}")
         depth = self.backbone.model.config.num_hidden_layers
         self.lower_layers = 3 * depth // 4 if lower_layers is None else lower_layers
         check_count("lower_layers", self.lower_layers, 0)

@@ -8,6 +8,7 @@ import onnx
 import torch
 from torch import nn
 
+from pairwise_plugins.backbones.padding_free import first_position
 from pairwise_plugins.export.graph import BOOL, FLOAT, INT64, Graph
 from pairwise_plugins.export.quantization import InputStatistics, quantize_linear, quantize_rows
 
@@ -38,7 +39,7 @@ def bert_graph(
     `statistics` describes each linear layer's inputs. Gradients must be off.
     """
     graph, config = Graph(), model.config
-    states = _embeddings(graph, model.embeddings)
+    states = _embeddings(graph, model.embeddings, first_position(model))
     if config.model_type == "albert":
         states = _float_linear(graph, states, model.encoder.embedding_hidden_mapping_in)
         states = _repeated(graph, states, model, statistics)
@@ -52,15 +53,13 @@ def bert_graph(
     )
 
 
-def _embeddings(graph: Graph, embeddings: Any) -> str:
+def _embeddings(graph: Graph, embeddings: Any, first: int) -> str:
     integers, scales = quantize_rows(embeddings.word_embeddings.weight)
     words = graph.op("Cast", graph.op("Gather", integers, "input_ids"), to=FLOAT)
     total = graph.op("Mul", words, graph.op("Gather", scales, "input_ids"))
     segments = embeddings.token_type_embeddings.weight
     segment = graph.op("Gather", segments, "segment_ids") if len(segments) > 1 else segments
-    # RoBERTa numbers its positions from just past the padding index.
-    padding = embeddings.position_embeddings.padding_idx
-    table = embeddings.position_embeddings.weight[0 if padding is None else padding + 1 :]
+    table = embeddings.position_embeddings.weight[first:]
     positions = graph.op("Slice", table, np.zeros(1, np.int64), graph.op("Shape", "input_ids"))
     return _normalized(graph, graph.op("Add", total, segment), positions, embeddings.LayerNorm)
 

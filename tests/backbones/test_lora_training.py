@@ -44,7 +44,8 @@ def test_the_product_and_its_gradients_are_within_rounding(signs, dtype):
 
 @needs_int8
 @pytest.mark.parametrize(
-    ("backbone", "layers"), [("tiny_bert", None), ("tiny_bert", 1), ("tiny_albert", None)]
+    ("backbone", "layers"),
+    [("tiny_bert", None), ("tiny_bert", 1), ("tiny_albert", None), ("tiny_roberta", None)],
 )
 @pytest.mark.parametrize("mixed", [False, True], ids=["float32", "bfloat16"])
 def test_a_steps_gradient_is_close_and_inference_stays_exact(backbone, layers, mixed, request, make_corpus):

@@ -53,7 +53,7 @@ def _layout(request, monkeypatch):
         monkeypatch.setattr(padding_free, "_folding_pays", lambda device: True)
 
 
-@pytest.fixture(params=["tiny_bert", "tiny_albert"])
+@pytest.fixture(params=["tiny_bert", "tiny_albert", "tiny_roberta"])
 def folder(request):
     torch.manual_seed(0)
     return request.getfixturevalue(request.param)
@@ -90,6 +90,14 @@ def test_autocast_stays_near_float32(name, folder):
     assert 0 < (rounded - logits).abs().max() < 0.1
     exact, near = (torch.cat([*map(torch.flatten, g.values())]) for g in (gradients, rounded_gradients))
     assert torch.cosine_similarity(exact, near, dim=0) > 0.99
+
+
+def test_the_english_roberta_is_the_stock_one_too(other_backbone, monkeypatch):
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    encoder = create_encoder("joint", backbone=other_backbone("roberta", **sizes)).eval()
+    expected = results(encoder, fast=False)
+    monkeypatch.setattr(encoder.backbone.model, "forward", None)
+    torch.testing.assert_close(results(encoder, fast=True), expected, atol=1e-4, rtol=1e-3)
 
 
 def test_albert_with_several_groups_and_inner_layers(tiny_albert, tmp_path):

@@ -54,14 +54,14 @@ def test_a_shared_row_is_made_to_fit(tiny_bert):
     assert encoder([[TEXT[2], TEXT[2], TEXT[1], TEXT[2], TEXT[2]]]).truncated.tolist() == [[1, 1, 0, 0, 0]]
 
 
-@pytest.mark.parametrize("backbone", ["tiny_bert", "tiny_albert"])
+@pytest.mark.parametrize("backbone", ["tiny_bert", "tiny_albert", "tiny_roberta"])
 @pytest.mark.parametrize(("lower", "outputs"), [(0, ["pairs"]), (1, ["pairs"]), (1, ["pairs", "sentences"])])
 def test_the_split_runs_the_stock_layers(request, backbone, lower, outputs):
     folder = request.getfixturevalue(backbone)
     model, rows = stock(folder)
     options = {"lower_layers": lower, "outputs": outputs, "pair_vector": "cls"}
     encoder = create_encoder("split", backbone=folder, **options).eval()
-    is_bert = backbone == "tiny_bert"
+    is_bert = backbone != "tiny_albert"
     layers = model.encoder.layer if is_bert else [model.encoder.albert_layer_groups[0]] * 2
     alone = [model(torch.tensor([ids]), output_hidden_states=True).hidden_states[lower] for ids in rows]
     with torch.no_grad():

@@ -1,13 +1,10 @@
 """A model's ONNX form against torch, which is the oracle."""
 
 import itertools
-import json
-import shutil
 
 import numpy as np
 import pytest
 import torch
-import transformers
 
 from pairwise_plugins import Orderer, create_encoder, create_host
 from pairwise_plugins.answers.search import search
@@ -47,19 +44,6 @@ def compare(model, tolerance):
         for found, expected in arrays:
             assert np.abs(found - expected).max() < tolerance * np.abs(expected).max()
     return fast._scoring_host.scorer
-
-
-@pytest.fixture(scope="module")
-def other_backbone(tmp_path_factory, tiny_bert):
-    def make(architecture, **sizes):
-        folder = shutil.copytree(tiny_bert, tmp_path_factory.mktemp(architecture) / "backbone")
-        sizes["vocab_size"] = json.loads((folder / "config.json").read_text())["vocab_size"]
-        config = transformers.AutoConfig.for_model(architecture, initializer_range=0.2, **sizes)
-        torch.manual_seed(0)
-        transformers.AutoModel.from_config(config).save_pretrained(folder)
-        return str(folder)
-
-    return make
 
 
 @pytest.mark.parametrize(
