@@ -52,9 +52,9 @@ _MODELS = (
             *("ja", "ko", "mr", "nb", "nl", "pl", "pt", "ru", "sv", "sw", "tr", "uk", "vi", "zh"),
         ),
         texts=("news", "encyclopedia", "instructions", "stories"),
-        backbone="google-bert/bert-base-multilingual-cased",
-        download_megabytes=717,
-        terms="Apache-2.0 backbone; trained on openly licensed text only, much of it share-alike",
+        backbone="FacebookAI/xlm-roberta-base",
+        download_megabytes=1125,
+        terms="MIT backbone; trained on openly licensed text only, much of it share-alike",
     ),
 )
 
