@@ -61,7 +61,7 @@ def other_backbone(tmp_path_factory, tiny_bert):
     def make(architecture, **sizes):
         folder = shutil.copytree(tiny_bert, tmp_path_factory.mktemp(architecture) / "backbone")
         sizes["vocab_size"] = json.loads((folder / "config.json").read_text())["vocab_size"]
-        config = transformers.AutoConfig.for_model(architecture, initializer_range=0.2, **sizes)
+        config = transformers.AutoConfig.for_model(architecture, **sizes)
         torch.manual_seed(0)
         transformers.AutoModel.from_config(config).save_pretrained(folder)
         return str(folder)
@@ -73,7 +73,7 @@ def other_backbone(tmp_path_factory, tiny_bert):
 def tiny_roberta(other_backbone):
     """An XLM-RoBERTa. Like the real one, it has no segments and its positions start at 2."""
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
-    return other_backbone("xlm-roberta", pad_token_id=1, type_vocab_size=1, **sizes)
+    return other_backbone("xlm-roberta", pad_token_id=1, type_vocab_size=1, initializer_range=0.2, **sizes)
 
 
 @pytest.fixture(scope="session")

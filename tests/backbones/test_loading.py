@@ -4,7 +4,6 @@ import shutil
 
 import huggingface_hub
 import pytest
-import torch
 import transformers
 from huggingface_hub.utils import _detect_agent, _http
 
@@ -90,24 +89,9 @@ def test_no_kernel_is_looked_for(tiny_albert, monkeypatch):
     assert calls == []
 
 
-@pytest.fixture
-def other_model(tiny_bert, tmp_path):
-    """Saves a tiny model of another kind with `tiny_bert`'s tokenizer."""
-
-    def save(kind, **sizes):
-        folder = shutil.copytree(tiny_bert, tmp_path / kind)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **sizes)
-        torch.manual_seed(0)
-        transformers.AutoModel.from_config(config).save_pretrained(folder)
-        return str(folder)
-
-    return save
-
-
 @pytest.mark.parametrize("name", ["joint", "bert"])
-def test_a_backbone_without_a_position_limit_reads_512_tokens(name, other_model):
-    folder = other_model("xlnet", d_model=16, n_layer=1, n_head=2, d_inner=16)
+def test_a_backbone_without_a_position_limit_reads_512_tokens(name, other_backbone):
+    folder = other_backbone("xlnet", d_model=16, n_layer=1, n_head=2, d_inner=16)
     encoder = create_encoder(name, backbone=folder).eval()
     assert encoder.max_length == 512
     encoding = encoder([STORY])
@@ -122,8 +106,8 @@ def test_a_limit_that_holds_no_pair_is_refused(tiny_bert, tmp_path):
 
 
 @pytest.mark.parametrize(("kind", "options"), [("gpt2", {}), ("bert", {"is_decoder": True})])
-def test_a_causal_backbone_cannot_score_pairs_by_its_first_token(kind, options, other_model):
-    folder = other_model(kind, hidden_size=16, num_hidden_layers=1, num_attention_heads=2, **options)
+def test_a_causal_backbone_cannot_score_pairs_by_its_first_token(kind, options, other_backbone):
+    folder = other_backbone(kind, hidden_size=16, num_hidden_layers=1, num_attention_heads=2, **options)
     for build in (lambda name: create_encoder("bert", backbone=name), BersonBackbone.from_pretrained):
         with pytest.raises(CheckpointError, match="is causal"):
             build(folder)
@@ -131,7 +115,7 @@ def test_a_causal_backbone_cannot_score_pairs_by_its_first_token(kind, options, 
     assert len(encoding.logits[encoding.pair_mask].unique()) == 6
 
 
-def test_a_plugins_own_states_are_checked_too(other_model):
+def test_a_plugins_own_states_are_checked_too(other_backbone):
     class FirstToken(LocalPair):
         def token_states(self, tokens):
             return self.dropout(self.backbone(tokens))
@@ -141,7 +125,7 @@ def test_a_plugins_own_states_are_checked_too(other_model):
             states = self.backbone(tokens) * tokens.attention_mask[..., None]
             return states + states.sum(1, keepdim=True)
 
-    folder = other_model("gpt2", hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    folder = other_backbone("gpt2", hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
     with pytest.raises(CheckpointError, match="is causal"):
         FirstToken(folder)([STORY])
     encoder = MeanToken(folder)
@@ -150,8 +134,8 @@ def test_a_plugins_own_states_are_checked_too(other_model):
     assert all(module.training for module in encoder.modules())
 
 
-def test_a_model_that_was_saved_on_a_causal_backbone_still_opens(other_model, tmp_path, monkeypatch):
-    folder = other_model("gpt2", hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+def test_a_model_that_was_saved_on_a_causal_backbone_still_opens(other_backbone, tmp_path, monkeypatch):
+    folder = other_backbone("gpt2", hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
     with monkeypatch.context() as unchecked:
         unchecked.setattr(Backbone, "check_bidirectional", lambda _: None)
         create_host("pairwise", encoder=create_encoder("bert-global", backbone=folder)).save(

@@ -94,7 +94,9 @@ def test_autocast_stays_near_float32(name, folder):
 
 def test_the_english_roberta_is_the_stock_one_too(other_backbone, monkeypatch):
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    encoder = create_encoder("joint", backbone=other_backbone("roberta", **sizes)).eval()
+    encoder = create_encoder(
+        "joint", backbone=other_backbone("roberta", initializer_range=0.2, **sizes)
+    ).eval()
     expected = results(encoder, fast=False)
     monkeypatch.setattr(encoder.backbone.model, "forward", None)
     torch.testing.assert_close(results(encoder, fast=True), expected, atol=1e-4, rtol=1e-3)

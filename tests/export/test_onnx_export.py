@@ -61,7 +61,9 @@ def test_the_quantized_form_scores_as_torch_does(
 ):
     if architecture == "roberta":
         sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
-        backbone = other_backbone("roberta", type_vocab_size=1, pad_token_id=0, **sizes)
+        backbone = other_backbone(
+            "roberta", type_vocab_size=1, pad_token_id=0, initializer_range=0.2, **sizes
+        )
     else:
         backbone = request.getfixturevalue(f"tiny_{architecture}")
     model = saved(tmp_path / "model", backbone, host, outputs)
@@ -73,7 +75,8 @@ def test_the_quantized_form_scores_as_torch_does(
 def test_any_other_backbone_is_exported_exactly_in_float32(cli, other_backbone, tmp_path):
     pytest.importorskip("onnxscript")
     model = saved(
-        tmp_path / "model", other_backbone("distilbert", dim=16, hidden_dim=32, n_heads=2, n_layers=1)
+        tmp_path / "model",
+        other_backbone("distilbert", dim=16, hidden_dim=32, n_heads=2, n_layers=1, initializer_range=0.2),
     )
     code, output, errors = cli("export", model, "--to", "onnx", "--output", model)
     assert code == 0 and "in float32. Against torch, 24 of 24" in output, errors
