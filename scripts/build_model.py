@@ -93,10 +93,29 @@ def average_stages(folders: Sequence[Path], output: Path) -> Path:
         for stage in weights:
             total[..., : stage[key].shape[-1]] += stage[key]
         mean[key] = (total / len(weights)).astype(last.dtype)
-    with writing_checkpoint(
-        replace(open_checkpoint(folders[-1]), folder=output, calibration=None)
-    ) as staging:
-        save_file(mean, staging / WEIGHTS_FILE)
+    return with_weights(folders[-1], mean, output)
+
+
+def limit_rank(folder: Path, rank: int, output: Path) -> Path:
+    """Write the light model with each layer's change replaced by its nearest matrix of at most `rank`."""
+    weights = load_file(folder / WEIGHTS_FILE)
+    for layer in [key.removesuffix(".lora_down") for key in weights if key.endswith(".lora_down")]:
+        down, up = weights[f"{layer}.lora_down"], weights[f"{layer}.lora_up"]
+        if len(down) > rank:
+            # A truncated SVD of up @ down [out,in], without forming it.
+            basis, triangle = np.linalg.qr(up.astype(float))
+            left, values, right = np.linalg.svd(triangle @ down, full_matrices=False)
+            # Half of the scale goes to each factor, to keep both inside float16's precise range.
+            scale = np.sqrt(values[:rank])
+            weights[f"{layer}.lora_down"] = (scale[:, None] * right[:rank]).astype(down.dtype)
+            weights[f"{layer}.lora_up"] = (basis @ left[:, :rank] * scale).astype(up.dtype)
+    return with_weights(folder, weights, output)
+
+
+def with_weights(folder: Path, weights: Record, output: Path) -> Path:
+    """Write a copy of the model that has these weights, and so no calibration."""
+    with writing_checkpoint(replace(open_checkpoint(folder), folder=output, calibration=None)) as staging:
+        save_file(weights, staging / WEIGHTS_FILE)
     return output
 
 
@@ -259,6 +278,8 @@ def main() -> None:
     if "average" in card:
         folders = [folder.with_name(str(stage)) for stage in card["average"]]
         folder = average_stages(folders, folder.with_name("average"))
+    if "rank" in card:
+        folder = limit_rank(folder, card["rank"], folder.with_name(f"rank-{card['rank']}"))
     package(models[arguments.name], folder, card, split, kept_scores(folder, card, corpora, split))
 
 

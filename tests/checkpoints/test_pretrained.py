@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from pairwise_plugins import Orderer, list_models
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
@@ -129,6 +130,19 @@ def test_the_build_trains_calibrates_and_writes_a_card(build, tiny_bert, make_co
     assert any((first[name] - second[name]).abs().max() > 1e-3 for name in first if ".backbone." in name)
     with pytest.raises(SystemExit, match="was not trained from"):
         build["average_stages"]([Path("runs/default/2"), Path("runs/default/1")], Path("backwards"))
+
+    Path("recipes/default/card.toml").write_text(f"rank = 3\n{card}")
+    build["main"]()
+    whole, cut = (load_file(f"{folder}/model.safetensors") for folder in ("runs/default/2", "shipped"))
+    assert {len(cut[key]) for key in cut if key.endswith(".lora_down")} == {3}
+    for key in whole:
+        if key.endswith(".lora_down"):
+            up = key.replace(".lora_down", ".lora_up")
+            left, values, right = torch.linalg.svd(whole[up].double() @ whole[key].double())
+            nearest = left[:, :3] * values[:3] @ right[:3]
+            assert (cut[up].double() @ cut[key].double() - nearest).norm() <= 2e-3 * nearest.norm()
+        elif not key.endswith(".lora_up"):
+            assert torch.equal(cut[key], whole[key])
 
 
 @pytest.mark.hub
