@@ -68,18 +68,31 @@ def stages(name: str) -> list[Path]:
     return sorted((RECIPES / name).glob("[0-9]*.toml"), key=lambda path: int(path.stem))
 
 
-def train_stages(name: str, corpora: Path) -> Path:
-    """Train or resume each stage, and give the last one's folder."""
+def train_stages(name: str, corpora: Path, merges: Record) -> Path:
+    """Train or resume each stage, merge it if `merges` has its number, and give the last one's folder."""
     for recipe in stages(name):
         folder = Path("runs", name, recipe.stem)
         # A model with no training state is a finished stage, such as a copy of the shipped one.
         if (folder / STATE_FILE).exists() or not (folder / CONFIG_FILE).exists():
             train(TrainingConfig(**read_config_file(recipe), data_dir=corpora, output=folder, resume=True))
+        if recipe.stem in merges:
+            folder = merge(folder, **merges[recipe.stem])
     return folder
 
 
-def average_stages(folders: Sequence[Path], output: Path) -> Path:
-    """Write the model whose weights are the mean of these light stages', each trained from the one before."""
+def merge(stage: Path, average: Sequence[int | str] = (), rank: int | None = None) -> Path:
+    """Write `STAGE-merged`: the stage, or the mean of the `average` folders beside it, cut to `rank`."""
+    folders = [stage.with_name(str(name)) for name in average] or [stage]
+    weights = mean_weights(folders)
+    output = stage.with_name(f"{stage.name}-merged")
+    # The calibration was fitted to other weights.
+    with writing_checkpoint(replace(open_checkpoint(stage), folder=output, calibration=None)) as staging:
+        save_file(weights if rank is None else limit_rank(weights, rank), staging / WEIGHTS_FILE)
+    return output
+
+
+def mean_weights(folders: Sequence[Path]) -> Record:
+    """The mean of these light stages' weights. Each was trained from the one before."""
     weights = [load_file(folder / WEIGHTS_FILE) for folder in folders]
     mean = {}
     for key, last in weights[-1].items():
@@ -93,12 +106,12 @@ def average_stages(folders: Sequence[Path], output: Path) -> Path:
         for stage in weights:
             total[..., : stage[key].shape[-1]] += stage[key]
         mean[key] = (total / len(weights)).astype(last.dtype)
-    return with_weights(folders[-1], mean, output)
+    return mean
 
 
-def limit_rank(folder: Path, rank: int, output: Path) -> Path:
-    """Write the light model with each layer's change replaced by its nearest matrix of at most `rank`."""
-    weights = load_file(folder / WEIGHTS_FILE)
+def limit_rank(whole: Record, rank: int) -> Record:
+    """Light weights with each layer's change replaced by its nearest matrix of at most `rank`."""
+    weights = dict(whole)
     for layer in [key.removesuffix(".lora_down") for key in weights if key.endswith(".lora_down")]:
         down, up = weights[f"{layer}.lora_down"], weights[f"{layer}.lora_up"]
         if len(down) > rank:
@@ -109,14 +122,7 @@ def limit_rank(folder: Path, rank: int, output: Path) -> Path:
             scale = np.sqrt(values[:rank])
             weights[f"{layer}.lora_down"] = (scale[:, None] * right[:rank]).astype(down.dtype)
             weights[f"{layer}.lora_up"] = (basis @ left[:, :rank] * scale).astype(up.dtype)
-    return with_weights(folder, weights, output)
-
-
-def with_weights(folder: Path, weights: Record, output: Path) -> Path:
-    """Write a copy of the model that has these weights, and so no calibration."""
-    with writing_checkpoint(replace(open_checkpoint(folder), folder=output, calibration=None)) as staging:
-        save_file(weights, staging / WEIGHTS_FILE)
-    return output
+    return weights
 
 
 def measure(orderer: Orderer, row: Record, corpora: Path, split: str, at: Temperatures | None) -> Measured:
@@ -274,12 +280,7 @@ def main() -> None:
     if arguments.score:
         print(markdown(summarize(card, measure_card(arguments.score, card, corpora, split, None))))
         return
-    folder = train_stages(arguments.name, corpora)
-    if "average" in card:
-        folders = [folder.with_name(str(stage)) for stage in card["average"]]
-        folder = average_stages(folders, folder.with_name("average"))
-    if "rank" in card:
-        folder = limit_rank(folder, card["rank"], folder.with_name(f"rank-{card['rank']}"))
+    folder = train_stages(arguments.name, corpora, card.get("merge", {}))
     package(models[arguments.name], folder, card, split, kept_scores(folder, card, corpora, split))
 
 

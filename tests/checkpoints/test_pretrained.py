@@ -113,7 +113,7 @@ def test_the_build_trains_calibrates_and_writes_a_card(build, tiny_bert, make_co
     Path("recipes/default/2.toml").write_text(f'{common}init = "runs/default/1"')
     rows = '[{ name = "Toy", corpus = "toy", validation = 9, test = 9 }]'
     card = f'description = "About."\nby_language = true\n[[tables]]\ntitle = "T"\nrows = {rows}'
-    Path("recipes/default/card.toml").write_text(f"average = [1, 2]\n{card}")
+    Path("recipes/default/card.toml").write_text(f"merge.2.average = [1, 2]\n{card}")
     monkeypatch.setitem(build["main"].__globals__, "RECIPES", tmp_path / "recipes")
     monkeypatch.setattr(PretrainedModel, "folder", tmp_path / "shipped")
     monkeypatch.setattr(sys, "argv", ["build_model.py", "default", "corpora", "--split", "test"])
@@ -129,9 +129,9 @@ def test_the_build_trains_calibrates_and_writes_a_card(build, tiny_bert, make_co
         torch.testing.assert_close(weight, (first[name] + second[name]) / 2, atol=1e-4, rtol=1e-3)
     assert any((first[name] - second[name]).abs().max() > 1e-3 for name in first if ".backbone." in name)
     with pytest.raises(SystemExit, match="was not trained from"):
-        build["average_stages"]([Path("runs/default/2"), Path("runs/default/1")], Path("backwards"))
+        build["merge"](Path("runs/default/2"), average=[2, 1])
 
-    Path("recipes/default/card.toml").write_text(f"rank = 3\n{card}")
+    Path("recipes/default/card.toml").write_text(f"merge.2.rank = 3\n{card}")
     build["main"]()
     whole, cut = (load_file(f"{folder}/model.safetensors") for folder in ("runs/default/2", "shipped"))
     assert {len(cut[key]) for key in cut if key.endswith(".lora_down")} == {3}
@@ -143,6 +143,15 @@ def test_the_build_trains_calibrates_and_writes_a_card(build, tiny_bert, make_co
             assert (cut[up].double() @ cut[key].double() - nearest).norm() <= 2e-3 * nearest.norm()
         elif not key.endswith(".lora_up"):
             assert torch.equal(cut[key], whole[key])
+
+    Path("recipes/default/3.toml").write_text(f'{common}init = "runs/default/2-merged"')
+    # The second build writes the merged folder again, and stage 3 must still resume from it.
+    for _ in range(2):
+        build["main"]()
+    further = load_file("shipped/model.safetensors")
+    for key in cut:
+        if key.endswith(".lora_down"):
+            assert len(further[key]) == 5 and torch.equal(further[key][:3], cut[key])
 
 
 @pytest.mark.hub
