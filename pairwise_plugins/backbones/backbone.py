@@ -41,6 +41,7 @@ class Backbone(nn.Module):
     Args:
         name: A hub id, `id@revision` or folder.
         pooler: Whether to have a dense layer for the CLS state: the pretrained one, or else a new one.
+        layers: How many of its lowest layers to load; all if None.
 
     Raises:
         CheckpointError: If the model cannot be loaded, or is not a BERT-like encoder.
@@ -52,11 +53,11 @@ class Backbone(nn.Module):
         torch.Size([1, 768])
     """
 
-    def __init__(self, name: StrPath, *, pooler: bool = False) -> None:
+    def __init__(self, name: StrPath, *, pooler: bool = False, layers: int | None = None) -> None:
         super().__init__()
         if not isinstance(name, str | Path):
             raise OptionError(f"this encoder takes one backbone, a name or a folder, not {name!r}")
-        pretrained = load_pretrained(str(name))
+        pretrained = load_pretrained(str(name), layers)
         self.name, self.source = str(name), pretrained.source
         self._restored = pretrained.restored
         self.model: Any = pretrained.model.train()

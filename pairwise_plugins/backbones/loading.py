@@ -13,7 +13,7 @@ import transformers
 from huggingface_hub import try_to_load_from_cache
 from transformers.initialization import no_init_weights
 
-from pairwise_plugins.errors import CheckpointError
+from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
 
 
@@ -66,17 +66,17 @@ def quiet_transformers() -> Iterator[None]:
         transformers.logging.set_verbosity(verbosity)
 
 
-def load_pretrained(name: str) -> Pretrained:
-    """The backbone called `name`: a folder, a hub id, or `id@revision`."""
+def load_pretrained(name: str, layers: int | None = None) -> Pretrained:
+    """The backbone called `name`: a folder, a hub id, or `id@revision`; whole, or its lowest `layers`."""
     redirects = _redirects.get() or Redirects()
     source = redirects.sources.get(name, name)
     if name in redirects.skeletons:
-        return _load(str(redirects.skeletons[name]), source, weights=False, offline=True)
+        return _load(str(redirects.skeletons[name]), source, layers, weights=False, offline=True)
     if not redirects.local_files_only and re.search("@[0-9a-f]{40}$", source):
         # A commit never changes, so a cached copy of it needs no network.
         with suppress(CheckpointError):
-            return _load(source, source, weights=True, offline=True)
-    return _load(source, source, weights=True, offline=redirects.local_files_only)
+            return _load(source, source, layers, weights=True, offline=True)
+    return _load(source, source, layers, weights=True, offline=redirects.local_files_only)
 
 
 def load_tokenizer(location: str, *, offline: bool = False) -> Any:
@@ -108,16 +108,19 @@ def _loading(what: str, location: str, offline: bool) -> Iterator[tuple[str, dic
         raise CheckpointError(f"cannot load the {what} {location}: {cause}") from error
 
 
-def _load(location: str, source: str, *, weights: bool, offline: bool) -> Pretrained:
+def _load(location: str, source: str, layers: int | None, *, weights: bool, offline: bool) -> Pretrained:
     name, revision = split_revision(location)
     if not Path(name).is_dir() and (name[:1] in "./~" or name.count("/") > 1 or not weights):
         raise CheckpointError(f"the backbone folder {name} does not exist")
     missing: list[str] = []
     with _loading("backbone", location, offline) as (path, where):
         config = transformers.AutoConfig.from_pretrained(path, **where)
-        if getattr(config, "hidden_act", None) == "gelu_new":
-            config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
-        config.return_dict = True
+    if getattr(config, "hidden_act", None) == "gelu_new":
+        config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
+    config.return_dict = True
+    if layers is not None:
+        _keep_lowest_layers(config, layers, source)
+    with _loading("backbone", location, offline) as (path, where):
         if weights:
             # With kernels on, a model on CUDA fetches and runs code from the hub when its mode changes.
             model, report = transformers.AutoModel.from_pretrained(
@@ -138,3 +141,15 @@ def _load(location: str, source: str, *, weights: bool, offline: bool) -> Pretra
         cached = try_to_load_from_cache(name, "config.json", revision=revision)
         source = f"{name}@{Path(cached).parent.name}" if isinstance(cached, str) else source
     return Pretrained(model, tokenizer, source, weights, restored=_redirects.get() is not None)
+
+
+def _keep_lowest_layers(config: Any, layers: int, source: str) -> None:
+    if layers > config.num_hidden_layers:
+        raise OptionError(f"backbone_layers is {layers}, but {source} has only {config.num_hidden_layers}")
+    # ALBERT spreads its groups of weights over whatever depth it is given.
+    if getattr(config, "num_hidden_groups", 1) > 1:
+        raise OptionError(f"the layers of {source} share several groups of weights; drop backbone_layers")
+    config.num_hidden_layers = layers
+    # ModernBERT lists each layer's kind of attention.
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:layers]

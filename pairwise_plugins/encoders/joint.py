@@ -21,6 +21,7 @@ class JointEncoder(PairEncoder):
     A paragraph longer than `max_length` is read in overlapping windows of whole sentences, and a sentence's
     vector is its mean over the windows that hold it. Only a sentence that is too long by itself is cut:
     `keep` is "start" for its first tokens, or "ends" for its first and its last, which link it to the next.
+    With `backbone_layers`, only that many of the backbone's lowest layers are loaded.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class JointEncoder(PairEncoder):
         max_sentence_length: int | None = None,
         rank: int = 128,
         keep: str = "start",
+        backbone_layers: int | None = None,
     ) -> None:
         super().__init__(outputs)
         check_count("rank", rank)
@@ -41,7 +43,9 @@ class JointEncoder(PairEncoder):
         self.exported: Callable[[Paragraphs], tuple[Any, Any]] | None = None
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
-        self.backbone = Backbone(backbone)
+        if backbone_layers is not None:
+            check_count("backbone_layers", backbone_layers)
+        self.backbone = Backbone(backbone, layers=backbone_layers)
         self.hidden_size = size = self.backbone.hidden_size
         self.max_length = self.backbone.checked_length(max_length)
         # Any two sentences fit one row, so none is ever read without context.
