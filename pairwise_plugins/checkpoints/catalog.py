@@ -52,8 +52,8 @@ _MODELS = (
             *("ja", "ko", "mr", "nb", "nl", "pl", "pt", "ru", "sv", "sw", "tr", "uk", "vi", "zh"),
         ),
         texts=("news", "encyclopedia", "instructions", "stories"),
-        backbone="FacebookAI/xlm-roberta-base",
-        download_megabytes=1125,
+        backbone="FacebookAI/xlm-roberta-large",
+        download_megabytes=2254,
         terms="MIT backbone; trained on openly licensed text only, much of it share-alike",
     ),
 )

@@ -78,6 +78,8 @@ def test_the_future_work_ablations_run(name, cli, tmp_path, trained_model):
         f"backbones.pretrained={trained_model}",
     ]
     settings += ["backbones.albert=tiny-albert", "backbones.its-backbone=tiny-bert"]
+    if name == "ablation-pretraining":
+        settings.append("models.cold.encoder_options.backbone_layers=null")
     arguments = [part for setting in settings for part in ("--set", setting)]
     code, _, err = cli(
         "reproduce", "--config", name, "--corpora", "rocstories", "--output", tmp_path, *arguments
@@ -97,6 +99,7 @@ def test_the_warm_start_has_seen_only_open_corpora_and_differs_in_nothing_else()
     assert saved.backbones[0]["source"].split("@")[0] == experiment.backbones[cold["backbone"]]
     assert (saved.host["name"], saved.encoder["name"]) == (cold["host"], cold["encoder"])
     assert cold["encoder_options"].items() <= saved.encoder["options"].items()
+    assert cold["encoder_options"].get("backbone_layers") == saved.encoder["options"]["backbone_layers"]
 
 
 def test_the_paper_scale_follows_the_published_recipes(root):
