@@ -149,7 +149,8 @@ def _keep_lowest_layers(config: Any, layers: int, source: str) -> None:
     # ALBERT spreads its groups of weights over whatever depth it is given.
     if getattr(config, "num_hidden_groups", 1) > 1:
         raise OptionError(f"the layers of {source} share several groups of weights; drop backbone_layers")
+    # Some configs list a setting for each layer, such as its kind of attention.
+    for name, value in list(vars(config).items()):
+        if isinstance(value, list) and len(value) == config.num_hidden_layers:
+            setattr(config, name, value[:layers])
     config.num_hidden_layers = layers
-    # ModernBERT lists each layer's kind of attention.
-    if getattr(config, "layer_types", None):
-        config.layer_types = config.layer_types[:layers]

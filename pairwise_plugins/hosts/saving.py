@@ -26,7 +26,7 @@ def save_host(host: "NeuralHost", folder: Path, light: bool) -> None:
     if host.spec is None:
         raise CheckpointError(f"this {type(host).__name__} has no name to be saved under; use create_host")
     options = {key: value for key, value in host.spec["options"].items() if key != "encoder"}
-    backbones = _distinct_backbones(host)
+    backbones = distinct_backbones(host)
     checkpoint = Checkpoint(
         folder,
         host={"name": host.spec["name"], "options": options},
@@ -73,14 +73,14 @@ def rebuilding(checkpoint: Checkpoint, local_files_only: bool = False) -> Iterat
         raise CheckpointError(f"{checkpoint.folder / CONFIG_FILE}: {error}") from error
 
 
-def _distinct_backbones(host: nn.Module) -> list[Backbone]:
+def distinct_backbones(host: nn.Module) -> list[Backbone]:
     """One backbone for each name, since a checkpoint keeps one config and tokenizer a name."""
     by_name: dict[str, Backbone] = {}
     for _, backbone in named_backbones(host):
         if not by_name.setdefault(backbone.name, backbone).has_skeleton_of(backbone):
             raise CheckpointError(
                 f"two different backbones are both called {backbone.name}, so this model cannot be saved; "
-                "build them from folders of different names"
+                "give them the same backbone_layers, or build them from folders of different names"
             )
     return list(by_name.values())
 

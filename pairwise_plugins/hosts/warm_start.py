@@ -42,6 +42,9 @@ def load_changed(
     def changed(spec: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
         return {"name": spec["name"], "options": {**spec["options"], **options}}
 
+    depth = saved.encoder and saved.encoder["options"].get("backbone_layers")
+    if encoder_options.get("backbone_layers", depth) != depth:
+        raise OptionError(f"backbone_layers cannot change: the heads in {saved.folder} read its last layer")
     encoder = saved.encoder and changed(saved.encoder, encoder_options)
     altered = replace(saved, host=changed(saved.host, host_options), encoder=encoder)
     return neural_host_class(saved.host["name"]).load(altered, device="cpu")

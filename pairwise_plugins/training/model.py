@@ -18,6 +18,7 @@ from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.encoders.global_wrapper import GlobalWrapper, local_outputs
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.neural import NeuralHost, has_own_weights, swap_encoder
+from pairwise_plugins.hosts.saving import distinct_backbones
 from pairwise_plugins.hosts.warm_start import WarmStart, load_changed, neural_host_class, warm_start
 from pairwise_plugins.registry import create_encoder, create_host
 from pairwise_plugins.support.options import option_names
@@ -53,6 +54,7 @@ def build_host(config: TrainingConfig) -> NeuralHost:
         start = WarmStart(host.encoder, set(host.encoder.state_dict()), [])
         if swapping:
             start = _swap_encoder(host, config, encoder_options)
+    distinct_backbones(host)  # a model that cannot be saved is refused before it trains
     host.train()
     if config.freeze_encoder:
         _freeze(start)

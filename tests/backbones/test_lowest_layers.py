@@ -5,18 +5,19 @@ import pytest
 import torch
 import transformers
 
-from pairwise_plugins import Orderer, create_encoder
-from pairwise_plugins.errors import OptionError
+from pairwise_plugins import Orderer, create_encoder, create_host
+from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.training import TrainingConfig, train
+from pairwise_plugins.training.model import build_host
 
 STORY = ["rain fell", "we left home", "birds sang"]
 SIZES = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
 SIZES |= {"initializer_range": 0.2, "pad_token_id": 0}
 
 
-@pytest.mark.parametrize("kind", ["bert", "albert", "xlm-roberta", "distilbert", "modernbert"])
+@pytest.mark.parametrize("kind", ["bert", "albert", "xlm-roberta", "distilbert", "modernbert", "longformer"])
 def test_the_states_are_those_of_that_layer(kind, other_backbone):
-    folder = other_backbone(kind, **SIZES)
+    folder = other_backbone(kind, **SIZES, **({"attention_window": [4] * 3} if kind == "longformer" else {}))
     backbone = create_encoder("joint", backbone=folder, backbone_layers=2).eval().backbone
     tokens = backbone.rows.pad([backbone.rows.row(backbone.rows.tokenize(STORY[:1]))], torch.device("cpu"))
     stock = transformers.AutoModel.from_pretrained(folder).eval()
@@ -50,3 +51,25 @@ def test_an_impossible_depth_is_refused(layers, groups, message, other_backbone)
     folder = other_backbone("albert", num_hidden_groups=groups, **SIZES)
     with pytest.raises(OptionError, match=message):
         create_encoder("joint", backbone=folder, backbone_layers=layers)
+
+
+@pytest.mark.parametrize("start", ["init", "init_encoder"])
+def test_a_saved_models_depth_cannot_change(start, other_backbone, tmp_path):
+    encoder = create_encoder("joint", backbone=other_backbone("bert", **SIZES), backbone_layers=2)
+    create_host("pairwise", encoder=encoder).save(tmp_path / "saved")
+
+    def build(layers):
+        options = {start: tmp_path / "saved", "encoder_options": {"backbone_layers": layers}}
+        return build_host(TrainingConfig(train="x", output="x", **options))
+
+    assert len(build(2).encoder.backbone.model.encoder.layer) == 2
+    for layers in (1, 3, None):
+        with pytest.raises(OptionError, match="backbone_layers cannot change"):
+            build(layers)
+
+
+def test_one_backbone_at_two_depths_is_refused_before_training(tiny_bert):
+    members = [{"name": "joint", "options": {"backbone_layers": layers}} for layers in (1, 2)]
+    options = {"encoder": "ensemble", "backbone": tiny_bert, "encoder_options": {"members": members}}
+    with pytest.raises(CheckpointError, match="the same backbone_layers"):
+        build_host(TrainingConfig(train="x", output="x", **options))
