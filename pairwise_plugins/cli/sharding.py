@@ -150,17 +150,16 @@ class _LostContact(PairwiseError):
 def _connect(device: str | None) -> tuple[int, int, str]:
     """Join the other processes, giving this one's rank, their number, and this one's device."""
     import torch
-    from accelerate import PartialState
     from accelerate.utils import parse_flag_from_env
 
-    from pairwise_plugins.training.processes import leave_process_group
+    from pairwise_plugins.training.processes import join_process_group, leave_process_group
 
     atexit.register(leave_process_group)
     # Told nothing, Accelerate leaves processes without GPUs unconnected, and each would do all the work.
     on_cpu = device == "cpu" or parse_flag_from_env("ACCELERATE_USE_CPU")
     on_cpu = on_cpu or not torch.accelerator.is_available() or torch.backends.mps.is_available()
     try:
-        state = PartialState(cpu=on_cpu)
+        state = join_process_group(cpu=on_cpu)
     except (ValueError, RuntimeError) as error:
         raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
     if state.num_processes != (launched := current_launch().processes):

@@ -14,6 +14,11 @@ from pairwise_plugins.support.launch import current_launch, without_stray_world_
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.folder import locked_run_folder
 
+if torch.distributed.is_available():
+    # Imported after the processes connect, it would keep their group in its default arguments. The group's
+    # threads would then outlive `leave_process_group`, and could abort the program as Python exits.
+    import torch.distributed.nn
+
 
 @contextmanager
 def accelerated(config: TrainingConfig) -> Iterator[Accelerator]:
@@ -71,6 +76,11 @@ def locked_by_main_process(config: TrainingConfig, accelerator: Accelerator) -> 
         if failure := broadcast_object_list(refusal)[0]:
             raise failure
         yield
+
+
+def join_process_group(*, cpu: bool) -> PartialState:
+    """Connect to the other processes of a launch."""
+    return PartialState(cpu=cpu)
 
 
 def leave_process_group() -> None:

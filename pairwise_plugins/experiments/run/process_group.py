@@ -15,9 +15,9 @@ class ProcessGroup:
         rank, self.size = current_launch()
         self.is_main = rank == 0
         if self.size > 1:
-            from accelerate import PartialState
+            from pairwise_plugins.training.processes import join_process_group
 
-            PartialState(cpu=cpu or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true")
+            join_process_group(cpu=cpu or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true")
 
     def broadcast(self, value: Value) -> Value:
         """The main process's `value`. The others wait here until it arrives."""
