@@ -15,6 +15,7 @@ from transformers.initialization import no_init_weights
 
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
+from pairwise_plugins.support.options import check_count
 
 
 class Pretrained(NamedTuple):
@@ -100,6 +101,8 @@ def _loading(what: str, location: str, offline: bool) -> Iterator[tuple[str, dic
             name = str(hub_file(name, "config.json", revision, True).parent)
         with quiet_transformers():
             yield name, {"revision": revision, "local_files_only": offline, "trust_remote_code": False}
+    except OptionError:  # our own refusal, which already names its cause
+        raise
     except Exception as error:  # transformers passes on the errors of several libraries
         cause = hub_failure(error, "check its files") if is_folder else hub_failure(error)
         # When transformers cannot read a SentencePiece file, it tries tiktoken and reports only that.
@@ -115,12 +118,11 @@ def _load(location: str, source: str, layers: int | None, *, weights: bool, offl
     missing: list[str] = []
     with _loading("backbone", location, offline) as (path, where):
         config = transformers.AutoConfig.from_pretrained(path, **where)
-    if getattr(config, "hidden_act", None) == "gelu_new":
-        config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
-    config.return_dict = True
-    if layers is not None:
-        _keep_lowest_layers(config, layers, source)
-    with _loading("backbone", location, offline) as (path, where):
+        if getattr(config, "hidden_act", None) == "gelu_new":
+            config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
+        config.return_dict = True
+        if layers is not None:
+            _keep_lowest_layers(config, layers, source)
         if weights:
             # With kernels on, a model on CUDA fetches and runs code from the hub when its mode changes.
             model, report = transformers.AutoModel.from_pretrained(
@@ -144,6 +146,7 @@ def _load(location: str, source: str, layers: int | None, *, weights: bool, offl
 
 
 def _keep_lowest_layers(config: Any, layers: int, source: str) -> None:
+    check_count("backbone_layers", layers)
     if layers > config.num_hidden_layers:
         raise OptionError(f"backbone_layers is {layers}, but {source} has only {config.num_hidden_layers}")
     # ALBERT spreads its groups of weights over whatever depth it is given.

@@ -43,8 +43,6 @@ class JointEncoder(PairEncoder):
         self.exported: Callable[[Paragraphs], tuple[Any, Any]] | None = None
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
-        if backbone_layers is not None:
-            check_count("backbone_layers", backbone_layers)
         self.backbone = Backbone(backbone, layers=backbone_layers)
         self.hidden_size = size = self.backbone.hidden_size
         self.max_length = self.backbone.checked_length(max_length)

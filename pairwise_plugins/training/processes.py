@@ -79,7 +79,7 @@ def locked_by_main_process(config: TrainingConfig, accelerator: Accelerator) -> 
 
 
 def join_process_group(*, cpu: bool) -> PartialState:
-    """Connect to the other processes of a launch."""
+    """Connect to the other processes of a launch. Here, `torch.distributed.nn` is already imported."""
     return PartialState(cpu=cpu)
 
 

@@ -6,6 +6,7 @@ import torch
 import transformers
 
 from pairwise_plugins import Orderer, create_encoder, create_host
+from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.model import build_host
@@ -51,6 +52,8 @@ def test_an_impossible_depth_is_refused(layers, groups, message, other_backbone)
     folder = other_backbone("albert", num_hidden_groups=groups, **SIZES)
     with pytest.raises(OptionError, match=message):
         create_encoder("joint", backbone=folder, backbone_layers=layers)
+    with pytest.raises(OptionError, match=message):
+        Backbone(folder, layers=layers)
 
 
 @pytest.mark.parametrize("start", ["init", "init_encoder"])
