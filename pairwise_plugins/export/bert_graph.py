@@ -10,7 +10,8 @@ from torch import nn
 
 from pairwise_plugins.backbones.padding_free import first_position
 from pairwise_plugins.export.graph import BOOL, FLOAT, INT64, Graph
-from pairwise_plugins.export.quantization import InputStatistics, quantize_linear, quantize_rows
+from pairwise_plugins.export.layer_inputs import Call, input_statistics
+from pairwise_plugins.export.quantization import quantize_linear, quantize_rows
 
 _ARCHITECTURES = ("albert", "bert", "camembert", "roberta", "xlm-roberta")
 _ACTIVATIONS = {"gelu": ".Gelu", "gelu_pytorch_tanh": ".FastGelu"}
@@ -31,21 +32,26 @@ def has_quantized_form(config: Any) -> bool:
     )
 
 
-def bert_graph(
-    model: Any, head: nn.Linear, statistics: Mapping[nn.Module, InputStatistics]
-) -> onnx.ModelProto:
+def transformer_layers(model: Any) -> list[nn.Module]:
+    """The layers of a model that `has_quantized_form`. Those that ALBERT repeats come once."""
+    if model.config.model_type == "albert":
+        return list(model.encoder.albert_layer_groups[0].albert_layers)
+    return list(model.encoder.layer)
+
+
+def bert_graph(model: Any, head: nn.Linear, calls: Mapping[nn.Module, Sequence[Call]]) -> onnx.ModelProto:
     """`input_ids` [T], `segment_ids` [T] and `pooling` [W,T] -> `head` of the pooled states, [W,D].
 
-    `statistics` describes each linear layer's inputs. Gradients must be off.
+    `calls` has what the `transformer_layers` were given on sample text. Gradients and dropout must be off.
     """
     graph, config = Graph(), model.config
     states = _embeddings(graph, model.embeddings, first_position(model))
     if config.model_type == "albert":
         states = _float_linear(graph, states, model.encoder.embedding_hidden_mapping_in)
-        states = _repeated(graph, states, model, statistics)
+        states = _repeated(graph, states, model, calls)
     else:
-        for layer in model.encoder.layer:
-            states = _Layer(graph, config, statistics)(states, layer)
+        for layer in transformer_layers(model):
+            states = _Layer(graph, config, layer, calls[layer])(states)
     features = _float_linear(graph, graph.op("MatMul", "pooling", states), head)
     return graph.model(
         {"input_ids": (INT64, ["T"]), "segment_ids": (INT64, ["T"]), "pooling": (FLOAT, ["W", "T"])},
@@ -64,13 +70,13 @@ def _embeddings(graph: Graph, embeddings: Any, first: int) -> str:
     return _normalized(graph, graph.op("Add", total, segment), positions, embeddings.LayerNorm)
 
 
-def _repeated(graph: Graph, states: str, model: Any, statistics: Mapping[nn.Module, InputStatistics]) -> str:
+def _repeated(graph: Graph, states: str, model: Any, calls: Mapping[nn.Module, Sequence[Call]]) -> str:
     """ALBERT's shared layers as a loop, so that the runtime packs and caches one copy of their weights."""
     body = Graph(graph)
     turn, going, before = map(graph.name, ("turn", "going", "states"))
     after = before
-    for layer in model.encoder.albert_layer_groups[0].albert_layers:
-        after = _Layer(body, model.config, statistics)(after, layer)
+    for layer in transformer_layers(model):
+        after = _Layer(body, model.config, layer, calls[layer])(after)
     kind: Any = FLOAT, ["T", model.config.hidden_size]
     outputs = {body.op("Identity", going): (BOOL, []), after: kind}
     proto = body.proto({turn: (INT64, []), going: (BOOL, []), before: kind}, outputs)
@@ -80,28 +86,36 @@ def _repeated(graph: Graph, states: str, model: Any, statistics: Mapping[nn.Modu
 class _Layer:
     """Adds one transformer layer over states [T,H] to a graph."""
 
-    def __init__(self, graph: Graph, config: Any, statistics: Mapping[nn.Module, InputStatistics]) -> None:
-        self._graph, self._config, self._statistics = graph, config, statistics
-
-    def __call__(self, states: str, layer: Any) -> str:
-        if self._config.model_type == "albert":
+    def __init__(self, graph: Graph, config: Any, layer: Any, calls: Sequence[Call]) -> None:
+        if config.model_type == "albert":
             attention = mixed = layer.attention
             expand, contract, norm = layer.ffn, layer.ffn_output, layer.full_layer_layer_norm
         else:
             attention, mixed = layer.attention.self, layer.attention.output
             expand, contract, norm = layer.intermediate.dense, layer.output.dense, layer.output.LayerNorm
+        self._graph, self._config, self._norms = graph, config, (mixed.LayerNorm, norm)
+        self._products = {
+            "query_key_value": [attention.query, attention.key, attention.value],
+            "mix": [mixed.dense],
+            "expand": [expand],
+            "contract": [contract],
+        }
+        self._statistics = input_statistics(layer, calls, (first for first, *_ in self._products.values()))
+
+    def __call__(self, states: str) -> str:
         graph, batch = self._graph, np.zeros(1, np.int64)
-        projected = self._linear("query_key_value", states, [attention.query, attention.key, attention.value])
+        projected = self._linear("query_key_value", states)
         parts = graph.ops("Split", 3, graph.op("Unsqueeze", projected, batch), axis=2, num_outputs=3)
         gathered = graph.op(".MultiHeadAttention", *parts, num_heads=self._config.num_attention_heads)
-        change = self._linear("mix", graph.op("Squeeze", gathered, batch), [mixed.dense])
-        states = _normalized(graph, change, states, mixed.LayerNorm)
-        hidden = graph.op(_ACTIVATIONS[self._config.hidden_act], self._linear("expand", states, [expand]))
-        return _normalized(graph, self._linear("contract", hidden, [contract]), states, norm)
+        change = self._linear("mix", graph.op("Squeeze", gathered, batch))
+        states = _normalized(graph, change, states, self._norms[0])
+        hidden = graph.op(_ACTIVATIONS[self._config.hidden_act], self._linear("expand", states))
+        return _normalized(graph, self._linear("contract", hidden), states, self._norms[1])
 
-    def _linear(self, role: str, inputs: str, linears: Sequence[nn.Linear]) -> str:
+    def _linear(self, role: str, inputs: str) -> str:
         """Linear layers of one input [T,I] as one product, with their outputs side by side."""
-        graph, weight = self._graph, torch.cat([linear.weight for linear in linears]).T.contiguous()
+        graph, linears = self._graph, self._products[role]
+        weight = torch.cat([linear.weight for linear in linears]).T.contiguous()
         bias = torch.cat([linear.bias for linear in linears])
         count = min(_FLOAT_CHANNELS[role], len(weight) // 8)
         found = quantize_linear(weight, self._statistics[linears[0]], count)

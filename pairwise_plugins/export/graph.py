@@ -19,8 +19,10 @@ class Graph:
     """Nodes in the order in which they run. A value is a name; an array given as an input is a constant."""
 
     def __init__(self, parent: "Graph | None" = None) -> None:
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)]
+        # Filled in place: onnx's helpers would copy every weight into the graph, and again into the model.
+        self._model = helper.make_model(onnx.GraphProto(), opset_imports=opsets, ir_version=_IR_VERSION)
+        self._graph = self._model.graph
         self._numbers: count[int] = parent._numbers if parent else count()
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
@@ -32,7 +34,8 @@ class Graph:
         results = [self.name(kind) for _ in range(outputs)]
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         domain = _CONTRIB if kind.startswith(".") else ""
-        self._nodes.append(helper.make_node(kind.lstrip("."), names, results, domain=domain, **attributes))
+        node = helper.make_node(kind.lstrip("."), names, results, domain=domain, **attributes)
+        self._graph.node.append(node)
         return results
 
     def name(self, hint: str) -> str:
@@ -41,18 +44,18 @@ class Graph:
 
     def proto(self, inputs: Signature, outputs: Signature) -> onnx.GraphProto:
         """The finished graph, as a loop takes it."""
-        ends = (
-            [helper.make_tensor_value_info(name, *kind) for name, kind in side.items()]
-            for side in (inputs, outputs)
-        )
-        return helper.make_graph(self._nodes, self.name("graph"), next(ends), next(ends), self._constants)
+        self._graph.name = self.name("graph")
+        for end, side in ((self._graph.input, inputs), (self._graph.output, outputs)):
+            end.extend(helper.make_tensor_value_info(name, *kind) for name, kind in side.items())
+        return self._graph
 
     def model(self, inputs: Signature, outputs: Signature) -> onnx.ModelProto:
         """The finished graph, as a file holds it."""
-        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)]
-        return helper.make_model(self.proto(inputs, outputs), opset_imports=opsets, ir_version=_IR_VERSION)
+        self.proto(inputs, outputs)
+        return self._model
 
     def _constant(self, value: Any) -> str:
         array = value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
-        self._constants.append(numpy_helper.from_array(array, self.name("constant")))
-        return self._constants[-1].name
+        name = self.name("constant")
+        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        return name

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from pairwise_plugins.checkpoints.format import Checkpoint
 from pairwise_plugins.encoders.joint import JointEncoder
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.export.bert_graph import bert_graph, has_quantized_form
-from pairwise_plugins.export.quantization import InputStatistics
+from pairwise_plugins.export.bert_graph import bert_graph, has_quantized_form, transformer_layers
+from pairwise_plugins.export.layer_inputs import recorded_calls
 from pairwise_plugins.export.traced_graph import traced_graph
 from pairwise_plugins.hosts.crf import CrfHost
 from pairwise_plugins.hosts.neural import NeuralHost, evaluating
@@ -40,11 +40,13 @@ def write_onnx_form(host: NeuralHost, checkpoint: Checkpoint, folder: Path, *, q
     if size >= _MOST_BYTES:
         raise OptionError(f"the graph of {backbone.name} would be above the 2 GiB that an ONNX file can hold")
     with evaluating(host):
-        graph = (
-            bert_graph(backbone.model, head, _input_statistics(encoder))
-            if quantized
-            else traced_graph(backbone, head)
-        )
+        if quantized:
+            with recorded_calls(transformer_layers(backbone.model)) as calls:
+                for paragraph in sample_paragraphs():  # one at a time, as padding would count too
+                    encoder([present(paragraph).shown.sentences])
+            graph = bert_graph(backbone.model, head, calls)
+        else:
+            graph = traced_graph(backbone, head)
     crf = None
     if "ends" in heads:
         log_weight, power = cast(CrfHost, host).precedence_weight.tolist()
@@ -81,18 +83,3 @@ def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
     linear = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
     linear.load_state_dict({"weight": weight.detach(), "bias": bias.detach()}, assign=True)
     return linear
-
-
-def _input_statistics(encoder: JointEncoder) -> dict[nn.Module, InputStatistics]:
-    """What each linear layer of the backbone is given on the samples."""
-    linears = (module for module in encoder.backbone.model.modules() if isinstance(module, nn.Linear))
-    found: dict[nn.Module, InputStatistics] = {one: InputStatistics(one.in_features) for one in linears}
-    hooks = [
-        linear.register_forward_pre_hook(lambda linear, given: found[linear].add(given[0].flatten(0, -2)))
-        for linear in found
-    ]
-    for paragraph in sample_paragraphs():  # one at a time, as padding would count too
-        encoder([present(paragraph).shown.sentences])
-    for hook in hooks:
-        hook.remove()
-    return found

@@ -80,5 +80,10 @@ def _round_in_turn(weight: Tensor, products: Tensor) -> Tensor:
 
 def quantize_rows(table: Tensor) -> tuple[Tensor, Tensor]:
     """An embedding table [V,E] as integers [V,E] and a scale [V,1] for each row."""
-    scales = table.abs().amax(1, keepdim=True) / _LIMIT + _TINY
-    return (table / scales).round_().to(torch.int8), scales
+    integers, scales = torch.empty_like(table, dtype=torch.int8), table.new_empty(len(table), 1)
+    # In blocks, as one copy of a multilingual table takes a gigabyte.
+    for start in range(0, len(table), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        scales[block] = table[block].abs().amax(1, keepdim=True) / _LIMIT + _TINY
+        integers[block] = (table[block] / scales[block]).round_()
+    return integers, scales
