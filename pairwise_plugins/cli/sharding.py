@@ -150,22 +150,18 @@ class _LostContact(PairwiseError):
 def _connect(device: str | None) -> tuple[int, int, str]:
     """Join the other processes, giving this one's rank, their number, and this one's device."""
     import torch
-    from accelerate.utils import parse_flag_from_env
 
     from pairwise_plugins.training.processes import join_process_group, leave_process_group
 
     atexit.register(leave_process_group)
     # Told nothing, Accelerate leaves processes without GPUs unconnected, and each would do all the work.
-    on_cpu = device == "cpu" or parse_flag_from_env("ACCELERATE_USE_CPU")
-    on_cpu = on_cpu or not torch.accelerator.is_available() or torch.backends.mps.is_available()
-    try:
-        state = join_process_group(cpu=on_cpu)
-    except (ValueError, RuntimeError) as error:
-        raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
+    lacks_gpus = not torch.accelerator.is_available() or torch.backends.mps.is_available()
+    state = join_process_group(cpu=device == "cpu" or lacks_gpus)
     if state.num_processes != (launched := current_launch().processes):
         raise OptionError(f"{launched} processes started but Accelerate connected {state.num_processes}")
     # Accelerate calls the CPU cpu:0, which safetensors refuses.
-    return state.process_index, state.num_processes, (device or "cpu") if on_cpu else str(state.device)
+    own = (device or "cpu") if state.device.type == "cpu" else str(state.device)
+    return state.process_index, state.num_processes, own
 
 
 def _groups(batches: Iterable[list[Paragraph]], size: int) -> Iterator[list[list[Paragraph]]]:

@@ -7,7 +7,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState, PartialState
 from accelerate.tracking import get_available_trackers
-from accelerate.utils import broadcast_object_list
+from accelerate.utils import broadcast_object_list, parse_flag_from_env
 
 from pairwise_plugins.errors import CheckpointError, OptionError, TrainingError, first_line, is_out_of_memory
 from pairwise_plugins.support.launch import current_launch, without_stray_world_size
@@ -80,7 +80,11 @@ def locked_by_main_process(config: TrainingConfig, accelerator: Accelerator) -> 
 
 def join_process_group(*, cpu: bool) -> PartialState:
     """Connect to the other processes of a launch. Here, `torch.distributed.nn` is already imported."""
-    return PartialState(cpu=cpu)
+    try:
+        # `Accelerator` reads this variable itself, and `PartialState` does not.
+        return PartialState(cpu=cpu or parse_flag_from_env("ACCELERATE_USE_CPU"))
+    except (ValueError, RuntimeError) as error:
+        raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
 
 
 def leave_process_group() -> None:

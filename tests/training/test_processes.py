@@ -8,8 +8,9 @@ from unittest import mock
 import pytest
 import torch
 
+from pairwise_plugins.errors import OptionError
 from pairwise_plugins.experiments.config import load_experiment
-from pairwise_plugins.training import TrainingConfig
+from pairwise_plugins.training import TrainingConfig, processes
 from pairwise_plugins.training.folder import locked_run_folder
 
 # One launch trains several times, because starting the processes is the slow part.
@@ -134,3 +135,17 @@ def test_a_sharded_launch_is_refused_at_once(cli, tmp_path, monkeypatch, name):
     code, _, err = cli("train", "--train", "unread.jsonl", "--output", tmp_path / "out")
     assert code == 2 and f"training with {name} is not supported" in err
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("value", "on_cpu"), [("true", True), ("1", True), ("Yes", True), ("0", False)])
+def test_the_cpu_variable_is_read_as_accelerate_reads_it(monkeypatch, value, on_cpu):
+    monkeypatch.setattr(processes, "PartialState", dict)
+    monkeypatch.setenv("ACCELERATE_USE_CPU", value)
+    assert processes.join_process_group(cpu=False) == {"cpu": on_cpu}
+    assert processes.join_process_group(cpu=True) == {"cpu": True}
+
+
+def test_a_cpu_variable_that_means_nothing_is_refused(monkeypatch):
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "maybe")
+    with pytest.raises(OptionError, match="Accelerate cannot start: invalid truth value maybe"):
+        processes.join_process_group(cpu=False)

@@ -1,6 +1,5 @@
 """The processes that work on one job together: one, or all that `accelerate launch` started."""
 
-import os
 from typing import TypeVar
 
 from pairwise_plugins.support.launch import current_launch
@@ -17,7 +16,7 @@ class ProcessGroup:
         if self.size > 1:
             from pairwise_plugins.training.processes import join_process_group
 
-            join_process_group(cpu=cpu or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true")
+            join_process_group(cpu=cpu)
 
     def broadcast(self, value: Value) -> Value:
         """The main process's `value`. The others wait here until it arrives."""
