@@ -13,6 +13,7 @@ import transformers
 from huggingface_hub import try_to_load_from_cache
 from transformers.initialization import no_init_weights
 
+from pairwise_plugins.backbones import bart
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
 from pairwise_plugins.support.options import check_count
@@ -118,6 +119,9 @@ def _load(location: str, source: str, layers: int | None, *, weights: bool, offl
     missing: list[str] = []
     with _loading("backbone", location, offline) as (path, where):
         config = transformers.AutoConfig.from_pretrained(path, **where)
+        is_bart = bart.is_bart(config)
+        if is_bart:
+            config = bart.encoder_config(config)
         if getattr(config, "hidden_act", None) == "gelu_new":
             config.hidden_act = "gelu_pytorch_tanh"  # the same function in one pass over memory
         config.return_dict = True
@@ -126,9 +130,17 @@ def _load(location: str, source: str, layers: int | None, *, weights: bool, offl
         if weights:
             # With kernels on, a model on CUDA fetches and runs code from the hub when its mode changes.
             model, report = transformers.AutoModel.from_pretrained(
-                path, config=config, dtype=torch.float32, use_kernels=False, output_loading_info=True, **where
+                path,
+                config=config,
+                dtype=torch.float32,
+                use_kernels=False,
+                output_loading_info=True,
+                key_mapping=bart.weight_names() if is_bart else None,
+                **where,
             )
             missing = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))
+            if is_bart:
+                bart.fill_segment_table(model, missing)
         else:
             with no_init_weights():
                 model = transformers.AutoModel.from_config(
@@ -138,7 +150,7 @@ def _load(location: str, source: str, layers: int | None, *, weights: bool, offl
         raise CheckpointError(f"the backbone {location} lacks {len(missing)} weights, such as {missing[0]}")
     tokenizer = load_tokenizer(location, offline=offline)
     if config.is_encoder_decoder or tokenizer.cls_token_id is None:
-        raise CheckpointError(f"the backbone {location} is not a BERT-like encoder with a CLS token")
+        raise CheckpointError(f"the backbone {location} is not a BERT-like encoder with a CLS token, or BART")
     if weights and not Path(name).is_dir():
         cached = try_to_load_from_cache(name, "config.json", revision=revision)
         source = f"{name}@{Path(cached).parent.name}" if isinstance(cached, str) else source
