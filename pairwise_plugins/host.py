@@ -46,6 +46,7 @@ class Scores:
         truncated: how many sentences the model read only in part.
         unknown_share: the fraction of the text's characters for which the model has no tokens.
         other_language: see `Ordering`. The host leaves it out.
+        unrelated: [N], the probability that each sentence does not belong with the rest.
     """
 
     pair_probabilities: NDArray[np.float64] | None = None
@@ -56,6 +57,7 @@ class Scores:
     truncated: int = 0
     unknown_share: float = 0.0
     other_language: str | None = None
+    unrelated: NDArray[np.float64] | None = None
 
     @property
     def mostly_unknown(self) -> bool:

@@ -30,10 +30,26 @@ def _float_type() -> torch.dtype:
     return torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else torch.float32
 
 
+def round_inputs(inputs: Tensor, column_scales: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """`inputs` [T,I] times `column_scales` [I] as bytes; each token's step [T,1]; the channels left out."""
+    sizes = inputs.abs().amax(0) * column_scales
+    largest = sizes.topk(min(_FLOAT_CHANNELS, len(sizes) // 8)).indices
+    scaled = inputs * column_scales.index_fill(0, largest, 0).to(inputs.dtype)
+    steps = scaled.abs().amax(1, keepdim=True).clamp_(min=_TINY) / _INPUT_LIMIT
+    # In bfloat16 a quotient can come out just past the limit.
+    rounded = scaled.div_(steps).round_().clamp_(-_INPUT_LIMIT, _INPUT_LIMIT)
+    return rounded.add_(_ZERO_POINT).to(torch.uint8), steps, largest
+
+
+#: `round_inputs`, or a compiled form of it.
+Rounding = Callable[[Tensor, Tensor], tuple[Tensor, Tensor, Tensor]]
+
+
 class _Matrix:
     """A matrix [O,I], rounded with a scale for each row and each column."""
 
-    def __init__(self, weight: Tensor) -> None:
+    def __init__(self, weight: Tensor, rounding: Rounding) -> None:
+        self._round = rounding
         self._columns = weight.T.contiguous()
         # Moving each column's size into the input evens out the rows.
         self._column_scales = self._columns.square().mean(1).sqrt().clamp(min=_TINY)
@@ -48,13 +64,7 @@ class _Matrix:
 
         Each token has its own scale. The largest channels are not rounded, and join the thin product.
         """
-        scaled = inputs * self._column_scales.to(inputs.dtype)
-        sizes = scaled.abs()
-        largest = sizes.amax(0).topk(min(_FLOAT_CHANNELS, inputs.shape[1] // 8)).indices
-        steps = sizes.index_fill_(1, largest, 0).amax(1, keepdim=True).clamp_(min=_TINY) / _INPUT_LIMIT
-        # In bfloat16 a quotient can come out just past the limit.
-        rounded = scaled.index_fill_(1, largest, 0).div_(steps).round_().clamp_(max=_INPUT_LIMIT)
-        integers = rounded.add_(_ZERO_POINT).to(torch.uint8)
+        integers, steps, largest = self._round(inputs, self._column_scales)
         products: Tensor = torch.ops.onednn.qlinear_pointwise(
             *(integers, 1.0, _ZERO_POINT, self._packed, self._scales, self._zero_points),
             *(None, 1.0, 0, inputs.dtype, "none", [], ""),
@@ -67,15 +77,15 @@ class _Matrix:
 class FrozenLinear:
     """Frozen linear layers of one input, with their outputs side by side."""
 
-    def __init__(self, linears: Sequence[nn.Linear]) -> None:
-        self._linears = linears
+    def __init__(self, linears: Sequence[nn.Linear], rounding: Rounding = round_inputs) -> None:
+        self._linears, self._rounding = linears, rounding
         self.bias = torch.cat([linear.bias for linear in linears])
-        self.matrix = _Matrix(self._weight())
+        self.matrix = _Matrix(self._weight(), self._rounding)
 
     @cached_property
     def transposed(self) -> _Matrix:
         """For the backward pass, which does not reach the layers below the first LoRA factors."""
-        return _Matrix(self._weight().T)
+        return _Matrix(self._weight().T, self._rounding)
 
     def adapted(self, inputs: Tensor, down: Tensor, up: Tensor) -> Tensor:
         """`inputs` [T,I] through the layers, changed by the factors `down` [K,I] and `up` [O,K]: [T,O]."""

@@ -15,7 +15,7 @@ class TokenBatch:
     """R rows padded to L tokens; every tensor is [R,L].
 
     `sentence_ids` numbers the sentences of a row from 0 and covers each one's closing separator; it is -1
-    at the opening token and at padding. `is_word` is false at special tokens and padding.
+    at the opening token, in a context and at padding. `is_word` is false at special tokens and padding.
     """
 
     input_ids: Tensor

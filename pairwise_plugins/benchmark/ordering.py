@@ -46,7 +46,7 @@ class Contender:
     def operations(self, sample: Sequence[Paragraph]) -> int:
         """Those of a `joint` encoder's linear layers, on the sample."""
         encoder, texts = self.encoder, [paragraph.sentences for paragraph in sample]
-        rows = Windows(encoder.backbone.rows, texts, encoder.max_length, encoder.max_sentence_length, "start")
+        rows = Windows(encoder.backbone.rows, texts, encoder.layout)
         return sum(map(len, rows.rows)) * measures.operations_per_token(encoder.backbone.model.config)
 
 

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,11 +19,19 @@ _CHARACTERS_PER_BATCH = 2**18
 
 
 @dataclass(frozen=True)
+class MixedParagraph(Paragraph):
+    """A paragraph to train on, and sentences of other documents to show among its own."""
+
+    unrelated: tuple[str, ...] = field(default=(), kw_only=True)
+
+
+@dataclass(frozen=True)
 class TrainingExample:
     """A shuffled crop. `positions[slot]` is the true place of `sentences[slot]`; `seed` is for sampling.
 
     `opens` and `closes` say whether the crop starts, and ends, where its text does.
     `parses` are the sentences' own, if the corpus has them.
+    `unrelated` has sentences of other documents, by their places in `with_unrelated()`.
     """
 
     sentences: tuple[str, ...]
@@ -32,6 +40,15 @@ class TrainingExample:
     opens: bool = True
     closes: bool = True
     parses: tuple[tuple[Word, ...], ...] | None = None
+    context: str | None = None
+    unrelated: Mapping[int, str] = field(default_factory=dict, hash=False)
+
+    def with_unrelated(self) -> tuple[str, ...]:
+        """`sentences` with the unrelated ones among them."""
+        shown = list(self.sentences)
+        for place, sentence in sorted(self.unrelated.items()):
+            shown.insert(place, sentence)
+        return tuple(shown)
 
 
 def plan_epoch(
@@ -68,15 +85,44 @@ def training_example(
     rng = np.random.default_rng([seed, epoch, 1, index])
     start = int(rng.integers(max(len(paragraph) - max_sentences, 0) + 1))
     crop, parses = slice(start, start + max_sentences), paragraph.parses
-    presentation = present(Paragraph(paragraph.sentences[crop], parses=parses and parses[crop]), rng)
+    cropped = Paragraph(paragraph.sentences[crop], parses=parses and parses[crop], context=paragraph.context)
+    presentation = present(cropped, rng)
+    unrelated = paragraph.unrelated if isinstance(paragraph, MixedParagraph) else ()
+    # The seed comes first, so that it is the same with and without unrelated sentences.
+    example_seed = int(rng.integers(2**63))
+    places = rng.permutation(len(cropped) + len(unrelated))[: len(unrelated)].tolist()
     return TrainingExample(
         presentation.shown.sentences,
         presentation.origins,
-        int(rng.integers(2**63)),
+        example_seed,
         opens=start == 0,
         closes=start + max_sentences >= len(paragraph),
         parses=presentation.shown.parses,
+        context=presentation.shown.context,
+        unrelated=dict(zip(places, unrelated, strict=True)),
     )
+
+
+def balanced_shards(
+    batches: Sequence[list[TrainingExample]], ranks: int
+) -> list[list[list[TrainingExample]]]:
+    """Each process's part of each batch. All get about as much text in total, so that none waits long."""
+    if ranks == 1:
+        return [list(batches)]
+    shards: list[list[list[TrainingExample]]] = [[[] for _ in batches] for _ in range(ranks)]
+    loads = [0] * ranks
+    for index, batch in enumerate(batches):
+        longest_first = sorted(batch, key=_characters, reverse=True)
+        for start in range(0, len(batch), ranks):
+            idlest_first = sorted(range(ranks), key=loads.__getitem__)
+            for rank, example in zip(idlest_first, longest_first[start : start + ranks], strict=False):
+                shards[rank][index].append(example)
+                loads[rank] += _characters(example)
+    return shards
+
+
+def _characters(example: TrainingExample) -> int:
+    return sum(map(len, example.with_unrelated()))
 
 
 def prediction_batches(paragraphs: Iterable[Paragraph], batch_size: int) -> Iterator[list[Paragraph]]:

@@ -15,6 +15,8 @@ from pairwise_plugins.text.paragraph import Paragraph, checked_sentences
 from pairwise_plugins.text.tokens import token_cache
 
 Paragraphs = Sequence[Sequence[str]]
+#: For each paragraph, a title or question that is read but not ordered, or None.
+Contexts = Sequence[str | None]
 
 
 @dataclass
@@ -84,6 +86,8 @@ class PairEncoder(nn.Module):
     is_local: bool = False
     #: False if it gives only vectors. A model on it then has no pair probabilities.
     has_logits: bool = True
+    #: Whether `forward` takes the paragraphs' `contexts` as its second argument.
+    reads_context: bool = False
     #: The registry name and options, set by `create_encoder`.
     spec: dict[str, Any] | None = None
 
@@ -120,13 +124,19 @@ class PairEncoder(nn.Module):
         return torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None]
 
 
+def encode(encoder: PairEncoder, paragraphs: Paragraphs, contexts: Contexts) -> PairEncoding:
+    """The encoding of `paragraphs`, with their `contexts` if the encoder reads any."""
+    encoding: PairEncoding = encoder(paragraphs, contexts) if encoder.reads_context else encoder(paragraphs)
+    return encoding
+
+
 def encode_with_unknown_shares(
-    encoder: PairEncoder, paragraphs: Paragraphs
+    encoder: PairEncoder, paragraphs: Paragraphs, contexts: Contexts
 ) -> tuple[PairEncoding, list[float]]:
     """The encoding, and the share of each paragraph that its best tokenizer cannot spell, from one pass."""
     builders = [backbone.rows for _, backbone in named_backbones(encoder)]
     with token_cache():
-        encoding = encoder(paragraphs)
+        encoding = encode(encoder, paragraphs, contexts)
         shares = [min((one.unknown_share(text) for one in builders), default=0.0) for text in paragraphs]
     return encoding, shares
 

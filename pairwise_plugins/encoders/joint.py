@@ -6,22 +6,25 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from pairwise_plugins.backbones.backbone import Backbone
 from pairwise_plugins.backbones.token_batch import TokenBatch
-from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs
+from pairwise_plugins.encoders.base import Contexts, PairEncoder, PairEncoding, Paragraphs
+from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_count
-from pairwise_plugins.text.windows import Windows, mean_weights
+from pairwise_plugins.text.windows import RowLayout, Windows, pooling_weights
 
 
 class JointEncoder(PairEncoder):
-    """logit(i, j) = s_i - s_j + b_ij - b_ji, with s linear and b bilinear in the sentences' mean states.
+    """logit(i, j) = s_i - s_j + b_ij - b_ji, with s linear and b bilinear in the sentences' vectors.
 
     A paragraph longer than `max_length` is read in overlapping windows of whole sentences, and a sentence's
     vector is its mean over the windows that hold it. Only a sentence that is too long by itself is cut:
     `keep` is "start" for its first tokens, or "ends" for its first and its last, which link it to the next.
-    With `backbone_layers`, only that many of the backbone's lowest layers are loaded.
+    With `backbone_layers`, only that many of the backbone's lowest layers are loaded. `RowLayout` describes
+    `separators`, `pooling` and `context_length`.
     """
 
     def __init__(
@@ -34,21 +37,33 @@ class JointEncoder(PairEncoder):
         rank: int = 128,
         keep: str = "start",
         backbone_layers: int | None = None,
+        separators: bool = True,
+        pooling: str = "mean",
+        context_length: int = 0,
     ) -> None:
         super().__init__(outputs)
         check_count("rank", rank)
         check_choice("keep", keep, ("start", "ends"))
-        self.keep = keep
+        check_choice("pooling", pooling, ("mean", "mean-ends"))
+        check_count("context_length", context_length, 0)
         #: If set, it gives the sentence vectors [S,H] and `truncated` [S] as arrays, in the backbone's place.
-        self.exported: Callable[[Paragraphs], tuple[Any, Any]] | None = None
+        self.exported: Callable[[Paragraphs, Contexts | None], tuple[Any, Any]] | None = None
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
         self.backbone = Backbone(backbone, layers=backbone_layers)
-        self.hidden_size = size = self.backbone.hidden_size
+        self.hidden_size = size = self.backbone.hidden_size * (1 if pooling == "mean" else 3)
         self.max_length = self.backbone.checked_length(max_length)
-        # Any two sentences fit one row, so none is ever read without context.
-        half_row = (self.max_length - self.backbone.rows.special_count(2)) // 2
+        # Any two sentences fit one row, so none is ever read alone.
+        rows = self.backbone.rows
+        room = self.max_length - rows.context_count(context_length)
+        half_row = (room - rows.special_count(2, separators=separators)) // 2
+        if half_row < 1:
+            raise OptionError(f"context_length leaves no room for sentences in {self.max_length} tokens")
         self.max_sentence_length = min(max_sentence_length or half_row, half_row)
+        self.layout = RowLayout(
+            self.max_length, self.max_sentence_length, keep, separators, context_length, pooling
+        )
+        self.reads_context = context_length > 0
         self.earliness = nn.Linear(size, 1, bias=False)
         self.left = nn.Linear(size, rank)
         self.right = nn.Linear(size, rank)
@@ -56,12 +71,13 @@ class JointEncoder(PairEncoder):
             self.pair_sides = nn.Linear(size, 2 * size)
             self.pair_product = nn.Linear(rank, size, bias=False)
 
-    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
-        """Encode each paragraph in the order given."""
+    def forward(self, paragraphs: Paragraphs, contexts: Contexts | None = None) -> PairEncoding:
+        """Encode each paragraph in the order given, after its context if it has one."""
         mask = self.sentence_mask(paragraphs)
-        means, cut = (
-            map(torch.from_numpy, self.exported(paragraphs)) if self.exported else self._means(paragraphs)
-        )
+        if self.exported:
+            means, cut = map(torch.from_numpy, self.exported(paragraphs, contexts))
+        else:
+            means, cut = self._means(paragraphs, contexts)
         vectors = means.new_zeros(*mask.shape, self.hidden_size)
         vectors[mask] = means
         truncated = mask.masked_scatter(mask, cut)
@@ -75,11 +91,9 @@ class JointEncoder(PairEncoder):
         sentences = vectors if "sentences" in self.outputs else None
         return PairEncoding(scores - scores.transpose(1, 2), mask, pairs, sentences, truncated)
 
-    def _means(self, paragraphs: Paragraphs) -> tuple[Tensor, Tensor]:
-        """The mean state [S,H] of each of the batch's sentences, and whether it was truncated [S]."""
-        windows = Windows(
-            self.backbone.rows, paragraphs, self.max_length, self.max_sentence_length, self.keep
-        )
+    def _means(self, paragraphs: Paragraphs, contexts: Contexts | None) -> tuple[Tensor, Tensor]:
+        """The vector [S,H] of each of the batch's sentences, and whether it was truncated [S]."""
+        windows = Windows(self.backbone.rows, paragraphs, self.layout, contexts)
         means = self.backbone.map_rows(windows.rows, partial(self._read_chunk, width=windows.width))["means"]
         arrays = windows.places, windows.owners, windows.weights, windows.truncated
         places, owners, weights, cut = (torch.from_numpy(array).to(means.device) for array in arrays)
@@ -87,7 +101,16 @@ class JointEncoder(PairEncoder):
         return means.new_zeros(len(cut), self.hidden_size).index_add(0, owners, parts), cut
 
     def _read_chunk(self, tokens: TokenBatch, *, width: int) -> dict[str, Tensor]:
-        """The mean state of each sentence's words, [R,width,H]."""
+        """The pooled states of each sentence's words, [R,width,H]."""
         states = self.backbone(tokens)
-        weights = mean_weights(tokens.sentence_ids, tokens.is_word, torch.arange(width, device=states.device))
-        return {"means": weights.to(states.dtype) @ states}
+        numbers = torch.arange(width, device=states.device)
+        weights = pooling_weights(tokens.sentence_ids, tokens.is_word, numbers, self.layout.pooling)
+        return {"means": joined_parts([part.to(states.dtype) @ states for part in weights])}
+
+
+def joined_parts(parts: Sequence[Tensor]) -> Tensor:
+    """P pooled states [...,H] as one vector [...,P*H]. Several are normalised, as BART's are very small."""
+    if len(parts) == 1:
+        return parts[0]
+    joined = torch.cat(list(parts), dim=-1)
+    return functional.layer_norm(joined, joined.shape[-1:])

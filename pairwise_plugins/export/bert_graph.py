@@ -40,7 +40,7 @@ def transformer_layers(model: Any) -> list[nn.Module]:
 
 
 def bert_graph(model: Any, head: nn.Linear, calls: Mapping[nn.Module, Sequence[Call]]) -> onnx.ModelProto:
-    """`input_ids` [T], `segment_ids` [T] and `pooling` [W,T] -> `head` of the pooled states, [W,D].
+    """`input_ids` [T], `segment_ids` [T] and `pooling` [W*P,T] -> `head` of the pooled states, [W,D].
 
     `calls` has what the `transformer_layers` were given on sample text. Gradients and dropout must be off.
     """
@@ -52,9 +52,13 @@ def bert_graph(model: Any, head: nn.Linear, calls: Mapping[nn.Module, Sequence[C
     else:
         for layer in transformer_layers(model):
             states = _Layer(graph, config, layer, calls[layer])(states)
-    features = _float_linear(graph, graph.op("MatMul", "pooling", states), head)
+    pooled = graph.op("MatMul", "pooling", states)
+    if head.in_features > config.hidden_size:  # several parts, as `joined_parts` joins them
+        joined = graph.op("Reshape", pooled, np.array([-1, head.in_features], np.int64))
+        pooled = graph.op("LayerNormalization", joined, np.ones(head.in_features, np.float32))
+    features = _float_linear(graph, pooled, head)
     return graph.model(
-        {"input_ids": (INT64, ["T"]), "segment_ids": (INT64, ["T"]), "pooling": (FLOAT, ["W", "T"])},
+        {"input_ids": (INT64, ["T"]), "segment_ids": (INT64, ["T"]), "pooling": (FLOAT, ["WP", "T"])},
         {features: (FLOAT, ["W", head.out_features])},
     )
 

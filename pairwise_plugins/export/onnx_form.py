@@ -1,6 +1,7 @@
 """Converting a `joint` model to its ONNX form."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
 
@@ -46,7 +47,7 @@ def write_onnx_form(host: NeuralHost, checkpoint: Checkpoint, folder: Path, *, q
                     encoder([present(paragraph).shown.sentences])
             graph = bert_graph(backbone.model, head, calls)
         else:
-            graph = traced_graph(backbone, head)
+            graph = traced_graph(backbone, head, encoder.layout.pooling)
     crf = None
     if "ends" in heads:
         log_weight, power = cast(CrfHost, host).precedence_weight.tolist()
@@ -54,7 +55,7 @@ def write_onnx_form(host: NeuralHost, checkpoint: Checkpoint, folder: Path, *, q
     settings = OnnxSettings(
         quantized=quantized,
         tokens=backbone.rows.special_ids,
-        windows={"max_length": encoder.max_length, "cap": encoder.max_sentence_length, "keep": encoder.keep},
+        windows=asdict(encoder.layout),
         features={name: linear.out_features for name, linear in heads.items()},
         crf=crf,
     )
@@ -70,7 +71,8 @@ def _heads(host: NeuralHost) -> dict[str, nn.Linear]:
     if type(host) is PairwiseHost:
         return heads
     if type(host) is CrfHost and host.pair_adjacency is None:
-        return heads | {"as_previous": host.as_previous, "as_next": host.as_next, "ends": host.ends}
+        heads |= {"as_previous": host.as_previous, "as_next": host.as_next, "ends": host.ends}
+        return heads if host.unrelated is None else heads | {"unrelated": host.unrelated}
     return {"sentences": _linear(torch.eye(encoder.hidden_size), torch.zeros(encoder.hidden_size))}
 
 

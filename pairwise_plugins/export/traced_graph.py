@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from pairwise_plugins.backbones.backbone import Backbone
+from pairwise_plugins.encoders.joint import joined_parts
 from pairwise_plugins.errors import CheckpointError, first_line, import_extra
 from pairwise_plugins.runtime.encoder import graph_inputs
 
@@ -20,15 +21,18 @@ class _PooledBackbone(nn.Module):
 
     def forward(self, input_ids: Tensor, segment_ids: Tensor, pooling: Tensor) -> Any:
         segments = {"token_type_ids": segment_ids[None]} if self.takes_segments else {}
-        return self.head(pooling @ self.model(input_ids=input_ids[None], **segments).last_hidden_state[0])
+        pooled = pooling @ self.model(input_ids=input_ids[None], **segments).last_hidden_state[0]
+        parts = pooled.reshape(-1, self.head.in_features).split(pooled.shape[1], dim=1)
+        return self.head(joined_parts(parts))
 
 
-def traced_graph(backbone: Backbone, head: nn.Linear) -> onnx.ModelProto:
+def traced_graph(backbone: Backbone, head: nn.Linear, pooling: str) -> onnx.ModelProto:
     """A graph with the inputs and the output of `bert_graph`."""
     import_extra("onnxscript", "exporting a model in float32")
     rows, free = backbone.rows, torch.export.Dim.AUTO
     example = {
-        name: torch.from_numpy(value) for name, value in graph_inputs(rows.row([[0, 0], [0, 0]])).items()
+        name: torch.from_numpy(value)
+        for name, value in graph_inputs(rows.row([[0, 0], [0, 0]]), pooling).items()
     }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists every library that is not installed
     try:

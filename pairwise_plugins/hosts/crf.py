@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders.scores import OrderScores, outline_first
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
-from pairwise_plugins.encoders.base import check_finite, required_vectors
+from pairwise_plugins.encoders.base import check_finite, encode, required_vectors
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.losses.crf import CrfLoss, Potentials
 from pairwise_plugins.hosts.losses.cross_entropy import PairLoss
+from pairwise_plugins.hosts.losses.unrelated import unrelated_loss, without_unrelated
 from pairwise_plugins.hosts.neural import NeuralHost, TrainingLoss, truncated_counts
 from pairwise_plugins.support.options import check_count, check_fraction
 
@@ -34,6 +35,7 @@ class CrfHost(NeuralHost):
         exact_sentences: int = 10,
         long_text: int = 10,
         pair_loss_share: float = 0.5,
+        detect_unrelated: bool = False,
     ) -> None:
         super().__init__(encoder)
         if "sentences" not in encoder.outputs:
@@ -55,13 +57,26 @@ class CrfHost(NeuralHost):
         # A sentence's N-1 pair logits largely repeat one another, so their weight falls with N: it is
         # exp(a) (5/N)^b, and starts as a quarter at five sentences.
         self.precedence_weight = nn.Parameter(torch.tensor([math.log(1 / 4), 1.0]))
+        self.unrelated = nn.Linear(size, 1) if detect_unrelated else None
 
     def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
-        """A mix of each paragraph's mean pair loss and the loss of its whole order."""
-        encoding = self.encoder([example.sentences for example in examples])
+        """A mix of each paragraph's mean pair loss and its whole order's, plus the loss of `unrelated`."""
+        shown = [example.with_unrelated() for example in examples]
+        whole = encode(self.encoder, shown, [example.context for example in examples])
+        encoding = without_unrelated(whole, examples)
         orders = self.order_loss(self.potentials(encoding), examples)
         pairs = self.pair_loss(encoding.logits, encoding.pair_mask, examples)
-        return TrainingLoss(torch.lerp(orders, pairs, self.pair_loss_share), truncated_counts(encoding))
+        losses = torch.lerp(orders, pairs, self.pair_loss_share)
+        if (logits := self.unrelated_logits(whole)) is not None:
+            losses = losses + unrelated_loss(logits, whole.mask, examples)
+        return TrainingLoss(losses, truncated_counts(whole))
+
+    def unrelated_logits(self, encoding: PairEncoding) -> Tensor | None:
+        """[B,N], with `detect_unrelated`."""
+        if self.unrelated is None:
+            return None
+        logits: Tensor = self.unrelated(required_vectors(encoding, "sentences")).squeeze(-1)
+        return logits
 
     def potentials(self, encoding: PairEncoding) -> Potentials:
         """The four terms in float32, zero on the diagonal and at padding."""

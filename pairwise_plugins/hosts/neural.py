@@ -75,6 +75,10 @@ class NeuralHost(nn.Module):
         """Each paragraph's model of the next sentence, if the host is a distribution of that form."""
         return None
 
+    def unrelated_logits(self, encoding: PairEncoding) -> Tensor | None:
+        """The logit [B,N] that each sentence does not belong with the rest, if the host has learnt that."""
+        return None
+
     def decode(self, encoding: PairEncoding, decoder: Decoder) -> list[list[int]] | None:
         """Each paragraph's best order under the host's own objective; None if that is the pair matrix's.
 
@@ -87,7 +91,7 @@ class NeuralHost(nn.Module):
         """Read each paragraph once, with dropout off. Nothing is searched."""
         with evaluating(self):
             encoding, unknown = encode_with_unknown_shares(
-                self.encoder, [one.sentences for one in paragraphs]
+                self.encoder, [one.sentences for one in paragraphs], [one.context for one in paragraphs]
             )
             encoding.paragraphs, has_logits = paragraphs, self.encoder.has_logits
             check_finite(encoding.logits[encoding.pair_mask])
@@ -95,6 +99,8 @@ class NeuralHost(nn.Module):
             searched = [*map(self.search_scores, potentials or [])]
             matrices = encoding.logits.cpu().double().sigmoid().numpy()
             truncated = truncated_counts(encoding).tolist()
+            logits = self.unrelated_logits(encoding)
+            unrelated = None if logits is None else logits.cpu().double().sigmoid().numpy()
         own_search = _BatchSearch(self, encoding)
         return [
             Scores(
@@ -105,6 +111,7 @@ class NeuralHost(nn.Module):
                 None if potentials else partial(own_search, index),
                 truncated[index],
                 unknown[index],
+                unrelated=None if unrelated is None else unrelated[index, : len(paragraph)].copy(),
             )
             for index, paragraph in enumerate(paragraphs)
         ]

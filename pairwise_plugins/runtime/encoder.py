@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 
 from pairwise_plugins.runtime.format import GRAPH_FILE, TOKENIZER_FILE, OnnxSettings, check_files
 from pairwise_plugins.text.tokens import RowBuilder, TokenRow
-from pairwise_plugins.text.windows import Windows, mean_weights
+from pairwise_plugins.text.windows import RowLayout, Windows, pooling_weights
 
 
 class Features(NamedTuple):
@@ -33,10 +33,13 @@ class OnnxEncoder:
         self.rows = RowBuilder(Tokenizer.from_file(str(folder / TOKENIZER_FILE)), **settings.tokens)
         self._session = single_threaded_session(str(folder / GRAPH_FILE), optimize=not settings.quantized)
         self._inputs = [given.name for given in self._session.get_inputs()]
+        self._layout = RowLayout(**settings.windows)
 
-    def __call__(self, paragraphs: Sequence[Sequence[str]]) -> Features:
+    def __call__(
+        self, paragraphs: Sequence[Sequence[str]], contexts: Sequence[str | None] | None = None
+    ) -> Features:
         """Each sentence's features: its mean over the windows that hold it."""
-        windows = Windows(self.rows, paragraphs, **self.settings.windows)
+        windows = Windows(self.rows, paragraphs, self._layout, contexts)
         with ThreadPoolExecutor(thread_count()) as pool:
             # Long rows go first, so that no thread is left with one at the end.
             rows = sorted(enumerate(windows.rows), key=lambda item: -len(item[1]))
@@ -49,7 +52,7 @@ class OnnxEncoder:
 
     def _read(self, row: TokenRow) -> NDArray[np.float32]:
         """The features [W,D] of a row's W sentences."""
-        inputs = graph_inputs(row)
+        inputs = graph_inputs(row, self._layout.pooling)
         features: NDArray[np.float32] = self._session.run(None, {key: inputs[key] for key in self._inputs})[0]
         return features
 
@@ -58,14 +61,14 @@ class OnnxEncoder:
         return type(self), (self.folder, self.settings)
 
 
-def graph_inputs(row: TokenRow) -> dict[str, NDArray[Any]]:
-    """`input_ids` [T], `segment_ids` [T], and `pooling` [W,T], which averages each sentence's words."""
+def graph_inputs(row: TokenRow, pooling: str) -> dict[str, NDArray[Any]]:
+    """`input_ids` [T], `segment_ids` [T], and `pooling` [W*P,T]: the P parts of each sentence in turn."""
     numbers = np.arange(row.sentence_ids[-1] + 1)
-    pooling = mean_weights(np.array([row.sentence_ids]), np.array([row.is_word]), numbers)[0]
+    parts = pooling_weights(np.array([row.sentence_ids]), np.array([row.is_word]), numbers, pooling)
     return {
         "input_ids": np.array(row.input_ids, np.int64),
         "segment_ids": np.array(row.segment_ids, np.int64),
-        "pooling": pooling.astype(np.float32),
+        "pooling": np.stack(parts, axis=2).reshape(-1, len(row)).astype(np.float32),
     }
 
 

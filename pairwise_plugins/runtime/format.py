@@ -19,7 +19,8 @@ from pairwise_plugins.checkpoints.format import (
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.support.files import publish, staging_folder
 
-FORMAT_VERSION = 1
+#: Version 2 added `separators`, `context_length` and `pooling` to the windows; version 1 has their defaults.
+FORMAT_VERSION = 2
 GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
 SETTINGS_FILE = "settings.json"

@@ -25,7 +25,7 @@ class OnnxScorer:
         """Read each paragraph once. Those of one length share their array operations."""
         texts = [paragraph.sentences for paragraph in paragraphs]
         with token_cache():
-            values, cut = self.encoder(texts)
+            values, cut = self.encoder(texts, [paragraph.context for paragraph in paragraphs])
             unknown = list(map(self.encoder.rows.unknown_share, texts))
         if not np.isfinite(values).all():
             raise CheckpointError("the model's scores are not finite; try --backend torch")
@@ -35,22 +35,32 @@ class OnnxScorer:
         for index, text in enumerate(texts):
             by_length[len(text)].append(index)
         for length, indices in by_length.items():
-            heads = self._heads(values[starts[indices, None] + np.arange(length)].astype(np.float64))
-            for index, (matrix, potentials) in zip(indices, heads, strict=True):
+            parts = self._parts(values[starts[indices, None] + np.arange(length)].astype(np.float64))
+            unrelated = _sigmoid(parts["unrelated"][:, :, 0]) if "unrelated" in parts else None
+            for at, (index, (matrix, potentials)) in enumerate(zip(indices, self._heads(parts), strict=True)):
                 crf = self.encoder.settings.crf
                 searched = outline_first(potentials, crf["long_text"]) if potentials and crf else None
                 found[index] = Scores(
-                    matrix, potentials, searched, truncated=truncated[index], unknown_share=unknown[index]
+                    matrix,
+                    potentials,
+                    searched,
+                    truncated=truncated[index],
+                    unknown_share=unknown[index],
+                    unrelated=None if unrelated is None else unrelated[at],
                 )
         return [found[index] for index in range(len(texts))]
 
-    def _heads(self, values: Floats) -> list[tuple[Floats, OrderScores | None]]:
-        """Features [B,N,D] -> each paragraph's pair probabilities [N,N] and potentials."""
-        widths, crf, count = self.encoder.settings.features, self.encoder.settings.crf, values.shape[1]
-        parts = dict(zip(widths, np.split(values, np.cumsum([*widths.values()])[:-1], axis=2), strict=True))
+    def _parts(self, values: Floats) -> dict[str, Floats]:
+        """Features [B,N,D] -> the output [B,N,...] of each head, by name."""
+        widths = self.encoder.settings.features
+        return dict(zip(widths, np.split(values, np.cumsum([*widths.values()])[:-1], axis=2), strict=True))
+
+    def _heads(self, parts: dict[str, Floats]) -> list[tuple[Floats, OrderScores | None]]:
+        """Each paragraph's pair probabilities [N,N] and potentials."""
+        crf, count = self.encoder.settings.crf, parts["left"].shape[1]
         scores = parts["earliness"] + _bilinear(parts["left"], parts["right"])
         logits = scores - scores.swapaxes(1, 2)
-        matrices = np.exp(-np.logaddexp(0, -logits))
+        matrices = _sigmoid(logits)
         if crf is None:
             return [(matrix, None) for matrix in matrices]
         precedence = logits * math.exp(crf["log_weight"]) * (5 / count) ** crf["power"]
@@ -59,6 +69,11 @@ class OnnxScorer:
         return list(
             zip(matrices, map(OrderScores.unchecked, precedence, adjacency, first, last), strict=True)
         )
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    probabilities: Floats = np.exp(-np.logaddexp(0, -logits))
+    return probabilities
 
 
 def _bilinear(left: Floats, right: Floats) -> Floats:

@@ -34,6 +34,7 @@ class Paragraph:
         items: A record for each sentence, with its "text", if the sentences came as records or rows.
         layout: Where the sentences stand, if they were split from running text.
         before: Pairs of indices that the source itself requires to be in this order.
+        context: A title or question, for a model that reads one. It is not ordered.
     """
 
     sentences: tuple[str, ...]
@@ -43,6 +44,7 @@ class Paragraph:
     items: tuple[Mapping[str, Any], ...] | None = field(default=None, repr=False, compare=False, kw_only=True)
     layout: Layout | None = field(default=None, repr=False, compare=False, kw_only=True)
     before: tuple[tuple[int, int], ...] = field(default=(), repr=False, kw_only=True)
+    context: str | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentences", checked_sentences(self.sentences))

@@ -54,7 +54,10 @@ def present(paragraph: Paragraph, rng: np.random.Generator | None = None) -> Pre
     parses = paragraph.parses and tuple(
         _without_marker(paragraph.parses[at], marked[at].removesuffix(texts[at])) for at in origins
     )
-    shown = Paragraph(tuple(texts[origin] for origin in origins), paragraph.id, parses=parses)
+    context = paragraph.context and clean(paragraph.context)
+    shown = Paragraph(
+        tuple(texts[origin] for origin in origins), paragraph.id, parses=parses, context=context
+    )
     return Presentation(paragraph, shown, origins)
 
 

@@ -87,18 +87,31 @@ class RowBuilder:
                 lost += sum(end - start for token, (start, end) in spans if token == self._unknown)
         return min(lost / max(len("".join(sentences).replace(" ", "")), 1), 1.0)
 
-    def special_count(self, sentence_count: int) -> int:
+    def special_count(self, sentence_count: int, *, separators: bool = True) -> int:
         """How many special tokens a row of that many sentences has."""
-        return len(self._opening) + (sentence_count - 1) * len(self._between) + len(self._closing)
+        between = len(self._between) if separators else 0
+        return len(self._opening) + (sentence_count - 1) * between + len(self._closing)
 
-    def row(self, sentences: Sequence[Tokens]) -> TokenRow:
-        """CLS, then each sentence and its separator, with segment ids alternating."""
-        row = TokenRow()
+    def context_count(self, words: int) -> int:
+        """How many tokens a context of that many `words` adds to a row."""
+        return words + len(self._between) + len(self._closing) if words else 0
+
+    def row(
+        self, sentences: Sequence[Tokens], *, separators: bool = True, context: Tokens | None = None
+    ) -> TokenRow:
+        """CLS, any context, then each sentence and its separator, with segment ids alternating.
+
+        Without `separators`, only the last sentence has one.
+        """
+        row, between = TokenRow(), self._between if separators else []
         row.extend(self._opening, self._segments[0], -1, False)
+        if context:
+            # A longer separator than a sentence's marks it as something else.
+            row.extend(context + self._between + self._closing, self._segments[1], -1, False)
         for index, tokens in enumerate(sentences):
             segment = self._segments[index % 2]
             row.extend(tokens, segment, index, True)
-            row.extend(self._between if index + 1 < len(sentences) else self._closing, segment, index, False)
+            row.extend(between if index + 1 < len(sentences) else self._closing, segment, index, False)
         return row
 
     def arrays(self, rows: Sequence[TokenRow]) -> dict[str, NDArray[Any]]:

@@ -51,6 +51,9 @@ class TrainingConfig:
     train_limit: Any = _option(int, None, "use the first N paragraphs: one N, or one a corpus", many=True)
     validation_limit: Any = _option(int, None, "the same for validation", many=True)
     max_sentences: int = _option(int, 20, "longer texts train as contiguous crops of this size", ge=2)
+    unrelated_share: float | None = _option(
+        float, None, "share of paragraphs that get a sentence of another document, to detect", ge=0, lt=1
+    )
 
     host: str | None = _option(str, None, "host (default: pairwise)")
     encoder: str | None = _option(str, None, "encoder (default: joint)")
@@ -68,6 +71,7 @@ class TrainingConfig:
     lora_alpha: float | None = _option(float, None, "LoRA's alpha (default: the rank)")
     lora_layers: int | None = _option(int, None, "adapt only this many of the top layers (default: all)")
     int8: bool = _option(bool, False, "with LoRA on a CPU, multiply by the frozen weights in 8-bit integers")
+    compile: bool = _option(bool, False, "with --int8, compile the rounding; needs a C++ compiler")
     light: bool = _option(bool, False, "save only the LoRA factors and heads, in float16")
 
     epochs: int | None = _option(
@@ -134,6 +138,8 @@ class TrainingConfig:
             )
         if self.lora_rank is None and (self.light or self.lora_alpha or self.lora_layers or self.int8):
             raise OptionError("--light, --int8, --lora-layers and --lora-alpha need --lora-rank")
+        if self.compile and not self.int8:
+            raise OptionError("--compile needs --int8")
         if self.min_learning_rate > self.peak_rate:
             raise OptionError("min_learning_rate is above learning_rate")
 
@@ -158,6 +164,7 @@ DATA_OPTIONS |= set(ReadingOptions.__annotations__)
 _NOT_IN_RECIPE = DATA_OPTIONS | {
     "output",
     "cpu",
+    "compile",
     "save_every",
     "log_every",
     "trackers",

@@ -1,6 +1,6 @@
 """A run's paragraphs: read, filtered, counted and fingerprinted before any model is built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pairwise_plugins.data import Paragraph
+from pairwise_plugins.data.additions import title_of, with_unrelated
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.corpus import corpus_name, is_data_set_name, load_corpus
 from pairwise_plugins.data.derived import DERIVATIONS
@@ -18,11 +19,15 @@ from pairwise_plugins.evaluation.metrics import MAIN_METRICS
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.mixture import CorpusEntry, corpus_entry
 
+# A context is optional, so a model must learn to do without one too.
+_CONTEXT_SHARE = 0.5
+
 
 @dataclass(frozen=True)
 class _Part:
     entry: CorpusEntry
     texts: list[Paragraph]
+    unrelated_share: float
 
     def draw(self, epoch: int, seed: list[int]) -> list[Paragraph]:
         """One epoch's examples. Texts are drawn without replacement across epochs, and derived anew."""
@@ -32,10 +37,19 @@ class _Part:
         passes = range(first, first + (skipped + count) // size + 1)
         turns = np.concatenate([np.random.default_rng([*seed, 0, at]).permutation(size) for at in passes])
         texts = [self.texts[index] for index in np.sort(turns[skipped : skipped + count])]
-        if self.entry.derive is None:
-            return texts
-        derive, rng = DERIVATIONS[self.entry.derive], np.random.default_rng([*seed, 1, epoch])
-        return [derive(text, rng) for text in texts]
+        examples, rng = texts, np.random.default_rng([*seed, 1, epoch])
+        if self.entry.derive is not None:
+            examples = [DERIVATIONS[self.entry.derive](text, rng) for text in texts]
+        if self.entry.context is not None:
+            examples = [
+                replace(example, context=title_of(text, self.entry.context))
+                if rng.random() < _CONTEXT_SHARE
+                else example
+                for example, text in zip(examples, texts, strict=True)
+            ]
+        if self.unrelated_share:
+            examples = [with_unrelated(example, examples, self.unrelated_share, rng) for example in examples]
+        return examples
 
 
 @dataclass(frozen=True)
@@ -65,8 +79,9 @@ def load_split(config: TrainingConfig, split: str) -> Split:
     for given, limit in zip(sources, limits * len(sources) if len(limits) == 1 else limits, strict=True):
         entry = corpus_entry(given)
         located = source = entry.corpus
-        if config.data_dir is not None and isinstance(source, str | Path):
-            inside = Path(config.data_dir).expanduser() / Path(source).expanduser()
+        data_dir = entry.data_dir or config.data_dir
+        if data_dir is not None and isinstance(source, str | Path):
+            inside = Path(data_dir).expanduser() / Path(source).expanduser()
             located = inside if inside.exists() or not is_data_set_name(source) else source
         read = load_corpus(
             located, split=split, limit=None if entry.languages else limit, format=config.format, **options
@@ -80,7 +95,11 @@ def load_split(config: TrainingConfig, split: str) -> Split:
             among = f' whose "language" is {" or ".join(entry.languages)}' if entry.languages else ""
             count = "two" if fewest == 2 else fewest
             raise InputError(f"{corpus_name(located)} has no paragraph of {count} or more sentences{among}")
-        parts.append(_Part(entry, kept))
+        if entry.context and not any(title_of(paragraph, entry.context) for paragraph in kept):
+            raise InputError(
+                f'{corpus_name(located)} has no text in a field "{entry.context}" to use as context'
+            )
+        parts.append(_Part(entry, kept, (config.unrelated_share or 0) if split == "train" else 0))
         corpora.append(
             {
                 "name": corpus_name(source),

@@ -15,7 +15,7 @@ from accelerate import Accelerator
 from tqdm.auto import tqdm
 
 from pairwise_plugins.answers.scoring import check_decoder
-from pairwise_plugins.data.batches import TrainingExample, plan_epoch, training_example
+from pairwise_plugins.data.batches import TrainingExample, balanced_shards, plan_epoch, training_example
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import OptionError, TrainingError
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS
@@ -163,8 +163,7 @@ class Trainer:
         )
         count = sum(map(len, window))
         totals = torch.zeros(3, device=accelerator.device)  # loss, truncated sentences, seconds
-        for batch in window:
-            shard = batch[rank::ranks]
+        for batch, shard in zip(window, balanced_shards(window, ranks)[rank], strict=True):
             with nullcontext() if batch is window[-1] else accelerator.no_sync(self.model):
                 # A process that a short batch leaves empty must still take part, so it runs with weight 0.
                 losses, truncated = self.model(shard or batch[:1])

@@ -12,17 +12,25 @@ from pairwise_plugins.support.schema import Limits, check_entry
 class CorpusEntry:
     """An epoch makes `weight` passes over `corpus`, or over its records in `languages`.
 
-    With `derive`, each record gives a fresh example of that kind instead of itself.
+    With `derive`, each record gives a fresh example of that kind instead of itself. With `context`, half of
+    the examples have that field of their record as their context. `data_dir` replaces the run's.
     """
 
     corpus: Any
     weight: Annotated[float, Limits(gt=0)] = 1
     derive: Literal[*DERIVATIONS] | None = None  # type: ignore[valid-type]
     languages: Sequence[str] = ()
+    context: str | None = None
+    data_dir: str | None = None
 
     def settings(self) -> dict[str, Any]:
         """What differs from a plain corpus, as JSON values."""
-        given = {"weight": self.weight, "derive": self.derive, "languages": list(self.languages)}
+        given = {
+            "weight": self.weight,
+            "derive": self.derive,
+            "languages": list(self.languages),
+            "context": self.context,
+        }
         return {name: value for name, value in given.items() if value not in (1, None, [])}
 
 

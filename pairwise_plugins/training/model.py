@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, cast
 
 import torch
@@ -10,7 +10,7 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from pairwise_plugins.backbones.backbone import named_backbones, pretrained_prefixes
-from pairwise_plugins.backbones.int8 import FrozenLinear
+from pairwise_plugins.backbones.int8 import FrozenLinear, round_inputs
 from pairwise_plugins.backbones.lora import add_lora
 from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, file_sha256
 from pairwise_plugins.checkpoints.locate import open_checkpoint
@@ -158,9 +158,10 @@ def _add_lora(host: NeuralHost, rank: int, config: TrainingConfig) -> None:
         raise OptionError(
             "--light cannot start from a complete checkpoint, whose backbone has changed; drop --light"
         )
+    rounding = torch.compile(round_inputs, dynamic=True) if config.compile else round_inputs
     for backbone in backbones:
         add_lora(backbone, rank, config.lora_alpha or rank, config.lora_layers)
-        backbone.int8_weights = cache(FrozenLinear) if config.int8 else None
+        backbone.int8_weights = cache(partial(FrozenLinear, rounding=rounding)) if config.int8 else None
 
 
 def _set_dropout(model: nn.Module, rate: float) -> None:

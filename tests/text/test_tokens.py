@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 from pairwise_plugins import create_encoder
 from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.text.tokens import RowBuilder
-from pairwise_plugins.text.windows import Windows, mean_weights
+from pairwise_plugins.text.windows import RowLayout, Windows, pooling_weights
 
 
 @pytest.fixture
@@ -51,11 +51,12 @@ def test_stitching_in_numpy_gives_the_joint_encoders_vectors(keep, builder, tiny
     ]
     options = {"backbone": tiny_bert, "max_length": 12, "keep": keep, "outputs": ["sentences"]}
     encoder = create_encoder("joint", **options).eval()
-    windows = Windows(builder, paragraphs, 12, 4, keep)
+    windows = Windows(builder, paragraphs, RowLayout(12, 4, keep))
     arrays = builder.arrays(windows.rows)
     inputs = (torch.from_numpy(arrays[key]) for key in ("input_ids", "attention_mask", "segment_ids"))
     states = encoder.backbone.model(*inputs).last_hidden_state.numpy()
-    means = mean_weights(arrays["sentence_ids"], arrays["is_word"], np.arange(windows.width)) @ states
+    [weights] = pooling_weights(arrays["sentence_ids"], arrays["is_word"], np.arange(windows.width), "mean")
+    means = weights @ states
     vectors = np.zeros((7, 16))
     np.add.at(vectors, windows.owners, means.reshape(-1, 16)[windows.places] * windows.weights[:, None])
     encoding = encoder(paragraphs)
