@@ -2,6 +2,11 @@
 
 import importlib.util
 
+from pairwise_plugins.support.telemetry import switch_off_telemetry
+
+# Here, because every way into the package passes this line before it imports another library.
+switch_off_telemetry()
+
 # The names load at their first use, so that the command is ready for Ctrl-C before anything slow is imported.
 TYPE_CHECKING = False  # type checkers take this for true; importing it from typing would take time
 if TYPE_CHECKING:

@@ -74,6 +74,9 @@ def graph_inputs(row: TokenRow, pooling: str) -> dict[str, NDArray[Any]]:
 
 def single_threaded_session(graph: str | bytes, *, optimize: bool = False) -> Any:
     """A session that several threads may call at once. Our own graphs are written already fused."""
+    # For a program that imported ONNX Runtime before this package, too early for the environment variable.
+    if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
+        onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
