@@ -1,5 +1,6 @@
 """Getting a transformer and its tokenizer: from the hub, from a folder, or from inside a checkpoint."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -10,13 +11,17 @@ from typing import Any, NamedTuple
 
 import torch
 import transformers
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import constants, try_to_load_from_cache
 from transformers.initialization import no_init_weights
 
 from pairwise_plugins.backbones import bart
+from pairwise_plugins.checkpoints.catalog import list_models
+from pairwise_plugins.checkpoints.format import WEIGHTS_FILE
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
 from pairwise_plugins.support.options import check_count
+
+logger = logging.getLogger(__name__)
 
 
 class Pretrained(NamedTuple):
@@ -78,7 +83,26 @@ def load_pretrained(name: str, layers: int | None = None) -> Pretrained:
         # A commit never changes, so a cached copy of it needs no network.
         with suppress(CheckpointError):
             return _load(source, source, layers, weights=True, offline=True)
+    if not redirects.local_files_only:
+        _announce_download(source)
     return _load(source, source, layers, weights=True, offline=redirects.local_files_only)
+
+
+def _announce_download(source: str) -> None:
+    """Say what a pretrained model is about to fetch. The hub's client then shows the progress."""
+    name, revision = split_revision(source)
+    sizes = {model.backbone: model.download_megabytes for model in list_models()}
+    if (
+        name in sizes
+        and not Path(name).is_dir()
+        and not try_to_load_from_cache(name, WEIGHTS_FILE, revision=revision)
+    ):
+        logger.info(
+            "downloading %s (%s MB) from the Hugging Face hub, once, into %s",
+            name,
+            f"{sizes[name]:,}",
+            constants.HF_HUB_CACHE,
+        )
 
 
 def load_tokenizer(location: str, *, offline: bool = False) -> Any:

@@ -1,5 +1,6 @@
 """The pretrained models that ship with the library."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from pairwise_plugins.support.files import StrPath
 
 DEFAULT = "default"
 MULTILINGUAL = "multilingual"
+MODEL_VARIABLE = "PAIRWISE_MODEL"
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,14 @@ def list_models() -> list[PretrainedModel]:
     return list(_MODELS)
 
 
+def chosen_model(source: StrPath | None) -> StrPath | None:
+    """`source`, or else the user's own default. None stands for the embedded model."""
+    return (os.environ.get(MODEL_VARIABLE) or None) if source is None else source
+
+
 def pretrained_model(source: StrPath | None) -> PretrainedModel | None:
     """The model that `source` names, None meaning the default one. An existing folder of that name wins."""
+    source = chosen_model(source)
     # A folder called "default" is common, and counts only if it holds a model.
     if source is not None and Path(source).is_dir() and (source != DEFAULT or is_checkpoint(Path(source))):
         return None

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pairwise_plugins.checkpoints.catalog import list_models, pretrained_model
+from pairwise_plugins.checkpoints.catalog import MODEL_VARIABLE, chosen_model, list_models, pretrained_model
 from pairwise_plugins.checkpoints.format import (
     BACKBONES_FOLDER,
     CHECKPOINT_ENTRIES,
@@ -22,7 +22,8 @@ def open_checkpoint(source: StrPath | None, *, local_files_only: bool = False) -
     """Find a saved model and read its config.
 
     Args:
-        source: A folder, a name from `list_models()`, `owner/name[@revision]` on the hub, or None.
+        source: A folder, a name from `list_models()`, `owner/name[@revision]` on the hub, or None for
+            `PAIRWISE_MODEL` or else "default".
         local_files_only: Look for a hub id only in the hub's cache.
 
     Raises:
@@ -32,11 +33,18 @@ def open_checkpoint(source: StrPath | None, *, local_files_only: bool = False) -
         >>> open_checkpoint("default").host["name"]
         'crf'
     """
-    return read_checkpoint(locate_model(source, local_files_only), source)
+    chosen = chosen_model(source)
+    try:
+        return read_checkpoint(locate_model(chosen, local_files_only), chosen)
+    except CheckpointError as error:
+        if chosen is source:
+            raise
+        raise CheckpointError(f"{MODEL_VARIABLE} is set to {chosen}: {error}") from error
 
 
 def model_label(source: StrPath | None, checkpoint: Checkpoint) -> str:
     """The model's name, without any path, and a hash of its config, which tells its versions apart."""
+    source = chosen_model(source)
     is_folder = source is None or Path(source).expanduser().is_dir()
     name = checkpoint.folder.resolve().name if is_folder else str(source)
     return f"{name}#{file_sha256(checkpoint.folder / CONFIG_FILE)[:8]}"

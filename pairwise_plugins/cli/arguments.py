@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pairwise_plugins.backends import BACKENDS
+from pairwise_plugins.checkpoints.catalog import DEFAULT, chosen_model
 from pairwise_plugins.data.readers import READERS
 from pairwise_plugins.data.records import ON_ERROR, ReadingOptions
 from pairwise_plugins.decoders import Decoder
@@ -127,7 +128,10 @@ def add_decoder_arguments(parser: argparse.ArgumentParser, default: str = "auto"
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments that `chosen_orderer` reads."""
-    parser.add_argument("--model", help="a name from pairwise list, a folder or a hub id (default: default)")
+    parser.add_argument(
+        "--model",
+        help="a name from pairwise list, a folder or a hub id (default: PAIRWISE_MODEL, or default)",
+    )
     parser.add_argument(
         "--backend",
         choices=BACKENDS,
@@ -171,7 +175,7 @@ def page_facts(arguments: argparse.Namespace) -> dict[str, str]:
     """What a page says of the command that made it."""
     facts = {
         "Input": "standard input" if arguments.file == "-" else arguments.file,
-        "Model": arguments.model or "default",
+        "Model": str(chosen_model(arguments.model) or DEFAULT),
     }
     if "decoder" in arguments:
         options = (f"{key}={value}" for key, value in arguments.decoder_option)

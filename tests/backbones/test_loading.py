@@ -8,6 +8,7 @@ import transformers
 from huggingface_hub.utils import _detect_agent, _http
 
 from pairwise_plugins import Orderer, create_encoder, create_host
+from pairwise_plugins.backbones import loading
 from pairwise_plugins.backbones.devices import choose_device
 from pairwise_plugins.encoders import Backbone, LocalPair
 from pairwise_plugins.errors import CheckpointError, OptionError
@@ -156,3 +157,13 @@ def test_a_sentencepiece_file_asks_for_the_right_packages(tiny_albert, tmp_path)
 def test_a_device_without_data_is_refused():
     with pytest.raises(OptionError, match=r"'meta' is not available.*try cpu"):
         choose_device("meta")
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_pretrained_models_download_is_announced_before_it_starts(monkeypatch, caplog, is_cached):
+    said = []
+    monkeypatch.setattr(loading, "try_to_load_from_cache", lambda *_, **__: "file" if is_cached else None)
+    monkeypatch.setattr(loading, "_load", lambda *_, **__: said.extend(caplog.messages))
+    with caplog.at_level("INFO", "pairwise_plugins"):
+        loading.load_pretrained("FacebookAI/xlm-roberta-large")
+    assert ("downloading FacebookAI/xlm-roberta-large (2,254 MB)" in "".join(said)) != is_cached

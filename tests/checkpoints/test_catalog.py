@@ -50,6 +50,21 @@ def test_an_existing_folder_wins(name, trained_model):
     assert open_checkpoint(None).folder.parent.name == "shipped"
 
 
+def test_the_environment_sets_ones_own_default(trained_model, monkeypatch, cli, write_corpus):
+    monkeypatch.setenv("PAIRWISE_MODEL", "multilingual")
+    assert Orderer.from_pretrained().catalog_entry.name == "multilingual"
+    assert Orderer.from_pretrained("default").catalog_entry.name == "default"
+    monkeypatch.setenv("PAIRWISE_MODEL", str(shutil.copytree(trained_model, "mine")))
+    corpus = write_corpus("texts.jsonl", [ENGLISH])
+    assert Orderer.from_pretrained().catalog_entry is None and "|model:mine#" in cli("evaluate", corpus)[1]
+    # Only a folder that the command itself names is changed.
+    assert "add --output" in cli("calibrate", corpus)[2]
+    monkeypatch.setenv("PAIRWISE_MODEL", "gone")
+    assert "PAIRWISE_MODEL is set to gone: no model at gone" in cli("order", corpus)[2]
+    monkeypatch.setenv("PAIRWISE_MODEL", "")
+    assert Orderer.from_pretrained().catalog_entry.name == "default"
+
+
 def test_a_folder_that_holds_no_model_hides_any_name_but_default():
     Path("multilingual").touch()
     assert open_checkpoint("multilingual").folder.parent.name == "shipped"

@@ -78,7 +78,11 @@ def _destination(arguments: argparse.Namespace) -> Path | None:
         check_output_folder(
             folder, overwrite=False, remedy="leave out --output to calibrate a model in place"
         )
-    elif pretrained_model(arguments.model) or not (folder := Path(arguments.model).expanduser()).is_dir():
+    elif (
+        arguments.model is None
+        or pretrained_model(arguments.model)
+        or not (folder := Path(arguments.model).expanduser()).is_dir()
+    ):
         raise OptionError("only a --model that is a folder can be calibrated in place; add --output DIR")
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
