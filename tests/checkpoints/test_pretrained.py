@@ -32,7 +32,9 @@ def orderer():
 
 @pytest.fixture(scope="module")
 def build(root):
-    return runpy.run_path(root / "scripts" / "build_model.py")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(root / "scripts")
+        return runpy.run_path(root / "scripts" / "build_model.py")
 
 
 @pytest.fixture(params=list_models(), ids=lambda model: model.name)
@@ -57,7 +59,7 @@ def test_each_shipped_stage_was_trained_with_exactly_its_recipe(model, build):
         trained = TrainingConfig(**run["options"], train="unread", output="unused")
         assert trained.recipe() == recipe.recipe()
         entries = [corpus_entry(given) for given in recipe.train]
-        keys = "name", "weight", "derive", "languages"
+        keys = "name", "weight", "derive", "languages", "context"
         assert [{key: corpus[key] for key in keys if key in corpus} for corpus in run["train"]] == [
             {"name": entry.corpus, **entry.settings()} for entry in entries
         ]
