@@ -12,6 +12,7 @@ import pytest
 
 # Several test processes share few cores; tiny models gain nothing from threads.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.pop("PAIRWISE_MODEL", None)
 
 ROOT = Path(__file__).parent.parent
 MARKERS = ["first", "second", "third", "fourth", "fifth", "sixth"]
@@ -168,3 +169,37 @@ def scratch_registry(monkeypatch):
     for table in (registry.encoders, registry.decoders, registry.hosts):
         monkeypatch.setattr(table, "_registered", dict(table._registered))
         monkeypatch.setattr(table, "_announced", None)
+
+
+@pytest.fixture(scope="session")
+def make_bart(tmp_path_factory):
+    """Makes a tiny BART of that class, with a byte-level tokenizer that knows the words of `make_corpus`."""
+    import torch
+    import transformers
+    from tokenizers import ByteLevelBPETokenizer
+
+    def make(kind="BartModel", **settings):
+        folder, trained = tmp_path_factory.mktemp("bart"), ByteLevelBPETokenizer()
+        special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+        words = [f" {word}" for word in MARKERS + FILLERS]
+        trained.train_from_iterator(words, min_frequency=1, special_tokens=special, show_progress=False)
+        pieces = json.loads(trained.to_str())["model"]
+        merges = list(map(tuple, pieces["merges"]))
+        transformers.RobertaTokenizer(vocab=pieces["vocab"], merges=merges).save_pretrained(folder)
+        sizes = {"d_model": 16, "vocab_size": len(pieces["vocab"]), "max_position_embeddings": 64}
+        for side, layers in (("encoder", 2), ("decoder", 1)):
+            sizes |= {f"{side}_layers": layers, f"{side}_attention_heads": 2, f"{side}_ffn_dim": 32}
+        torch.manual_seed(0)
+        model = getattr(transformers, kind)(transformers.BartConfig(**sizes, init_std=0.2, **settings))
+        with torch.no_grad():
+            for weight in model.parameters():  # so that no two biases or norms are alike
+                weight += 0.05 * torch.randn_like(weight)
+        model.save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_bart(make_bart):
+    return make_bart()

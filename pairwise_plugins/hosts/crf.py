@@ -26,6 +26,7 @@ class CrfHost(NeuralHost):
     """The `crf` host; docs/crf.md describes the model and its options."""
 
     encoder_defaults: ClassVar[Mapping[str, Any]] = {"outputs": ("sentences",)}
+    head_options: ClassVar[tuple[str, ...]] = ("detect_unrelated",)
 
     def __init__(
         self,
@@ -57,6 +58,7 @@ class CrfHost(NeuralHost):
         # A sentence's N-1 pair logits largely repeat one another, so their weight falls with N: it is
         # exp(a) (5/N)^b, and starts as a quarter at five sentences.
         self.precedence_weight = nn.Parameter(torch.tensor([math.log(1 / 4), 1.0]))
+        self.detects_unrelated = detect_unrelated
         self.unrelated = nn.Linear(size, 1) if detect_unrelated else None
 
     def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:

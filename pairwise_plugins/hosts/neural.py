@@ -42,6 +42,10 @@ class NeuralHost(nn.Module):
     capabilities: ClassVar[Capabilities] = Capabilities()
     #: Whether it refuses an encoder that has no pair logits.
     needs_logits: bool = True
+    #: Its options that only add a head, and so can be switched on for a trained model.
+    head_options: ClassVar[tuple[str, ...]] = ()
+    #: Whether it learns from an example's `unrelated` sentences, and gives `unrelated_logits`.
+    detects_unrelated: bool = False
     #: The registry name and options, set by `create_host`.
     spec: dict[str, Any] | None = None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.checkpoints.format import Checkpoint
@@ -11,7 +11,7 @@ from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.neural import NeuralHost
 from pairwise_plugins.hosts.saving import rebuilding
-from pairwise_plugins.registry import create_encoder, hosts
+from pairwise_plugins.registry import create_encoder, create_host, hosts
 from pairwise_plugins.support.files import StrPath
 
 
@@ -37,7 +37,7 @@ def neural_host_class(name: str) -> type[NeuralHost]:
 def load_changed(
     saved: Checkpoint, *, encoder_options: Mapping[str, Any], host_options: Mapping[str, Any]
 ) -> NeuralHost:
-    """Load a host onto the CPU with some options replaced. The saved weights must still fit exactly."""
+    """Load a host onto the CPU with some options replaced. The saved weights must fit, but for new heads."""
 
     def changed(spec: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
         return {"name": spec["name"], "options": {**spec["options"], **options}}
@@ -46,8 +46,18 @@ def load_changed(
     if encoder_options.get("backbone_layers", depth) != depth:
         raise OptionError(f"backbone_layers cannot change: the heads in {saved.folder} read its last layer")
     encoder = saved.encoder and changed(saved.encoder, encoder_options)
-    altered = replace(saved, host=changed(saved.host, host_options), encoder=encoder)
-    return neural_host_class(saved.host["name"]).load(altered, device="cpu")
+    kind = neural_host_class(saved.host["name"])
+    added = {name: value for name, value in host_options.items() if name in kind.head_options and value}
+    kept = {name: value for name, value in host_options.items() if name not in added}
+    altered = replace(saved, host=changed(saved.host, kept), encoder=encoder)
+    host = kind.load(altered, device="cpu")
+    if not added:
+        return host
+    options = {**altered.host["options"], **added}
+    grown = cast(NeuralHost, create_host(saved.host["name"], encoder=host.encoder, **options))
+    grown.load_state_dict(host.state_dict(), strict=False)
+    grown.history = host.history
+    return grown.eval()
 
 
 def warm_start(model: StrPath | None, outputs: Sequence[str], options: Mapping[str, Any]) -> WarmStart:

@@ -23,6 +23,7 @@ from pairwise_plugins.hosts.warm_start import WarmStart, load_changed, neural_ho
 from pairwise_plugins.registry import create_encoder, create_host
 from pairwise_plugins.support.options import option_names
 from pairwise_plugins.training.config import TrainingConfig
+from pairwise_plugins.training.mixture import corpus_entry
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ def build_host(config: TrainingConfig) -> NeuralHost:
         if swapping:
             start = _swap_encoder(host, config, encoder_options)
     distinct_backbones(host)  # a model that cannot be saved is refused before it trains
+    _check_skills(host, config)
     host.train()
     if config.freeze_encoder:
         _freeze(start)
@@ -93,6 +95,14 @@ def frozen_sources(host: NeuralHost, config: TrainingConfig) -> list[str | None]
     for model in filter(None, (config.init, config.init_encoder)):
         hashes.append(file_sha256(open_checkpoint(model).folder / WEIGHTS_FILE)[:12])
     return hashes
+
+
+def _check_skills(host: NeuralHost, config: TrainingConfig) -> None:
+    """Refuse contexts or unrelated sentences from which this model would learn nothing."""
+    if config.unrelated_share and not host.detects_unrelated:
+        raise OptionError("--unrelated-share needs --host crf with --host-option detect_unrelated=true")
+    if any(corpus_entry(given).context for given in config.train) and not host.encoder.reads_context:
+        raise OptionError("a corpus's context needs --encoder joint with --encoder-option context_length=N")
 
 
 def _given(**options: Any) -> dict[str, Any]:
