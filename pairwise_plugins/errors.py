@@ -41,7 +41,7 @@ def first_line(error: BaseException) -> str:
 
 def is_out_of_memory(error: BaseException | str) -> bool:
     """Whether memory ran out. Except on a CUDA card, torch raises a plain `RuntimeError` for that."""
-    words = "MemoryError|out of memory|allocate memory|not enough memory|ALLOC_FAILED|bad_alloc"
+    words = "MemoryError|out of memory|allocate memory|not enough memory|ALLOC_FAILED|bad[_ ]alloc"
     return re.search(words, f"{type(error).__name__}: {error}") is not None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from pairwise_plugins.checkpoints.format import Checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.registry import hosts
 
 
 class Stepper(Protocol):
@@ -122,6 +123,17 @@ class Host(Protocol):
         cls, checkpoint: Checkpoint, *, device: str | None, dtype: str | None, local_files_only: bool
     ) -> Self:
         """Rebuild what `save` wrote, ready to predict."""
+
+
+def load_host(checkpoint: Checkpoint, device: str | None, dtype: str | None, local_files_only: bool) -> Host:
+    """The host that the checkpoint names, as its own class loads it."""
+    kind = cast(type[Host], hosts.factory(checkpoint.host["name"]))
+    return kind.load(checkpoint, device=device, dtype=dtype, local_files_only=local_files_only)
+
+
+def history_of(host: object) -> list[dict[str, Any]]:
+    """A copy of the records of a host's training runs. A host need not keep any."""
+    return list(getattr(host, "history", ()))
 
 
 def gives_scores(host: object) -> bool:

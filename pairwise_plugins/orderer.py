@@ -1,9 +1,7 @@
 """`Orderer`, the object that orders text."""
 
-import copy
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
@@ -15,7 +13,6 @@ from pairwise_plugins.answers.request import Request, explanation, ratings
 from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering, ordering_record
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
 from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, Warner, truncation_message
-from pairwise_plugins.backends import OnnxBackend, choose_backend
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
@@ -23,10 +20,11 @@ from pairwise_plugins.checkpoints.locate import model_label, open_checkpoint
 from pairwise_plugins.checkpoints.writing import check_output_folder, save_calibration
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.host import Host
+from pairwise_plugins.host import Host, history_of, load_host
+from pairwise_plugins.onnx_backend.choice import choose_backend
+from pairwise_plugins.onnx_backend.format import remove_stale_form
+from pairwise_plugins.onnx_backend.model import OnnxModel
 from pairwise_plugins.registry import create_decoder
-from pairwise_plugins.runtime.format import remove_stale_form
-from pairwise_plugins.runtime.loading import load_host
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
@@ -46,23 +44,12 @@ __all__ = [
 ]
 
 
-class _Weights:
-    """A host as it is now, to tell later whether it has been replaced or trained."""
+class _Origin(NamedTuple):
+    """What `from_pretrained` loaded, and the training history that it had then."""
 
-    def __init__(self, host: Host) -> None:
-        self._host, self._history = host, copy.copy(getattr(host, "history", None))
-
-    def are_in(self, host: Host) -> bool:
-        # By identity, since a plugin's `==` may compare arrays, or only options.
-        return host is self._host and self._history == getattr(host, "history", None)
-
-
-class _Onnx(NamedTuple):
-    """What answers in the host's place; whether the user named it; and how to load the host after all."""
-
-    backend: OnnxBackend
-    is_named: bool
-    load_host: Callable[[], Host]
+    signature_name: str
+    catalog_entry: PretrainedModel | None
+    history: list[dict[str, Any]]
 
 
 class Orderer:
@@ -74,60 +61,60 @@ class Orderer:
         calibration: the temperature for its probabilities.
     """
 
-    # With `__warn`, this is safe from a subclass that has an `__init__`, or private names, of its own.
-    __source: tuple[_Weights, str, PretrainedModel | None] | None = None
-    __onnx: _Onnx | None = None
-
     def __init__(
-        self, host: Host, *, decoder: str | Decoder = "auto", calibration: Calibration | None = None
+        self,
+        host: Host | OnnxModel,
+        *,
+        decoder: str | Decoder = "auto",
+        calibration: Calibration | None = None,
     ) -> None:
-        self.host = host
+        self._scorer = host
+        self._origin: _Origin | None = None
+        self._warn = Warner()
         self.decoder = _as_decoder(decoder)
         self.calibration = calibration
 
-    @cached_property
+    @property
+    def scorer(self) -> Host | OnnxModel:
+        """What reads the paragraphs: the host, or its ONNX form. It is chosen when the model is loaded."""
+        return self._scorer
+
+    @property
     def host(self) -> Host:
-        """The model. One that runs in ONNX Runtime is loaded into torch now, and `auto` then uses that."""
-        if self.__onnx is None:
-            raise AttributeError("host")
-        host, calibration, source = self.__onnx.load_host(), self.calibration, self.__source
-        self._calibration, self._calibrated = calibration, _Weights(host)
-        self.__source = source and (_Weights(host), *source[1:])
-        return host
+        """The model. Reading it changes no answer; assigning one makes that the scorer.
 
-    @property
-    def __weights(self) -> Any:
-        """The host, or what stands in for it while it has not been asked for."""
-        return self.host if self.__onnx is None or "host" in vars(self) else self.__onnx.backend
+        Where ONNX Runtime answers, this loads a torch copy. To edit weights, load with `backend="torch"`.
+        """
+        return self._scorer.host() if isinstance(self._scorer, OnnxModel) else self._scorer
 
-    @property
-    def _scoring_host(self) -> Any:
-        # A program that holds the host may change it, and expects the answers to follow.
-        is_kept = self.__onnx is not None and self.__onnx.is_named and self.signature_name
-        return self.__onnx.backend if self.__onnx and is_kept else self.__weights
-
-    @cached_property
-    def __warn(self) -> Warner:
-        return Warner()
+    @host.setter
+    def host(self, host: Host) -> None:
+        current = self._scorer.loaded_host if isinstance(self._scorer, OnnxModel) else self._scorer
+        if host is not current:
+            self._origin = self._calibration = None
+        self._scorer = host
 
     @property
     def calibration(self) -> Calibration | None:
-        """The fitted temperature. It lapses when the host is replaced, or trained further."""
-        return self._calibration if self._calibrated.are_in(self.__weights) else None
+        """The fitted temperature, or None once the host has been replaced or trained further."""
+        return self._calibration if self._calibrated_history == history_of(self._scorer) else None
 
     @calibration.setter
     def calibration(self, calibration: Calibration | None) -> None:
-        self._calibration, self._calibrated = calibration, _Weights(self.__weights)
+        self._calibration = calibration
+        self._calibrated_history = history_of(self._scorer)
 
     @property
     def signature_name(self) -> str | None:
-        """What signatures call the loaded model: its name and a hash. It lapses as `calibration` does."""
-        return self.__source[1] if self.__source and self.__source[0].are_in(self.__weights) else None
+        """The loaded model's name and hash, or None once the host has been replaced or trained further."""
+        if self._origin is None or self._origin.history != history_of(self._scorer):
+            return None
+        return self._origin.signature_name
 
     @property
     def catalog_entry(self) -> PretrainedModel | None:
         """Its entry in `list_models()`, if it was loaded by that name and has not changed since."""
-        return self.__source[2] if self.__source and self.signature_name else None
+        return self._origin.catalog_entry if self._origin and self.signature_name else None
 
     @classmethod
     def from_pretrained(
@@ -145,7 +132,8 @@ class Orderer:
         Args:
             model: a name from `list_models()`, a folder or a hub id; by default, "default".
             decoder: a name from `list_decoders()`, or a `Decoder`.
-            device: torch's device or its name; by default CUDA, else MPS, else the CPU.
+            device: torch's device or its name. By default, the CPU for a pretrained or exported model; for
+                any other CUDA, else MPS, else the CPU. The model stays there.
             dtype: torch's type or its name; by default float32, with bfloat16 products on a recent GPU.
             local_files_only: never use the network.
             backend: "onnx", "torch", or "auto": ONNX Runtime for a pretrained or exported model on a CPU,
@@ -158,37 +146,25 @@ class Orderer:
         checkpoint = open_checkpoint(model, local_files_only=local_files_only)
         label, named = model_label(model, checkpoint), pretrained_model(model)
         device, dtype = (None if value is None else str(value) for value in (device, dtype))
-        load = partial(load_host, device=device, dtype=dtype, local_files_only=local_files_only)
-        # A subclass that handles the host itself must be given the real one.
-        can_defer = cls.__init__ is Orderer.__init__ and cls.host is Orderer.host
-        # The host may be asked for after the working directory has changed.
-        resolved = replace(checkpoint, folder=checkpoint.folder.resolve())
         onnx = choose_backend(
-            resolved,
-            "torch" if backend == "auto" and not can_defer else backend,
+            checkpoint,
+            backend,
             device,
             dtype,
             is_pretrained=named is not None,
             local_files_only=local_files_only,
         )
-        host: Any = onnx if onnx and can_defer else load(checkpoint)
-        orderer = cls(host, decoder=chosen, calibration=checkpoint.calibration)
-        orderer.__source = _Weights(orderer.host), label, named
-        if onnx is not None:
-            orderer.__onnx = _Onnx(onnx, backend == "onnx", partial(load, resolved))
-            if can_defer:
-                del orderer.host
+        scorer = onnx or load_host(checkpoint, device, dtype, local_files_only)
+        orderer = cls(scorer, decoder=chosen, calibration=checkpoint.calibration)
+        orderer._origin = _Origin(label, named, history_of(scorer))
         return orderer
 
     def save_pretrained(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write a complete checkpoint, which loads with no network. Only `overwrite` replaces one."""
         path = Path(folder).expanduser()
         check_output_folder(path, overwrite=overwrite, remedy="pass overwrite=True")
-        onnx = self.__onnx
-        (onnx.load_host() if onnx and self.__weights is onnx.backend else self.host).save(path)
-        if onnx and self._scoring_host is onnx.backend:
-            onnx.backend.save_into(open_checkpoint(path))
-        elif (path / ONNX_FOLDER).exists():
+        self._scorer.save(path)
+        if (path / ONNX_FOLDER).exists():
             remove_stale_form(open_checkpoint(path))
         if self.calibration is not None:
             save_calibration(path, self.calibration)
@@ -247,7 +223,7 @@ class Orderer:
             min_confidence=min_confidence,
         )
         request = _constrained(request, first, last, before, sources, pins, positions)
-        return next(request.orderings(self, [read_text(sentences, unit, language)], self.__warn))
+        return next(request.orderings(self, [read_text(sentences, unit, language)], self._warn))
 
     def order_many(
         self,
@@ -288,7 +264,7 @@ class Orderer:
             language=language,
         )
         request = _constrained(request, first, last, before, sources, pins, positions)
-        return request.orderings(self, paragraphs, self.__warn)
+        return request.orderings(self, paragraphs, self._warn)
 
     def pair_probabilities(self, sentences: ParagraphLike) -> NDArray[np.float64]:
         """[N,N]: the probability that sentence i precedes sentence j, with 0.5 on the diagonal.
@@ -297,7 +273,7 @@ class Orderer:
             OptionError: the model has no pair probabilities.
         """
         slots, scores = next(
-            scored(self, [read_text(sentences)], create_decoder("greedy"), on_batch=self.__warn)
+            scored(self, [read_text(sentences)], create_decoder("greedy"), on_batch=self._warn)
         )
         matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:
@@ -324,7 +300,7 @@ class Orderer:
                 f"the new sentence must be one string, not of type {type(new_sentence).__name__}"
             )
         text = read_text(sentences, unit, language)
-        answer = next(Request(new_sentence=new_sentence).answers(self, [text], self.__warn))
+        answer = next(Request(new_sentence=new_sentence).answers(self, [text], self._warn))
         return cast(Insertion, answer.insertion)
 
     def score(
@@ -349,7 +325,7 @@ class Orderer:
         language: str | None = None,
     ) -> Iterator[Coherence]:
         """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""
-        return ratings(self, paragraphs, batch_size, self.__warn, unit=unit, language=language)
+        return ratings(self, paragraphs, batch_size, self._warn, unit=unit, language=language)
 
     def explain(self, sentences: ParagraphLike, top: int = 3) -> list[list[tuple[str, str, float]]]:
         """For each sentence in the given order, the `top` pairs of features that link it to the one before.
@@ -363,7 +339,7 @@ class Orderer:
         paragraph = read_text(sentences)
         check_paragraph(paragraph)
         check_count("top", top)
-        return explanation(self._scoring_host, paragraph, top)
+        return explanation(self.scorer, paragraph, top)
 
 
 def check_decodable(

@@ -83,7 +83,7 @@ def package(model: PretrainedModel, folder: Path, card: Record, split: str, resu
     shutil.rmtree(model.folder / ONNX_FOLDER, ignore_errors=True)
     # At 15 MB, the graph ships only with finished weights. The other models' are too large to ship at all.
     if model.name == DEFAULT and split == "test":
-        Orderer.from_pretrained(folder, backend="onnx")._scoring_host.save_into(open_checkpoint(model.folder))
+        Orderer.from_pretrained(folder, backend="onnx").scorer.save_into(open_checkpoint(model.folder))
 
 
 def main() -> None:

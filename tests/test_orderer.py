@@ -134,18 +134,6 @@ def test_calibration_survives_a_copy_and_lapses_with_an_equal_host(size):
         assert not other.order(["bb", "a"], confidence=True).calibrated
 
 
-def test_a_subclass_may_have_its_own_init_and_private_names(trained_model):
-    class Mine(Orderer):
-        def __init__(self, host, decoder, calibration):
-            self.host, self.decoder, self.calibration = host, decoder, calibration
-            self._source = self._warn = self._weights = "mine"
-
-    mine = Mine.from_pretrained(trained_model, device="cpu")
-    assert mine.order(STORY).indices == [1, 3, 0, 2]
-    assert mine.signature_name and mine._source == "mine"
-    assert Mine(mine.host, mine.decoder, None).score(STORY).sentences == STORY
-
-
 def test_the_decoder_may_be_assigned_by_name():
     orderer = Orderer(ShortestFirst(np.ones(1)))
     orderer.decoder = "greedy"

@@ -174,11 +174,7 @@ class Request:
         )
 
     def _explanation(self, model: Model, given: Paragraph, ordering: Ordering) -> list[list[Link]] | None:
-        return (
-            explanation(model._scoring_host, _rearranged(given, ordering.indices), 3)
-            if self.explain
-            else None
-        )
+        return explanation(model.scorer, _rearranged(given, ordering.indices), 3) if self.explain else None
 
 
 def ratings(

@@ -35,8 +35,7 @@ class Model(Protocol):
     decoder: Decoder
 
     @property
-    def _scoring_host(self) -> Any:
-        """Its host, or the `Scorer` that answers in that one's place."""
+    def scorer(self) -> Any: ...
 
     @property
     def calibration(self) -> Calibration | None: ...
@@ -74,7 +73,7 @@ def scored_batches(
     """`scored`, a batch at a time."""
     check_count("batch_size", batch_size)
     check_many(paragraphs)
-    check_decoder(model._scoring_host, decoder)
+    check_decoder(model.scorer, decoder)
     only_english = model.catalog_entry is not None and model.catalog_entry.languages == ("en",)
     waiting: deque[Slots] = deque()
 
@@ -87,7 +86,7 @@ def scored_batches(
         for batch in prediction_batches(checked(), batch_size):
             group = [waiting.popleft() for _ in batch]
             shown = [slots.shown for slots in group if len(slots.shown) > 1]
-            read = _score(model._scoring_host, shown, decoder) if shown else []
+            read = _score(model.scorer, shown, decoder) if shown else []
             if only_english:
                 languages = (other_language(text.sentences) for text in shown)
                 read = [

@@ -1,5 +1,10 @@
 """Choosing where, and in what precision, a model runs."""
 
+import logging
+from contextlib import AbstractContextManager, nullcontext
+from threading import RLock
+from typing import Any
+
 import torch
 from torch import nn
 
@@ -7,22 +12,45 @@ from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.support.options import check_choice
 
+logger = logging.getLogger(__name__)
+
+# Two threads on Apple's MPS can kill the process, even if each has a model of its own.
+_LOCKS = {"mps": RLock()}
 _DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 
 
 def choose_device(name: str | None) -> torch.device:
-    """The device called `name`; by default CUDA, else Apple's MPS, else the CPU."""
-    if name is None:
-        if torch.cuda.is_available():
-            return torch.device("cuda")
-        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    """The device called `name`; by default CUDA, else Apple's MPS, else the CPU. A GPU is tried out first."""
+    if name is not None:
+        return _working_device(name)
+    if torch.cuda.is_available():
+        gpu = "cuda"
+    elif torch.backends.mps.is_available():
+        gpu = "mps"
+    else:
+        return torch.device("cpu")
     try:
-        probe = torch.empty(1, device=name)
-        probe.cpu()  # torch also has devices that hold no data, such as meta
+        return _working_device(gpu)
+    except OptionError as error:
+        logger.warning("using the CPU, since %s does not work: %s", gpu, first_line(error.__cause__ or error))
+        return torch.device("cpu")
+
+
+def _working_device(name: str) -> torch.device:
+    """torch calls a card available even if it has no kernels for it, and `meta` holds no data."""
+    try:
+        with device_lock(torch.device(name)):
+            probe = torch.ones(2, 2, device=name)
+            (probe @ probe).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = first_line(error).split(". ")[0]
         raise OptionError(f"the device {name!r} is not available ({cause}); try cpu") from error
     return probe.device
+
+
+def device_lock(device: torch.device) -> AbstractContextManager[Any]:
+    """Hold this while using `device`. It does nothing on a device that threads can share."""
+    return _LOCKS.get(device.type) or nullcontext()
 
 
 def choose_dtype(name: str | None) -> torch.dtype:

@@ -3,7 +3,6 @@
 import itertools
 import statistics
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, cast
 from unittest import mock
@@ -13,7 +12,6 @@ import torch
 
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.backbones.backbone import named_backbones
-from pairwise_plugins.backends import OnnxBackend
 from pairwise_plugins.benchmark import measures
 from pairwise_plugins.benchmark.baselines import StockModel
 from pairwise_plugins.benchmark.settings import CROSS_ENCODER, OURS
@@ -21,10 +19,11 @@ from pairwise_plugins.data import Paragraph
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import Paragraphs
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.export.graph import FLOAT, Graph
 from pairwise_plugins.hosts import NeuralHost
+from pairwise_plugins.onnx_backend.convert.graph import FLOAT, Graph
+from pairwise_plugins.onnx_backend.model import OnnxModel
+from pairwise_plugins.onnx_backend.session import Session, map_in_threads
 from pairwise_plugins.orderer import Orderer
-from pairwise_plugins.runtime.encoder import single_threaded_session
 from pairwise_plugins.text.windows import Windows
 
 Record = dict[str, Any]
@@ -36,7 +35,7 @@ class Contender:
 
     def __init__(self, model: str | None, device: torch.device) -> None:
         self.model, self.usual = model, Orderer.from_pretrained(model, device=device)
-        self.is_onnx = isinstance(self.usual._scoring_host, OnnxBackend)
+        self.is_onnx = isinstance(self.usual.scorer, OnnxModel)
         in_torch = partial(Orderer.from_pretrained, model, device=device, backend="torch")
         self.in_torch = in_torch() if self.is_onnx else self.usual
         if not isinstance(self.in_torch.host, NeuralHost):
@@ -157,10 +156,9 @@ def _int8_products(config: Any) -> tuple[measures.Work, int]:
     right = rng.integers(-63, 64, (config.hidden_size, config.intermediate_size), dtype=np.int8)
     product = graph.op(".DynamicQuantizeMatMul", "left", right, np.float32(1))
     model = graph.model({"left": (FLOAT, list(left.shape))}, {product: (FLOAT, [len(left), right.shape[1]])})
-    session = single_threaded_session(model.SerializeToString())
+    session = Session(model.SerializeToString())
 
     def multiply() -> None:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda _: len(session.run(None, {"left": left})), range(count * threads)))
+        map_in_threads(lambda _: len(session({"left": left})), range(count * threads))
 
     return multiply, 2 * count * threads * len(left) * right.size

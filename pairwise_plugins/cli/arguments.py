@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from pairwise_plugins.backends import BACKENDS
 from pairwise_plugins.checkpoints.catalog import DEFAULT, chosen_model
 from pairwise_plugins.data.readers import READERS
 from pairwise_plugins.data.records import ON_ERROR, ReadingOptions
 from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.onnx_backend.choice import BACKENDS
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.text.layout import UNITS
@@ -138,7 +138,10 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="what runs the model (default: onnx for a pretrained or exported model on a CPU, else torch)",
     )
-    parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: the best there is)")
+    parser.add_argument(
+        "--device",
+        help="such as cpu, cuda:1 or mps (default: cpu for a pretrained or exported model, else any GPU)",
+    )
     parser.add_argument(
         "--dtype",
         help="run in torch, in float32, bfloat16 or float16 (torch's default: float32, but multiplying in "

@@ -1,8 +1,7 @@
 """The one-pass encoder: the backbone reads the whole paragraph, and small heads compare its sentences."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -46,8 +45,6 @@ class JointEncoder(PairEncoder):
         check_choice("keep", keep, ("start", "ends"))
         check_choice("pooling", pooling, ("mean", "mean-ends"))
         check_count("context_length", context_length, 0)
-        #: If set, it gives the sentence vectors [S,H] and `truncated` [S] as arrays, in the backbone's place.
-        self.exported: Callable[[Paragraphs, Contexts | None], tuple[Any, Any]] | None = None
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
         self.backbone = Backbone(backbone, layers=backbone_layers)
@@ -74,10 +71,11 @@ class JointEncoder(PairEncoder):
     def forward(self, paragraphs: Paragraphs, contexts: Contexts | None = None) -> PairEncoding:
         """Encode each paragraph in the order given, after its context if it has one."""
         mask = self.sentence_mask(paragraphs)
-        if self.exported:
-            means, cut = map(torch.from_numpy, self.exported(paragraphs, contexts))
-        else:
-            means, cut = self._means(paragraphs, contexts)
+        means, cut = self._means(paragraphs, contexts)
+        return self.compare(means, cut, mask)
+
+    def compare(self, means: Tensor, cut: Tensor, mask: Tensor) -> PairEncoding:
+        """The heads, on the vectors [S,H] of the sentences in `mask` [B,N] and whether each was `cut` [S]."""
         vectors = means.new_zeros(*mask.shape, self.hidden_size)
         vectors[mask] = means
         truncated = mask.masked_scatter(mask, cut)

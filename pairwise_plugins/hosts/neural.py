@@ -11,17 +11,19 @@ import torch
 from torch import Tensor, nn
 
 from pairwise_plugins.answers.search import predictions
+from pairwise_plugins.backbones.devices import device_lock
 from pairwise_plugins.checkpoints.format import Checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
+from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.decoders.base import as_decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import check_finite, encode_with_unknown_shares
 from pairwise_plugins.errors import OptionError, RetrainingWarning
 from pairwise_plugins.host import Capabilities, Prediction, Scores, Stepper
-from pairwise_plugins.hosts.saving import load_host, save_host
+from pairwise_plugins.hosts.saving import load_neural_host, save_host
 
 
 class TrainingLoss(NamedTuple):
@@ -111,7 +113,7 @@ class NeuralHost(nn.Module):
                 matrices[index, : len(paragraph), : len(paragraph)].copy() if has_logits else None,
                 potentials[index] if potentials else None,
                 searched[index] if searched else None,
-                steppers[index] if steppers else None,
+                _LockedStepper(steppers[index], encoding.mask.device) if steppers else None,
                 None if potentials else partial(own_search, index),
                 truncated[index],
                 unknown[index],
@@ -152,7 +154,7 @@ class NeuralHost(nn.Module):
         local_files_only: bool = False,
     ) -> Self:
         """Rebuild a saved host, in evaluation mode."""
-        return cast(Self, load_host(checkpoint, device, dtype, local_files_only))
+        return cast(Self, load_neural_host(checkpoint, device, dtype, local_files_only))
 
 
 def has_own_weights(host: NeuralHost) -> bool:
@@ -203,17 +205,37 @@ class _BatchSearch:
         return None if orders is None else orders[index]
 
 
+class _LockedStepper:
+    """A stepper runs during the search, after `score_paragraphs` has released the device's lock."""
+
+    def __init__(self, stepper: Stepper, device: torch.device) -> None:
+        self._stepper, self._device, self.width = stepper, device, stepper.width
+
+    def start(self) -> Any:
+        with device_lock(self._device):
+            return self._stepper.start()
+
+    def next_scores(self, state: Any) -> Floats:
+        with device_lock(self._device):
+            return self._stepper.next_scores(state)
+
+    def advance(self, state: Any, parents: Indices, added: Indices) -> Any:
+        with device_lock(self._device):
+            return self._stepper.advance(state, parents, added)
+
+
 @contextmanager
 def evaluating(model: nn.Module) -> Iterator[None]:
-    """No dropout and no gradients inside the block; afterwards each module is back in its own mode."""
-    training = [module for module in model.modules() if module.training]
-    model.eval()
-    try:
-        with torch.no_grad():
+    """No dropout or gradients in the block, which holds the device's lock. Modes are restored after it."""
+    device = next((parameter.device for parameter in model.parameters()), torch.device("cpu"))
+    with device_lock(device), torch.no_grad():
+        training = [module for module in model.modules() if module.training]
+        model.eval()
+        try:
             yield
-    finally:
-        for module in training:
-            module.training = True
+        finally:
+            for module in training:
+                module.training = True
 
 
 def truncated_counts(encoding: PairEncoding) -> Tensor:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 from torch import nn
 
 from pairwise_plugins.backbones.backbone import named_backbones
-from pairwise_plugins.backbones.devices import choose_device, choose_dtype, speed_up_inference
+from pairwise_plugins.backbones.devices import choose_device, choose_dtype, device_lock, speed_up_inference
 from pairwise_plugins.backbones.loading import Redirects, redirected
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint, backbone_folder
 from pairwise_plugins.checkpoints.writing import writing_checkpoint
@@ -41,7 +41,7 @@ def save_host(host: "NeuralHost", folder: Path, light: bool) -> None:
             backbone.save_skeleton(backbone_folder(staging, index))
 
 
-def load_host(
+def load_neural_host(
     checkpoint: Checkpoint, device: str | None, dtype: str | None, local_files_only: bool
 ) -> "NeuralHost":
     """Build the host that the config names, and fill in its weights."""
@@ -58,7 +58,8 @@ def load_host(
     host.history = list(checkpoint.history)
     if dtype is None:
         speed_up_inference(host, target)
-    return host.to(target, precision).eval()
+    with device_lock(target):
+        return host.to(target, precision).eval()
 
 
 @contextmanager

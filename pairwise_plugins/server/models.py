@@ -36,8 +36,8 @@ class ServedModel:
     """An orderer as `answers` sees it, with a cache in front of its host."""
 
     def __init__(self, orderer: Orderer) -> None:
-        host = orderer._scoring_host
-        self._scoring_host = _CachedScorer(host) if gives_scores(host) else host
+        host = orderer.scorer
+        self.scorer = _CachedScorer(host) if gives_scores(host) else host
         self.decoder, self.calibration = orderer.decoder, orderer.calibration
         self.signature_name, self.catalog_entry = orderer.signature_name, orderer.catalog_entry
 

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.onnx_backend.session import thread_count
 from pairwise_plugins.registry import create_decoder
-from pairwise_plugins.runtime.encoder import thread_count
 from pairwise_plugins.server import limits
 from pairwise_plugins.server.lanes import Lane
 from pairwise_plugins.server.models import Models, ServedModel

@@ -14,15 +14,15 @@ from pairwise_plugins.cli.program import build_parser
 # Each pass of the model waits for a line on standard input.
 HELD_SERVER = """
 import sys
-from pairwise_plugins.backends import OnnxBackend
+from pairwise_plugins.onnx_backend.model import OnnxModel
 from pairwise_plugins.cli import main
 
-def held(self, paragraphs, score=OnnxBackend.score_paragraphs):
+def held(self, paragraphs, score=OnnxModel.score_paragraphs):
     print("torch" in sys.modules, flush=True)
     input()
     return score(self, paragraphs)
 
-OnnxBackend.score_paragraphs = held
+OnnxModel.score_paragraphs = held
 sys.exit(main(sys.argv[1:]))
 """
 

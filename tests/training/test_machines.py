@@ -24,6 +24,7 @@ STORY = ["third birds sang", "first rain fell", "second home again"]
 def test_the_best_device_is_picked(monkeypatch, cuda, mps, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr("pairwise_plugins.backbones.devices._working_device", torch.device)
     assert choose_device(None).type == chosen
 
 

@@ -116,7 +116,7 @@ def test_a_trained_model_learns_both_and_keeps_them_in_onnx(run, tmp_path):
             patch.setenv("PAIRWISE_CACHE", str(tmp_path / "cache"))
             orderer = Orderer.from_pretrained(trained.folder, backend=backend)
         assert [orderer.order(text).indices for text in texts] == [[0, 1, 2, 3], [3, 2, 1, 0]]
-        clean, mixed = orderer._scoring_host.score_paragraphs([texts[0], odd])
+        clean, mixed = orderer.scorer.score_paragraphs([texts[0], odd])
         assert clean.unrelated.max() < 0.5 and np.flatnonzero(mixed.unrelated > 0.5).tolist() == [1]
 
 

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _to_transformers(arguments: argparse.Namespace) -> None:
     if arguments.float32 or arguments.check is not None:
         raise OptionError("--float32 and --check apply only with --to onnx")
-    from pairwise_plugins.export.transformers_export import export_transformers
+    from pairwise_plugins.hosts.transformers_export import export_transformers
 
     export_transformers(
         arguments.model,
@@ -53,7 +53,7 @@ def _to_transformers(arguments: argparse.Namespace) -> None:
 
 
 def _to_onnx(arguments: argparse.Namespace) -> None:
-    from pairwise_plugins.export.onnx_export import export_onnx
+    from pairwise_plugins.onnx_backend.export import export_onnx
 
     file = arguments.check
     found = export_onnx(

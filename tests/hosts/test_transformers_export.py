@@ -6,8 +6,8 @@ import transformers
 
 from pairwise_plugins import create_encoder, create_host
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.export.transformers_export import export_transformers
 from pairwise_plugins.hosts import load_encoder
+from pairwise_plugins.hosts.transformers_export import export_transformers
 from pairwise_plugins.integrations.berson.drop_in import BersonBackbone, BersonTokenizer
 from pairwise_plugins.training import TrainingConfig, train
 

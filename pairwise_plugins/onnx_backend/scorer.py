@@ -10,7 +10,7 @@ from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.decoders.scores import OrderScores, outline_first
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.host import Scores
-from pairwise_plugins.runtime.encoder import OnnxEncoder
+from pairwise_plugins.onnx_backend.encoder import OnnxEncoder
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.tokens import token_cache
 

@@ -8,9 +8,9 @@ import torch
 
 from pairwise_plugins import Orderer, create_encoder, create_host
 from pairwise_plugins.answers.search import search
-from pairwise_plugins.export import onnx_export
-from pairwise_plugins.export.quantization import InputStatistics, quantize_linear
-from pairwise_plugins.runtime.scorer import OnnxScorer
+from pairwise_plugins.onnx_backend import export as onnx_export
+from pairwise_plugins.onnx_backend.convert.quantization import InputStatistics, quantize_linear
+from pairwise_plugins.onnx_backend.scorer import OnnxScorer
 from pairwise_plugins.text.paragraph import Paragraph
 
 # Several windows, a sentence that is cut, text that spells a special token, and an unknown script.
@@ -31,7 +31,7 @@ def saved(folder, backbone, host="crf", outputs=("sentences",)):
 
 def compare(model, tolerance):
     fast, exact = (Orderer.from_pretrained(model, backend=name) for name in ("auto", "torch"))
-    ours, theirs = fast._scoring_host.score_paragraphs(TEXTS), exact.host.score_paragraphs(TEXTS)
+    ours, theirs = fast.scorer.score_paragraphs(TEXTS), exact.host.score_paragraphs(TEXTS)
     assert [one.truncated for one in ours] == [one.truncated for one in theirs] and ours[2].truncated
     assert [one.unknown_share for one in ours] == [one.unknown_share for one in theirs]
     for one, other in zip(ours, theirs, strict=True):
@@ -43,7 +43,7 @@ def compare(model, tolerance):
             ]
         for found, expected in arrays:
             assert np.abs(found - expected).max() < tolerance * np.abs(expected).max()
-    return fast._scoring_host.scorer
+    return fast.scorer.scorer
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_any_other_backbone_is_exported_exactly_in_float32(cli, other_backbone, 
 
 
 def test_a_disagreement_is_reported(cli, trained_model, make_corpus, write_corpus, tmp_path, monkeypatch):
-    from pairwise_plugins.export import bert_graph
+    from pairwise_plugins.onnx_backend.convert import bert_graph
 
     check = write_corpus(tmp_path / "check.jsonl", make_corpus(7))
     command = "export", trained_model, "--to", "onnx", "--output", tmp_path / "fast", "--check", check

@@ -1,4 +1,4 @@
-"""Which backend answers, and what stays as it was before there were two."""
+"""Which backend answers."""
 
 import copy
 import json
@@ -7,19 +7,21 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 
-from pairwise_plugins import OptionError, Orderer, backends
-from pairwise_plugins.backends import OnnxBackend
+from pairwise_plugins import OptionError, Orderer, create_encoder
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
 from pairwise_plugins.checkpoints.writing import copy_entries, save_calibration
 from pairwise_plugins.errors import CheckpointError
-from pairwise_plugins.export import onnx_form
-from pairwise_plugins.export.onnx_export import export_onnx
 from pairwise_plugins.hosts import NeuralHost
+from pairwise_plugins.onnx_backend import idle_gpu
+from pairwise_plugins.onnx_backend.convert import form as onnx_form
+from pairwise_plugins.onnx_backend.export import export_onnx
+from pairwise_plugins.onnx_backend.model import OnnxModel
 
 TEXT = ["third home", "first birds", "second sang"]
 
@@ -39,7 +41,7 @@ def cache(tmp_path, monkeypatch):
 
 
 def in_onnx(orderer):
-    return isinstance(orderer._scoring_host, OnnxBackend)
+    return isinstance(orderer.scorer, OnnxModel)
 
 
 def probability(orderer):
@@ -69,14 +71,38 @@ def test_impossible_options(exported, options):
         Orderer.from_pretrained(exported, **options)
 
 
-def test_a_host_that_was_asked_for_answers_and_keeps_its_calibration(exported):
-    orderer = Orderer.from_pretrained(exported)
-    name, quantized = orderer.signature_name, probability(orderer)
+@pytest.mark.parametrize("backend", ["auto", "onnx"])
+def test_reading_the_host_changes_nothing(exported, backend, tmp_path):
+    orderer = Orderer.from_pretrained(exported, backend=backend)
+    before = orderer.scorer, orderer.signature_name, orderer.calibration, probability(orderer)
     assert isinstance(orderer.host, NeuralHost) and orderer.host is orderer.host
-    assert (
-        probability(orderer) == probability(Orderer.from_pretrained(exported, backend="torch")) != quantized
-    )
-    assert orderer.calibration is not None and orderer.signature_name == name
+    assert (orderer.scorer, orderer.signature_name, orderer.calibration, probability(orderer)) == before
+    orderer.save_pretrained(tmp_path / "saved")
+    assert probability(Orderer.from_pretrained(tmp_path / "saved")) == probability(orderer)
+
+
+def test_its_own_host_answers_once_assigned_and_keeps_the_calibration(exported):
+    orderer = Orderer.from_pretrained(exported)
+    quantized = probability(orderer)
+    orderer.host = orderer.host
+    exact = probability(Orderer.from_pretrained(exported, backend="torch", device="cpu"))
+    assert probability(orderer) == exact != quantized
+    assert orderer.calibration is not None and orderer.signature_name is not None
+
+
+def test_a_replaced_encoder_answers(exported, tiny_bert):
+    orderer = Orderer.from_pretrained(exported)
+    orderer.host.replace_encoder(create_encoder("joint", backbone=tiny_bert))
+    assert probability(orderer) == probability(Orderer(orderer.host))
+    assert orderer.calibration is None and orderer.signature_name is None
+
+
+def test_edited_weights_are_saved_without_the_old_graph(exported, tmp_path):
+    orderer = Orderer.from_pretrained(exported)
+    orderer.host.encoder.left.bias.data += 1
+    orderer.save_pretrained(tmp_path / "saved")
+    saved = Orderer.from_pretrained(tmp_path / "saved", device="cpu")
+    assert not in_onnx(saved) and torch.equal(saved.host.encoder.left.bias, orderer.host.encoder.left.bias)
 
 
 @pytest.mark.parametrize("backend", ["auto", "onnx"])
@@ -86,20 +112,12 @@ def test_a_replaced_host_answers(exported, trained_model, backend):
     assert not in_onnx(orderer) and orderer.calibration is None
 
 
-def test_a_named_backend_stays_when_the_host_is_only_read(exported):
-    orderer = Orderer.from_pretrained(exported, backend="onnx")
-    assert isinstance(orderer.host, NeuralHost) and in_onnx(orderer)
-
-
-def test_a_subclass_is_given_the_real_host(exported):
+def test_a_subclass_gets_the_same_backend(exported):
     class Mine(Orderer):
         def __init__(self, host, **options):
-            super().__init__(host.eval(), **options)
+            super().__init__(host, **options)
 
-    assert [in_onnx(Mine.from_pretrained(exported, backend=name)) for name in ("auto", "onnx")] == [
-        False,
-        True,
-    ]
+    assert probability(Mine.from_pretrained(exported)) == probability(Orderer.from_pretrained(exported))
 
 
 def test_copies_give_the_same_answers(exported, tmp_path, monkeypatch):
@@ -140,7 +158,7 @@ def test_a_damaged_file_is_named(exported, tmp_path, name):
 
 def test_a_later_format_is_refused(exported, tmp_path):
     path = shutil.copytree(exported, tmp_path / "model") / "onnx-form" / "settings.json"
-    path.write_text(json.dumps({"format_version": 2}))
+    path.write_text(json.dumps({"format_version": 99}))
     with pytest.raises(CheckpointError, match="upgrade"):
         Orderer.from_pretrained(tmp_path / "model")
 
@@ -162,39 +180,47 @@ def test_a_cache_that_cannot_be_written(trained_model, cache, caplog, monkeypatc
     with pytest.raises(CheckpointError, match="set PAIRWISE_CACHE"):
         Orderer.from_pretrained(trained_model, backend="onnx")
     monkeypatch.setattr(PretrainedModel, "folder", Path(trained_model))  # a named model that ships no graph
-    assert isinstance(Orderer.from_pretrained()._scoring_host, NeuralHost) and "using torch" in caplog.text
+    assert isinstance(Orderer.from_pretrained().scorer, NeuralHost) and "using torch" in caplog.text
 
 
 @pytest.mark.parametrize(
-    ("options", "device", "moves"),
+    ("options", "gpu", "notices"),
     [
-        ({}, "cuda", True),
-        ({}, "cpu", False),
-        ({"device": "cpu"}, "cuda", False),
-        ({"backend": "onnx"}, "cuda", False),
+        ({}, "cuda", 1),
+        ({}, "mps", 1),
+        ({}, None, 0),
+        ({"device": "cpu"}, "cuda", 0),
+        ({"backend": "onnx"}, "cuda", 0),
     ],
 )
-def test_only_a_large_input_goes_to_a_gpu(exported, monkeypatch, options, device, moves):
-    monkeypatch.setattr(backends, "_has_gpu_driver", lambda: True)
-    monkeypatch.setattr(backends, "_CHARACTERS_BEFORE_GPU", 100)
-    # The host itself still loads on the CPU, through the name that it imported.
-    monkeypatch.setattr("pairwise_plugins.backbones.devices.choose_device", lambda _: torch.device(device))
+def test_a_large_input_stays_on_the_cpu(exported, monkeypatch, caplog, options, gpu, notices):
+    monkeypatch.setattr(idle_gpu, "likely_gpu", lambda: gpu)
+    monkeypatch.setattr(idle_gpu, "LARGE_INPUT_CHARACTERS", 100)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpu == "cuda")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: gpu == "mps")
     orderer = Orderer.from_pretrained(exported, **options)
-    for count, expected in ((1, False), (4, moves)):
-        assert [result.indices for result in orderer.order_many([TEXT] * count)] == [[1, 2, 0]] * count
-        assert isinstance(orderer._scoring_host.scorer, NeuralHost) == expected
+    first = probability(orderer)
+    assert caplog.text == ""
+    later = orderer.order_many([TEXT] * 12, confidence=True, batch_size=2)
+    assert {result.probability for result in later} == {first}
+    assert caplog.text.count(f"the device {gpu!r} may be faster") == len(caplog.records) == notices
 
 
-def test_a_full_gpu_leaves_the_work_to_the_cpu(exported, monkeypatch, caplog):
-    def load_host(*_):
-        raise torch.OutOfMemoryError("CUDA out of memory")
-
-    monkeypatch.setattr(backends, "_has_gpu_driver", lambda: True)
-    monkeypatch.setattr(backends, "_CHARACTERS_BEFORE_GPU", 0)
-    monkeypatch.setattr(backends, "load_host", load_host)
-    monkeypatch.setattr("pairwise_plugins.backbones.devices.choose_device", lambda _: torch.device("cuda"))
-    assert Orderer.from_pretrained(exported).order(TEXT).indices == [1, 2, 0]
-    assert "the CPU goes on: CUDA out of memory" in caplog.text
+@pytest.mark.parametrize(
+    ("system", "machine", "driver", "visible", "expected"),
+    [
+        ("Darwin", "arm64", None, "0", "mps"),
+        ("Linux", "x86_64", "/usr/bin/nvidia-smi", "0", "cuda"),
+        ("Linux", "x86_64", "/usr/bin/nvidia-smi", "", None),
+        ("Linux", "aarch64", None, "0", None),
+    ],
+)
+def test_guessing_the_gpu_without_torch(monkeypatch, system, machine, driver, visible, expected):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.setattr(idle_gpu, "platform", SimpleNamespace(system=lambda: system, machine=lambda: machine))
+    monkeypatch.setattr(idle_gpu, "shutil", SimpleNamespace(which=lambda _: driver))
+    monkeypatch.setattr(idle_gpu, "Path", lambda _: SimpleNamespace(exists=lambda: False))
+    assert idle_gpu.likely_gpu() == expected
 
 
 def test_a_copy_of_a_read_only_model_can_be_written(exported, tmp_path):
@@ -207,7 +233,7 @@ def test_a_copy_of_a_read_only_model_can_be_written(exported, tmp_path):
 
 
 def test_the_saved_example_of_format_1():
-    orderer = Orderer.from_pretrained(Path(__file__).parent / "saved" / "onnx-v1")
+    orderer = Orderer.from_pretrained(Path(__file__).parents[1] / "saved" / "onnx-v1")
     assert in_onnx(orderer)
     quantized = orderer.pair_probabilities(TEXT)
     exact = Orderer(orderer.host).pair_probabilities(TEXT)

@@ -10,7 +10,7 @@ from pairwise_plugins.backbones.word_embeddings import WordEmbeddings
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, is_checkpoint
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.hosts.saving import load_host
+from pairwise_plugins.hosts.saving import load_neural_host
 from pairwise_plugins.hosts.weights import write_tensors
 from pairwise_plugins.support.files import StrPath, publish, staging_folder
 from pairwise_plugins.support.outputs import check_empty_folder, check_folder_outputs
@@ -36,7 +36,7 @@ def export_transformers(
     output = Path(output).expanduser()
     check_empty_folder(output, "the backbone", overwrite=overwrite)
     saved = open_checkpoint(model, local_files_only=local_files_only)
-    parts = named_backbones(load_host(saved, "cpu", None, local_files_only)) if saved.backbones else []
+    parts = named_backbones(load_neural_host(saved, "cpu", None, local_files_only)) if saved.backbones else []
     backbones = [backbone for _, backbone in parts if not isinstance(backbone, WordEmbeddings)]
     if not backbones:
         raise OptionError(f"{saved.folder} has no transformer to export")

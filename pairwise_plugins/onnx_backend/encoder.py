@@ -1,18 +1,15 @@
 """The `joint` encoder's sentence vectors, from ONNX Runtime."""
 
-import os
-import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from pairwise_plugins.runtime.format import GRAPH_FILE, TOKENIZER_FILE, OnnxSettings, check_files
+from pairwise_plugins.onnx_backend.format import GRAPH_FILE, TOKENIZER_FILE, OnnxSettings, check_files
+from pairwise_plugins.onnx_backend.session import Session, map_in_threads
 from pairwise_plugins.text.tokens import RowBuilder, TokenRow
 from pairwise_plugins.text.windows import RowLayout, Windows, pooling_weights
 
@@ -31,8 +28,7 @@ class OnnxEncoder:
         check_files(folder, settings)
         self.folder, self.settings = folder.resolve(), settings
         self.rows = RowBuilder(Tokenizer.from_file(str(folder / TOKENIZER_FILE)), **settings.tokens)
-        self._session = single_threaded_session(str(folder / GRAPH_FILE), optimize=not settings.quantized)
-        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._session = Session(str(folder / GRAPH_FILE), optimize=not settings.quantized)
         self._layout = RowLayout(**settings.windows)
 
     def __call__(
@@ -40,10 +36,11 @@ class OnnxEncoder:
     ) -> Features:
         """Each sentence's features: its mean over the windows that hold it."""
         windows = Windows(self.rows, paragraphs, self._layout, contexts)
-        with ThreadPoolExecutor(thread_count()) as pool:
-            # Long rows go first, so that no thread is left with one at the end.
-            rows = sorted(enumerate(windows.rows), key=lambda item: -len(item[1]))
-            found = dict(pool.map(lambda item: (item[0], self._read(item[1])), rows))
+        rows = windows.rows
+        # Long rows go first, so that no thread is left with one at the end.
+        by_length = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
+        features = map_in_threads(self._read, [rows[index] for index in by_length])
+        found = dict(zip(by_length, features, strict=True))
         values = np.concatenate([found[index] for index in range(len(rows))])
         if len(values) > len(windows.truncated):
             parts, values = values * windows.weights[:, None], np.zeros_like(values[: len(windows.truncated)])
@@ -52,9 +49,7 @@ class OnnxEncoder:
 
     def _read(self, row: TokenRow) -> NDArray[np.float32]:
         """The features [W,D] of a row's W sentences."""
-        inputs = graph_inputs(row, self._layout.pooling)
-        features: NDArray[np.float32] = self._session.run(None, {key: inputs[key] for key in self._inputs})[0]
-        return features
+        return self._session(graph_inputs(row, self._layout.pooling))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A session can be neither copied nor sent to another process.
@@ -70,25 +65,3 @@ def graph_inputs(row: TokenRow, pooling: str) -> dict[str, NDArray[Any]]:
         "segment_ids": np.array(row.segment_ids, np.int64),
         "pooling": np.stack(parts, axis=2).reshape(-1, len(row)).astype(np.float32),
     }
-
-
-def single_threaded_session(graph: str | bytes, *, optimize: bool = False) -> Any:
-    """A session that several threads may call at once. Our own graphs are written already fused."""
-    # For a program that imported ONNX Runtime before this package, too early for the environment variable.
-    if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
-        onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    if not optimize:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-
-def thread_count() -> int:
-    """As many as torch uses or would: its setting, else `OMP_NUM_THREADS`, else this process's cores."""
-    if get_num_threads := getattr(sys.modules.get("torch"), "get_num_threads", None):
-        return int(get_num_threads())
-    if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(chosen):
-        return int(chosen)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

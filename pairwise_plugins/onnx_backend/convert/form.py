@@ -11,13 +11,17 @@ from torch import Tensor, nn
 from pairwise_plugins.checkpoints.format import Checkpoint
 from pairwise_plugins.encoders.joint import JointEncoder
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.export.bert_graph import bert_graph, has_quantized_form, transformer_layers
-from pairwise_plugins.export.layer_inputs import recorded_calls
-from pairwise_plugins.export.traced_graph import traced_graph
 from pairwise_plugins.hosts.crf import CrfHost
 from pairwise_plugins.hosts.neural import NeuralHost, evaluating
 from pairwise_plugins.hosts.pairwise import PairwiseHost
-from pairwise_plugins.runtime.format import GRAPH_FILE, TOKENIZER_FILE, OnnxSettings, writing_onnx_form
+from pairwise_plugins.onnx_backend.convert.bert_graph import (
+    bert_graph,
+    has_quantized_form,
+    transformer_layers,
+)
+from pairwise_plugins.onnx_backend.convert.layer_inputs import recorded_calls
+from pairwise_plugins.onnx_backend.convert.traced_graph import traced_graph
+from pairwise_plugins.onnx_backend.format import GRAPH_FILE, TOKENIZER_FILE, OnnxSettings, writing_onnx_form
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import present
 

@@ -12,10 +12,10 @@ from pairwise_plugins.checkpoints.format import CONFIG_FILE, ONNX_FOLDER, Checkp
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.writing import check_output_folder, copy_entries
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.host import Scorer
+from pairwise_plugins.host import Scorer, load_host
+from pairwise_plugins.onnx_backend.format import SETTINGS_FILE, check_convertible, read_settings
+from pairwise_plugins.onnx_backend.model import OnnxModel
 from pairwise_plugins.registry import create_decoder
-from pairwise_plugins.runtime.format import SETTINGS_FILE, read_settings
-from pairwise_plugins.runtime.loading import check_convertible, load_host, onnx_scorer
 from pairwise_plugins.support.files import StrPath, publish, staging_folder
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import present
@@ -60,8 +60,8 @@ def export_onnx(
         check_output_folder(output, overwrite=overwrite, remedy="pass --overwrite")
     if check is not None and all(len(paragraph) < 2 for paragraph in check):
         raise InputError("the check needs a paragraph of at least two sentences")
-    from pairwise_plugins.export.onnx_form import sample_paragraphs, write_onnx_form
     from pairwise_plugins.hosts.neural import NeuralHost
+    from pairwise_plugins.onnx_backend.convert.form import sample_paragraphs, write_onnx_form
 
     host = cast(NeuralHost, load_host(checkpoint, "cpu", "float32", local_files_only))
     # Reversed, the samples are not the very rows that the scales were measured on.
@@ -84,7 +84,7 @@ def _compare(
 
     settings, decoder = read_settings(folder), create_decoder("auto")
     assert settings is not None
-    scorer = onnx_scorer(checkpoint, folder, settings, local_files_only)
+    scorer = OnnxModel(checkpoint, folder, settings, local_files_only=local_files_only)
     same, taus, differences = 0, [], []
     for text in texts:
         [ours], [theirs] = (one.score_paragraphs([Paragraph(text)]) for one in (scorer, host))

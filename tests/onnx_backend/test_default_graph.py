@@ -12,8 +12,8 @@ import pytest
 from pairwise_plugins import Orderer
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
 from pairwise_plugins.checkpoints.locate import open_checkpoint
-from pairwise_plugins.export.onnx_form import sample_paragraphs
-from pairwise_plugins.runtime.format import read_settings, source_hash
+from pairwise_plugins.onnx_backend.convert.form import sample_paragraphs
+from pairwise_plugins.onnx_backend.format import read_settings, source_hash
 
 EVERY_JOB = """
 import sys
@@ -64,7 +64,7 @@ def test_an_answer_depends_on_neither_the_input_order_nor_batch_mates_nor_thread
     orderer, rng = Orderer.from_pretrained(backend="onnx"), random.Random(0)
     texts = [list(paragraph.sentences) for paragraph in sample_paragraphs()[:6]]
     alone = [orderer.order(text, confidence=True) for text in texts]
-    monkeypatch.setattr("pairwise_plugins.runtime.encoder.thread_count", lambda: 3)
+    monkeypatch.setattr("pairwise_plugins.onnx_backend.session.thread_count", lambda: 3)
     shuffled = [rng.sample(text, len(text)) for text in texts]
     for one, other in zip(alone[::-1], orderer.order_many(shuffled[::-1], confidence=True), strict=True):
         assert (one.sentences, one.probability) == (other.sentences, other.probability)

@@ -9,9 +9,9 @@ import torch
 from torch import nn
 
 from pairwise_plugins.backbones.padding_free import first_position
-from pairwise_plugins.export.graph import BOOL, FLOAT, INT64, Graph
-from pairwise_plugins.export.layer_inputs import Call, input_statistics
-from pairwise_plugins.export.quantization import quantize_linear, quantize_rows
+from pairwise_plugins.onnx_backend.convert.graph import BOOL, FLOAT, INT64, Graph
+from pairwise_plugins.onnx_backend.convert.layer_inputs import Call, input_statistics
+from pairwise_plugins.onnx_backend.convert.quantization import quantize_linear, quantize_rows
 
 _ARCHITECTURES = ("albert", "bert", "camembert", "roberta", "xlm-roberta")
 _ACTIVATIONS = {"gelu": ".Gelu", "gelu_pytorch_tanh": ".FastGelu"}

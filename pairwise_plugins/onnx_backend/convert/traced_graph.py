@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from pairwise_plugins.backbones.backbone import Backbone
 from pairwise_plugins.encoders.joint import joined_parts
 from pairwise_plugins.errors import CheckpointError, first_line, import_extra
-from pairwise_plugins.runtime.encoder import graph_inputs
+from pairwise_plugins.onnx_backend.encoder import graph_inputs
 
 
 class _PooledBackbone(nn.Module):

@@ -16,7 +16,7 @@ from pairwise_plugins.checkpoints.format import (
     check_format_version,
     file_sha256,
 )
-from pairwise_plugins.errors import CheckpointError, first_line
+from pairwise_plugins.errors import CheckpointError, OptionError, first_line
 from pairwise_plugins.support.files import publish, staging_folder
 
 #: Version 2 added `separators`, `context_length` and `pooling` to the windows; version 1 has their defaults.
@@ -38,6 +38,14 @@ class OnnxSettings:
     windows: dict[str, Any]
     features: dict[str, int]
     crf: dict[str, float] | None
+
+
+def check_convertible(checkpoint: Checkpoint) -> None:
+    """Refuse a model that can have no ONNX form."""
+    name = checkpoint.encoder and checkpoint.encoder["name"]
+    if name != "joint":
+        has = f"the encoder {name!r}" if name else "no encoder"
+        raise OptionError(f"only a model with the joint encoder has an ONNX form, and this one has {has}")
 
 
 def source_hash(checkpoint: Checkpoint) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from torch import nn
 
-from pairwise_plugins.export.quantization import InputStatistics
+from pairwise_plugins.onnx_backend.convert.quantization import InputStatistics
 
 #: Positional and keyword arguments.
 Call = tuple[tuple[Any, ...], dict[str, Any]]

@@ -7,9 +7,9 @@ import torch
 import transformers
 
 from pairwise_plugins import create_encoder, create_host
-from pairwise_plugins.export import bert_graph, layer_inputs
-from pairwise_plugins.export.onnx_export import export_onnx
-from pairwise_plugins.export.quantization import quantize_rows
+from pairwise_plugins.onnx_backend.convert import bert_graph, layer_inputs
+from pairwise_plugins.onnx_backend.convert.quantization import quantize_rows
+from pairwise_plugins.onnx_backend.export import export_onnx
 
 
 @pytest.mark.parametrize("architecture", ["bert", "albert"])

@@ -1,1 +1,0 @@
-"""Writing a trained model in the form that another runtime reads."""

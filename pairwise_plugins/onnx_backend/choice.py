@@ -1,0 +1,81 @@
+"""What runs a saved model: ONNX Runtime or torch. It is chosen once, when the model is loaded."""
+
+import logging
+from pathlib import Path
+from typing import Any, cast
+
+from pairwise_plugins.checkpoints.format import ONNX_FOLDER, Checkpoint
+from pairwise_plugins.errors import CheckpointError, OptionError
+from pairwise_plugins.host import load_host
+from pairwise_plugins.onnx_backend.format import (
+    FORMAT_VERSION,
+    OnnxSettings,
+    check_convertible,
+    read_settings,
+    source_hash,
+)
+from pairwise_plugins.onnx_backend.model import OnnxModel
+from pairwise_plugins.support.files import cache_folder
+from pairwise_plugins.support.options import check_choice
+
+logger = logging.getLogger(__name__)
+
+BACKENDS = ("auto", "onnx", "torch")
+
+
+def choose_backend(
+    checkpoint: Checkpoint,
+    backend: str,
+    device: str | None,
+    dtype: str | None,
+    *,
+    is_pretrained: bool,
+    local_files_only: bool,
+) -> OnnxModel | None:
+    """The checkpoint's ONNX form, if `backend` and the other options call for it; None for torch."""
+    check_choice("backend", backend, BACKENDS)
+    needs_torch = dtype is not None or device not in (None, "cpu")
+    if backend == "onnx" and needs_torch:
+        raise OptionError(
+            "the onnx backend runs on the CPU in its own precision; give no device and no dtype"
+        )
+    if backend == "torch" or needs_torch:
+        return None
+    folder = checkpoint.folder / ONNX_FOLDER
+    settings = read_settings(folder)
+    if settings is not None and settings.source != source_hash(checkpoint):
+        logger.warning("%s was exported from other weights, and is not used; export it again", folder)
+        settings = None
+    if settings is None:
+        if backend == "auto" and not is_pretrained:
+            return None
+        try:
+            folder, settings = _converted(checkpoint, local_files_only)
+        except OSError as error:
+            problem = f"cannot write the converted model under {cache_folder()}: {error.strerror}"
+            if backend == "onnx":
+                raise CheckpointError(
+                    f"{problem}; set PAIRWISE_CACHE to another folder, or use the torch backend"
+                ) from error
+            logger.warning("%s; using torch, which is slower, unless you set PAIRWISE_CACHE", problem)
+            return None
+    mention_gpu = backend == "auto" and device is None
+    return OnnxModel(checkpoint, folder, settings, local_files_only=local_files_only, mention_gpu=mention_gpu)
+
+
+def _converted(checkpoint: Checkpoint, local_files_only: bool) -> tuple[Path, OnnxSettings]:
+    """The checkpoint's ONNX form in the cache. One process converts it, while any others wait."""
+    check_convertible(checkpoint)
+    folder = cache_folder() / f"onnx-v{FORMAT_VERSION}" / source_hash(checkpoint)[:16]
+    if read_settings(folder) is None:
+        from filelock import FileLock
+
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if read_settings(folder) is None:
+                logger.info("converting the model for ONNX Runtime, once, into %s", folder)
+                from pairwise_plugins.onnx_backend.convert.form import write_onnx_form
+
+                host: Any = load_host(checkpoint, "cpu", "float32", local_files_only)
+                write_onnx_form(host, checkpoint, folder)
+    return folder, cast(OnnxSettings, read_settings(folder))

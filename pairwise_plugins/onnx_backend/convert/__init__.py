@@ -1,0 +1,1 @@
+"""Converting a torch model to its ONNX form."""

@@ -1,0 +1,94 @@
+"""A checkpoint that scores with its ONNX form."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pairwise_plugins.checkpoints.format import ONNX_FOLDER, Checkpoint
+from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.host import Host, Scorer, Scores, history_of, load_host
+from pairwise_plugins.onnx_backend.format import (
+    GRAPH_FILE,
+    TOKENIZER_FILE,
+    OnnxSettings,
+    remove_stale_form,
+    writing_onnx_form,
+)
+from pairwise_plugins.onnx_backend.idle_gpu import IdleGpuNotice
+from pairwise_plugins.text.paragraph import Paragraph
+
+
+class OnnxModel:
+    """Scores on the CPU with the ONNX form in `folder`, and loads the torch host for whoever asks for it."""
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        folder: Path,
+        settings: OnnxSettings,
+        *,
+        local_files_only: bool,
+        mention_gpu: bool = False,
+    ) -> None:
+        # The files may be needed again after the working directory has changed.
+        self._checkpoint = replace(checkpoint, folder=checkpoint.folder.resolve())
+        self._folder, self._settings, self._local_files_only = folder.resolve(), settings, local_files_only
+        self._notice = IdleGpuNotice() if mention_gpu else None
+        self.scorer = _graph_scorer(checkpoint, folder, settings, local_files_only)
+        #: The torch host, once `host()` has been called.
+        self.loaded_host: Host | None = None
+
+    def host(self) -> Host:
+        """The model that the form was made from, on the CPU."""
+        if self.loaded_host is None:
+            self.loaded_host = self._load_host()
+        return self.loaded_host
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """The host's training runs."""
+        return self._checkpoint.history if self.loaded_host is None else history_of(self.loaded_host)
+
+    def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
+        """Read each paragraph once."""
+        if self.history != self._checkpoint.history:
+            # The host has been trained or given another encoder, so the graph is of an older model.
+            return self.host().score_paragraphs(paragraphs)
+        if self._notice is not None:
+            self._notice.count(paragraphs)
+        return self.scorer.score_paragraphs(paragraphs)
+
+    def save(self, folder: Path) -> None:
+        """Write a complete checkpoint. It has the ONNX form unless the host's weights have been changed."""
+        self._load_host().save(folder)
+        self.save_into(open_checkpoint(folder))
+        if self.loaded_host is not None:
+            # Only the hash of the saved weights tells for certain whether the caller has edited them.
+            self.loaded_host.save(folder)
+            remove_stale_form(open_checkpoint(folder))
+
+    def save_into(self, saved: Checkpoint) -> None:
+        """Add this ONNX form to another checkpoint of the same weights."""
+        with writing_onnx_form(saved, saved.folder / ONNX_FOLDER, self._settings) as staging:
+            for name in (GRAPH_FILE, TOKENIZER_FILE):
+                shutil.copyfile(self._folder / name, staging / name)
+
+    def _load_host(self) -> Host:
+        return load_host(self._checkpoint, "cpu", None, self._local_files_only)
+
+
+def _graph_scorer(
+    checkpoint: Checkpoint, folder: Path, settings: OnnxSettings, local_files_only: bool
+) -> Scorer:
+    # Imported here, so that a model in torch does not load ONNX Runtime, nor one in NumPy torch.
+    from pairwise_plugins.onnx_backend.encoder import OnnxEncoder
+    from pairwise_plugins.onnx_backend.scorer import OnnxScorer
+
+    encoder = OnnxEncoder(folder, settings)
+    if "sentences" not in settings.features:
+        return OnnxScorer(encoder)
+    from pairwise_plugins.onnx_backend.torch_heads import host_on_graph
+
+    return host_on_graph(checkpoint, encoder, local_files_only)

@@ -1,1 +1,0 @@
-"""Running exported models through ONNX Runtime. Nothing here imports torch."""
