@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from pairwise_plugins.answers.display import notebook_table, percent
-from pairwise_plugins.data.rows.items import Item
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.support.json_values import json_value
 from pairwise_plugins.text.labels import letters, own_labels, spelt
@@ -82,8 +81,7 @@ class Ordering:
     @property
     def labels(self) -> list[str] | None:
         """The sentences' labels in the new order, such as ["B", "A"]; None unless each has its own."""
-        given = self.given
-        labels = given and (given.shuffle_labels if isinstance(given, Item) else own_labels(given))
+        labels = self.given and own_labels(self.given)
         return [labels[at] for at in self.indices] if labels and len(labels) == len(self.indices) else None
 
     @property
@@ -240,11 +238,11 @@ class Answer:
     @property
     def labels(self) -> list[str] | None:
         """The labels in the new order."""
-        indices, given = self.ordering.indices, self.ordering.given
+        indices = self.ordering.indices
         if (labels := self.ordering.labels) is not None or not self.lettered:
             return labels
         alphabet = letters(len(indices))
-        return [alphabet[given.key[index] if isinstance(given, Item) else index] for index in indices]
+        return [alphabet[index] for index in indices]
 
     def record(self, with_confidence: bool) -> dict[str, Any]:
         """As a JSON object, whose fields depend on the request alone and not on what the model can give."""

@@ -93,7 +93,7 @@ def add_format_argument(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--order-by",
         metavar="COLUMN",
-        help="with a sentence a row: its position's column; with an answer key: indices, ranks or none",
+        help="the column of positions, or of an answer key as COLUMN:indices or COLUMN:ranks; or none",
     )
     group.add_argument("--language", metavar="CODE", help="for splitting prose into sentences (default: en)")
 

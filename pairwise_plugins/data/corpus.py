@@ -7,8 +7,7 @@ from typing import Unpack
 from pairwise_plugins.data.data_sets import is_data_set_name
 from pairwise_plugins.data.readers import Check, CorpusSource, read_paragraphs
 from pairwise_plugins.data.records import ReadingOptions, source_name
-from pairwise_plugins.data.rows.columns import NO_COLUMN
-from pairwise_plugins.data.rows.items import has_key, in_true_order, solved
+from pairwise_plugins.data.rows.items import in_true_order
 from pairwise_plugins.text.paragraph import Paragraph
 
 __all__ = ["CorpusSource", "NamedCorpus", "corpus_name", "is_data_set_name", "load_corpus"]
@@ -33,21 +32,16 @@ def load_corpus(
 ) -> list[Paragraph]:
     """Read the first `limit` paragraphs into a list. The other arguments are those of `read_paragraphs`.
 
-    The items of `pairwise shuffle` are put in their true order.
+    Paragraphs with an answer key are put in their true order, and those known to lack one are refused.
     """
 
-    def solve(paragraph: Paragraph) -> Paragraph:
-        if options.get("order_by") != NO_COLUMN or not has_key(paragraph.annotations):
-            return in_true_order(paragraph)
-        return solved(paragraph, range(len(paragraph)))
-
     def check_solved(paragraph: Paragraph) -> None:
-        paragraph = solve(paragraph)  # here, a bad key is reported with its line
+        paragraph = in_true_order(paragraph)  # here, a bad key is reported with its line
         if check is not None:
             check(paragraph)
 
     with closing(read_paragraphs(source, format, split=split, check=check_solved, **options)) as paragraphs:
-        return [*map(solve, islice(paragraphs, limit))]
+        return [*map(in_true_order, islice(paragraphs, limit))]
 
 
 def corpus_name(source: CorpusSource) -> str:

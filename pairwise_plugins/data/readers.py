@@ -21,6 +21,7 @@ from pairwise_plugins.data.formats.detection import READERS, file_records
 from pairwise_plugins.data.formats.logeswaran import is_corpus_folder, split_list
 from pairwise_plugins.data.pipes import Pipe, bursts, is_pipe
 from pairwise_plugins.data.records import Reading, ReadingOptions, Records, source_name
+from pairwise_plugins.data.rows.answer_keys import RECORDS_TO_JUDGE, KeyFinder
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_known
@@ -55,7 +56,7 @@ def read_paragraphs(
         **options: The reading options, such as `encoding`, `columns` and `on_error`.
 
     Yields:
-        Each paragraph. One from a file that has no id gets its number, from "1".
+        Each paragraph, in the source's own order. One from a file that has no id gets its number, from "1".
 
     Raises:
         InputError: At a bad record, unless `on_error="skip"`.
@@ -64,7 +65,7 @@ def read_paragraphs(
         >>> next(read_paragraphs([{"s1": "Tom baked.", "s2": "He ate."}])).sentences
         ('Tom baked.', 'He ate.')
     """
-    return _read(source, format, split, check, options, unit, quiet=False)
+    return _read(source, format, check, options, unit, split=split)
 
 
 @contextmanager
@@ -80,12 +81,11 @@ def read_bursts(
 ) -> Iterator[Iterator[Iterator[Paragraph]]]:
     """The first `limit` of `read_paragraphs`, in runs to be answered before more input is awaited.
 
-    A file is one run, and a pipe starts a new one after each pause. No run is empty.
+    A file is one run, and a pipe starts a new one after each pause. No run is empty. Answer keys are not
+    looked for, since that takes a look ahead.
     """
     pipe = Pipe() if is_pipe(source) and unit is None else None
-    paragraphs = _read(
-        source, format, "test", check, options, unit, quiet=False, pipe=pipe, keep_empty=keep_empty
-    )
+    paragraphs = _read(source, format, check, options, unit, pipe=pipe, keep_empty=keep_empty, keys=False)
 
     def limited() -> Generator[Paragraph, None, None]:
         with closing(paragraphs):
@@ -113,7 +113,7 @@ def check_file(
     Returns:
         The number of paragraphs, up to `limit`. None for a source that may not be read twice, such as a pipe.
     """
-    with closing(_read(source, format, split, check, options, unit, quiet=True)) as paragraphs:
+    with closing(_read(source, format, check, options, unit, split=split, quiet=True)) as paragraphs:
         if not _can_be_read_twice(source):
             return None
         return sum(1 for _ in islice(paragraphs, limit))
@@ -122,11 +122,13 @@ def check_file(
 def _read(
     source: CorpusSource,
     format: str | None,
-    split: str,
     check: Check | None,
     options: ReadingOptions,
     unit: str | None,
-    quiet: bool,
+    *,
+    split: str = "test",
+    quiet: bool = False,
+    keys: bool = True,
     pipe: Pipe | None = None,
     keep_empty: bool = False,
 ) -> Generator[Paragraph, None, None]:
@@ -138,7 +140,13 @@ def _read(
     if source == "":
         raise OptionError("the input's name is empty; name a file, or - for standard input")
     reading = Reading(
-        source_name(source), **options, text_unit=unit, keeps_empty=keep_empty, quiet=quiet, pipe=pipe
+        source_name(source),
+        **options,
+        text_unit=unit,
+        keeps_empty=keep_empty,
+        finds_keys=keys,
+        quiet=quiet,
+        pipe=pipe,
     )
     if not isinstance(source, str | os.PathLike):
         return _accepted(memory_records(source, split, reading), reading, check, numbered=False)
@@ -186,10 +194,23 @@ def _read_folder(
         yield from islice(found, part.start, part.stop)
 
 
+def _with_keys(records: Records, reading: Reading) -> Records:
+    head = list(islice(records, RECORDS_TO_JUDGE))
+    sample = [content for _, content in head if isinstance(content, Paragraph)]
+    try:
+        finder = KeyFinder(sample, reading.order_by, reading.warn)
+    except InputError as error:
+        raise reading.error(head[0][0], error) from None
+    for line, content in chain(head, records):
+        yield line, finder.attach(content) if isinstance(content, Paragraph) else content
+
+
 def _accepted(
     records: Records, reading: Reading, check: Check | None, *, numbered: bool = True
 ) -> Generator[Paragraph, None, None]:
     skipped, first_fault = 0, ""
+    if reading.finds_keys:
+        records = _with_keys(records, reading)
     try:
         for number, (line, content) in enumerate(records, 1):
             try:

@@ -49,6 +49,8 @@ class Reading:
     text_unit: str | None = None
     #: Whether a table's row without a sentence is a paragraph, so that results line up with the rows.
     keeps_empty: bool = False
+    #: Whether to look for answer keys.
+    finds_keys: bool = True
     #: The encoding of the lines that have been read.
     found_encoding: str = "utf-8"
     #: What a record's number counts: the lines of a file, or the rows of a data set.

@@ -9,7 +9,7 @@ import numpy as np
 
 from pairwise_plugins.answers.constraints import unconstrained
 from pairwise_plugins.data.batches import fingerprint
-from pairwise_plugins.data.rows.items import in_true_order
+from pairwise_plugins.data.rows.items import gold_paragraphs
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.decoders.base import Decoder, as_decoder
 from pairwise_plugins.errors import InputError
@@ -23,7 +23,7 @@ from pairwise_plugins.evaluation.references import (
     score_references,
 )
 from pairwise_plugins.orderer import Orderer, Ordering, check_decodable, ordering_record
-from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 from pairwise_plugins.text.presentation import present
 from pairwise_plugins.version import __version__
 
@@ -207,7 +207,7 @@ def evaluate_with(
 
 def checked_paragraphs(paragraphs: Iterable[ParagraphLike], decoder: Decoder) -> tuple[list[Paragraph], int]:
     """The paragraphs to score, and how many are empty. A bad one is refused before any model runs."""
-    given = [unconstrained(in_true_order(as_paragraph(paragraph))) for paragraph in paragraphs]
+    given = [unconstrained(paragraph) for paragraph in gold_paragraphs(paragraphs)]
     kept = [paragraph for paragraph in given if len(paragraph)]
     for paragraph in kept:
         check_decodable(paragraph, decoder)

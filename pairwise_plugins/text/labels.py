@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import Any
 
-from pairwise_plugins.text.list_markers import without_markers
+from pairwise_plugins.text.list_markers import marker_of, without_markers
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import clean
 from pairwise_plugins.text.splitting import has_several_sentences, is_finished, split_prose
@@ -23,7 +23,7 @@ _CHOICE = re.compile(rf"\s*{_LIKE_A_LABEL.pattern}(?:[\sA-Z0-9,>-]|(?<=\s)\(?[a-
 def labels_of(sentences: Sequence[str]) -> list[str] | None:
     """Each sentence's label, if all have one of their own. These are the markers that no model reads."""
     texts = list(map(clean, sentences))
-    markers = (text.removesuffix(bare) for text, bare in zip(texts, without_markers(texts), strict=True))
+    markers = map(marker_of, texts, without_markers(texts))
     labels = [found[1] for one in markers if (found := _LABEL.search(unicodedata.normalize("NFKC", one)))]
     return labels if len(set(labels)) == len(texts) > 1 else None
 

@@ -47,6 +47,13 @@ _EMPHASIS = re.compile(r"^([*_]{1,3})([^*_]{1,14})\1")
 _ESCAPE = re.compile(r"\\(?=[-.()\[\]*+#])")
 _FIRST_WORD = re.compile(r"\S{0,12}")
 _BARE = re.compile(rf"([0-9]{{1,3}})\s+{_OPENING}")
+# Any one word and a count, in any language: "Étape 1 :", "Schritt 2.", "第3步".
+_COUNTED = re.compile(
+    r"([^\W\d_]{1,15}) ?(?:[n\u2116][\u00b0\u00bao]?\.? ?|#)?(\d{1,3})"
+    r"(?: ?[:.)\u2013\u2014-]\s+|[^\W\d_]? ?[\uff1a\u3001]\s*|[^\W\d_]:\s*)"
+)
+# A count at the end: "(3)", "[3]", "(3/5)".
+_TRAILING = re.compile(r"(?<=.)[(\[\uff08](\d{1,3})(?:/\d{1,3})?[)\]\uff09]([.\u3002]?)$")
 # Word's bullet of the second level is the letter o.
 _WORD_BULLET = re.compile(r"o\s+(?=[A-Z])")
 # No marker starts like two words. Most text does, and skips all the patterns above.
@@ -62,6 +69,7 @@ def marker_length(line: str) -> int:
 
 def without_markers(sentences: Sequence[str]) -> list[str]:
     """A paragraph's trimmed sentences less their markers. The order of the sentences has no effect."""
+    sentences = _without_trailing_counts(sentences)
     if all(map(_PLAIN.match, sentences)):
         return list(sentences)
     texts = [_cut(_BULLETS, sentence).lstrip(INVISIBLE) or sentence for sentence in sentences]
@@ -72,6 +80,24 @@ def without_markers(sentences: Sequence[str]) -> list[str]:
         bare if len(bare) < len(plain) and text.endswith(bare) else _cut(_CERTAIN, text)
         for text, plain, bare in zip(texts, unmarked, cut, strict=True)
     ]
+
+
+def _without_trailing_counts(sentences: Sequence[str]) -> Sequence[str]:
+    found = [_TRAILING.search(text, max(len(text) - 12, 0)) for text in sentences]
+    labels = [one[1] for one in found if one]
+    if 2 * len(labels) <= len(sentences) or not _is_run(labels, from_start=True):
+        return sentences
+    return [
+        text[: one.start()].rstrip() + one[2] if one else text
+        for text, one in zip(sentences, found, strict=True)
+    ]
+
+
+def marker_of(sentence: str, bare: str) -> str:
+    """What `without_markers` took from the start of `sentence` to leave `bare`."""
+    if sentence.endswith(bare):
+        return sentence.removesuffix(bare)
+    return sentence[: max(sentence.rfind(bare.rstrip(".\u3002")), 0)]
 
 
 def _without_opening_markup(text: str) -> str:
@@ -88,6 +114,14 @@ def _without_labels(texts: list[str]) -> list[str]:
         labels = [found[1].lower() for text in texts if (found := pattern.match(text))]
         if 2 * len(labels) > len(texts) and _is_run(labels, from_start=pattern is _BARE):
             texts = [_cut(pattern, text) for text in texts]
+    counted = [found for text in texts if (found := _COUNTED.match(text))]
+    is_one_word = len({found[1].casefold() for found in counted}) == 1
+    if (
+        is_one_word
+        and 2 * len(counted) > len(texts)
+        and _is_run([one[2] for one in counted], from_start=True)
+    ):
+        texts = [_cut(_COUNTED, text) for text in texts]
     return [_cut(_BULLETS, _cut(_CERTAIN, text)) for text in texts]
 
 

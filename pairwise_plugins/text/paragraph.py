@@ -23,6 +23,23 @@ class Word(NamedTuple):
 
 
 @dataclass(frozen=True)
+class AnswerKey:
+    """What a source says of a paragraph's true order. Only evaluation and training apply it.
+
+    Attributes:
+        order: Indices of the sentences from first to last; None if they stand in their true order.
+        labels: What the key calls the sentences, as they stand.
+        fields: The annotations that hold the key.
+        fault: Why the true order is unknown, if it is.
+    """
+
+    order: tuple[int, ...] | None = None
+    labels: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
 class Paragraph:
     """Sentences that belong together, exactly as they were given.
 
@@ -35,6 +52,7 @@ class Paragraph:
         layout: Where the sentences stand, if they were split from running text.
         before: Pairs of indices that the source itself requires to be in this order.
         context: A title or question, for a model that reads one. It is not ordered.
+        answer_key: The true order, if a reader found one beside the sentences.
     """
 
     sentences: tuple[str, ...]
@@ -45,6 +63,7 @@ class Paragraph:
     layout: Layout | None = field(default=None, repr=False, compare=False, kw_only=True)
     before: tuple[tuple[int, int], ...] = field(default=(), repr=False, kw_only=True)
     context: str | None = field(default=None, repr=False, kw_only=True)
+    answer_key: AnswerKey | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentences", checked_sentences(self.sentences))

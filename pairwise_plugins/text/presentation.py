@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pairwise_plugins.text.list_markers import without_markers
+from pairwise_plugins.text.list_markers import marker_of, without_markers
 from pairwise_plugins.text.paragraph import Paragraph, Word
 
 
@@ -52,7 +52,7 @@ def present(paragraph: Paragraph, rng: np.random.Generator | None = None) -> Pre
     else:
         origins = rng.permutation(len(texts)).tolist()
     parses = paragraph.parses and tuple(
-        _without_marker(paragraph.parses[at], marked[at].removesuffix(texts[at])) for at in origins
+        _without_marker(paragraph.parses[at], marker_of(marked[at], texts[at])) for at in origins
     )
     context = paragraph.context and clean(paragraph.context)
     shown = Paragraph(

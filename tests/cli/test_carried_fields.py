@@ -32,12 +32,12 @@ def test_markdown_keeps_its_headings_and_code(run):
 
 
 def test_items_pair_each_sentence_with_its_columns(run, tmp_path):
-    table = "doc,sentence,label\n1,Cy ate.,c\n1,Ann won.,a\n1,Bob ran.,b"
+    table = "doc,sentence,label\n1,Cy ate.,Cy\n1,Ann won.,Ann\n1,Bob ran.,Bob"
     run("evaluate", table, "--predictions", str(tmp_path / "out.jsonl"))
     for line in (run("order", table, "--json"), (tmp_path / "out.jsonl").read_text()):
         record = json.loads(line)
-        assert record["label"] == ["c", "a", "b"]
-        assert record["items"] == [{"text": text, "label": text[0].lower()} for text in record["sentences"]]
+        assert record["label"] == ["Cy", "Ann", "Bob"]
+        assert record["items"] == [{"text": text, "label": text.split()[0]} for text in record["sentences"]]
 
 
 def test_evaluate_scores_against_the_answer_key(run):

@@ -76,7 +76,7 @@ def test_questions_give_nothing_away_and_the_keys_lose_nothing(run):
     write("steps.jsonl", [{"sentences": steps, "constraints": {"first": 0}, **fields}])
     assert "list markers" in run("shuffle steps.jsonl --output q.jsonl --keys k.jsonl --never-in-order")
     [question], [gold] = records("q.jsonl"), load_corpus("k.jsonl", split="test")
-    assert question.keys() == {"id", "sentences"}
+    assert question.keys() == {"id", "sentences", "shuffled"}
     assert sorted(question["sentences"]) == ["Bake it.", "Eat it.", "Mix it."]
     assert (list(gold.sentences), gold.annotations) == (steps, fields)
     write("a.jsonl", [{"id": 1, "sentences": ["Bake it.", "Mix it.", "Eat it."]}])
@@ -200,7 +200,7 @@ def test_answers_that_were_added_to_their_items(run):
     write("a.jsonl", [item | {"indices": item["key"]} for item in records("keys.jsonl")])
     assert run("evaluate keys.jsonl --orders a.jsonl --json")["pmr"] == 1
     write("b.jsonl", [item | {"reply": "ABCD"} for item in records("items.jsonl")])
-    assert "name it with --answer-column" in run("evaluate keys.jsonl --orders b.jsonl")
+    assert "choose with --answer-column" in run("evaluate keys.jsonl --orders b.jsonl", 2)
     assert "warning" not in run("evaluate keys.jsonl --orders b.jsonl --answer-column reply")
 
 

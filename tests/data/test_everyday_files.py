@@ -93,7 +93,7 @@ def test_sentences_end_where_a_person_would_end_them(read, content, options, exp
         ("| s1 | s2 |\n|:---|---|\n| Tom baked. | He ate, and left. |", ""),
         ("Satz\nTom baked.\nHe ate, and left.", "took 'Satz' for a header"),
         ("No;Sentence\n1;Tom baked.\n2;He ate, and left.", "read as one paragraph"),
-        ("order;text\n2;He ate, and left.\n1;Tom baked.", "read as one paragraph"),
+        ("order;text\n1;Tom baked.\n2;He ate, and left.", "read as one paragraph"),
         ("s1;s2;s3\nTom baked.;He ate, and left.;NA", "took NA for an empty cell"),
         ("s1;s2;ending\nTom baked.;He ate, and left.;He slept.", "'ending' is not ordered"),
     ],

@@ -101,7 +101,7 @@ WRITERS = {
 def read(tmp_path):
     def run(content, name="input", **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_paragraphs(tmp_path / name, **options))
+        return load_corpus(tmp_path / name, split="test", **options)
 
     return run
 
@@ -208,7 +208,8 @@ def test_lists_in_prose_keep_their_numbers(read):
 
 def test_the_other_columns_of_grouped_rows_are_carried(read):
     found = read("story,position,sentence,author\na,10,Last.,Ann\nb,1,Only.,Bo\na,9,First.,Ann\na,11,,Ann")
-    assert found[0] == Paragraph(("First.", "Last."), "a", {"position": ["9", "10"], "author": "Ann"})
+    assert (found[0].sentences, found[0].id) == (("First.", "Last."), "a")
+    assert found[0].annotations == {"position": ["9", "10"], "author": "Ann"}
 
 
 def test_guesses_and_rows_left_out_are_reported(read, caplog):

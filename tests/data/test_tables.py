@@ -9,6 +9,7 @@ from itertools import permutations
 import pytest
 
 from pairwise_plugins.data import Paragraph, read_paragraphs
+from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.views.terminal import json_line, printable
 
@@ -19,7 +20,7 @@ STORY = ("Ann trained.", "She ran.", "She won.", "She slept.")
 def read(tmp_path):
     def run(content, **options):
         (tmp_path / "input").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_paragraphs(tmp_path / "input", **options))
+        return load_corpus(tmp_path / "input", split="test", **options)
 
     return run
 
@@ -99,7 +100,7 @@ def test_an_answer_key_gives_the_true_order(read, caplog, header, spell):
     assert [paragraph.sentences for paragraph in read(ranks, order_by="none")] == list(permutations(STORY))
     assert not caplog.messages
     assert {paragraph.sentences for paragraph in read(indices)} == {STORY}
-    assert len(caplog.messages) == 1 and "--order-by ranks" in caplog.text
+    assert (":ranks if" in caplog.text) == (header != "key")  # letters are never ranks by default
 
 
 def test_a_broken_key_is_a_bad_record_and_another_answer_is_no_key(read, caplog):
@@ -124,18 +125,6 @@ def test_an_ordinary_column_with_the_name_of_a_key_changes_nothing(read, caplog,
     found = read("\n".join([f"{name},text", *(f"{value},Tom baked. He ate." for value in values.split())]))
     assert [one.sentences for one in found] == [("Tom baked.", "He ate.")] * len(values.split())
     assert not caplog.messages
-
-
-def test_a_key_beside_a_list_of_sentences_is_used_only_on_request(read, caplog):
-    record = '{"sentences": ["Run.", "Go."], "answer": [1, 0]}'
-    assert (read(record, order_by="indices")[0].sentences, caplog.messages) == (("Go.", "Run."), [])
-    assert read(record)[0].sentences == ("Run.", "Go.")
-    assert "--order-by indices" in caplog.text
-
-
-def test_rebart_without_its_gold_order(read, caplog):
-    assert read('{"shuf_sents": ["Run.", "Go."]}')[0].sentences == ("Run.", "Go.")
-    assert "true order is unknown" in caplog.text
 
 
 @pytest.mark.parametrize("numbers", ["1 1 1 1", "1 1 2 2 1 1 2 2"])

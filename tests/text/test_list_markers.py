@@ -23,6 +23,7 @@ STYLES += [
     "*{n}.* ",
     "- **Step {n}:** ",
 ]
+STYLES += ["Étape {n} : ", "Schritt {n}. ", "Шаг \u2116{n}: ", "第{n}步\uff1a"]
 STYLES += ["{p}: ", "{p}. ", "({p}) ", "**{p}:** "]
 
 
@@ -79,6 +80,9 @@ def test_numbers_go_in_other_scripts_too(labels, sentences):
         ["1st place won.", "2nd place lost."],
         ["A.D. 79 was bad.", "B.C. is far."],
         ["o Pedro saiu.", "Choveu."],
+        ["Agent 7: go.", "Agent 8: stay."],
+        ["Room 1: empty.", "Floor 2: full."],
+        ["He was old (81).", "She was older (82)."],
         ["1 man came.", "2 men left."],
         ["2 May was wet.", "3 May was dry."],
         ["**Tom** baked.", "_He_ ate.", "**Note:** it was good.", "\\[x is 1."],
@@ -87,6 +91,12 @@ def test_numbers_go_in_other_scripts_too(labels, sentences):
 )
 def test_text_that_only_resembles_a_marker_stays(sentences):
     assert sorted(present(Paragraph(sentences)).shown.sentences) == sorted(sentences)
+
+
+@pytest.mark.parametrize("style", ["{}. ({})", "{} ({}).", "{}.[{}]", "{}. ({}/3)"])
+def test_a_count_at_the_end_goes_too(style):
+    sentences = [style.format(text, n) for n, text in enumerate(["Go on", "Run off", "Sit down"], 1)]
+    assert sorted(present(Paragraph(sentences)).shown.sentences) == ["Go on.", "Run off.", "Sit down."]
 
 
 def test_numbers_do_not_decide_between_copies_of_a_sentence():

@@ -87,10 +87,13 @@ def run(arguments: argparse.Namespace) -> None:
 def _rate(
     arguments: argparse.Namespace, orderer: Orderer, runs: _Runs, total: int | None, results: Results
 ) -> list[str]:
-    tally, page, rated = Tally(), ScorePage(), False
+    tally, page, rated, unsorted = Tally(), ScorePage(), False, False
     found = tally.counting(chain.from_iterable(ratings(orderer, run) for run in runs))
     for rating in progress(found, total) if results.to_file else found:
         rated |= rating.score is not None
+        key = rating.given and rating.given.answer_key
+        if key and key.order and list(key.order) != sorted(key.order):
+            unsorted = True
         if results.page is not None:
             page.add(rating)
         if results.form == "csv":
@@ -98,6 +101,10 @@ def _rate(
         else:
             results.line(json_line(coherence_record(rating)) if results.form else _format_rating(rating))
     warnings = tally.messages()
+    if unsorted:
+        warnings.append(
+            "rated the sentences as they stand; to sort rows by position, name their column with --order-by"
+        )
     if not rated and arguments.unit:
         warnings.append(f"found no two {arguments.unit}s that can change places")
     elif not rated:

@@ -92,11 +92,11 @@ def run(arguments: argparse.Namespace) -> None:
         for one in kept
     ]
     if marked := sum("originals" in record for record in records):
-        warn(f"list markers, which could give the order away, were taken from {counted(marked, 'item')}")
+        warn(f"took list markers or spaces, which could give the order away, from {counted(marked, 'item')}")
     with ExitStack() as stack:
         items, [key_file] = stack.enter_context(open_output(output)), open_outputs(stack, [keys])
         for number, record in enumerate(records):
-            question = {name: record[name] for name in shuffling.QUESTION_FIELDS if name in record}
+            question = shuffling.question_record(record)
             if is_text:
                 items.write("\n" * bool(number) + item_text(question))
             else:

@@ -155,6 +155,7 @@ def _read_sind(annotations: list[Any], reading: Reading) -> Records:
         reading.columns[0] if reading.columns else "original_text",
         [reading.group_by or "story_id"],
         reading.order_by or "worker_arranged_photo_order",
+        sorts=True,
     )
     unwrapped = (item[0] if isinstance(item, list) and len(item) == 1 else item for item in annotations)
     fault = InputError(f"expected one of SIND's stories in sequence, an object with {grouping.groups[0]}")

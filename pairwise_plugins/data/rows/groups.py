@@ -15,7 +15,7 @@ from pairwise_plugins.data.rows.columns import as_number
 from pairwise_plugins.errors import InputError, PairwiseError, first_line
 from pairwise_plugins.support.json_values import as_json_string
 from pairwise_plugins.text.limits import MAX_SENTENCES, too_many_sentences
-from pairwise_plugins.text.paragraph import Paragraph, PerSentence
+from pairwise_plugins.text.paragraph import AnswerKey, Paragraph, PerSentence
 
 #: Nothing, or what a data frame or a failed formula leaves in a cell.
 _NO_VALUE = re.compile(r"|NaN|nan|n/a|#N/A|#[A-Z/0]+[!?]")
@@ -24,12 +24,16 @@ _Member = tuple[int, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Grouping:
-    """The columns of a sentence, its paragraph and its position. `counters` might be positions too."""
+    """The columns of a sentence, its paragraph and its position. `counters` might be positions too.
+
+    The positions are an answer key, unless `sorts` makes them the order of the input.
+    """
 
     text: str
     groups: Sequence[str]
     position: str | None
     counters: Sequence[str] = ()
+    sorts: bool = False
 
 
 def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Records:
@@ -124,7 +128,10 @@ def _paragraph(members: list[_Member], grouping: Grouping) -> Paragraph:
     if len(members) > MAX_SENTENCES:
         raise too_many_sentences()
     names = [members[0][1][name] for name in grouping.groups]
-    rows = _in_order([member for member in members if member[1][grouping.text]], grouping)
+    members = [member for member in members if member[1][grouping.text]]
+    rows, key = [row for _, row in members], _answer_key(members, grouping)
+    if grouping.sorts and key is not None:
+        rows, key = [rows[index] for index in key.order or ()], AnswerKey()
     others = {}
     for field in dict.fromkeys(field for row in rows for field in row):
         if field not in (grouping.text, *grouping.groups):
@@ -137,26 +144,26 @@ def _paragraph(members: list[_Member], grouping: Grouping) -> Paragraph:
         for row in rows
     )
     texts = tuple(row[grouping.text] for row in rows)
-    return Paragraph(texts, identifier, others, items=items if others else None)
+    return Paragraph(texts, identifier, others, items=items if others else None, answer_key=key)
 
 
-def _in_order(members: list[_Member], grouping: Grouping) -> list[dict[str, Any]]:
+def _answer_key(members: list[_Member], grouping: Grouping) -> AnswerKey | None:
     if grouping.position is None:
         for counter in grouping.counters:
             numbers = [number for _, row in members if (number := as_number(row.get(counter))) is not None]
             if numbers != sorted(numbers):
-                raise InputError(
-                    f"the rows are not in the order of {excerpt(counter)}; pass --order-by with that name "
-                    "if it holds the sentences' positions, or --order-by none if not"
+                return AnswerKey(
+                    fault=f"the rows are not in the order of {excerpt(counter)}; pass --order-by with that "
+                    "name if it holds the sentences' positions, or --order-by none if not"
                 )
-        return [row for _, row in members]
-    places: dict[float, dict[str, Any]] = {}
-    for line, row in members:
-        if places.setdefault(float(row[grouping.position]), row) is not row:
+        return None
+    places: dict[float, int] = {}
+    for index, (line, row) in enumerate(members):
+        if places.setdefault(float(row[grouping.position]), index) != index:
             raise LineError(
                 f"the paragraph already has a sentence at position {excerpt(row[grouping.position])}; "
                 "check --group-by, give `pairwise order` a --source-column if each source counts its own, "
                 "or pass --order-by none to keep the order of the rows",
                 line,
             )
-    return [places[place] for place in sorted(places)]
+    return AnswerKey(tuple(places[place] for place in sorted(places)))

@@ -14,13 +14,12 @@ from typing import Any
 from pairwise_plugins.data.pipes import first_items
 from pairwise_plugins.data.records import Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.data.rows import columns
-from pairwise_plugins.data.rows.answer_keys import MEANINGS, has_answer_key, in_key_order
+from pairwise_plugins.data.rows.answer_keys import NO_GOLD, split_order_by
 from pairwise_plugins.data.rows.columns import NO_COLUMN, as_number, key, listing, named, resolve
 from pairwise_plugins.data.rows.groups import Grouping, grouped
-from pairwise_plugins.data.rows.items import has_key
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.json_values import is_missing
-from pairwise_plugins.text.paragraph import Paragraph, as_paragraph, checked_sentences
+from pairwise_plugins.text.paragraph import AnswerKey, Paragraph, as_paragraph, checked_sentences
 from pairwise_plugins.text.splitting import (
     EOS,
     has_several_sentences,
@@ -48,11 +47,8 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
             head[0][0], 'this is a whole data frame in one object; save it with to_json(orient="records")'
         )
     is_table = header_line is not None
-    may_be_native = not is_table and not reading.names_columns
+    may_be_native = not is_table and not reading.columns and not reading.group_by
     if head and may_be_native and _has_sentences(head[0][1]):
-        first = head[0][1]
-        if isinstance(first, Mapping) and not has_key(first) and has_answer_key(_from_sentences, [first]):
-            reading.warn("a field looks like an answer key; to use it, pass --order-by indices or ranks")
         return to_records(chain(head, rows), _from_sentences)
     more, rows = first_items(
         rows, _ROWS_TO_DETECT, reading.pipe, lambda more: _can_be_answered(head + more, reading)
@@ -107,13 +103,11 @@ def _text_columns(sample: list[Fields], reading: Reading) -> tuple[list[str], li
 def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, is_table: bool) -> Records:
     names, chosen, texts, is_series = _text_columns(sample, reading)
     if len(chosen) > 1 or is_series:
-        if reading.group_by or reading.order_by not in (None, NO_COLUMN, *MEANINGS):
-            raise InputError("--group-by and --order-by need a sentence a row; name one column in --columns")
+        if reading.group_by:
+            raise InputError("--group-by needs a sentence a row; name one column in --columns")
         if not chosen:
             _warn_of_other_sentences(names, sample, reading)
-        return to_records(
-            _objects(rows), in_key_order(partial(_from_columns, chosen=chosen), sample, reading)
-        )
+        return to_records(_objects(rows), partial(_from_columns, chosen=chosen))
     if not chosen and named(names, {"shufsents"}):
         return to_records(_objects(rows), lambda row: _from_rebart(row, reading))
     if len(texts) == 1:
@@ -121,10 +115,9 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
         if grouping is not None:
             reading.keeps_empty = False  # a row is not a paragraph here
             return grouped(_objects(rows), grouping, reading)
-        is_keyed = reading.order_by in MEANINGS
-        if chosen or is_table or is_keyed or any(isinstance(row.get(texts[0]), str) for row in sample):
+        if chosen or is_table or any(isinstance(row.get(texts[0]), str) for row in sample):
             build = partial(_from_field, name=texts[0], reading=reading)
-            return to_records(_objects(rows), in_key_order(build, sample, reading))
+            return to_records(_objects(rows), build)
     if is_table or reading.group_by:
         raise InputError(
             f"cannot tell which of {listing(names)} hold the sentences; name them with --columns, and if "
@@ -202,17 +195,20 @@ def _from_columns(row: Fields, chosen: list[str]) -> Paragraph:
 
 
 def _from_rebart(row: Fields, reading: Reading) -> Paragraph:
+    is_keyed = reading.order_by != NO_COLUMN
     if all(row[name] is None for name in named(list(row), {"origsents"})):
-        reading.warn("without orig_sents the true order is unknown, so do not evaluate or train on this")
         name = resolve("shuf_sents", list(row))
-        return _with_fields(row[name], row, [name])
+        paragraph = _with_fields(row[name], row, [name])
+        return replace(paragraph, answer_key=AnswerKey(fault=NO_GOLD if is_keyed else None))
     used = [resolve(name, list(row)) for name in ("shuf_sents", "orig_sents")]
     shuffled, markers = checked_sentences(row[used[0]]), row[used[1]]
     found = [_MARKER.fullmatch(str(marker)) for marker in markers] if isinstance(markers, list) else [None]
     places = [int(match[1] or match[2]) if match else -1 for match in found]
     if sorted(places) != list(range(len(shuffled))):
         raise InputError(f"orig_sents must list each place from 0 to {len(shuffled) - 1} once")
-    return _with_fields([shuffled[place] for place in places], row, used)
+    return replace(
+        _with_fields(shuffled, row, used), answer_key=AnswerKey(tuple(places) if is_keyed else None)
+    )
 
 
 def _from_field(row: Fields, name: str, reading: Reading) -> Paragraph:
@@ -279,7 +275,9 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
     others = [name for name in others if name not in group]
     if reading.order_by is not None:
         is_none = reading.order_by == NO_COLUMN and NO_COLUMN not in names
-        return Grouping(text, group, None if is_none else resolve(reading.order_by, names))
+        if is_none or split_order_by(reading.order_by)[1] is not None:
+            return Grouping(text, group, None)
+        return Grouping(text, group, resolve(reading.order_by, names), sorts=True)
     positions = [
         name
         for name in named(others, columns.POSITION_NAMES)

@@ -12,13 +12,19 @@ from pairwise_plugins.data.formats.cells import cell_rows, split_line
 from pairwise_plugins.data.lines import Line, checked, decode_lines, non_blank
 from pairwise_plugins.data.records import LineError, Reading, excerpt, source_name
 from pairwise_plugins.data.rows import columns
+from pairwise_plugins.data.rows.answer_keys import GOLD_NAME
 from pairwise_plugins.data.streams import open_bytes
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.evaluation.outside.notation import Question
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.text.paragraph import Paragraph
 
 _ID_NAMES = ({"id", "itemid", "questionid"}, {"item", "question", "exercise"}, columns.ID_NAMES)
 _ANSWER_NAMES = {"indices", "order", "answer", "prediction", "predicted", "predictedorder", "pred"}
 _ANSWER_NAMES |= {"response", "output", "completion", "letters"}
+#: A field with such a name holds replies, even if none of them can be read.
+_REPLY_NAME = re.compile(r".*(pred|prediction|response|output|reply|completion|generation|generatedtext)s?")
+_ROWS_TO_JUDGE = 100
 _ITEM_HEADING = re.compile(r"(?i)(?:item|question|exercise|q|no)?[\s.#_]*(\S+?)(?:[.:)]|[.:)]?\s.*)?", re.S)
 _NUMBERS = re.compile(r"[0-9]+\W*\s[\W0-9]+")
 _BERSON_LINE = re.compile(r"([0-9\s]*)\|\|\|([0-9\s]+)")
@@ -56,9 +62,10 @@ def id_text(identifier: object) -> str:
 
 
 def read_answers(
-    source: StrPath, ids: Collection[str], column: str | None = None, encoding: str | None = None
+    source: StrPath, gold: Sequence[Paragraph], column: str | None = None, encoding: str | None = None
 ) -> list[Answer]:
-    """The answers in a file. `ids` are the items', by which a sheet's columns are recognised."""
+    """The answers in a file. `gold` has the items, by which its columns are recognised."""
+    ids = {id_text(paragraph.id) for paragraph in gold}
     reading = Reading(source_name(source), encoding)
     with open_bytes(source, reading.name) as (start, stream):
         if start.startswith(b"PK\x03\x04"):
@@ -87,17 +94,21 @@ def read_answers(
         if column and not rows:
             raise InputError(f"{reading.name} has no column {excerpt(column)}")
         rows = rows or _listed_rows(filled, ids, reading)
-    return answers_in(((f"{reading.name}, {reading.unit} {at}", row) for at, row in rows), ids, column)
+    return answers_in(((f"{reading.name}, {reading.unit} {at}", row) for at, row in rows), gold, column)
 
 
-def answers_in(rows: Iterable[tuple[str, Any]], ids: Collection[str], column: str | None) -> list[Answer]:
+def answers_in(
+    rows: Iterable[tuple[str, Any]], gold: Sequence[Paragraph], column: str | None
+) -> list[Answer]:
     """The answers in rows, each given with its place: records, or bare orders."""
-    rows = list(rows)
+    rows, ids = list(rows), {id_text(paragraph.id) for paragraph in gold}
     names = list(dict.fromkeys(name for _, row in rows if isinstance(row, Mapping) for name in row))
     try:
         layout = _layout(names, ids, column) if names else _Layout()
         if layout is None:
             raise InputError(f"found no answers in {columns.listing(names)}; {_LAYOUTS}")
+        if column is None and layout.parts and not _is_ours(names):
+            _check_other_fields(layout, [row for _, row in rows[:_ROWS_TO_JUDGE]], gold)
     except InputError as error:
         raise InputError(f"{rows[0][0]}: {error}") from None
     return [answer for where, row in rows for answer in layout.answers(where, row)]
@@ -139,8 +150,8 @@ def _layout(names: Sequence[str], ids: Collection[str], column: str | None) -> _
     if column is not None:
         return _Layout(identifier, [columns.resolve(column, names)])
     # Our own output has indices into whatever it was given, and sentences that need no such knowledge.
-    if {"format_version", "indices", "sentences", "truncated"} <= set(names):
-        return _Layout(identifier, ["sentences"])
+    if _is_ours(names):
+        return _Layout(identifier, ["sentences" if "sentences" in names else "indices"])
     found = columns.named(names, _ANSWER_NAMES)
     if len(found) > 1:
         raise InputError(f"{columns.listing(found)} could each be the answer; choose with --answer-column")
@@ -161,6 +172,43 @@ def _layout(names: Sequence[str], ids: Collection[str], column: str | None) -> _
                 )
             items[name] = matches[0]
     return _Layout(items=items) if items else None
+
+
+def _is_ours(names: Sequence[str]) -> bool:
+    return {"indices", "truncated"} <= set(names)
+
+
+def _check_other_fields(layout: _Layout, rows: list[Any], gold: Sequence[Paragraph]) -> None:
+    """Stop if another field holds answers too. A name such as "answer" is as often the gold's."""
+    by_id = {id_text(paragraph.id): paragraph for paragraph in gold}
+    if layout.identifier is None:
+        pairs = list(zip(rows, gold, strict=False))
+    else:
+        ids = [id_text(row.get(layout.identifier)) if isinstance(row, Mapping) else None for row in rows]
+        pairs = [(row, by_id[one]) for row, one in zip(rows, ids, strict=True) if one in by_id]
+    asked = [(row, Question(one)) for row, one in pairs if isinstance(row, Mapping) and len(one) > 1]
+    is_reply = _REPLY_NAME.fullmatch(columns.key(layout.parts[0])) is not None
+    for name in dict.fromkeys(name for row, _ in asked for name in row):
+        is_of_item = name in ("sentences", "originals") or GOLD_NAME.fullmatch(columns.key(name))
+        if name in (layout.identifier, *layout.parts) or is_of_item:
+            continue
+        values = [
+            (row[name], question) for row, question in asked if _unless_empty(row.get(name)) is not None
+        ]
+        has_text = any(columns.as_number(value) is None for value, _ in values)
+        has_replies = has_text and not is_reply and _REPLY_NAME.fullmatch(columns.key(name))
+        if has_replies or 2 * sum(_is_an_answer(*pair) for pair in values) > len(values):
+            found = columns.listing([layout.parts[0], name])
+            raise InputError(f"{found} could each be the answer; choose with --answer-column")
+
+
+def _is_an_answer(value: Any, question: Question) -> bool:
+    """Whether `value` reads as an order, and does not just quote the question as a prompt does."""
+    for first in (0, 1):
+        named = question.read(value, first)
+        if question.is_whole(named):
+            return named != list(range(question.size)) or not question.is_quoted_in(value)
+    return False
 
 
 def _unless_empty(value: Any) -> Any:

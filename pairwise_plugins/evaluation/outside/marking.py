@@ -9,6 +9,7 @@ from typing import Any
 
 from pairwise_plugins.answers.results import Ordering, ordering_record
 from pairwise_plugins.data.records import excerpt
+from pairwise_plugins.data.rows.answer_keys import SHUFFLED
 from pairwise_plugins.data.rows.columns import as_digits, key
 from pairwise_plugins.data.rows.items import Item
 from pairwise_plugins.errors import InputError
@@ -26,7 +27,7 @@ ON_INVALID = ("stop", "wrong", "repair")
 #: What can be wrong with an answer. It is counted under the first that applies.
 FAULTS = {
     "missing": "is missing",
-    "unreadable": "names no sentence",
+    "unreadable": "gives no order, or several",
     "unknown": "names something that is not one of the sentences",
     "repeated": "repeats a sentence",
     "dropped": "drops a sentence",
@@ -117,12 +118,17 @@ def mark_answers(
     # An item that nobody answered is owed by everybody.
     fewest = min((len(found) for found in given if found), default=1)
     column = next((name for one in answers for name in one.fields if by and key(name) == key(by)), "")
+    is_shuffled = 2 * sum(item[2].positions != sorted(item[2].positions) for item in items) > len(items)
     marks = []
     for (corpus, seed, question), found in zip(items, given, strict=True):
         answered = {_field(answer, by) for answer in found}
         absent = [Answer(f"{by} {excerpt(who)}", None, None, {column: who}) for who in owing - answered]
         for answer in [*found, *sorted(absent, key=str)] or [Answer(corpus, None, None)] * fewest:
-            order, fault = settle(_positions(question, answer, first), question.size, seed)
+            named = _positions(question, answer, first)
+            # An abstention keeps the order of its input, which is an answer only if that was the shuffle.
+            if _has_abstained(answer) and not (is_shuffled and named == question.positions):
+                answer, named = replace(answer, where=f"{answer.where}, an abstention", value=None), None
+            order, fault = settle(named, question.size, seed)
             if fault and on_invalid == "stop":
                 shown = "" if answer.value is None else f" ({excerpt(answer.value)})"
                 raise InputError(
@@ -147,7 +153,7 @@ def _mark(
     values = lowest(values) if fault and policy == "wrong" else values
     # The answer's fields go into its record, but not what it says about the order or was marked as before.
     skipped = ("sentences", "indices", "metrics", "key", "invalid", "format_version", "truncated", "corpus")
-    fields = {name: value for name, value in answer.fields.items() if name not in skipped}
+    fields = {name: value for name, value in answer.fields.items() if name not in (*skipped, SHUFFLED)}
     fields |= {by: who} if by and (who := _field(answer, by)) else {}
     paragraph = replace(gold, annotations=fields | dict(gold.annotations))
     score = ParagraphScore(values, len(gold), document=field_value(gold, "document"))
@@ -160,6 +166,10 @@ def _positions(question: Question, answer: Answer, first: int) -> Named | None:
     if answer.key is not None:
         return positions_in(answer.value, answer.key)
     return [None if at is None else question.positions[at] for at in question.read(answer.value, first)]
+
+
+def _has_abstained(answer: Answer) -> bool:
+    return str(answer.fields.get("abstained")).lower() == "true"
 
 
 def _field(answer: Answer, name: str | None) -> str | None:

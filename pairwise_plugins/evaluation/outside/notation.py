@@ -8,8 +8,9 @@ import json
 import re
 import string
 import unicodedata
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -31,11 +32,40 @@ _BETWEEN = re.compile(
     r"|\b(?:and|then|finally|followed by)\b|\\(?:to|[Rr]ightarrow)\b)*"
 )
 _COUNTER = re.compile(r"(?i)(?<![^\W_])(?:step )?([0-9]+)[ .:)|*-]*([^\W\d_])(?![^\W_])")
-_LEAD_IN = re.compile(r"(?i)^[\W_]*(?:(?:so|the|my|final|correct)\W+)*(?:answer|order)(?: is)?\b")
-_CUE = re.compile(r"(?i)\b(?:answer|order|sequence)(?: is| (?:would|should) be)?\W*$")
+# Words that announce an order. How firmly they do depends on the words before them in their clause.
+_CUE = re.compile(
+    r"""(?i)(?<![^\W_])(answer|order|ordering|sequence|solution)[*_"' ]*"""
+    r"(?:(?:is|(?:would|should|must) be)\b|[:=\n])|\\boxed"
+)
+_CLAUSE_END = re.compile(r"[.,;!?\n]|\bbut\b")
+_DISOWNED = re.compile(
+    r"(?i)n['\u2019]t\b|\b(?:not|cannot|unable|wrong|incorrect|tempting|rejected|alternative|another|other|"
+    r"possible|example|initial|original|current|given|shuffled)\b"
+)
+_REJECTED_BEFORE = re.compile(
+    r"""(?i)(?:\bnot|n['\u2019]t|\bnever|\bthan|\binstead of)(?: be)?[\s*_"'(\[]*$"""
+)
+_REJECTED_AFTER = re.compile(
+    r"""(?i)[\s*_"')\]]*"""
+    r"(?:(?:is|would be|seems) (?:tempting|wrong|incorrect|not)\b|\w+(?:n['\u2019]t| not)\b)"
+)
+_REFUSAL = re.compile(
+    r"(?i)\b(?:I (?:can ?not|can['\u2019]t|won['\u2019]t|do(?: not|n['\u2019]t))|unable|sorry|impossible|"
+    r"not (?:possible|enough))\b"
+)
+_CHOSEN = re.compile(r"(?i)\b(?:keep|think|choose|pick|say|go (?:for|with)|is|be)\W*$")
 # As in "A: 3", which gives each sentence its place rather than listing them in order.
 _PLACED = re.compile(r"[\W_]*[^\W\d_][\W_]+[0-9]+[\W_]*")
 _LEADING_LABEL = re.compile(r"[\W_]*([^\W_]+)(?:[\W_]*$|[*_]*(?:[.:)\]]| [-\u2013\u2014(]))")
+
+
+@dataclass
+class _Run:
+    """Labels that follow each other in a text."""
+
+    start: int
+    end: int
+    named: Named
 
 
 class Question:
@@ -63,7 +93,10 @@ class Question:
         return [*map(_squeezed, self.asked)]
 
     def read(self, answer: Any, first_number: int = 0) -> Named:
-        """The sentences that `answer` names, first to last. Numbers count from `first_number`."""
+        """The sentences that `answer` names, first to last; none if it leaves several orders open.
+
+        Numbers count from `first_number`.
+        """
         labels = {str(first_number + place): place for place in range(self.size)}
         labels |= {letter.casefold(): place for place, letter in enumerate(self.letters)}
         if isinstance(answer, list):
@@ -74,20 +107,89 @@ class Question:
         with suppress(ValueError, RecursionError):
             if isinstance(listed := json.loads(text), list):
                 return self.read(listed, first_number)
-        # A reply often goes through the sentences as they were given, before or after it answers.
+        text = self._without_counters(text)
+        plain = _NOUN.sub("", text)
+        if self.is_whole(bare := self._bare(plain, labels)):
+            return bare
+        runs = self._runs(plain, labels)
+        if stated := self._stated(plain, runs, labels):
+            return _only(stated)
+        return self._unstated(text, plain, runs, labels, bare)
+
+    def is_whole(self, named: Named) -> bool:
+        """Whether `named` has each sentence once."""
+        return len(named) == self.size == _distinct(named)
+
+    def is_quoted_in(self, answer: Any) -> bool:
+        """Whether `answer` holds the text of every sentence."""
+        return len(self._quoted(_squeezed(_text(answer)))) == self.size
+
+    def _stated(self, text: str, runs: list[_Run], labels: dict[str, int]) -> list[Named]:
+        """The orders that a reply gives as its answer, of those that it states most firmly."""
+        final: list[Named] = []
+        answers: list[Named] = []
+        orders: list[Named] = []
+        for cue in _CUE.finditer(text):
+            lead = _CLAUSE_END.split(text[max(cue.start() - 80, 0) : cue.start()])[-1].lower()
+            named = self._after(text, cue.end(), runs, labels)
+            if _DISOWNED.search(lead) or _distinct(named) < 2:
+                continue
+            is_last_line = "\n" not in text[cue.end() :].strip()
+            is_answer = (cue[1] or "").lower() == "answer" or re.search(r"\b(correct|right|best)\b", lead)
+            opens_line = not text[: cue.start()].rpartition("\n")[2].strip("*_# ")
+            if cue[1] is None or "final" in lead or (is_answer and is_last_line and opens_line):
+                final.append(named)
+            elif is_answer:
+                answers.append(named)
+            elif self.is_whole(named) or is_last_line:
+                orders.append(named)
+        # A first sentence or a last line of labels alone needs no cue.
+        for alone in (re.split(r"\.\s|\n", text)[0], text.rpartition("\n")[2]):
+            if self.is_whole(named := self._bare(alone, labels)):
+                orders.append(named)
+        return final[-1:] or answers or orders
+
+    def _after(self, text: str, start: int, runs: list[_Run], labels: dict[str, int]) -> Named:
+        """The order that stands at `start`: on that line, or with a sentence on each of the next."""
+        word = _WORD.search(text, start)
+        if word is None:
+            return []
+        if run := next((run for run in runs if run.start == word.start()), None):
+            is_one_of_two = re.match(r"\W*or\b", text[run.end :]) is not None
+            return [] if is_one_of_two else run.named
+        rest = text[start:].lstrip("*_: \n")
+        if _distinct(bare := self._bare(re.split(r"\.\s|\n", rest)[0], labels)) > 1:
+            return bare
+        lines = [line for line in rest.splitlines() if line.strip()][: self.size]
+        return (
+            named if len(lines) == self.size and self.is_whole(named := self._entries(lines, labels)) else []
+        )
+
+    def _unstated(
+        self, text: str, plain: str, runs: list[_Run], labels: dict[str, int], bare: Named
+    ) -> Named:
+        """The one order that a reply holds, or else the nearest that it comes to one."""
         as_given: Named = [*range(self.size)]
-        best: Named = []
-        has_listing = False
-        for named, is_stated in self._readings(self._without_counters(text), labels):
-            if not len(named) == self.size == _distinct(named):
-                best = max(best, named, key=_distinct)
-            elif is_stated or named != as_given:
-                return named
-            else:
-                has_listing = True
+        # A reply often lists the labels as they were given, whether or not it goes on to answer.
+        found = [run.named for run in runs if run.named != as_given or not _is_listing(run, plain)]
+        lines = [line for line in text.splitlines() if line.strip()]
+        named: Named = [place for place in self._entries(lines, labels) if place is not None]
+        if len(named) > self.size and len(named) % self.size == 0:
+            found += [named[start : start + self.size] for start in range(0, len(named), self.size)]
+        elif len(named) > 1:
+            found.append(named)
+        if not any(self.is_whole(one) and one != as_given for one in found):
+            found.append(self._quoted(_squeezed(text)))
+        others = [one for one in found if one != as_given]
+        if whole := [one for one in others if self.is_whole(one)]:
+            return _only(whole)
+        best = max([bare, *reversed(others)], key=_distinct)
         firsts = [place for place in dict.fromkeys(best) if place is not None]
         is_attempt = len(firsts) >= max(3, self.size - 1) and firsts != sorted(firsts)
-        return as_given if has_listing and not is_attempt else best
+        # The sentences themselves may say "sorry".
+        if len(_REFUSAL.findall(text)) > len(_REFUSAL.findall(" ".join(self.asked))) and not is_attempt:
+            return []
+        return as_given if as_given in found and not is_attempt else best
 
     def _without_counters(self, text: str) -> str:
         """In "1. B 2. D" the numbers only count the letters."""
@@ -96,26 +198,6 @@ class Question:
             for one in reversed(found):
                 text = text[: one.start()] + text[one.start(2) :]
         return text
-
-    def _readings(self, text: str, labels: dict[str, int]) -> Iterator[tuple[Named, bool]]:
-        """The ways to read a text, the most certain first, and whether each is stated as the answer."""
-        plain = _NOUN.sub("", text)
-        yield self._bare(plain, labels), True
-        last, has_lead_in = _LEAD_IN.subn("", plain.rpartition("\n")[2])
-        yield (final := self._bare(last, labels)), True
-        if has_lead_in and _distinct(final) > 1:
-            return  # a faulty answer is not replaced by an order that the reply gave up
-        # A text may weigh other orders before its last word.
-        runs = self._runs(plain, labels)[::-1]
-        yield from ((run, False) for _, run in runs)
-        lines = [line for line in text.splitlines() if line.strip()]
-        named: Named = [place for place in self._entries(lines, labels) if place is not None]
-        if len(named) > self.size and len(named) % self.size == 0:
-            yield from ((named[end - self.size : end], False) for end in range(len(named), 0, -self.size))
-        elif len(named) > 1:
-            yield named, False
-        yield from ((run, True) for start, run in runs if not start or _CUE.search(plain[:start][-40:]))
-        yield self._quoted(_squeezed(text)), False
 
     def _bare(self, text: str, labels: dict[str, int]) -> Named:
         """A text that holds little but labels, in either case."""
@@ -126,9 +208,9 @@ class Question:
         is_bare = all(len(word) == 1 or word.isdecimal() for word in words) and 2 * unknown < len(words)
         return [labels.get(word) for word in words] if is_bare else []
 
-    def _runs(self, text: str, labels: dict[str, int]) -> list[tuple[int, Named]]:
-        """Each stretch of two labels or more, and its start. Here a letter counts only in its own case."""
-        runs: list[tuple[int, Named]] = []
+    def _runs(self, text: str, labels: dict[str, int]) -> list[_Run]:
+        """Each stretch of two labels or more that is not rejected. A letter counts only in its own case."""
+        runs: list[_Run] = []
         last: re.Match[str] | None = None
         # The letter after the last names no sentence, but belongs to the answer. "I" is more likely a word.
         letters = {*self.letters} | {chr(ord(letter[0]) + 1) for letter in self.letters[-1:]} - {"I"}
@@ -137,12 +219,12 @@ class Question:
             if is_joined or word[0].isdecimal():
                 is_alike = last is not None and last[0].isdecimal() == word[0].isdecimal()
                 if not (last and is_alike and _BETWEEN.fullmatch(text, last.end(), word.start())):
-                    runs.append((word.start(), []))
-                runs[-1][1].extend(
+                    runs.append(_Run(word.start(), word.end(), []))
+                runs[-1].named.extend(
                     labels.get(one.casefold()) for one in (word[0] if is_joined else [word[0]])
                 )
-                last = word
-        return [(start, run) for start, run in runs if _distinct(run) > 1]
+                runs[-1].end, last = word.end(), word
+        return [run for run in runs if _distinct(run.named) > 1 and not _is_rejected(run, text)]
 
     def _entries(self, entries: Sequence[str], labels: dict[str, int]) -> Named:
         """A label or a sentence each. A sentence that stands twice in the question may be named twice."""
@@ -193,9 +275,23 @@ def first_number(answers: Iterable[tuple[Question, Any]]) -> int:
     for question, answer in answers:
         is_numbered |= question.is_numbered
         for first in (0, 1) if re.search("[0-9]", str(answer)) else ():
-            named = question.read(answer, first)
-            votes += (2 * first - 1) * (len(named) == question.size == _distinct(named))
+            if question.is_whole(question.read(answer, first)):
+                votes += 1 if first else -1
     return int(votes > 0 if votes else is_numbered)
+
+
+def _only(orders: list[Named]) -> Named:
+    return orders[0] if all(order == orders[0] for order in orders) else []
+
+
+def _is_rejected(run: _Run, text: str) -> bool:
+    before = text[max(run.start - 30, 0) : run.start]
+    return bool(_REJECTED_BEFORE.search(before) or _REJECTED_AFTER.match(text, run.end))
+
+
+def _is_listing(run: _Run, text: str) -> bool:
+    """Whether labels are only mentioned, as in "A, B, C and D", and not chained or chosen."""
+    return "," in text[run.start : run.end] and not _CHOSEN.search(text[max(run.start - 30, 0) : run.start])
 
 
 def _text(value: Any) -> str:

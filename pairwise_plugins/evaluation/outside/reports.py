@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
-from pairwise_plugins.data.rows.items import in_true_order
+from pairwise_plugins.data.rows.items import gold_paragraphs
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.evaluation.outside.answer_files import answers_in, id_text, read_answers
+from pairwise_plugins.evaluation.outside.answer_files import answers_in, read_answers
 from pairwise_plugins.evaluation.outside.marking import (
     ON_INVALID,
     Mark,
@@ -24,7 +24,7 @@ from pairwise_plugins.evaluation.report import ParagraphScore, field_value, scor
 from pairwise_plugins.evaluation.rows import NO_VALUE, check_corpora, report_rows
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice
-from pairwise_plugins.text.paragraph import Paragraph, as_paragraph
+from pairwise_plugins.text.paragraph import Paragraph
 
 
 def mark_file(
@@ -39,8 +39,8 @@ def mark_file(
 ) -> list[Mark]:
     """Mark a file of answers. Empty paragraphs have none, and are left out."""
     kept = {name: [one for one in numbered(corpus) if len(one)] for name, corpus in corpora.items()}
-    ids = {id_text(paragraph.id) for corpus in kept.values() for paragraph in corpus}
-    return mark_answers(kept, read_answers(source, ids, column, encoding), on_invalid, by=by, is_part=is_part)
+    answers = read_answers(source, [one for corpus in kept.values() for one in corpus], column, encoding)
+    return mark_answers(kept, answers, on_invalid, by=by, is_part=is_part)
 
 
 def report_marks(marks: Sequence[Mark], on_invalid: str, by: str | None = None) -> dict[str, Any]:
@@ -73,6 +73,7 @@ def evaluate_orders(
     *,
     on_invalid: str = "stop",
     by: str | None = None,
+    answer_column: str | None = None,
 ) -> dict[str, Any]:
     """The report of `evaluate` for orders from anywhere.
 
@@ -84,6 +85,7 @@ def evaluate_orders(
         on_invalid: For a prediction that is not an order of its items: "stop", "wrong" to give it the lowest
             scores, or "repair". The report's `invalid` counts them.
         by: With records: a field of theirs or of the answers, for a row each as in `evaluate_rows`.
+        answer_column: With records: the field that holds the answers, where several could.
 
     Raises:
         InputError: A prediction does not hold exactly the items of its reference, and `on_invalid` is "stop".
@@ -99,7 +101,7 @@ def evaluate_orders(
     check_choice("on_invalid", on_invalid, ON_INVALID)
     references = _as_list(references)
     if references and all(isinstance(one, Paragraph | Mapping) for one in references):
-        return _evaluate_answers(predictions, references, on_invalid, by)
+        return _evaluate_answers(predictions, references, on_invalid, by, answer_column)
     if by is not None:
         raise OptionError("by needs references that are records")
     orders = _as_list(predictions)
@@ -132,15 +134,15 @@ def evaluate_orders(
 
 
 def _evaluate_answers(
-    predictions: Any, records: list[Any], on_invalid: str, by: str | None
+    predictions: Any, records: list[Any], on_invalid: str, by: str | None, column: str | None
 ) -> dict[str, Any]:
-    gold = numbered(in_true_order(as_paragraph(record)) for record in records)
+    gold = numbered(gold_paragraphs(records))
     corpora = {"the references": [paragraph for paragraph in gold if len(paragraph)]}
     check_corpora(corpora, None)
     if isinstance(predictions, str | os.PathLike):
-        marks = mark_file(corpora, predictions, on_invalid, by=by)
+        marks = mark_file(corpora, predictions, on_invalid, column=column, by=by)
     elif rows := [(f"prediction {index}", row) for index, row in enumerate(_as_list(predictions))]:
-        answers = answers_in(rows, {id_text(paragraph.id) for paragraph in gold}, None)
+        answers = answers_in(rows, corpora["the references"], column)
         marks = mark_answers(corpora, answers, on_invalid, by=by)
     else:
         raise InputError(f"got 0 predictions for {len(gold)} references")

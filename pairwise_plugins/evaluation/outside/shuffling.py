@@ -9,16 +9,15 @@ from dataclasses import replace
 from typing import Any
 
 from pairwise_plugins.answers.results import Ordering
-from pairwise_plugins.data.rows.items import ITEM_FIELDS, ITEM_FORMAT_VERSION, renumbered
+from pairwise_plugins.data.rows.answer_keys import ITEM_FIELDS, ITEM_FORMAT_VERSION, SHUFFLED
+from pairwise_plugins.data.rows.items import renumbered
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.text.list_markers import without_markers
+from pairwise_plugins.text.list_markers import INVISIBLE, without_markers
 from pairwise_plugins.text.paragraph import Paragraph, PerSentence
 from pairwise_plugins.text.presentation import clean
 
-#: What a question may hold. Any other field could give the order away.
-QUESTION_FIELDS = ("id", "sentences", "labels")
 # These count sentences, or would make the record pass for an answer.
-_NOT_CARRIED = (*ITEM_FIELDS, "constraints", "indices")
+_NOT_CARRIED = (*ITEM_FIELDS, SHUFFLED, "constraints", "indices")
 
 
 def check_labels(labels: str) -> None:
@@ -52,9 +51,10 @@ def check_ids(paragraphs: Iterable[Paragraph]) -> None:
 
 
 def unmarked(paragraph: Paragraph) -> list[str]:
-    """The sentences without list numbers, which would give the order away. Others stay as they are."""
-    cleaned = [*map(clean, paragraph.sentences)]
-    versions = zip(paragraph.sentences, cleaned, without_markers(cleaned), strict=True)
+    """The sentences without list numbers and the spaces around them, which would give the order away."""
+    trimmed = [sentence.strip().strip(INVISIBLE).strip() for sentence in paragraph.sentences]
+    cleaned = [*map(clean, trimmed)]
+    versions = zip(trimmed, cleaned, without_markers(cleaned), strict=True)
     return [given if bare == plain else bare for given, plain, bare in versions]
 
 
@@ -94,6 +94,11 @@ def item_record(
         if name not in _NOT_CARRIED and not isinstance(value, PerSentence)
     }
     return record | {"format_version": ITEM_FORMAT_VERSION} | renumbered(others, shown)
+
+
+def question_record(item: dict[str, Any]) -> dict[str, Any]:
+    """An item without its key, and without other fields, which could give the order away."""
+    return {name: item[name] for name in ("id", "sentences", "labels") if name in item} | {SHUFFLED: True}
 
 
 def spelt(labels: Sequence[str]) -> str:
