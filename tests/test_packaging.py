@@ -25,6 +25,18 @@ def test_every_package_is_listed(root):
     }
 
 
+def test_a_windows_checkout_leaves_models_and_saved_examples_as_they_are(root, tmp_path):
+    exact = ["pairwise_plugins/checkpoints/pretrained/default/config.json", "tests/saved/v1/corpus.jsonl"]
+    for name in (*exact, "other.txt"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(b"a\nb\n")
+    shutil.copy(root / ".gitattributes", tmp_path)
+    for command in (["init"], ["add", "."], ["checkout-index", "--all", "--prefix=out/"]):
+        run("git", "-c", "core.autocrlf=true", "-c", "core.safecrlf=false", *command, cwd=tmp_path)
+    assert (tmp_path / "out/other.txt").read_bytes() == b"a\r\nb\r\n"
+    assert {(tmp_path / "out" / name).read_bytes() for name in exact} == {b"a\nb\n"}
+
+
 @pytest.mark.hub
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_installed_outside_the_checkout(root, tmp_path, route):
