@@ -3,7 +3,6 @@
 import gzip
 import os
 import shutil
-import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,14 +12,20 @@ from typing import Any, TextIO
 StrPath = str | os.PathLike[str]
 STAGING_PREFIX = ".partial-"
 CACHE_VARIABLE = "PAIRWISE_CACHE"
+_CACHE_NAME = "pairwise-plugins"
 
 
 def cache_folder() -> Path:
     """`PAIRWISE_CACHE`, or this library's part of the user's cache folder."""
     if chosen := os.environ.get(CACHE_VARIABLE):
         return Path(chosen).expanduser()
-    usual = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}.get(sys.platform, "~/.cache")
-    return Path(os.environ.get("XDG_CACHE_HOME") or usual).expanduser() / "pairwise-plugins"
+    # platformdirs ignores this variable on Windows, and anywhere if it is relative or starts with ~.
+    if base := os.environ.get("XDG_CACHE_HOME"):
+        return Path(base).expanduser() / _CACHE_NAME
+    import platformdirs
+
+    # Without these two options, Windows gets further levels of folders.
+    return platformdirs.user_cache_path(_CACHE_NAME, appauthor=False, opinion=False)
 
 
 @contextmanager
