@@ -1,12 +1,15 @@
 """The socket, and uvicorn's settings."""
 
+import asyncio
 import socket
 
+import h11
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.server.limits import MAX_CONNECTIONS
+from pairwise_plugins.server import limits
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -18,6 +21,47 @@ _HEADERS = {
     # Otherwise a browser may mix the page's files of two releases.
     "Cache-Control": "no-cache",
 }
+
+
+class _TimedProtocol(H11Protocol):
+    """Drops a client that is slow to send its request or to take its answer. uvicorn would wait for ever.
+
+    Middleware cannot do this, as it sees nothing until the headers are complete.
+    """
+
+    _timer: asyncio.TimerHandle | None = None
+    _is_closing = False
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._restart_timer()
+
+    def on_response_complete(self) -> None:
+        self._restart_timer()
+        super().on_response_complete()
+
+    def shutdown(self) -> None:
+        self._is_closing = True
+        self._restart_timer()
+        super().shutdown()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _restart_timer(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        if self in self.connections:
+            seconds = limits.CLOSING_SECONDS if self._is_closing else limits.CLIENT_SECONDS
+            self._timer = self.loop.call_later(seconds, self._drop_if_waiting)
+
+    def _drop_if_waiting(self) -> None:
+        if self.conn.their_state in (h11.IDLE, h11.SEND_BODY) or self.transport.get_write_buffer_size():
+            self.transport.abort()
+        else:  # the client is waiting for the model
+            self._restart_timer()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -40,7 +84,8 @@ def create_server(app: FastAPI) -> uvicorn.Server:
         app,
         log_level="warning",
         headers=list(_HEADERS.items()),
-        limit_concurrency=MAX_CONNECTIONS,
+        limit_concurrency=limits.MAX_CONNECTIONS,
+        http=_TimedProtocol,
         lifespan="off",
         ws="none",
     )

@@ -5,7 +5,6 @@ from functools import partial
 from typing import TypeVar
 
 from pairwise_plugins.answers.request import Request
-from pairwise_plugins.errors import InputError
 from pairwise_plugins.onnx_backend.session import thread_count
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.server import limits
@@ -52,10 +51,7 @@ class Service:
 
 
 def _read(record: Record, options: Options, request: Request) -> Paragraph:
-    paragraph = read_text(record.fields(), options.unit, checked_language(options.unit, options.language))
-    if len(paragraph) > limits.MAX_SENTENCES:
-        raise InputError(
-            f"the text has {len(paragraph):,} {options.unit}s, and the limit is {limits.MAX_SENTENCES}"
-        )
+    language = checked_language(options.unit, options.language)
+    paragraph = read_text(record.fields(), options.unit, language, limits.TEXT_LIMITS)
     request.check(paragraph, create_decoder("auto"))
     return paragraph

@@ -5,8 +5,14 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from pairwise_plugins.errors import InputError
+from pairwise_plugins.text.limits import FILE_LIMITS, MAX_SENTENCES, too_many_sentences
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.rules_core import StateCore
+    from markdown_it.rules_inline import StateInline
     from markdown_it.tree import SyntaxTreeNode
 
 _BETWEEN_RULES = r"(?s)\s*(---|\+\+\+)[ \t]*\n{}.*?\n(\1|\.\.\.)[ \t]*(\n|$)"
@@ -53,12 +59,55 @@ def has_structure(text: str) -> bool:
     return not is_listed and bool(_STRUCTURE.search(text) or is_markdown(text.lstrip().split("\n")))
 
 
+class Steps:
+    """The work that the parser may still do. Parses share it if it is under "steps" in their `env`."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = self._left = limit
+
+    def take(self, count: int) -> None:
+        """Stop the parse if `count` more steps pass the limit."""
+        self._left -= count
+        if self._left < 0:
+            raise InputError(
+                f"the Markdown has too many blocks or marks, such as brackets: the limit is {self._limit:,} "
+                "steps of its parser; split it into shorter texts"
+            )
+
+
+def _start_counting(state: "StateCore") -> None:
+    # Starting a parse takes about as long as ten steps.
+    state.env.setdefault("steps", Steps(FILE_LIMITS.markdown_steps)).take(10)
+    state.env["counted_tokens"] = 0
+    if not state.inlineMode:
+        FILE_LIMITS.check(state.src)
+
+
+def _count_line(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
+    """A rule that matches nothing. Tokens count too, since one short row of a table can make thousands."""
+    state.env["steps"].take(1 + 2 * (len(state.tokens) - state.env["counted_tokens"]))
+    state.env["counted_tokens"] = len(state.tokens)
+    return False
+
+
+def _count_mark(state: "StateInline", silent: bool) -> bool:
+    state.env["steps"].take(1)
+    return False
+
+
 @cache
 def parser(*, inline: bool = True) -> "MarkdownIt":
-    """CommonMark, with GitHub's tables and strikethrough. Without `inline`, it finds only the blocks."""
+    """CommonMark, with GitHub's tables and strikethrough. Without `inline`, it finds only the blocks.
+
+    It raises an `InputError` when it runs out of `Steps`.
+    """
     from markdown_it import MarkdownIt
 
     found = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable([] if inline else ["inline"])
+    found.core.ruler.before("normalize", "count", _start_counting)
+    # With `alt`, the rule is also tried wherever one of these looks for its last line.
+    found.block.ruler.before("table", "count", _count_line, {"alt": ["paragraph", "reference", "blockquote"]})
+    found.inline.ruler.before("text", "count", _count_mark)
     found.parse("*a*\n\n> b")  # its rules are compiled at the first use, which threads must not share
     return found
 
@@ -73,6 +122,8 @@ def is_flat_list(node: "SyntaxTreeNode") -> bool:
 
 def free_cuts(units: Sequence[str], definitions: dict[str, Any] | None = None) -> list[bool]:
     """For each two neighbours, whether no emphasis, link, HTML element or code runs from one to the other."""
+    if len(units) > MAX_SENTENCES:
+        raise too_many_sentences()
     text = f" {_CUT} ".join(unit.replace(_CUT, "") for unit in units)
     free, depth = [], 0
     for token in parser().parseInline(text, definitions)[0].children or []:

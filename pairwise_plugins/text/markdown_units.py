@@ -8,7 +8,22 @@ from typing import Any
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from pairwise_plugins.text.layout import Layout, Span
-from pairwise_plugins.text.markdown_syntax import FRONT_MATTER, NOT_PROSE, free_cuts, is_flat_list, parser
+from pairwise_plugins.text.limits import (
+    FILE_LIMITS,
+    MAX_SENTENCES,
+    TextLimits,
+    check_prose,
+    too_many_sentences,
+    too_much_text,
+)
+from pairwise_plugins.text.markdown_syntax import (
+    FRONT_MATTER,
+    NOT_PROSE,
+    Steps,
+    free_cuts,
+    is_flat_list,
+    parser,
+)
 from pairwise_plugins.text.plain_units import filled_lines, sentence_spans
 
 # What site generators act on, though CommonMark takes it for prose.
@@ -22,7 +37,7 @@ _MARKUP = re.compile(r"[*_~`\[<]")
 class Page:
     """A page's blocks. The parser's line numbers count in `lines`, which begin at `starts` in the source."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, limits: TextLimits = FILE_LIMITS) -> None:
         self.source = source
         breaks = re.finditer(r"\r\n?|\n", source)
         self.starts = [int(source.startswith("\ufeff")), *(found.end() for found in breaks)]
@@ -30,14 +45,15 @@ class Page:
         if front := FRONT_MATTER.match(text):
             text = "\n" * front[0].count("\n") + text[front.end() :]
         self.lines = text.split("\n")
-        self.definitions: dict[str, Any] = {}
+        self._steps = Steps(limits.markdown_steps)
+        self.definitions: dict[str, Any] = {"steps": self._steps}
         self.root = Node(parser(inline=False).parse(text, self.definitions))
 
-    def parts(self, unit: str, language: str | None) -> list[list[Span]]:
-        """The sets of units that are ordered among themselves."""
+    def parts(self, unit: str, language: str | None) -> Iterator[list[Span]]:
+        """The sets of units that are ordered among themselves, lazily."""
         if unit == "section":
-            return list(self._sections())
-        return list(self._paragraphs() if unit == "paragraph" else self._within(self.root, unit, language))
+            return self._sections()
+        return self._paragraphs() if unit == "paragraph" else self._within(self.root, unit, language)
 
     def _within(self, parent: Node, unit: str, language: str | None) -> Iterator[list[Span]]:
         for node in parent.children:
@@ -61,13 +77,15 @@ class Page:
         """`spans` of a paragraph's text, joined wherever a cut could change its markup."""
         if not spans:
             return []
+        if len(spans) > MAX_SENTENCES:
+            raise too_many_sentences()
         # A backslash is a line break at the end of a line, and nowhere else.
         spans = [Span(a, a + len(text[a:b].rstrip("\\")), shown.rstrip("\\")) for a, b, shown in spans]
         pieces = [text[span.start : span.end] for span in spans]
         has_markup = _MARKUP.search(text) is not None
         free = free_cuts(pieces, self.definitions) if has_markup else [True] * (len(spans) - 1)
         spans = _cut(spans, [True, *free, not text.endswith(":")])  # a colon leads on to the next block
-        alone = [_fits_anywhere(text[span.start : span.end]) for span in spans]
+        alone = [_fits_anywhere(text[span.start : span.end], self._steps) for span in spans]
         spans = _cut(spans, [left and right for left, right in pairwise([True, *alone, True])])
         # Stray marks in two units may pair up. Reversing the units reverses every two.
         reverse = Layout.of(text, spans).joined(range(len(spans))[::-1])
@@ -101,6 +119,8 @@ class Page:
         return map(self._siblings, filter(None, runs))
 
     def _siblings(self, sections: list[list[Node]]) -> list[Span]:
+        if len(sections) > MAX_SENTENCES:
+            raise too_much_text(MAX_SENTENCES, "section")
         ranges = [self._extent(nodes) for nodes in sections]
         texts = ["\n".join(self.lines[first : last + 1]) for first, last in ranges]
         # Only a blank line ends HTML, or lets an underlined heading begin.
@@ -134,6 +154,7 @@ class Page:
     def _content(self, paragraph: Node) -> tuple[str, list[int]]:
         """A paragraph less the marks of its quotations and lists, and where each character stands."""
         lines = [line.strip() for line in paragraph.children[0].content.split("\n") if line.strip()]
+        check_prose(lines)
         places: list[int] = []
         number, column = _lines_of(paragraph)[0], -1
         for line in lines:
@@ -176,10 +197,10 @@ def _items_can_move(flat_list: Node) -> bool:
     return all(map(str.strip, texts)) and (is_aligned or not any(map(_MAY_START_A_BLOCK.match, later)))
 
 
-def _fits_anywhere(piece: str) -> bool:
+def _fits_anywhere(piece: str, steps: Steps) -> bool:
     """Whether `piece` is only prose, wherever in a line it stands. "1984. It was" would start a list."""
     trials = (piece, f"{piece} x", f"{piece}\nx", f"x|x\n{piece}") if _MAY_START_A_BLOCK.search(piece) else ()
-    parses = map(parser(inline=False).parse, trials)
+    parses = (parser(inline=False).parse(trial, {"steps": steps}) for trial in trials)
     return all([token.tag for token in tokens] == ["p", "", "p"] for tokens in parses)
 
 

@@ -6,12 +6,17 @@ from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any
 
-from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.text.limits import MAX_PROSE_CHARACTERS
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.text.limits import MAX_PROSE_PIECES, check_prose, too_many_sentences
 from pairwise_plugins.text.list_markers import marker_length
 
 EOS = re.compile("<eos>|<EOS>")
 _CHARACTERS_TO_JUDGE = 5000
+# The splitters' time can grow with the square of a text's length, so they read a long one in windows.
+_WINDOW, _LOOKAHEAD = 6000, 1500
+_MOST_SQUARED_WORD_LENGTHS, _MOST_BRACKETS = 1_000_000, 200
+_OPENING_BRACKET = re.compile("[(\\[{\u00ab\u201c\u201e\u300a\u300c\u300e\u3010\uff08]")
+_WIDE_GAP = re.compile(r"\s{4,}")
 _CLOSERS = "\"'\u201d\u2019\u201c\u00bb)\\]\u300d"
 _SPACED_STOPS, _UNSPACED_STOPS = ".!?\u2026\u0964\u061f", "\u3002\uff01\uff1f"
 _ENDING = re.compile(f"[{_SPACED_STOPS}{_UNSPACED_STOPS}][{_CLOSERS} ]{{0,8}}$")
@@ -61,11 +66,7 @@ def has_several_sentences(text: str, language: str | None) -> bool:
 
 def split_prose(lines: Sequence[str], language: str | None) -> list[str]:
     """The sentences of one paragraph. A line break is a space, except after a heading or before an item."""
-    if sum(map(len, lines)) > MAX_PROSE_CHARACTERS:
-        raise InputError(
-            f"the paragraph has more than the limit of {MAX_PROSE_CHARACTERS:,} characters of running text; "
-            "split it into shorter ones"
-        )
+    check_prose(lines)
     lines = [line.strip() for line in lines if line.strip()]
     width = max(map(len, lines), default=0)
     has_stops = any(is_finished(line) or _INNER_STOP.search(line) for line in lines)
@@ -104,6 +105,22 @@ def is_heading(line: str, following: str, width: int) -> bool:
 
 def _split(text: str, language: str) -> list[str]:
     masked = _masked(text)
+    starts: set[int] = set()
+    at = 0
+    while len(masked) - at > _WINDOW:
+        # What is found near a window's end may be wrong, as inside a quotation that closes later.
+        end = at + _WINDOW - _LOOKAHEAD
+        found = {
+            at + start for start in _find_starts(masked[at : at + _WINDOW], language) if at + start < end
+        }
+        starts |= found
+        if len(starts) > MAX_PROSE_PIECES:
+            raise too_many_sentences()
+        at = max(found, default=end)
+    return _sentences(text, starts | {at + start for start in _find_starts(masked[at:], language)})
+
+
+def _find_starts(masked: str, language: str) -> set[int]:
     pieces = _sentencex(masked, language)
     starts = _starts(masked, pieces)
     # Clear text needs no second splitter, which takes time to load. Lower-case text needs sentencex.
@@ -116,7 +133,7 @@ def _split(text: str, language: str) -> list[str]:
         # The others miss some ends before a capital or a quotation, and all those whose space is missing.
         sure = {start for start in starts if masked[start].isupper() or masked[start] in '"\u201c'}
         starts = _starts(masked, better) | sure
-    return _sentences(text, starts)
+    return starts
 
 
 def _masked(text: str) -> str:
@@ -133,6 +150,11 @@ def _sentencex(text: str, language: str) -> list[str]:
 
 
 def _better_splitter(text: str, language: str) -> Iterable[str] | None:
+    # These are very slow on long words, open brackets and wide gaps, of which prose has few.
+    squares = sum(len(word) ** 2 for word in text.replace("\u3002", " ").split())
+    if squares > _MOST_SQUARED_WORD_LENGTHS or len(_OPENING_BRACKET.findall(text)) > _MOST_BRACKETS:
+        return None
+    text = _WIDE_GAP.sub("   ", text)
     if language in _NUPUNKT_LANGUAGES:
         import nupunkt
 

@@ -9,7 +9,7 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.json_values import is_missing
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.text.layout import UNITS, Layout, Span
-from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_SENTENCES, too_many_sentences
+from pairwise_plugins.text.limits import FILE_LIMITS, STRING_LIMITS, TextLimits, too_much_text
 from pairwise_plugins.text.markdown_syntax import has_structure
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.text.plain_units import plain_parts
@@ -39,30 +39,46 @@ def checked_language(unit: str, language: str | None) -> str | None:
     return None if language is None else language_code(language)
 
 
-def find_parts(text: str, unit: str, language: str | None, *, markdown: bool) -> list[list[Span]]:
+def find_parts(
+    text: str, unit: str, language: str | None, *, markdown: bool, limits: TextLimits = FILE_LIMITS
+) -> list[list[Span]]:
     """A text's units, in the sets that are ordered among themselves. Only Markdown has sections."""
-    if len(text) > MAX_LINE_BYTES:
-        raise InputError("the text is above the limit of 16 MiB; split it into shorter ones")
+    limits.check(text)
+    found: Iterable[list[Span]]
     if markdown or unit == "section":
         from pairwise_plugins.text.markdown_units import Page  # its parser takes time to import
 
-        return list(filter(None, Page(text).parts(unit, language)))
-    return list(filter(None, plain_parts(text, unit, language)))
+        found = Page(text, limits).parts(unit, language)
+    else:
+        found = plain_parts(text, unit, language)
+    parts, units = [], 0
+    for part in filter(None, found):
+        units += len(part)
+        if limits.units is not None and units > limits.units:
+            raise too_much_text(limits.units, unit)
+        parts.append(part)
+    return parts
 
 
-def split_text(text: str, unit: str = "sentence", language: str | None = None) -> Paragraph:
+def split_text(
+    text: str, unit: str = "sentence", language: str | None = None, limits: TextLimits = STRING_LIMITS
+) -> Paragraph:
     """One paragraph of all a text's units, with their layout. In Markdown, none may leave its part."""
+    limits.check(text)
     markdown = unit == "section" or has_structure(text)
-    parts = find_parts(text, unit, checked_language(unit, language), markdown=markdown)
+    parts = find_parts(text, unit, checked_language(unit, language), markdown=markdown, limits=limits)
     spans = [span for part in parts for span in part]
-    if len(spans) > MAX_SENTENCES:
-        raise too_many_sentences()
     ranges = [range(*ends) for ends in pairwise(accumulate(map(len, parts), initial=0))] if markdown else []
     before = tuple(pair for earlier, later in pairwise(ranges) for pair in product(earlier, later))
     return Paragraph(tuple(span.text for span in spans), layout=Layout.of(text, spans, unit), before=before)
 
 
-def read_text(value: ParagraphLike, unit: str = "sentence", language: str | None = None) -> Paragraph:
+def read_text(
+    value: ParagraphLike,
+    unit: str = "sentence",
+    language: str | None = None,
+    limits: TextLimits = STRING_LIMITS,
+) -> Paragraph:
     """`as_paragraph`, which also takes running text, a record with a "text", and a data frame of items."""
     check_choice("unit", unit, UNITS)
     if value is not None and is_missing(value):  # as `Series.map` passes on
@@ -72,13 +88,13 @@ def read_text(value: ParagraphLike, unit: str = "sentence", language: str | None
         names: tuple[object, ...] = name if isinstance(name, tuple) else (name,)
         value = {"id": "/".join(map(str, names)), "sentences": _filled(group)}
     if isinstance(value, str):
-        return split_text(value, unit, language)
+        return split_text(value, unit, language, limits)
     if isinstance(value, Mapping) and "sentences" not in value and "text" in value:
         text = "" if is_missing(value["text"]) else value["text"]
         if not isinstance(text, str):
             raise InputError(f'"text" is of type {type(text).__name__}; it must be a string')
         record = as_paragraph({name: value[name] for name in value if name != "text"} | {"sentences": ()})
-        return replace(split_text(text, unit, language), id=record.id, annotations=record.annotations)
+        return replace(split_text(text, unit, language, limits), id=record.id, annotations=record.annotations)
     return as_paragraph(_filled(value) if _is_frame(value) else value)
 
 

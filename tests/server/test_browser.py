@@ -148,7 +148,7 @@ def test_a_dark_phone_with_touch_right_to_left_text_markup_and_errors(visit):
         finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     shows(page, [lines[1], lines[0], lines[2]])
 
-    for text, message in [(" ", "Paste"), ("One.", "at least two lines"), ("a\n" * 201, "the limit is 200")]:
+    for text, message in [(" ", "Paste"), ("One.", "at least two lines"), ("a\n" * 201, "limit of 200")]:
         submit(page, text)
         expect(page.get_by_role("alert")).to_contain_text(message)
     page.route("**/units*", lambda route: route.abort())

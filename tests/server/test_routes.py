@@ -129,7 +129,7 @@ def test_bad_requests_get_one_line_and_never_reach_the_model(serve, host):
         ("/order", '{"sentences": ["a", "b"], "constraints": {"first": 2}}', "out of range"),
         ("/order", '{"sentences": ["a", "b"], "constraints": {"pins": [[0, 0], [1, 0]]}}', "pin"),
         ("/order", json.dumps({"sentences": ["a"] * 201}), "200"),
-        ("/score?unit=line", json.dumps({"text": "a\n" * 201}), "201 lines, and the limit is 200"),
+        ("/score?unit=line", json.dumps({"text": "a\n" * 201}), "the limit of 200 lines"),
         ("/order?top_k=21", good, "top_k"),
         ("/order?topk=2", good, "topk"),
         ("/order?min_confidence=nan", good, "min_confidence"),
