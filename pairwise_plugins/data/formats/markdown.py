@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pairwise_plugins.data.lines import BadLine, Line, Lines, non_blank
 from pairwise_plugins.data.records import Reading, Records, Row, to_records
+from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES
 from pairwise_plugins.text.markdown_syntax import (
     FRONT_MATTER,
@@ -63,7 +64,11 @@ def _blocks(source: list[str], reading: Reading) -> Iterator[Row]:
     text = "\n".join(source)
     if front := FRONT_MATTER.match(text):
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    nodes = list(_movable(SyntaxTreeNode(parser().parse(text)), ""))
+    try:
+        tokens = parser().parse(text)
+    except InputError as error:
+        raise InputError(f"{reading.name}: {error}") from None
+    nodes = list(_movable(SyntaxTreeNode(tokens), ""))
     if not nodes:
         reading.warn("this Markdown has no prose and no flat list; --format text orders its lines")
     previous = 0
