@@ -1,7 +1,7 @@
 """What `Orderer` needs from a model. Nothing here needs torch, so neither does every host."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, Self, cast
 
@@ -43,7 +43,8 @@ class Scores:
         potentials: the log-potentials of a distribution over whole orders.
         search_potentials: what to maximise instead, where the likeliest order is not the best answer.
         stepper: a probability for each next sentence, if the distribution has that form instead.
-        own_search: gives the order that the host's own search finds for a decoder, or None if it has none.
+        own_search: the host's own search, for a host without potentials. It gets the decoder for its options,
+            and may return None to leave the paragraph to the pair probabilities.
         truncated: how many sentences the model read only in part.
         unknown_share: the fraction of the text's characters for which the model has no tokens.
         other_language: see `Ordering`. The host leaves it out.
@@ -67,22 +68,6 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """What `Host.predict` gives for one paragraph: an `order`, and the fields of `Scores`.
-
-    `scores` and `search_scores` are `Scores.potentials` and `Scores.search_potentials`.
-    """
-
-    order: list[int]
-    pair_probabilities: NDArray[np.float64] | None = None
-    truncated: int = 0
-    scores: OrderScores | None = None
-    stepper: Stepper | None = None
-    unknown_share: float = 0.0
-    search_scores: OrderScores | None = None
-
-
-@dataclass(frozen=True)
 class Capabilities:
     """What a host class offers, declared as its attribute `capabilities`.
 
@@ -100,20 +85,17 @@ class Capabilities:
 
 
 class Scorer(Protocol):
-    """Whatever reads paragraphs in a host's place, such as its ONNX form."""
+    """Whatever reads paragraphs: a host, or its ONNX form."""
 
     def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
-        """Read each paragraph once. Nothing is searched."""
+        """Read each paragraph once. All have two sentences or more, in an order that says nothing."""
 
 
-class Host(Protocol):
+class Host(Scorer, Protocol):
     """Scores paragraphs, and saves itself in the one checkpoint format.
 
-    A host defines `score_paragraphs(paragraphs) -> list[Scores]`, or `predict` if it must search for itself.
+    A host that must search for itself puts that search in `Scores.own_search`.
     """
-
-    def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
-        """Order each paragraph. All have at least two sentences, in an order that carries no information."""
 
     def save(self, folder: Path) -> None:
         """Write a complete checkpoint, replacing one that is there."""
@@ -122,7 +104,7 @@ class Host(Protocol):
     def load(
         cls, checkpoint: Checkpoint, *, device: str | None, dtype: str | None, local_files_only: bool
     ) -> Self:
-        """Rebuild what `save` wrote, ready to predict."""
+        """Rebuild what `save` wrote, ready to score."""
 
 
 def load_host(checkpoint: Checkpoint, device: str | None, dtype: str | None, local_files_only: bool) -> Host:
@@ -136,19 +118,7 @@ def history_of(host: object) -> list[dict[str, Any]]:
     return list(getattr(host, "history", ()))
 
 
-def gives_scores(host: object) -> bool:
-    """Whether to call `score_paragraphs`: not where a subclass, or the object, has replaced `predict`."""
-    for owner in (host, *type(host).__mro__):
-        if defined := {"predict", "score_paragraphs"} & getattr(owner, "__dict__", {}).keys():
-            return "score_paragraphs" in defined
-    return False
-
-
 def capabilities_of(host: object) -> Capabilities:
-    """What a host, or its factory, declares. One that declares nothing itself is judged by its methods."""
+    """What a host, or its factory, declares; the defaults if it declares nothing."""
     declared = getattr(host, "capabilities", None)
-    if not isinstance(declared, Capabilities):
-        declared = Capabilities()
-    elif "capabilities" in vars(host if isinstance(host, type) else type(host)):
-        return declared
-    return replace(declared, explanations=hasattr(host, "explain"), fitting=hasattr(host, "fit"))
+    return declared if isinstance(declared, Capabilities) else Capabilities()

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.request import Request, explanation, ratings
-from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering, ordering_record
+from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
-from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, Warner, truncation_message
+from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, Warner
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
@@ -30,6 +30,7 @@ from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 from pairwise_plugins.text.units import read_text
 
+# The results and warnings of `Orderer`'s methods are imported from here too.
 __all__ = [
     "Alternative",
     "Coherence",
@@ -39,8 +40,6 @@ __all__ = [
     "Ordering",
     "UnknownTextWarning",
     "check_decodable",
-    "ordering_record",
-    "truncation_message",
 ]
 
 
@@ -272,9 +271,7 @@ class Orderer:
         Raises:
             OptionError: the model has no pair probabilities.
         """
-        slots, scores = next(
-            scored(self, [read_text(sentences)], create_decoder("greedy"), on_batch=self._warn)
-        )
+        slots, scores = next(scored(self, [read_text(sentences)], None, on_batch=self._warn))
         matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities")
@@ -365,4 +362,4 @@ def _constrained(
 
 
 def _as_decoder(decoder: str | Decoder) -> Decoder:
-    return decoder if callable(decoder) else create_decoder(decoder)
+    return decoder if isinstance(decoder, Decoder) else create_decoder(decoder)

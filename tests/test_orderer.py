@@ -19,7 +19,7 @@ from pairwise_plugins import (
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.evaluation import evaluate, evaluate_rows
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 STORY = ["third birds sang", "first rain fell", "fourth we left", "second home again"]
 AWKWARD = ["rain fell", "we left", "rain fell", " rain  fell", "Rain fell", ""]
@@ -99,8 +99,8 @@ def test_decoders_by_object_and_their_refusals(orderer):
     assert orderer.order(np.array(STORY), decoder=create_decoder("beam-2", width=3)).indices == [1, 3, 0, 2]
     with pytest.raises(InputError, match=r"paragraph 'long'.*20"):
         orderer.order({"id": "long", "sentences": list("abcdefghijklmnopqrstu")}, decoder="exact-2")
-    with pytest.raises(OptionError, match="not an order"):
-        orderer.order(STORY, decoder=lambda matrix: [0, 0, 1, 2])
+    with pytest.raises(OptionError, match="unknown decoder"):
+        orderer.order(STORY, decoder=lambda matrix: [0, 1, 2, 3])
 
 
 def test_device_and_dtype(trained_model):
@@ -119,10 +119,10 @@ class ShortestFirst:
 
     weights: np.ndarray
 
-    def predict(self, paragraphs, decoder):
+    def score_paragraphs(self, paragraphs):
         lengths = [np.array([*map(len, paragraph.sentences)]) for paragraph in paragraphs]
         matrices = [np.where(length[:, None] < length, 0.9, 0.1) for length in lengths]
-        return [Prediction(decoder(matrix), matrix) for matrix in matrices]
+        return [Scores(matrix) for matrix in matrices]
 
 
 @pytest.mark.parametrize("size", [1, 2])

@@ -20,8 +20,6 @@ from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.presentation import clean
 from pairwise_plugins.text.tokens import TokenRow, fit_pair
 
-__all__ = ["BersonBackbone", "BersonTokenizer"]
-
 # Where a module keeps its parts.
 _TABLES = ("_modules", "_parameters", "_buffers")
 # Earlier releases of transformers wrote these, and on loading they override today's files.

@@ -10,7 +10,7 @@ from torch import nn
 
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.decoders.base import as_decoder, check_width
+from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import required_vectors
 from pairwise_plugins.errors import OptionError
@@ -22,8 +22,6 @@ from pairwise_plugins.hosts.pointer.stepper import PointerStepper
 from pairwise_plugins.integrations.berson.paragraph_encoder import ParagraphEncoder
 from pairwise_plugins.integrations.berson.pointer import Memory, PointerDecoder
 from pairwise_plugins.support.options import check_count, check_fraction
-
-__all__ = ["BersonHost"]
 
 _VECTORS = ("pairs", "sentences")
 
@@ -89,7 +87,7 @@ class BersonHost(NeuralHost):
 
     def decode(self, encoding: PairEncoding, decoder: Decoder | None = None) -> list[list[int]]:
         """Each paragraph's most probable order, by a beam of the decoder's `width`, or else `beam_width`."""
-        width = (decoder and as_decoder(decoder).width) or self.beam_width
+        width = (decoder and decoder.width) or self.beam_width
         check_width("beam_width", width)
         with torch.no_grad():
             return beam_search(empty_prefixes(self.pointer, self._remember(encoding), encoding.mask), width)

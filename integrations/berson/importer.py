@@ -11,8 +11,6 @@ from pairwise_plugins.registry import create_encoder, create_host
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
 
-__all__ = ["import_checkpoint"]
-
 logger = logging.getLogger(__name__)
 _AUTHORS_HEADS = 8
 _AUTHORS_MAX_SEQ_LENGTH = 35

@@ -1,11 +1,12 @@
 """Decoders that sort the constraint graph. They differ in the edges that they drop to break its cycles."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
-from pairwise_plugins.decoders.arrays import Flags, Floats
+from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.decoders.rules import Rules
+from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.decoders.searches.greedy import repaired
 from pairwise_plugins.integrations.btsort.graph import GraphDecoder, pair_edges
 
@@ -36,13 +37,15 @@ class WeightedTopological(GraphDecoder):
 
     takes_constraints = True
 
-    def decode_within(self, probabilities: Floats, required: Flags) -> list[int]:
+    def search(self, scores: OrderScores, rules: Rules | None = None) -> list[int]:
+        self.check_terms(scores)
+        assert scores.precedence is not None
+        if rules is None:
+            return self.decode(scores.precedence)
         # More confident than any probability, these edges are kept first; they have no cycle, so all stay.
-        return self.decode(np.where(required, 3.0, probabilities))
-
-    def decode_pinned(self, probabilities: Floats, required: Flags, pins: Mapping[int, int]) -> list[int]:
+        order = self.decode(np.where(rules.required, 3.0, scores.precedence))
         # The graph knows nothing of positions, so its order is laid around the pins.
-        return repaired(self.decode_within(probabilities, required), Rules(required, pins))
+        return repaired(order, rules) if rules.pins else order
 
     def decode(self, probabilities: Floats) -> list[int]:
         count = len(probabilities)

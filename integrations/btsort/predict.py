@@ -15,7 +15,6 @@ from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.integrations.btsort.pairs import Document, Pair, Verdict
 from pairwise_plugins.orderer import Orderer
-from pairwise_plugins.registry import create_decoder
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ def predict(
         Paragraph(tuple(document.sentences[origin] for origin in origins), document.id)
         for document, origins in zip(documents, shuffles, strict=True)
     )
-    found = scored(orderer, paragraphs, create_decoder("greedy"))
+    found = scored(orderer, paragraphs, None)
     for document, origins, (slots, scores) in zip(documents, shuffles, found, strict=True):
         matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:

@@ -27,7 +27,7 @@ from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.host import Host, Scores, capabilities_of
+from pairwise_plugins.host import Scorer, Scores, capabilities_of
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.text.labels import as_exercise
 from pairwise_plugins.text.limits import MAX_ALTERNATIVE_SENTENCES, MAX_SENTENCES
@@ -91,9 +91,7 @@ class Request:
                 for pair, order in zip(batch, search_batch(batch, decoder), strict=True)
             )
         asked, texts = tee(read)
-        # Only a host with nothing but `predict` runs this decoder, so it is the cheapest.
-        greedy = create_decoder("greedy")
-        found = scored(model, map(self._extended, asked), greedy, None, self.batch_size, on_batch)
+        found = scored(model, map(self._extended, asked), None, None, self.batch_size, on_batch)
         return (self._inserted(model, *pair, text) for pair, text in zip(found, texts, strict=True))
 
     def orderings(
@@ -197,7 +195,7 @@ def ratings(
     )
 
 
-def explanation(host: Host, paragraph: Paragraph, top: int) -> list[list[Link]]:
+def explanation(host: Scorer, paragraph: Paragraph, top: int) -> list[list[Link]]:
     """For each sentence in the given order, the `top` pairs of features that link it to the one before."""
     if not capabilities_of(host).explanations:
         raise OptionError("this model cannot explain an order; one trained with --host lapata can")

@@ -3,9 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import chain
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -14,10 +13,10 @@ from pairwise_plugins.answers.slots import Slots
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
 from pairwise_plugins.data.batches import prediction_batches
-from pairwise_plugins.decoders.base import Decoder, as_decoder
+from pairwise_plugins.decoders.base import Decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.host import Host, Scores, capabilities_of, gives_scores
+from pairwise_plugins.host import Scorer, Scores, capabilities_of
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.language import other_language
 from pairwise_plugins.text.limits import check_limits
@@ -35,7 +34,7 @@ class Model(Protocol):
     decoder: Decoder
 
     @property
-    def scorer(self) -> Any: ...
+    def scorer(self) -> Scorer: ...
 
     @property
     def calibration(self) -> Calibration | None: ...
@@ -50,14 +49,14 @@ class Model(Protocol):
 def scored(
     model: Model,
     paragraphs: Iterable[ParagraphLike],
-    decoder: Decoder,
+    decoder: Decoder | None,
     constraints: Constraints | None = None,
     batch_size: int = BATCH_SIZE,
     on_batch: OnBatch = None,
 ) -> Iterator[tuple[Slots, Scores]]:
     """Each paragraph's scores, lazily, once it is known that `decoder` can search them.
 
-    With `constraints` at None, those of records are ignored too.
+    `decoder` is None if there is no search. With `constraints` at None, those of records are ignored too.
     """
     return chain.from_iterable(scored_batches(model, paragraphs, decoder, constraints, batch_size, on_batch))
 
@@ -65,7 +64,7 @@ def scored(
 def scored_batches(
     model: Model,
     paragraphs: Iterable[ParagraphLike],
-    decoder: Decoder,
+    decoder: Decoder | None,
     constraints: Constraints | None,
     batch_size: int,
     on_batch: OnBatch,
@@ -73,7 +72,8 @@ def scored_batches(
     """`scored`, a batch at a time."""
     check_count("batch_size", batch_size)
     check_many(paragraphs)
-    check_decoder(model.scorer, decoder)
+    if decoder is not None:
+        decoder.check_model(has_pair_probabilities=capabilities_of(model.scorer).pair_probabilities)
     only_english = model.catalog_entry is not None and model.catalog_entry.languages == ("en",)
     waiting: deque[Slots] = deque()
 
@@ -86,7 +86,7 @@ def scored_batches(
         for batch in prediction_batches(checked(), batch_size):
             group = [waiting.popleft() for _ in batch]
             shown = [slots.shown for slots in group if len(slots.shown) > 1]
-            read = _score(model.scorer, shown, decoder) if shown else []
+            read = model.scorer.score_paragraphs(shown) if shown else []
             if only_english:
                 languages = (other_language(text.sentences) for text in shown)
                 read = [
@@ -102,57 +102,22 @@ def scored_batches(
     return results()
 
 
-def check_decoder(host: Host, decoder: Decoder) -> None:
-    """Refuse a decoder that needs what `host` does not give."""
-    decoder = as_decoder(decoder)
-    if not capabilities_of(host).pair_probabilities and not decoder.takes_scores:
-        raise OptionError(
-            f"{decoder.label} needs pair probabilities, which this model does not give; "
-            "use auto, greedy, beam-1 or exact-1"
-        )
-
-
 def check_paragraph(
     paragraph: Paragraph, decoder: Decoder | None = None, constraints: Constraints | None = None
 ) -> Requirements | None:
     """Refuse what cannot be answered, by the paragraph's id, or else return what its constraints demand."""
-    decoder = decoder and as_decoder(decoder)
     try:
         check_limits(paragraph)
         if decoder is not None:
             decoder.check_size(len(paragraph))
         demands = None if constraints is None else requirements(paragraph, constraints)
-        if demands is not None and decoder is not None:
-            decoder.check_constraints(pinned=bool(demands.pins))
+        if demands is not None and decoder is not None and not decoder.takes_constraints:
+            raise OptionError(f"{decoder.label} takes no constraints; use auto")
     except (InputError, OptionError) as error:
         if paragraph.id is None:
             raise
         raise type(error)(f"paragraph {paragraph.id!r}: {error}") from None
     return demands
-
-
-def _score(host: Any, paragraphs: list[Paragraph], decoder: Decoder) -> list[Scores]:
-    if gives_scores(host):
-        return list(host.score_paragraphs(paragraphs))
-    # A host with only `predict` has searched already, and is asked again only for another decoder.
-    predictions = host.predict(paragraphs, decoder)
-
-    def order(index: int, wanted: Decoder) -> Any:
-        found = predictions[index] if wanted is decoder else host.predict([paragraphs[index]], wanted)[0]
-        return found.order
-
-    return [
-        Scores(
-            found.pair_probabilities,
-            found.scores,
-            found.search_scores,
-            found.stepper,
-            own_search=partial(order, index),
-            truncated=found.truncated,
-            unknown_share=found.unknown_share,
-        )
-        for index, found in enumerate(predictions)
-    ]
 
 
 def _trivial(count: int) -> Scores:

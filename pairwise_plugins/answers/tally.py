@@ -26,12 +26,6 @@ Counted = Scores | Ordering | Coherence
 Result = TypeVar("Result", bound=Counted)
 
 
-def truncation_message(count: int) -> str:
-    """The text of the warning that `count` sentences were truncated."""
-    sentences = "1 sentence was" if count == 1 else f"{count} sentences were"
-    return f"{sentences} truncated: too long for the model, which read only a part"
-
-
 @dataclass
 class Tally:
     """Truncated sentences, mostly unknown paragraphs, and the first language that the model lacks."""
@@ -56,7 +50,9 @@ class Tally:
         """What the model could not read."""
         found: list[Warning] = []
         if self.truncated:
-            found.append(TruncationWarning(truncation_message(self.truncated)))
+            sentences = "1 sentence was" if self.truncated == 1 else f"{self.truncated} sentences were"
+            cause = "too long for the model, which read only a part"
+            found.append(TruncationWarning(f"{sentences} truncated: {cause}"))
         advice = "use a model trained for this language"
         if self.language:
             advice = (

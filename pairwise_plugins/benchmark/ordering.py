@@ -116,9 +116,9 @@ class ClockedOrderer:
         self._is_warm = True
 
     def shares(self) -> dict[str, float]:
-        """The median share of the time outside the encoder. `decoding_share` is a released name for it."""
+        """The median share of the time outside the encoder."""
         share = statistics.median(outside / total for outside, total in self.times)
-        return {"outside_encoder_share": share, "decoding_share": share}
+        return {"outside_encoder_share": share}
 
 
 def _order(orderer: Orderer, sample: list[Paragraph]) -> None:

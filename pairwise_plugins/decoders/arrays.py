@@ -9,6 +9,9 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
+# How far P(i,j) + P(j,i) may be from 1 through rounding alone.
+_ROUNDING = 0.02
+
 
 def read_probabilities(matrix: ArrayLike) -> Floats:
     """A float64 [N,N] copy with a zero diagonal and every other value from 0 to 1."""
@@ -19,7 +22,30 @@ def read_probabilities(matrix: ArrayLike) -> Floats:
             f"the matrix must hold probabilities from 0 to 1, but has {_first_fault(probabilities, outside)}"
             "; if these are logits, apply a sigmoid first"
         )
+    check_both_directions(probabilities)
     return probabilities
+
+
+def check_both_directions(probabilities: Floats) -> None:
+    """Refuse a matrix [N,N] that has something other than P(j precedes i) opposite P(i precedes j).
+
+    The two need not sum to 1, since a pair encoder estimates each on its own. But a placeholder or a mirror
+    copy is no estimate, and read as one it gives a wrong order.
+    """
+    rows, columns = np.triu_indices(len(probabilities), 1)
+    upper, lower = probabilities[rows, columns], probabilities[columns, rows]
+    if (np.abs(upper + lower - 1) <= _ROUNDING).all():
+        return
+    remedy = "give both directions of every pair, with P[j][i] = 1 - P[i][j] where you have only one"
+    if not np.minimum(upper, lower).any():
+        raise InputError(
+            f"every pair in the matrix is 0 one way, as if only a triangle were filled; {remedy}"
+        )
+    for name, half, other in (("upper", upper, lower), ("lower", lower, upper)):
+        if half[0] in (0.5, 1) and np.ptp(half) == 0 and np.ptp(other) > _ROUNDING:
+            raise InputError(f"the {name} triangle of the matrix holds only {half[0]}; {remedy}")
+    if np.allclose(upper, lower) and np.ptp(upper) > _ROUNDING:
+        raise InputError(f"the matrix is symmetric, so it says nothing about order; {remedy}")
 
 
 def read_matrix(values: ArrayLike, name: str) -> Floats:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from pairwise_plugins.answers.constraints import unconstrained
+from pairwise_plugins.answers.results import Ordering, ordering_record
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.rows.items import gold_paragraphs
 from pairwise_plugins.decoders.arrays import Floats
-from pairwise_plugins.decoders.base import Decoder, as_decoder
+from pairwise_plugins.decoders.base import Decoder
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import metrics
 from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals, resampling_units
@@ -22,7 +23,7 @@ from pairwise_plugins.evaluation.references import (
     references_hash,
     score_references,
 )
-from pairwise_plugins.orderer import Orderer, Ordering, check_decodable, ordering_record
+from pairwise_plugins.orderer import Orderer, check_decodable
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 from pairwise_plugins.text.presentation import present
 from pairwise_plugins.version import __version__
@@ -70,9 +71,9 @@ def score_pairs(
     `origins[node]` is the gold position of the sentence that the decoder knew as `node`.
     """
     values = {"pair_accuracy": metrics.pair_accuracy(probabilities, gold)}
-    if decoder is not None and as_decoder(decoder).gives_graph and len(gold) > 1:
-        # Numbered by gold position, the graph's cycles and ties would resolve toward the answer.
-        graph = decoder.graph(probabilities[np.ix_(origins, origins)])
+    # Numbered by gold position, the graph's cycles and ties would resolve toward the answer.
+    graph = None if decoder is None else decoder.graph(probabilities[np.ix_(origins, origins)])
+    if graph is not None and len(gold) > 1:
         places = metrics.gold_places([gold[origins[node]] for node in graph.order], gold)
         edges = ((edge.before, edge.after) for edge in graph.kept)
         values["rouge_s"] = metrics.rouge_s(edges, dict(zip(graph.order, places, strict=True)))

@@ -10,19 +10,17 @@ from typing import Any, ClassVar, NamedTuple, Self, cast
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.answers.search import predictions
 from pairwise_plugins.backbones.devices import device_lock
 from pairwise_plugins.checkpoints.format import Checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Floats, Indices
-from pairwise_plugins.decoders.base import as_decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import check_finite, encode_with_unknown_shares
 from pairwise_plugins.errors import OptionError, RetrainingWarning
-from pairwise_plugins.host import Capabilities, Prediction, Scores, Stepper
+from pairwise_plugins.host import Capabilities, Scores, Stepper
 from pairwise_plugins.hosts.saving import load_neural_host, save_host
 
 
@@ -122,10 +120,6 @@ class NeuralHost(nn.Module):
             for index, paragraph in enumerate(paragraphs)
         ]
 
-    def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
-        """Score each paragraph, and search it with `decoder`."""
-        return predictions(self.score_paragraphs(paragraphs), decoder)
-
     def replace_encoder(self, encoder: PairEncoder) -> None:
         """Swap in another encoder and keep the host's own weights, which then need more training."""
         swap_encoder(self, encoder)
@@ -195,9 +189,6 @@ class _BatchSearch:
         self._orders: dict[int, tuple[Decoder, list[list[int]] | None]] = {}
 
     def __call__(self, index: int, decoder: Decoder) -> list[int] | None:
-        # Without pair probabilities, no decoder has anything else to search.
-        if not as_decoder(decoder).follows_host and self._host.encoder.has_logits:
-            return None
         if id(decoder) not in self._orders:  # by identity, since a plugin's decoder need not be hashable
             with evaluating(self._host):
                 self._orders[id(decoder)] = decoder, self._host.decode(self._encoding, decoder)

@@ -11,7 +11,7 @@ from torch import Tensor
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.decoders.base import as_decoder, check_width
+from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.host import Capabilities
@@ -75,7 +75,7 @@ class StepwiseHost(VectorHost):
 
     def decode(self, encoding: PairEncoding, decoder: Decoder) -> list[list[int]]:
         """Each paragraph's most probable order, by a beam of the decoder's `width`, or else `beam_width`."""
-        width = as_decoder(decoder).width or self.beam_width
+        width = decoder.width or self.beam_width
         check_width("beam_width", width)
         with torch.no_grad():
             return beam_search(self._empty(encoding), width)

@@ -10,14 +10,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from pairwise_plugins.answers.results import Link
-from pairwise_plugins.answers.scoring import check_decoder
-from pairwise_plugins.answers.search import predictions
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint
 from pairwise_plugins.checkpoints.writing import writing_checkpoint
 from pairwise_plugins.data import Paragraph
-from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
-from pairwise_plugins.host import Capabilities, Prediction, Scores
+from pairwise_plugins.host import Capabilities, Scores
 from pairwise_plugins.lapata.cache import ParsingWarning
 from pairwise_plugins.lapata.counts import Counts
 from pairwise_plugins.lapata.features import feature_set_names, relation_of
@@ -103,11 +100,6 @@ class LapataHost:
             for text in self._read_for_use(paragraphs)
         ]
 
-    def predict(self, paragraphs: Sequence[Paragraph], decoder: Decoder) -> list[Prediction]:
-        """Order each paragraph by `decoder`'s search over the transitions."""
-        self.check_decoder(decoder)
-        return predictions(self.score_paragraphs(paragraphs), decoder)
-
     def explain(self, paragraph: Paragraph, top: int) -> list[list[Link]]:
         """For each sentence where it stands, the `top` (previous feature, feature, contribution) triples.
 
@@ -117,10 +109,6 @@ class LapataHost:
         features = [sentence.features for sentence in self._read_for_use([paragraph])[0]]
         steps = zip([None, *features], features, strict=False)
         return [self._transitions.reasons(previous, sentence, top) for previous, sentence in steps]
-
-    def check_decoder(self, decoder: Decoder) -> None:
-        """Refuse a decoder that cannot search transitions, before any time goes into parsing."""
-        check_decoder(self, decoder)
 
     def save(self, folder: Path) -> None:
         """Write a complete checkpoint. The parser is named in it, not copied."""

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from pairwise_plugins.answers.search import search
+from pairwise_plugins.answers.slots import Slots
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, ONNX_FOLDER, Checkpoint
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.writing import check_output_folder, copy_entries
@@ -18,7 +19,6 @@ from pairwise_plugins.onnx_backend.model import OnnxModel
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.support.files import StrPath, publish, staging_folder
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.presentation import present
 
 #: The pretrained models' pair probabilities move by a third of this.
 MOST_MEAN_DIFFERENCE = 0.03
@@ -64,11 +64,12 @@ def export_onnx(
     from pairwise_plugins.onnx_backend.convert.form import sample_paragraphs, write_onnx_form
 
     host = cast(NeuralHost, load_host(checkpoint, "cpu", "float32", local_files_only))
-    # Reversed, the samples are not the very rows that the scales were measured on.
-    texts = [present(one).shown.sentences[::-1] for one in check or sample_paragraphs() if len(one) > 1]
+    # Less their first sentences, the samples are not the very rows that the scales were measured on.
+    check = check or [Paragraph(one.sentences[1:]) for one in sample_paragraphs()]
+    paragraphs = [Slots(one) for one in check if len(one) > 1]
     with staging_folder(output) as staging:
         write_onnx_form(host, checkpoint, staging / ONNX_FOLDER, quantize=quantize)
-        agreement = _compare(host, checkpoint, staging / ONNX_FOLDER, texts, local_files_only)
+        agreement = _compare(host, checkpoint, staging / ONNX_FOLDER, paragraphs, local_files_only)
         if not in_place:
             copy_entries(checkpoint.folder, staging, skip=ONNX_FOLDER)
         files = [path for path in staging.rglob("*") if path.is_file()]
@@ -78,7 +79,7 @@ def export_onnx(
 
 
 def _compare(
-    host: Scorer, checkpoint: Checkpoint, folder: Path, texts: list[tuple[str, ...]], local_files_only: bool
+    host: Scorer, checkpoint: Checkpoint, folder: Path, paragraphs: list[Slots], local_files_only: bool
 ) -> Agreement:
     from scipy.stats import kendalltau
 
@@ -86,12 +87,12 @@ def _compare(
     assert settings is not None
     scorer = OnnxModel(checkpoint, folder, settings, local_files_only=local_files_only)
     same, taus, differences = 0, [], []
-    for text in texts:
-        [ours], [theirs] = (one.score_paragraphs([Paragraph(text)]) for one in (scorer, host))
-        places = [np.argsort(search(scores, decoder)) for scores in (ours, theirs)]
+    for slots in paragraphs:
+        [ours], [theirs] = (one.score_paragraphs([slots.shown]) for one in (scorer, host))
+        places = [np.argsort(search(scores, decoder, slots)) for scores in (ours, theirs)]
         same += np.array_equal(places[0], places[1])
         taus.append(kendalltau(*places).statistic)
         assert ours.pair_probabilities is not None and theirs.pair_probabilities is not None
         gaps = np.abs(ours.pair_probabilities - theirs.pair_probabilities)
-        differences.append(gaps[~np.eye(len(text), dtype=bool)].mean())
-    return Agreement(settings.quantized, len(texts), same, fmean(differences), fmean(taus))
+        differences.append(gaps[~np.eye(len(gaps), dtype=bool)].mean())
+    return Agreement(settings.quantized, len(paragraphs), same, fmean(differences), fmean(taus))

@@ -8,7 +8,7 @@ from cachetools import LRUCache, cached
 
 from pairwise_plugins.checkpoints.catalog import list_models, pretrained_model
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.host import Scorer, Scores, capabilities_of, gives_scores
+from pairwise_plugins.host import Scorer, Scores, capabilities_of
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.server import limits
 from pairwise_plugins.server.lanes import Lane
@@ -36,8 +36,7 @@ class ServedModel:
     """An orderer as `answers` sees it, with a cache in front of its host."""
 
     def __init__(self, orderer: Orderer) -> None:
-        host = orderer.scorer
-        self.scorer = _CachedScorer(host) if gives_scores(host) else host
+        self.scorer = _CachedScorer(orderer.scorer)
         self.decoder, self.calibration = orderer.decoder, orderer.calibration
         self.signature_name, self.catalog_entry = orderer.signature_name, orderer.catalog_entry
 

@@ -7,7 +7,6 @@ from typing import Any, Protocol, cast
 
 from pairwise_plugins import registry
 from pairwise_plugins.answers.request import Request
-from pairwise_plugins.answers.scoring import check_decoder
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import OptionError
@@ -33,7 +32,7 @@ _APPLICABLE = DATA_OPTIONS | {
 
 
 class FittingHost(Host, Protocol):
-    """A host whose class has `fit`. It is built from its options alone, and saves `history` with itself."""
+    """A host that declares `fitting`. It is built from its options alone, and saves `history` with itself."""
 
     history: list[dict[str, Any]]
 
@@ -70,9 +69,7 @@ def fit_and_save(
     host: FittingHost, config: TrainingConfig, training: Split, validation: Split, decoder: Decoder
 ) -> dict[str, Any] | None:
     """Fit, save, and return any validation report. An earlier model stays until the new one is ready."""
-    check_decoder(host, decoder)
-    if hasattr(host, "check_decoder"):  # a host's own, further check
-        host.check_decoder(decoder)
+    decoder.check_model(has_pair_probabilities=capabilities_of(host).pair_probabilities)
     host.fit(training.paragraphs)
     report = None
     if validation.paragraphs:

@@ -14,14 +14,14 @@ import torch
 from accelerate import Accelerator
 from tqdm.auto import tqdm
 
-from pairwise_plugins.answers.scoring import check_decoder
+from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.data.batches import TrainingExample, balanced_shards, plan_epoch, training_example
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import OptionError, TrainingError
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS
 from pairwise_plugins.host import capabilities_of
 from pairwise_plugins.hosts.neural import evaluating
-from pairwise_plugins.orderer import Orderer, truncation_message
+from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import Split, history_entry
 from pairwise_plugins.training.folder import LOG_FILE, STATE_FILE, prepare_run_folder
@@ -54,8 +54,9 @@ class Trainer:
         self._log_path = config.folder / LOG_FILE
         self.host = build_host(config).to(accelerator.device)
         if validation.paragraphs:
-            check_decoder(self.host, decoder)
-            if config.metric == "pair_accuracy" and not capabilities_of(self.host).pair_probabilities:
+            has_pairs = capabilities_of(self.host).pair_probabilities
+            decoder.check_model(has_pair_probabilities=has_pairs)
+            if config.metric == "pair_accuracy" and not has_pairs:
                 raise OptionError("this model gives no pair probabilities, so choose another --metric")
         self.orderer = Orderer(self.host, decoder=decoder)
         self._earlier_history = self.host.history
@@ -110,7 +111,7 @@ class Trainer:
                 window = upcoming
         self.accelerator.wait_for_everyone()
         if progress.truncated_sentences and self.accelerator.is_main_process:
-            logger.warning("in training, %s", truncation_message(progress.truncated_sentences))
+            logger.warning("in training, %s", Tally(progress.truncated_sentences).messages()[0])
         return progress
 
     def _begin(self) -> None:
@@ -262,7 +263,7 @@ class Trainer:
             )
             logger.info("step %d: validation %s", self.progress.step, scores)
             if report["truncated_sentences"]:
-                logger.warning("in validation, %s", truncation_message(report["truncated_sentences"]))
+                logger.warning("in validation, %s", Tally(report["truncated_sentences"]).messages()[0])
         logged = (*MAIN_METRICS, "paragraphs", "truncated_sentences")
         self._record("validation", **{name: report[name] for name in logged})
 

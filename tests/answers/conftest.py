@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pairwise_plugins.decoders.scores import OrderScores
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 
 def number(*key):
@@ -30,24 +30,22 @@ class FakeHost:
     def pair(self, a, b):
         return 1 / (1 + math.exp(self.term("pair", b, a) - self.term("pair", a, b)))
 
-    def predict(self, paragraphs, decoder):
+    def score_paragraphs(self, paragraphs):
         self.calls += 1
-        return [self.one(paragraph.sentences, decoder) for paragraph in paragraphs]
+        return [self.one(paragraph.sentences) for paragraph in paragraphs]
 
-    def one(self, texts, decoder):
+    def one(self, texts):
         matrix = np.array([[self.pair(a, b) for b in texts] for a in texts])
         if self.kind == "pairs":
-            return Prediction(decoder(matrix), matrix)
+            return Scores(matrix)
         if self.kind == "steps":
-            return Prediction(decoder(matrix), matrix, stepper=FakeStepper(self, texts))
+            return Scores(matrix, stepper=FakeStepper(self, texts))
         tables = [[[self.term(name, a, b) for b in texts] for a in texts] for name in ("before", "next")]
         first, last = ([self.term(name, a) for a in texts] for name in ("first", "last"))
         if self.kind == "links":
             scores = OrderScores(adjacency=tables[1], first=first)
-            return Prediction(decoder.search(scores), scores=scores)
-        scores = OrderScores(*tables, first, last)
-        order = decoder.search(scores) if decoder.follows_host else decoder(matrix)
-        return Prediction(order, matrix, scores=scores)
+            return Scores(potentials=scores)
+        return Scores(matrix, OrderScores(*tables, first, last))
 
     def log_weight(self, text):
         """Of sentences in this order, written out plainly."""

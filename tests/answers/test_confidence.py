@@ -12,10 +12,11 @@ import torch
 from pairwise_plugins import Orderer, create_encoder, create_host
 from pairwise_plugins.answers import confidence, objectives
 from pairwise_plugins.answers.scoring import scored
+from pairwise_plugins.answers.search import search
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.decoders import lattice
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 
 def check_against(result, by_text, top_k):
@@ -94,8 +95,8 @@ def test_the_smallest_paragraphs_are_certain(host, sentences):
 
 def test_a_host_without_scores_says_so():
     class Bare:
-        def predict(self, paragraphs, decoder):
-            return [Prediction(list(range(len(paragraph)))) for paragraph in paragraphs]
+        def score_paragraphs(self, paragraphs):
+            return [Scores(own_search=lambda _: [0, 1]) for _ in paragraphs]
 
     orderer = Orderer(Bare())
     result = orderer.order(["a", "b"], top_k=2)
@@ -139,7 +140,10 @@ def test_the_approximation_is_seeded_and_close_to_the_exact_sum(fakes, kind, mon
 def test_a_sampled_sum_is_unbiased(fakes, kind, monkeypatch):
     decoder = Orderer(None).decoder
     [(slots, scores)] = scored(Orderer(fakes.Host(kind)), [list("abcde")], decoder)
-    walk, keep = objectives.objective_of(scores, slots).walk(2.0, None), np.array(scores.own_search(decoder))
+    walk, keep = (
+        objectives.objective_of(scores, slots).walk(2.0, None),
+        np.array(search(scores, decoder, slots)),
+    )
     exact = lattice.Lattice(walk, None, 1000, keep=keep, sample=True)
     ratios = []
     for seed in range(200):

@@ -165,13 +165,11 @@ def test_a_decoder_that_cannot_obey_is_refused(fakes):
     class Careless(Decoder):
         takes_constraints = True
 
-        def decode(self, probabilities, required=None):
+        def search(self, scores, rules):
             return [0, 1]
 
-        decode_within = decode
-
     host = fakes.Host("pairs")
-    for decoder in ("topological", lambda matrix: [0, 1]):
+    for decoder in ("topological", Decoder()):
         with pytest.raises(OptionError, match="takes no constraints"):
             Orderer(host).order(["a", "b"], decoder=decoder, first=0)
     assert host.calls == 0

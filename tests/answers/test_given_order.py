@@ -9,10 +9,12 @@ import pytest
 
 from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host
 from pairwise_plugins.answers.coherence import shuffle_results
+from pairwise_plugins.answers.results import ordering_record
 from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.checkpoints.calibration import Calibration
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.orderer import UnknownTextWarning, ordering_record
+from pairwise_plugins.host import Capabilities
+from pairwise_plugins.orderer import UnknownTextWarning
 from pairwise_plugins.text.limits import MAX_SENTENCE_CHARACTERS, MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph, Word
 
@@ -87,6 +89,7 @@ def test_explain_passes_the_cleaned_text_in_its_given_order(fakes):
     host = fakes.Host("links")
     with pytest.raises(OptionError, match="cannot explain"):
         Orderer(host).explain(["a", "b"])
+    host.capabilities = Capabilities(explanations=True)
     host.explain = lambda text, top: [
         [(sentence, parse[0].form, top)] for sentence, parse in zip(text.sentences, text.parses, strict=True)
     ]

@@ -1,8 +1,10 @@
-"""A paragraph is read once and searched once, and hosts and decoders of the first release keep working."""
+"""A paragraph is read once and searched once."""
 
 import warnings
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import pytest
 import torch
 
@@ -12,9 +14,8 @@ from pairwise_plugins.answers.request import Request
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.catalog import Auto
 from pairwise_plugins.decoders.lattice import Lattice
-from pairwise_plugins.errors import OptionError, TruncationWarning
+from pairwise_plugins.errors import InputError, OptionError, TruncationWarning
 from pairwise_plugins.host import Capabilities, Scores, capabilities_of
-from pairwise_plugins.hosts import NeuralHost
 
 TEXT = ["first rain", "second birds", "third home", "fourth today"]
 
@@ -35,7 +36,7 @@ def counted(request, tiny_bert, monkeypatch):
 
         monkeypatch.setattr(owner, name, counting)
 
-    count(Auto, "_run")
+    count(Auto, "search")
     count(Lattice, "best")
     if request.param == "berson":
         count(host, "decode")
@@ -70,23 +71,41 @@ def test_every_request_keeps_to_its_batch_size(new_sentence):
     assert list(map(len, batches)) == [2, 2, 1]
 
 
-def test_a_subclass_may_replace_predict_and_own_a_layer_called_score(tiny_bert):
-    class Backwards(NeuralHost):
-        def __init__(self, encoder):
-            super().__init__(encoder)
-            self.score = torch.nn.Linear(1, 1)
+def test_a_hosts_own_search_serves_only_the_decoders_that_follow_it():
+    class Backwards(Lengths):
+        def score_paragraphs(self, paragraphs):
+            [scores] = super().score_paragraphs(paragraphs)
+            longest_first = scores.pair_probabilities.sum(axis=1).argsort().tolist()
+            return [replace(scores, own_search=lambda _: longest_first, truncated=0)]
 
-        def predict(self, paragraphs, decoder):
-            assert self.score(torch.ones(1)).shape == (1,)
-            return [replace(found, order=found.order[::-1]) for found in super().predict(paragraphs, decoder)]
+    orderer, text = Orderer(Backwards()), ["bb", "a", "ccc"]
+    assert orderer.order(text).indices == orderer.order(text, first=2).indices == [2, 0, 1]
+    assert orderer.order(text, decoder="greedy").indices == [1, 0, 2]
+    assert orderer.order(text, first=0).indices == [0, 1, 2], "its order breaks the constraint"
 
+
+def test_capabilities_are_declared_and_not_guessed_from_methods():
+    class Undeclared(Lengths):
         def explain(self, paragraph, top):
             return [[] for _ in paragraph.sentences]
 
-    encoder = create_encoder("joint", backbone=tiny_bert)
-    orderer = Orderer(Backwards(encoder))
-    assert orderer.order(TEXT).indices == Orderer(NeuralHost(encoder)).order(TEXT).indices[::-1]
-    assert orderer.explain(TEXT) == [[]] * 4
+    class Declared(Undeclared):
+        capabilities = Capabilities(explanations=True)
+
+    assert Orderer(Declared()).explain(TEXT) == [[]] * 4
+    with pytest.raises(OptionError, match="cannot explain"):
+        Orderer(Undeclared()).explain(TEXT)
+
+
+def test_a_host_that_fills_in_half_of_its_matrix_is_refused():
+    class Triangular(Lengths):
+        def score_paragraphs(self, paragraphs):
+            return [Scores(np.triu(np.full((len(one), len(one)), 0.2))) for one in paragraphs]
+
+    orderer = Orderer(Triangular())
+    for ask in (orderer.order, partial(orderer.order, first=0), partial(orderer.insert, new_sentence="a")):
+        with pytest.raises(InputError, match="both directions"):
+            ask(TEXT)
 
 
 class Lengths:
@@ -115,12 +134,9 @@ def test_a_decoder_that_does_not_suit_is_refused_before_the_model_runs():
         capabilities = Capabilities(pair_probabilities=False)
 
     class Searching(Decoder):
-        def decode(self, probabilities): ...
+        def search(self, scores, rules): ...
 
-        def search(self, scores): ...
-
-    assert Searching.takes_scores and not Searching.gives_graph
     assert capabilities_of(Unread()) == capabilities_of(Unread) == Unread.capabilities
-    for decoder in ("beam-2", "topological", lambda matrix: [0, 1]):
+    for decoder in ("beam-2", "topological", Searching()):
         with pytest.raises(OptionError, match="needs pair probabilities"):
             Orderer(Unread(), decoder=decoder).order(TEXT)

@@ -180,30 +180,12 @@ def test_bad_pins_are_refused_before_the_model_runs(given, message):
         Orderer(None).order(record(list("abcd"), given))
 
 
-@pytest.mark.parametrize("base", [Decoder, type(create_decoder("greedy"))])
-def test_a_decoder_that_knows_only_the_other_constraints_is_refused(fakes, base):
-    class Older(base):
-        takes_constraints = True
-
-        def decode(self, probabilities, required=None):
-            return [0, 1, 2]
-
-        decode_within = decode
-
-    host = fakes.Host("pairs")
-    with pytest.raises(OptionError, match="'Older' takes no pins"):
-        Orderer(host, decoder=Older()).order(record(list("abc"), {"pins": {0: 1}}))
-    assert host.calls == 0
-
-
 def test_a_decoder_that_breaks_a_pin_is_caught(fakes):
     class Careless(Decoder):
         takes_constraints = True
 
-        def decode(self, probabilities, required=None, pins=None):
+        def search(self, scores, rules):
             return [0, 1]
-
-        decode_pinned = decode
 
     orderer = Orderer(fakes.Host("pairs"), decoder=Careless())
     with pytest.raises(OptionError, match="breaks the constraints"):

@@ -43,7 +43,7 @@ def test_every_part_is_measured_on_the_same_paragraphs_and_weights(benchmark, tr
     }
     assert tables["inference"]["largest_logit_difference"] < 1e-4
     assert [row["share_of_sample"] for row in tables["inference"]["rows"][:3]] == [1, 1, 4 / 8]
-    assert 0 < tables["ordering"]["outside_encoder_share"] == tables["ordering"]["decoding_share"] < 1
+    assert 0 < tables["ordering"]["outside_encoder_share"] < 1
     for table in tables.values():
         rates = [2 * row["share_of_sample"] / statistics.median(row["seconds"]) for row in table["rows"]]
         assert [row["paragraphs_per_second"] for row in table["rows"]] == pytest.approx(rates)

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from pairwise_plugins import Orderer
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 RESULTS = "1-2-1\ta\tb\t1\t0\t1\t-1\t1\t1\r\n"
 
@@ -96,13 +96,13 @@ class FixedHost:
     def __init__(self, probabilities):
         self.probabilities = probabilities
 
-    def predict(self, paragraphs, decoder):
+    def score_paragraphs(self, paragraphs):
         predictions = []
         for paragraph in paragraphs:
             matrix = self.probabilities and np.array(
                 [[self.probabilities[a]] * 2 for a in paragraph.sentences]
             )
-            predictions.append(Prediction([0, 1], matrix))
+            predictions.append(Scores(matrix))
         return predictions
 
 
@@ -132,8 +132,8 @@ def test_predict_weighs_both_directions(cli, predict_with, forward, backward, op
 class SlotOrderHost:
     """Believes whatever order it is shown."""
 
-    def predict(self, paragraphs, decoder):
-        return [Prediction(list(range(len(one))), 1 - np.tri(len(one))) for one in paragraphs]
+    def score_paragraphs(self, paragraphs):
+        return [Scores(1 - np.tri(len(one))) for one in paragraphs]
 
 
 def test_copies_of_a_sentence_do_not_leak_the_gold_order(cli, write_corpus, monkeypatch):

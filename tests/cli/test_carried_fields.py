@@ -5,12 +5,13 @@ import json
 import pytest
 
 from pairwise_plugins import Orderer
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 
 class Alphabetical:
-    def predict(self, paragraphs, decoder):
-        return [Prediction(sorted(range(len(each)), key=each.sentences.__getitem__)) for each in paragraphs]
+    def score_paragraphs(self, paragraphs):
+        orders = [sorted(range(len(each)), key=each.sentences.__getitem__) for each in paragraphs]
+        return [Scores(own_search=lambda _, order=order: order) for order in orders]
 
 
 @pytest.fixture

@@ -11,13 +11,13 @@ import pytest
 
 from pairwise_plugins import InputError, OptionError, Orderer, split_sentences
 from pairwise_plugins.decoders.scores import OrderScores
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 
 class Alphabetical:
     """Sure that sentences go in alphabetical order, and of nothing among those with one first letter."""
 
-    def predict(self, paragraphs, decoder):
+    def score_paragraphs(self, paragraphs):
         return [
             self._one(np.array([ord(text.strip("# ")[0]) for text in one.sentences])) for one in paragraphs
         ]
@@ -25,7 +25,7 @@ class Alphabetical:
     def _one(self, keys):
         logits = -8.0 * np.sign(np.subtract.outer(keys, keys))
         scores = OrderScores(precedence=-np.logaddexp(0, -logits))
-        return Prediction(keys.argsort(kind="stable").tolist(), np.exp(scores.precedence), scores=scores)
+        return Scores(np.exp(scores.precedence), scores)
 
 
 @pytest.fixture(autouse=True)

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from pairwise_plugins import Orderer
-from pairwise_plugins.host import Prediction
-from pairwise_plugins.orderer import ordering_record
+from pairwise_plugins.host import Capabilities, Scores
 
 SENTENCES = ["third home", "first birds", "fourth rain", "second sang"]
 ORDERED = "first birds\nsecond sang\nthird home\nfourth rain\n"
@@ -21,8 +20,11 @@ ORDERED = "first birds\nsecond sang\nthird home\nfourth rain\n"
 class Alphabetical:
     """A host with an order and nothing else, but for a made-up explanation."""
 
-    def predict(self, paragraphs, decoder):
-        return [Prediction(sorted(range(len(each)), key=each.sentences.__getitem__)) for each in paragraphs]
+    capabilities = Capabilities(explanations=True)
+
+    def score_paragraphs(self, paragraphs):
+        orders = [sorted(range(len(each)), key=each.sentences.__getitem__) for each in paragraphs]
+        return [Scores(own_search=lambda _, order=order: order) for order in orders]
 
     def explain(self, paragraph, top):
         words = [sentence.split()[-1] for sentence in paragraph.sentences]
@@ -82,7 +84,7 @@ def files():
     ],
 )
 def test_flags_are_the_librarys_options(records, orderer, flags, options):
-    expected = ordering_record(orderer.order({"id": "1", "sentences": SENTENCES}, **options))
+    expected = orderer.order({"id": "1", "sentences": SENTENCES}, **options).to_dict()
     assert records("story.txt", *flags.split()) == [expected] != records("story.txt")
 
 
@@ -235,11 +237,11 @@ def test_a_run_that_fails_leaves_the_old_files(cli, monkeypatch, use, text, code
     class Interrupted(Alphabetical):
         calls = 0
 
-        def predict(self, *arguments):
+        def score_paragraphs(self, *arguments):
             self.calls += 1
             if self.calls > 1:
                 raise KeyboardInterrupt
-            return super().predict(*arguments)
+            return super().score_paragraphs(*arguments)
 
     use(Orderer(Interrupted()))
     feed(monkeypatch, text)
@@ -251,7 +253,7 @@ def test_a_run_that_fails_leaves_the_old_files(cli, monkeypatch, use, text, code
 
 def test_a_terminated_run_leaves_nothing_behind(cli, use):
     class Terminated:
-        def predict(self, *arguments):
+        def score_paragraphs(self, *arguments):
             assert signal.getsignal(signal.SIGTERM) != signal.SIG_DFL, "the signal would end the tests"
             signal.raise_signal(signal.SIGTERM)
 

@@ -9,15 +9,16 @@ from pathlib import Path
 import pytest
 
 from pairwise_plugins import Orderer
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 TEXT = "first rain\nsecond birds\n\nfirst we\nsecond sang\n"
 needs_modes = pytest.mark.skipif(os.name != "posix", reason="files have no Unix modes here")
 
 
 class AsShown:
-    def predict(self, paragraphs, decoder):
-        return [Prediction(list(range(len(paragraph)))) for paragraph in paragraphs]
+    def score_paragraphs(self, paragraphs):
+        orders = [list(range(len(paragraph))) for paragraph in paragraphs]
+        return [Scores(own_search=lambda _, order=order: order) for order in orders]
 
 
 @pytest.fixture(autouse=True)

@@ -26,14 +26,14 @@ def watched(*arguments, **options):
     if name == "unloadable" and rank == "1":
         raise CheckpointError("no model here")
     orderer = load(*arguments, **options)
-    predict = orderer.host.predict
-    def watched_predict(paragraphs, decoder):
+    score = orderer.host.score_paragraphs
+    def watched_score(paragraphs):
         if name == "failing" and rank == "1":
             raise RuntimeError("out of memory\\nand advice")
         seen.extend(paragraph.id for paragraph in paragraphs)
         printed.append(len(out.getvalue().splitlines()))
-        return predict(paragraphs, decoder)
-    orderer.host.predict = watched_predict
+        return score(paragraphs)
+    orderer.host.score_paragraphs = watched_score
     return orderer
 
 Orderer.from_pretrained = watched

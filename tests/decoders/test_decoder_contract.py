@@ -121,7 +121,7 @@ def test_a_plugin_gets_a_clean_copy_and_may_return_an_array():
 @pytest.mark.parametrize("order", [[0], [0, 0], [1, 2]])
 def test_a_plugin_that_loses_a_sentence_is_caught(order):
     with pytest.raises(PairwiseError, match=r"Returns\.decode"):
-        Returns(order)(np.zeros((2, 2)))
+        Returns(order)(np.full((2, 2), 0.5))
 
 
 def test_decoding_does_not_import_torch():
@@ -132,15 +132,43 @@ def test_decoding_does_not_import_torch():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[1, 0] False"
 
 
-def test_a_mixin_declares_capabilities_as_the_class_itself_would():
-    class Searches:
-        def search(self, scores):
-            return create_decoder("greedy").search(scores)
+def test_a_plugin_may_write_search_alone():
+    class Searches(Decoder):
+        def search(self, scores, rules):
+            return create_decoder("greedy").search(scores, rules)
 
-        def graph(self, matrix):
-            return create_decoder("topological").graph(matrix)
+    assert Searches()([[0, 0.2], [0.8, 0]]) == [1, 0]
+    with pytest.raises(OptionError, match="no search method"):
+        Decoder()([[0, 0.2], [0.8, 0]])
 
-    pairs_only = type(create_decoder("beam-2"))
-    mixed, plain = type("Mixed", (Searches, pairs_only), {})(), type("Plain", (pairs_only,), {})()
-    assert (mixed.takes_scores, mixed.gives_graph) == (True, True)
-    assert (plain.takes_scores, plain.gives_graph) == (False, False)
+
+# Its order is [2, 0, 3, 1].
+WHOLE = np.array([[0, 0.9, 0.2, 0.8], [0.1, 0, 0.05, 0.3], [0.8, 0.95, 0, 0.9], [0.2, 0.7, 0.1, 0]])
+ABOVE = np.triu(np.ones((4, 4), dtype=bool), 1)
+SHUFFLE = np.ix_([3, 0, 2, 1], [3, 0, 2, 1])
+INCOMPLETE = {
+    "upper": np.triu(WHOLE),
+    "lower": np.tril(WHOLE),
+    "upper, as yes or no": np.triu(WHOLE > 0.5),
+    "upper, all likely": np.triu(np.maximum(WHOLE, WHOLE.T)),
+    "one direction of each pair": np.triu(WHOLE)[SHUFFLE],
+    "lower at a half": np.where(ABOVE, WHOLE, 0.5),
+    "upper at one": np.where(ABOVE, 1, WHOLE),
+    "mirrored": np.triu(WHOLE) + np.triu(WHOLE).T,
+    "two sentences": [[0, 0.2], [0, 0]],
+}
+
+
+@pytest.mark.parametrize("name", [*NAMES, "topological", "topological-weighted"])
+@pytest.mark.parametrize("kind", INCOMPLETE)
+def test_a_matrix_without_both_directions_is_refused(name, kind):
+    with pytest.raises(InputError, match=r"give both directions.*1 - P\[i\]\[j\]"):
+        create_decoder(name)(INCOMPLETE[kind])
+
+
+def test_a_completed_triangle_and_two_estimates_of_each_pair_are_decoded(decoder):
+    upper = np.triu(WHOLE, 1)
+    completed = upper + np.tril(1 - upper.T, -1)
+    for matrix in (completed, 0.6 * WHOLE, 0.3 + 0.7 * WHOLE, WHOLE.round()):
+        assert decoder(matrix) == [2, 0, 3, 1]
+    assert decoder(np.full((3, 3), 0.7)) == [0, 1, 2], "as a pair encoder scores identical sentences"

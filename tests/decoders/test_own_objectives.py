@@ -36,7 +36,7 @@ def test_a_full_search_finds_the_optimum_of_all_four_terms(name, options):
 
 @pytest.mark.parametrize("name", ["beam-2", "exact-2", "topological", "topological-weighted"])
 def test_the_others_refuse(name):
-    with pytest.raises(OptionError, match=f"'{name}' decodes only pair probabilities"):
+    with pytest.raises(OptionError, match=f"'{name}' .* pair probabilities"):
         create_decoder(name).search(OrderScores(first=[0, 1]))
 
 

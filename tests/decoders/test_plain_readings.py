@@ -33,7 +33,8 @@ def plain_greedy(matrix):
 def matrices(tied):
     rng = np.random.default_rng(0)
     for count in (2, 3, 4, 5, 6, 8, 11, 17) * 3:
-        yield (rng.integers(0, 3, (count, count)) / 2 if tied else rng.random((count, count))).tolist()
+        matrix = rng.integers(0, 3, (count, count)) / 2 if tied else rng.random((count, count))
+        yield matrix * (1 - np.eye(count))
 
 
 @pytest.mark.parametrize("tied", [False, True])
@@ -42,10 +43,10 @@ def matrices(tied):
 def test_beams_are_the_papers(name, width, tied):
     decoder = create_decoder(name, width=width)
     for matrix in matrices(tied):
-        assert decoder(matrix) == plain_beam(matrix, width, name)
+        assert decoder.decode(matrix) == plain_beam(matrix, width, name)
 
 
 @pytest.mark.parametrize("tied", [False, True])
 def test_greedy_places_the_sentence_that_most_outweighs_the_rest(tied):
     for matrix in matrices(tied):
-        assert create_decoder("greedy")(matrix) == plain_greedy(matrix)
+        assert create_decoder("greedy").decode(matrix) == plain_greedy(matrix)

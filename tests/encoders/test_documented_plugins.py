@@ -6,7 +6,7 @@ import shutil
 import pytest
 from tokenizers import Tokenizer
 
-from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host
+from pairwise_plugins import Orderer, create_encoder, create_host
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.testing import EncoderContract
 from pairwise_plugins.training import TrainingConfig, train
@@ -60,6 +60,6 @@ def test_a_batch_is_tokenised_once_for_each_distinct_tokenizer(
         return encode_batch(tokenizer, texts, **options)
 
     monkeypatch.setattr(Tokenizer, "encode_batch", counted)
-    found = host.predict([Paragraph(("rain", "we")), Paragraph(("☂☂☂☂", "fell"))], create_decoder("auto"))
+    found = host.score_paragraphs([Paragraph(("rain", "we")), Paragraph(("☂☂☂☂", "fell"))])
     assert calls == [["rain", "we", "☂☂☂☂", "fell"]] * tokenizers
     assert [one.unknown_share for one in found] == [0, 0.5]

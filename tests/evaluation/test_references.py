@@ -10,15 +10,16 @@ from scipy.stats import kendalltau
 from pairwise_plugins import Orderer
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 
 class Alphabetical:
     calls = 0
 
-    def predict(self, paragraphs, decoder):
+    def score_paragraphs(self, paragraphs):
         self.calls += 1
-        return [Prediction(np.argsort(paragraph.sentences).tolist()) for paragraph in paragraphs]
+        orders = [np.argsort(paragraph.sentences).tolist() for paragraph in paragraphs]
+        return [Scores(own_search=lambda _, order=order: order) for order in orders]
 
 
 def report_for(*records):

@@ -13,7 +13,7 @@ from pairwise_plugins.data import Paragraph
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate, evaluate_orders
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS, Metric
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 MICRO_METRICS = ("sentence_accuracy", "rouge_s", "lcs", "window_1", "window_2", "window_3")
 
@@ -22,13 +22,15 @@ class MatrixHost:
     def __init__(self, matrix_of, shares_matrix=True):
         self.matrix_of, self.shares_matrix = matrix_of, shares_matrix
 
-    def predict(self, paragraphs, decoder):
+    def score_paragraphs(self, paragraphs):
         matrices = [self.matrix_of(paragraph.sentences) for paragraph in paragraphs]
-        return [Prediction(decoder(matrix), matrix if self.shares_matrix else None) for matrix in matrices]
+        if self.shares_matrix:
+            return [Scores(matrix) for matrix in matrices]
+        return [Scores(own_search=lambda decoder, matrix=matrix: decoder(matrix)) for matrix in matrices]
 
 
 def alphabetical(sentences):
-    return np.array([[float(a < b) for b in sentences] for a in sentences])
+    return np.array([[0.5 if a == b else float(a < b) for b in sentences] for a in sentences])
 
 
 def numbered(count, length):

@@ -11,12 +11,13 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate, evaluate_rows
 from pairwise_plugins.evaluation.report import ParagraphScore, score_order
 from pairwise_plugins.evaluation.rows import summarize_rows
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 
 
 class Alphabetical:
-    def predict(self, paragraphs, decoder):
-        return [Prediction(np.argsort(paragraph.sentences).tolist()) for paragraph in paragraphs]
+    def score_paragraphs(self, paragraphs):
+        orders = [np.argsort(paragraph.sentences).tolist() for paragraph in paragraphs]
+        return [Scores(own_search=lambda _, order=order: order) for order in orders]
 
 
 def scores_of(taus, documents=False):

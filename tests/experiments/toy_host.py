@@ -8,10 +8,11 @@ import numpy as np
 
 from pairwise_plugins.checkpoints.format import Checkpoint
 from pairwise_plugins.checkpoints.writing import writing_checkpoint
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Capabilities, Scores
 
 
 class ToyHost:
+    capabilities = Capabilities(fitting=True)
     spec = None
 
     def __init__(self, noise=1.0, pairs=True, trouble=None):
@@ -27,14 +28,17 @@ class ToyHost:
         if is_first:
             raise RuntimeError({"memory": "CUDA out of memory", "error": "it broke"}[self.trouble])
 
-    def predict(self, paragraphs, decoder):
+    def score_paragraphs(self, paragraphs):
         predictions = []
         for paragraph in paragraphs:
             places = np.array([int(sentence.split()[0]) for sentence in paragraph.sentences])
             rng = np.random.default_rng(zlib.crc32(" ".join(paragraph.sentences).encode()))
             logits = np.sign(places - places[:, None]) + self.noise * rng.normal(size=(len(places),) * 2)
             matrix = 1 / (1 + np.exp(-logits.astype(np.float32).astype(float)))
-            predictions.append(Prediction(decoder(matrix), matrix if self.pairs else None))
+            if self.pairs:
+                predictions.append(Scores(matrix))
+            else:
+                predictions.append(Scores(own_search=lambda decoder, matrix=matrix: decoder(matrix)))
         return predictions
 
     def save(self, folder):

@@ -6,7 +6,7 @@ import pytest
 import torch
 from scipy.special import logsumexp, softmax
 
-from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host, list_encoders
+from pairwise_plugins import Orderer, create_encoder, create_host, list_encoders
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample, training_example
 from pairwise_plugins.evaluation import evaluate
@@ -127,9 +127,9 @@ def test_the_loss_is_that_of_the_scores_that_are_searched(tiny_bert):
 
 def test_precedence_gains_weight_only_in_long_texts(tiny_bert):
     hosts = [crf(tiny_bert, long_text=length) for length in (10, 5, 4)]
-    found = [host.predict([Paragraph(LONG.sentences)], create_decoder("auto"))[0] for host in hosts]
-    short, at_limit, long = (prediction.search_scores for prediction in found)
-    assert found[2].scores.precedence == pytest.approx(short.precedence), "probabilities are as trained"
+    found = [host.score_paragraphs([Paragraph(LONG.sentences)])[0] for host in hosts]
+    short, at_limit, long = (scores.search_potentials for scores in found)
+    assert found[2].potentials.precedence == pytest.approx(short.precedence), "probabilities are as trained"
     assert at_limit.precedence == pytest.approx(short.precedence)
     assert long.precedence == pytest.approx(short.precedence * 25 / 16, rel=1e-5)
     assert long.links() == pytest.approx(short.links())

@@ -11,6 +11,8 @@ import torch
 from torch.nn.functional import logsigmoid
 
 from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host, list_encoders
+from pairwise_plugins.answers.search import search
+from pairwise_plugins.answers.slots import Slots
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.errors import OptionError
@@ -89,8 +91,8 @@ def test_the_search_and_the_probabilities_match_enumeration(system):
     [scores, _] = system.score_paragraphs([Paragraph(TEXT), Paragraph((*TEXT, "fifth", "sixth"))])
     orders = list(itertools.permutations(range(4)))
     totals = {order: total_score(scores, order) for order in orders}
-    [found] = system.predict([Paragraph(TEXT)], create_decoder("auto", width=24))
-    assert totals[tuple(found.order)] == pytest.approx(max(totals.values()), abs=1e-4)
+    found = search(scores, create_decoder("auto", width=24), Slots(Paragraph(TEXT)))
+    assert totals[tuple(found)] == pytest.approx(max(totals.values()), abs=1e-4)
     if scores.stepper is not None:
         assert sum(map(math.exp, totals.values())) == pytest.approx(1)
     if scores.stepper is not None and not system.encoder.has_logits:

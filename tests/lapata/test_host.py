@@ -73,15 +73,13 @@ def test_the_searches_against_enumeration_and_the_papers_greedy(days):
     rng = np.random.default_rng(0)
     host = fitted([rearranged(text, rng.permutation(len(text))) for text in days(30)], score="paper")
     for text in days(8, seed=1):
-        exact, greedy = (host.predict([text], create_decoder(name))[0] for name in ("exact-1", "greedy"))
-        scores = exact.scores
-        assert scores.total(exact.order) == pytest.approx(
-            max(map(scores.total, permutations(range(len(text)))))
-        )
+        scores = host.score_paragraphs([text])[0].potentials
+        exact, greedy = (create_decoder(name).search(scores) for name in ("exact-1", "greedy"))
+        assert scores.total(exact) == pytest.approx(max(map(scores.total, permutations(range(len(text))))))
         order = [int(scores.first.argmax())]
         while rest := [index for index in range(len(text)) if index not in order]:
             order.append(max(rest, key=lambda index: scores.adjacency[order[-1], index]))
-        assert greedy.order == order
+        assert greedy == order
 
 
 def test_every_shuffle_gives_the_same_text_even_with_nothing_known(days):
@@ -100,9 +98,7 @@ def test_an_explanation_names_the_pairs_and_adds_up_to_the_score(days):
     reasons = Orderer(host).explain(text, top=1)
     assert [reason[0][:2] for reason in reasons[:2]] == [("<start>", "verb:wake"), ("verb:wake", "verb:wash")]
     total = sum(share for step in host.explain(text, 99) for *_, share in step)
-    assert total == pytest.approx(
-        host.predict([text], create_decoder("auto"))[0].scores.total(range(len(text)))
-    )
+    assert total == pytest.approx(host.score_paragraphs([text])[0].potentials.total(range(len(text))))
 
 
 def test_an_unknown_name_backs_off_to_its_category():

@@ -6,7 +6,7 @@ import pytest
 
 from pairwise_plugins import Orderer
 from pairwise_plugins.errors import CheckpointError
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 from pairwise_plugins.server import limits
 
 ROOMS = ["Room 3 is here.", "Room 1 is here.", "Room 2 is here."]
@@ -67,8 +67,9 @@ def test_the_cache_forgets_the_oldest_text(serve, host, monkeypatch):
 
 def test_a_host_with_only_predict_is_served(serve):
     class Alphabetical:
-        def predict(self, paragraphs, decoder):
-            return [Prediction(sorted(range(len(one)), key=one.sentences.__getitem__)) for one in paragraphs]
+        def score_paragraphs(self, paragraphs):
+            orders = [sorted(range(len(one)), key=one.sentences.__getitem__) for one in paragraphs]
+            return [Scores(own_search=lambda _, order=order: order) for order in orders]
 
     ask = serve(Orderer(Alphabetical()))
     assert ask("/order", RECORD).content["indices"] == [1, 2, 0]

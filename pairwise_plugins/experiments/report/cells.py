@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pairwise_plugins.decoders.base import as_decoder
 from pairwise_plugins.errors import CheckpointError, OptionError, first_line
 from pairwise_plugins.evaluation.intervals import bootstrap_intervals
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS
@@ -137,7 +136,7 @@ def measure(scores: Arrays, decoder: Spec, search: str | None, metrics: tuple[st
     """Each paragraph's `metrics` [P] under a decoder's entry. `search` names the host's own orders by it."""
     wants_graph = "rouge_s" in metrics
     decode: Any = create_decoder(decoder["name"], **decoder["options"]) if wants_graph or not search else None
-    if search is None and as_decoder(decode).follows_host:
+    if search is None and decode.follows_host:
         raise OptionError(f"only the host can run {decoder['name']}; list it in the model's searches")
     rows = []
     for paragraph in scored_paragraphs(scores):

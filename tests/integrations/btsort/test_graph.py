@@ -7,7 +7,7 @@ import pytest
 
 from pairwise_plugins import Orderer, create_decoder
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.host import Prediction
+from pairwise_plugins.host import Scores
 from pairwise_plugins.integrations.btsort import constraint_graph
 
 CYCLE = [[0, 0.9, 0.2], [0.1, 0, 0.6], [0.8, 0.4, 0]]
@@ -125,13 +125,18 @@ def test_dot_keeps_text_as_text():
 
 
 class RockPaperScissors:
-    def predict(self, paragraphs, decoder):
+    def score_paragraphs(self, paragraphs):
         beats = {("rock", "scissors"), ("scissors", "paper"), ("paper", "rock")}
         matrices = [
-            np.array([[float((a, b) in beats) for b in paragraph.sentences] for a in paragraph.sentences])
+            np.array(
+                [
+                    [0.5 if a == b else float((a, b) in beats) for b in paragraph.sentences]
+                    for a in paragraph.sentences
+                ]
+            )
             for paragraph in paragraphs
         ]
-        return [Prediction(decoder(matrix), matrix) for matrix in matrices]
+        return [Scores(matrix) for matrix in matrices]
 
 
 @pytest.mark.parametrize("words", [["rock", "paper", "scissors"], ["rock", "rock", "paper", "scissors"]])
