@@ -16,7 +16,7 @@ from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.launch import current_launch
 from pairwise_plugins.training.config import DATA_OPTIONS, TrainingConfig
 from pairwise_plugins.training.corpora import Split, history_entry
-from pairwise_plugins.training.folder import prepare_run_folder
+from pairwise_plugins.training.folder import drop_earlier_run, replacing_model
 
 # The seed and the choice of the CPU are already true of such a host, so a shared config may set them.
 _APPLICABLE = DATA_OPTIONS | {
@@ -76,6 +76,8 @@ def fit_and_save(
         ordered = partial(Request().orderings, Orderer(host, decoder=decoder))
         report = evaluate_with(ordered, decoder, validation.paragraphs)
     host.history = [history_entry(config, training, validation, report)]
-    prepare_run_folder(config)
-    host.save(config.folder)
+    with replacing_model(config.folder) as staging:
+        host.save(staging)
+    if config.overwrite:
+        drop_earlier_run(config.folder)
     return report

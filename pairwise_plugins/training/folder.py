@@ -1,21 +1,23 @@
 """A run's output folder: a checkpoint, with the metrics log (JSON Lines) and the training state beside it."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pairwise_plugins.checkpoints.catalog import pretrained_model
-from pairwise_plugins.checkpoints.format import BACKBONES_FOLDER, CHECKPOINT_ENTRIES
+from pairwise_plugins.checkpoints.format import BACKBONES_FOLDER, CHECKPOINT_ENTRIES, CONFIG_FILE
 from pairwise_plugins.checkpoints.writing import check_output_folder
 from pairwise_plugins.errors import CheckpointError
-from pairwise_plugins.support.files import STAGING_PREFIX, visible_entries
+from pairwise_plugins.support.files import STAGING_PREFIX, publish, staging_folder, visible_entries
 from pairwise_plugins.training.config import TrainingConfig
 
 STATE_FILE = "training-state.safetensors"
 LOG_FILE = "metrics.jsonl"
 # With this prefix, the file that a killed run leaves does not count as the folder's content.
 LOCK_FILE = f"{STAGING_PREFIX}lock"
+# The log of a run that overwrites another, until it has something to put in that one's place.
+PENDING_LOG_FILE = f"{STAGING_PREFIX}{LOG_FILE}"
 
 
 def check_run_folder(config: TrainingConfig) -> None:
@@ -57,7 +59,12 @@ def locked_run_folder(config: TrainingConfig) -> Iterator[None]:
         ) from None
     try:
         check_run_folder(config)  # again, since a run may have finished here after the first check
-        yield
+        # Interrupted writes leave these.
+        _remove(path for path in folder.glob(f"{STAGING_PREFIX}*") if path.name != LOCK_FILE)
+        try:
+            yield
+        finally:
+            (folder / PENDING_LOG_FILE).unlink(missing_ok=True)
     finally:
         with suppress(OSError):  # Windows refuses, and there releasing removes the file
             (folder / LOCK_FILE).unlink()
@@ -67,12 +74,32 @@ def locked_run_folder(config: TrainingConfig) -> Iterator[None]:
                 path.rmdir()
 
 
-def prepare_run_folder(config: TrainingConfig) -> None:
-    """Clear away interrupted writes and, if asked to overwrite, an earlier run. Other files stay."""
-    stale = [path for path in config.folder.glob(f"{STAGING_PREFIX}*") if path.name != LOCK_FILE]
-    if config.overwrite:
-        stale += [config.folder / name for name in (STATE_FILE, LOG_FILE, *reversed(CHECKPOINT_ENTRIES))]
-    for path in stale:
+@contextmanager
+def replacing_model(folder: Path) -> Iterator[Path]:
+    """A folder to save a model in. If that succeeds, it replaces every part of any model in `folder`."""
+    entries = [folder / name for name in CHECKPOINT_ENTRIES]
+    with staging_folder(folder) as staging:
+        yield staging
+        files = sorted(
+            filter(Path.is_file, staging.rglob("*")), key=lambda path: path == staging / CONFIG_FILE
+        )
+        moves = [(path, folder / path.relative_to(staging)) for path in files]
+        # Writing through a link would change another model.
+        _remove(entry for entry in entries if entry.is_symlink() and entry.is_dir())
+        publish(moves)
+    current = {place for _, target in moves for place in (target, *target.parents)}
+    _remove([path for entry in entries for path in (entry, *entry.rglob("*")) if path not in current])
+
+
+def drop_earlier_run(folder: Path) -> None:
+    """Remove the state and the log of an overwritten run. Any pending log takes that one's place."""
+    _remove([folder / STATE_FILE, folder / LOG_FILE])
+    with suppress(FileNotFoundError):
+        (folder / PENDING_LOG_FILE).rename(folder / LOG_FILE)
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:

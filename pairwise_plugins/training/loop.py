@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,16 @@ from pairwise_plugins.evaluation.metrics import MAIN_METRICS
 from pairwise_plugins.host import capabilities_of
 from pairwise_plugins.hosts.neural import evaluating
 from pairwise_plugins.orderer import Orderer
+from pairwise_plugins.support.files import visible_entries
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import Split, history_entry
-from pairwise_plugins.training.folder import LOG_FILE, STATE_FILE, prepare_run_folder
+from pairwise_plugins.training.folder import (
+    LOG_FILE,
+    PENDING_LOG_FILE,
+    STATE_FILE,
+    drop_earlier_run,
+    replacing_model,
+)
 from pairwise_plugins.training.model import build_host, build_optimizer, frozen_sources
 from pairwise_plugins.training.schedule import Schedule
 from pairwise_plugins.training.state import Progress, TrainingState
@@ -51,7 +59,8 @@ class Trainer:
         self.config, self.accelerator = config, accelerator
         self.training, self.validation = training, validation
         self.schedule = Schedule(config, len(training.paragraphs))
-        self._log_path = config.folder / LOG_FILE
+        # An earlier run stays whole until this one first saves.
+        self._spares_earlier_run = config.overwrite and bool(visible_entries(config.folder))
         self.host = build_host(config).to(accelerator.device)
         if validation.paragraphs:
             has_pairs = capabilities_of(self.host).pair_probabilities
@@ -118,7 +127,6 @@ class Trainer:
         # Every process has looked at the folder before the first one changes it.
         self.accelerator.wait_for_everyone()
         if self.accelerator.is_main_process:
-            prepare_run_folder(self.config)
             if self._log_size() > self.progress.log_bytes:
                 # A resumed run repeats the steps after its last save, so their lines are dropped.
                 os.truncate(self._log_path, self.progress.log_bytes)
@@ -132,7 +140,8 @@ class Trainer:
                 *(self.accelerator.device, self.accelerator.num_processes, self.progress.step),
             )
             if self.progress.step == 0:
-                self.state.save(self._state_path, self.progress)
+                if not self._spares_earlier_run:
+                    self.state.save(self._state_path, self.progress)
                 corpora = {"train": self.training.corpora, "validation": self.validation.corpora}
                 self._write_log(event="start", **corpora, options=self.config.recipe())
         if self.config.trackers:
@@ -167,19 +176,21 @@ class Trainer:
         for batch, shard in zip(window, balanced_shards(window, ranks)[rank], strict=True):
             with nullcontext() if batch is window[-1] else accelerator.no_sync(self.model):
                 # A process that a short batch leaves empty must still take part, so it runs with weight 0.
+                weight = 1 if shard else 0
                 losses, truncated = self.model(shard or batch[:1])
-                loss = losses.sum() * bool(shard)
+                loss = losses.sum() * weight
                 # Accelerate divides by its own accumulation count, which a launcher may have set.
                 accelerator.backward(loss * ranks * accelerator.gradient_accumulation_steps / count)
             totals[0] += loss.detach()
-            totals[1] += truncated.sum() * bool(shard)
+            totals[1] += truncated.sum() * weight
         return totals
 
     def _update(self, totals: torch.Tensor, count: int, started: float) -> None:
         """One step along that gradient, unless it or the loss in `totals` is not finite."""
         accelerator, progress = self.accelerator, self.progress
         norm = accelerator.clip_grad_norm_(self.model.parameters(), self.config.max_grad_norm or math.inf)
-        totals[2] = (time.monotonic() - started) * accelerator.is_main_process
+        if accelerator.is_main_process:  # one clock, so that all stop at the same step
+            totals[2] = time.monotonic() - started
         loss_sum, truncated_sum, seconds = accelerator.reduce(totals, "sum").tolist()
         # In fp16 an overflowing gradient is routine: the scaler skips that step.
         if not math.isfinite(loss_sum) or (accelerator.scaler is None and not norm.isfinite()):
@@ -199,7 +210,7 @@ class Trainer:
         """Save the state, and the model if it is the best so far (without validation, the latest)."""
         progress = self.progress
         self._check_finite(probe)
-        keep = not self.validation.paragraphs
+        keep, is_first = not self.validation.paragraphs, progress.kept_step == 0
         if validating:
             progress.judged_step = progress.step
         if validating and self.validation.paragraphs:
@@ -214,7 +225,10 @@ class Trainer:
         if self.accelerator.is_main_process:
             # The model goes first: if the state is then lost, the resumed run writes the same model again.
             if keep:
-                self._save_model()
+                self._save_model(is_first)
+            if self._spares_earlier_run:
+                drop_earlier_run(self.config.folder)
+                self._spares_earlier_run = False
             progress.log_bytes = self._log_size()
             self.state.save(self._state_path, progress)
 
@@ -234,7 +248,7 @@ class Trainer:
             f"the loss or its gradient is not finite at step {step}; {intact}. Try a lower rate"
         )
 
-    def _save_model(self) -> None:
+    def _save_model(self, is_first: bool) -> None:
         config, progress = self.config, self.progress
         options = {name: value for name, value in config.recipe().items() if value not in (None, [], {})}
         facts = {
@@ -244,7 +258,8 @@ class Trainer:
         }
         run = history_entry(config, self.training, self.validation, progress.kept_report, **facts)
         self.host.history = [*self._earlier_history, run]
-        self.host.save(config.folder, light=config.light)
+        with replacing_model(config.folder) if is_first else nullcontext(config.folder) as folder:
+            self.host.save(folder, light=config.light)
 
     def _log_training(self, bar: Any) -> None:
         progress = self.progress
@@ -273,6 +288,10 @@ class Trainer:
         self._write_log(event=event, step=step, epoch=epoch, seconds=self.progress.seconds, **values)
         tracked = {f"{event}/{name}": value for name, value in values.items() if value is not None}
         self.accelerator.log(tracked, step)
+
+    @property
+    def _log_path(self) -> Path:
+        return self.config.folder / (PENDING_LOG_FILE if self._spares_earlier_run else LOG_FILE)
 
     def _log_size(self) -> int:
         return self._log_path.stat().st_size if self._log_path.exists() else 0

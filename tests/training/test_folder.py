@@ -3,8 +3,9 @@ import torch
 
 from pairwise_plugins.data import read_paragraphs
 from pairwise_plugins.errors import CheckpointError, PairwiseError
+from pairwise_plugins.hosts.neural import NeuralHost
 from pairwise_plugins.lapata.host import LapataHost
-from pairwise_plugins.training import TrainingConfig, train
+from pairwise_plugins.training import TrainingConfig, loop, train
 from pairwise_plugins.training import run as run_module
 
 
@@ -63,3 +64,40 @@ def test_a_refused_run_leaves_no_folder(run, tmp_path):
     with pytest.raises(PairwiseError, match="no option 'colour'"):
         run("new/run", encoder_options={"colour": 1})
     assert list(tmp_path.iterdir()) == []
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("place", [(torch.optim.AdamW, "step"), (NeuralHost, "save"), (LapataHost, "save")])
+def test_an_overwriting_run_that_saves_nothing_changes_nothing(run, fit, monkeypatch, place):
+    folder = run(max_steps=1).folder
+    before = contents(folder)
+    before_first_call(monkeypatch, *place, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        fit(overwrite=True) if place[0] is LapataHost else run(max_steps=2, seed=1, overwrite=True)
+    assert contents(folder) == before
+
+
+def test_the_earlier_model_stays_until_a_resumed_run_has_a_new_one(run, make_corpus, monkeypatch):
+    options = {"max_steps": 2, "save_every": 1, "seed": 1, "validation": make_corpus(2)}
+    whole, earlier = run("whole", **options), run(max_steps=1)
+    weights = (earlier.folder / "model.safetensors").read_bytes()
+    stale = [earlier.folder / "onnx-form" / "model.onnx", earlier.folder / "backbones" / "1" / "config.json"]
+    for path in stale:
+        path.parent.mkdir()
+        path.touch()
+    before_first_call(monkeypatch, loop, "validate", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run(**options, overwrite=True)
+    assert (earlier.folder / "model.safetensors").read_bytes() == weights
+    resumed = run(**options, resume=True)
+    torch.testing.assert_close(resumed.weights(), whole.weights(), atol=0, rtol=0)
+    assert resumed.column("train", "step") == [1, 2] and not any(path.parent.exists() for path in stale)
+
+
+def test_a_fitted_model_leaves_nothing_of_the_run_that_it_overwrites(run, fit):
+    folder = run(max_steps=1).folder
+    fit(overwrite=True)
+    assert sorted(path.name for path in folder.iterdir()) == ["README.md", "config.json", "model.safetensors"]
