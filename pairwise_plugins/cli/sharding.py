@@ -8,7 +8,6 @@ import argparse
 import atexit
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from datetime import timedelta
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -24,9 +23,6 @@ from pairwise_plugins.text.paragraph import Paragraph
 Result = TypeVar("Result")
 #: Gives one result a paragraph. It travels between processes, so it is a function or a request's method.
 Job = Callable[[Orderer, Iterable[Paragraph]], Iterable[Result]]
-
-# The others wait for as long as the first process's input, or the reader of its output, makes them.
-_TIMEOUT = timedelta(days=365)
 
 
 class Workers:
@@ -76,11 +72,13 @@ class _LaunchedWorkers(Workers):
     def __init__(self, arguments: argparse.Namespace) -> None:
         import torch.distributed
 
+        from pairwise_plugins.training.processes import group_without_timeout
+
         self._distributed = torch.distributed
         self.rank, self.count, device = _connect(arguments.device)
         super().__init__(argparse.Namespace(**vars(arguments) | {"device": device}))
-        # Text and orders live on the CPU, and NCCL's watchdog would end a process that only waits.
-        self._group = torch.distributed.new_group(backend="gloo", timeout=_TIMEOUT)
+        # The others wait for as long as the first process's input, or the reader of its output, makes them.
+        self._group = group_without_timeout()
         self._in_round = self._loaded = False
 
     def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -85,6 +87,14 @@ def join_process_group(*, cpu: bool) -> PartialState:
         return PartialState(cpu=cpu or parse_flag_from_env("ACCELERATE_USE_CPU"))
     except (ValueError, RuntimeError) as error:
         raise OptionError(f"Accelerate cannot start: {first_line(error)}") from error
+
+
+def group_without_timeout() -> Any:
+    """A group of all processes for sending Python objects, in which one may keep the others waiting.
+
+    The default group ends a process that has waited for ten minutes on a GPU, or thirty on a CPU.
+    """
+    return torch.distributed.new_group(backend="gloo", timeout=timedelta(days=365))
 
 
 def leave_process_group() -> None:

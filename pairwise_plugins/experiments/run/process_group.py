@@ -14,18 +14,20 @@ class ProcessGroup:
         rank, self.size = current_launch()
         self.is_main = rank == 0
         if self.size > 1:
-            from pairwise_plugins.training.processes import join_process_group
+            from pairwise_plugins.training.processes import group_without_timeout, join_process_group
 
             join_process_group(cpu=cpu)
+            self._group = group_without_timeout()
 
     def broadcast(self, value: Value) -> Value:
-        """The main process's `value`. The others wait here until it arrives."""
+        """The main process's `value`. The others wait here for as long as it scores, or waits for a lock."""
         if self.size == 1:
             return value
-        from accelerate.utils import broadcast_object_list
+        import torch.distributed
 
-        received: list[Value] = broadcast_object_list([value])
-        return received[0]
+        values = [value]
+        torch.distributed.broadcast_object_list(values, src=0, group=self._group)
+        return values[0]
 
     def leave(self) -> None:
         """Let the other processes end, so that the main one can report for as long as that takes."""
@@ -34,3 +36,4 @@ class ProcessGroup:
 
             self.broadcast(None)
             leave_process_group()
+            del self._group  # its threads would otherwise run until Python exits, and could abort it then
