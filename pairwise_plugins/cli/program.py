@@ -54,7 +54,7 @@ def run_command(argv: Sequence[str] | None) -> int:
     try:
         _check_streams()
         argv = sys.argv[1:] if argv is None else argv
-        arguments = build_parser(argv[:1]).parse_args(argv)
+        arguments = build_parser(argv[:1]).parse_args(argv, argparse.Namespace(argv=list(argv)))
         with warnings.catch_warnings():
             warnings.showwarning = partial(_show_warning, warnings.showwarning)
             arguments.run(arguments)

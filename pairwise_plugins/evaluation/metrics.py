@@ -121,9 +121,14 @@ class Metric:
         return 100 if self.unit else 1
 
     @property
+    def limits(self) -> tuple[float, float]:
+        """Its range: shares run from 0 to 1, and other values from -1."""
+        return 0.0 if self.unit else -1.0, 1.0
+
+    @property
     def worst(self) -> float:
-        """The bad end of its range: shares run from 0 to 1, and other values from -1."""
-        return 1.0 if self.direction < 0 else 0.0 if self.unit else -1.0
+        """The bad end of its range."""
+        return max(self.limits) if self.direction < 0 else min(self.limits)
 
     def format(self, value: float) -> str:
         """`value` as the papers print it, without its unit."""

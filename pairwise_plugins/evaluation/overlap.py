@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any
 
@@ -18,6 +19,22 @@ _USES = {"train": "trained", "validation": "validated"}
 _MOST_READ = 100_000
 
 
+@dataclass(frozen=True)
+class Overlap:
+    """A model was "trained" or "validated" on this many `paragraphs` of a corpus, which it knew by `name`."""
+
+    use: str
+    paragraphs: int
+    name: str
+
+    def extent(self) -> str:
+        """Without the name, which may be a path on another machine."""
+        return f"{self.use} on {self.paragraphs:,} of its paragraphs"
+
+    def __str__(self) -> str:
+        return f"{self.extent()} (as {self.name})"
+
+
 def overlap(
     history: Sequence[Mapping[str, Any]],
     paragraphs: Sequence[Paragraph],
@@ -25,8 +42,8 @@ def overlap(
     *,
     limit: int | None = None,
     **reading: Any,
-) -> str | None:
-    """How a model used `source`, such as "trained on 500 of its paragraphs (as train.jsonl)"; None if not.
+) -> Overlap | None:
+    """How a model with this `history` used `source`; None if it did not.
 
     `paragraphs` are the first `limit` of `source`. A hash covers all that training read, so more may be read.
     """
@@ -43,8 +60,13 @@ def overlap(
         kept = (one for one in paragraphs if len(one) >= fewest)
         kept = (one for one in kept if not languages or one.annotations.get("language") in languages)
         if len(taken := list(islice(kept, count))) == count and fingerprint(taken) == corpus.get("hash"):
-            return f"{use} on {count:,} of its paragraphs (as {corpus.get('name')})"
+            return Overlap(use, count, str(corpus.get("name")))
     return None
+
+
+def overlap_records(found: Mapping[str, Overlap | None]) -> list[dict[str, Any]]:
+    """A report's `overlap`, given what was found for each corpus."""
+    return [{"corpus": corpus, **asdict(use)} for corpus, use in found.items() if use]
 
 
 def _corpora(history: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, Mapping[str, Any]]]:

@@ -37,7 +37,6 @@ def read_paired(sources: Sequence[StrPath]) -> list[list[Predicted]]:
             raise InputError(f"{cause}; a paired test needs the same paragraphs in both files")
     if not files[0]:
         raise InputError(f"{sources[0]} has no predictions")
-    # Sorted, so that the order of the lines has no effect on the draws.
     return [[file[key] for key in sorted(file)] for file in files]
 
 

@@ -1,8 +1,7 @@
 """From paragraphs' metrics to one report, with intervals and a signature."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,14 +14,13 @@ from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.decoders.base import Decoder
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import metrics
-from pairwise_plugins.evaluation.intervals import RESAMPLES, bootstrap_intervals, resampling_units
+from pairwise_plugins.evaluation.intervals import count_documents, document_numbers
 from pairwise_plugins.evaluation.metrics import METRICS
-from pairwise_plugins.evaluation.references import (
-    as_plain,
-    reference_orders,
-    references_hash,
-    score_references,
-)
+from pairwise_plugins.evaluation.overlap import overlap, overlap_records
+from pairwise_plugins.evaluation.references import as_plain, reference_orders, reference_taus, references_hash
+from pairwise_plugins.evaluation.score_table import ParagraphScore as ParagraphScore
+from pairwise_plugins.evaluation.score_table import ScoreTable, mean_score
+from pairwise_plugins.host import history_of
 from pairwise_plugins.orderer import Orderer, check_decodable
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 from pairwise_plugins.text.presentation import present
@@ -30,22 +28,6 @@ from pairwise_plugins.version import __version__
 
 OrderMany = Callable[[list[Paragraph]], Iterable[Ordering]]
 OnPrediction = Callable[[dict[str, Any]], None]
-
-
-@dataclass(frozen=True)
-class ParagraphScore:
-    """One paragraph's metrics by name, without those that do not apply, and its document."""
-
-    values: dict[str, float]
-    sentence_count: int
-    truncated: int = 0
-    document: str | None = None
-
-    def weight(self, metric: str) -> int:
-        """How much this paragraph counts in the average of `metric`."""
-        if METRICS[metric].optional and metric not in self.values:
-            return 0
-        return METRICS[metric].weight(self.sentence_count)
 
 
 def field_value(paragraph: Paragraph, field: str) -> str | None:
@@ -56,10 +38,12 @@ def field_value(paragraph: Paragraph, field: str) -> str | None:
     return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)) or None
 
 
-def score_order(predicted: Sequence[Hashable], gold: Sequence[Hashable]) -> dict[str, float]:
-    """The metrics that need only the two orders."""
+def score_order(
+    predicted: Sequence[Hashable], gold: Sequence[Hashable], names: Collection[str] = METRICS
+) -> dict[str, float]:
+    """Those of the metrics with these `names` that need only the two orders."""
     metrics.gold_places(predicted, gold)  # refuses other items, before any metric divides by their number
-    counted = (metric for metric in METRICS.values() if metric.weight(len(gold)))
+    counted = (METRICS[name] for name in names if METRICS[name].weight(len(gold)))
     return {metric.name: metric.of_order(predicted, gold) for metric in counted if metric.of_order}
 
 
@@ -80,11 +64,33 @@ def score_pairs(
     return values
 
 
+def score_answer(
+    predicted: Sequence[Hashable],
+    gold: Sequence[Hashable],
+    *,
+    references: Iterable[Sequence[int]],
+    probabilities: Floats | None,
+    origins: Sequence[int],
+    decoder: object,
+    names: Collection[str] = METRICS,
+) -> dict[str, float]:
+    """Every metric that applies to a model's answer, whether it is fresh or was kept by an experiment."""
+    values = score_order(predicted, gold, names) | reference_taus(predicted, gold, references)
+    if probabilities is not None:
+        values |= score_pairs(probabilities, gold, origins, decoder if "rouge_s" in names else None)
+    return values
+
+
 def score_ordering(ordering: Ordering, gold: Paragraph, decoder: object = None) -> ParagraphScore:
     """Score the answer of `decoder` to `gold`, a paragraph that an orderer was given in its true order."""
-    values = score_order(ordering.sentences, gold.sentences) | score_references(ordering.sentences, gold)
-    if ordering.pair_probabilities is not None:
-        values |= score_pairs(ordering.pair_probabilities, gold.sentences, present(gold).origins, decoder)
+    values = score_answer(
+        ordering.sentences,
+        gold.sentences,
+        references=reference_orders(gold),
+        probabilities=ordering.pair_probabilities,
+        origins=present(gold).origins,
+        decoder=decoder,
+    )
     return ParagraphScore(values, len(gold), ordering.truncated, field_value(gold, "document"))
 
 
@@ -92,13 +98,17 @@ def summarize(
     scores: Sequence[ParagraphScore], paragraphs: Sequence[Paragraph], decoder: object, **settings: str | None
 ) -> dict[str, Any]:
     """The `averages` of the `scores` on `paragraphs`, and their `signature`."""
-    return averages(scores) | {"signature": signature(paragraphs, decoder, units_of(scores), **settings)}
+    return averages(scores) | {"signature": signature(paragraphs, decoder, scores, **settings)}
 
 
 def signature(
-    paragraphs: Sequence[Paragraph], decoder: object, units: Iterable[str | int], **settings: str | None
+    paragraphs: Sequence[Paragraph],
+    decoder: object,
+    scores: Sequence[ParagraphScore],
+    **settings: str | None,
 ) -> str:
-    """How `paragraphs` were scored, and resampled by these `units`. `settings` add or replace fields."""
+    """How `paragraphs` got their `scores`. `settings` add or replace fields."""
+    documents = count_documents(document_numbers(score.document for score in scores))
     fields = {
         "average": "paragraph",
         "one-sentence": "perfect",
@@ -108,8 +118,8 @@ def signature(
         **settings,
         "references": references_hash(paragraphs),
         "data": fingerprint(paragraphs),
-        "bootstrap": str(RESAMPLES),
-        "resample": "document" if any(isinstance(unit, str) for unit in units) else None,
+        "interval": "jackknife",
+        "resample": "document" if documents else None,
         "version": __version__,
     }
     return "|".join(f"{key}:{value.replace('|', '_')}" for key, value in fields.items() if value)
@@ -119,39 +129,21 @@ def averages(scores: Sequence[ParagraphScore]) -> dict[str, Any]:
     """Means with their 95% intervals. A metric is None if no paragraph counts, or one that does lacks it."""
     if not scores:
         raise InputError("there is nothing to evaluate: no paragraph has a sentence")
+    samples = ScoreTable.of(scores).samples()
+    means = {name: mean_score(name, sample) for name, sample in samples.items()}
     missing = dict.fromkeys(METRICS)
-    available = [name for name in missing if _is_available(name, scores)]
-    table, weights = tabulate(scores, available)
-    means = np.average(table, axis=0, weights=weights).tolist()
-    intervals = bootstrap_intervals(table * weights, weights, units_of(scores)).tolist()
     deviation = None
-    if "pair_accuracy" in available and len(scores) > 1:
-        deviation = float(table[:, available.index("pair_accuracy")].std(ddof=1))
+    if "pair_accuracy" in samples and len(scores) > 1:
+        deviation = float(samples["pair_accuracy"].values.std(ddof=1))
     return {
         **missing,
-        **dict(zip(available, means, strict=True)),
+        **{name: score.mean for name, score in means.items()},
         "pair_accuracy_std": deviation,
-        "intervals": missing | dict(zip(available, intervals, strict=True)),
+        "intervals": missing | {name: [score.low, score.high] for name, score in means.items()},
         "paragraphs": len(scores),
-        "reference_paragraphs": sum(score.weight("reference_tau") for score in scores),
+        "reference_paragraphs": sum("reference_tau" in score.values for score in scores),
         "truncated_sentences": sum(score.truncated for score in scores),
     }
-
-
-def tabulate(scores: Sequence[ParagraphScore], names: Sequence[str]) -> tuple[Floats, Floats]:
-    """The values [P,M] of these metrics, and their weights [P,M]."""
-    values = np.array([[score.values.get(name, 0) for name in names] for score in scores], dtype=float)
-    return values, np.array([[score.weight(name) for name in names] for score in scores], dtype=float)
-
-
-def units_of(scores: Sequence[ParagraphScore]) -> list[str | int]:
-    """What the bootstrap draws each paragraph with."""
-    return resampling_units([score.document for score in scores])
-
-
-def _is_available(metric: str, scores: Sequence[ParagraphScore]) -> bool:
-    counted = [score for score in scores if score.weight(metric)]
-    return bool(counted) and all(metric in score.values for score in counted)
 
 
 def describe_decoder(decoder: object) -> str:
@@ -181,16 +173,20 @@ def evaluate(
 
     Returns:
         Each metric by name, with their `intervals`, the counts of paragraphs and a `signature`.
+        `overlap` is empty unless the model was trained or validated on these paragraphs.
 
     Raises:
         InputError: There is no sentence to evaluate, or a paragraph cannot be ordered.
     """
-    return evaluate_with(orderer.order_many, orderer.decoder, paragraphs, on_prediction, model_name(orderer))
+    given = gold_paragraphs(paragraphs)
+    report = evaluate_with(orderer.order_many, orderer.decoder, given, on_prediction, orderer.signature_name)
+    return report | {"overlap": overlap_with(orderer, {"paragraphs": given})}
 
 
-def model_name(orderer: object) -> str | None:
-    """The model's name for the signature. A caller's wrapper may have only `order_many` and `decoder`."""
-    return getattr(orderer, "signature_name", None)
+def overlap_with(orderer: Orderer, corpora: Mapping[str, Sequence[Paragraph]]) -> list[dict[str, Any]]:
+    """A report's `overlap`: which of these whole corpora the model has met."""
+    history = history_of(orderer.scorer)
+    return overlap_records({name: overlap(history, paragraphs, name) for name, paragraphs in corpora.items()})
 
 
 def evaluate_with(

@@ -7,23 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from pairwise_plugins.data.rows.items import gold_paragraphs
 from pairwise_plugins.decoders.base import Decoder
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.evaluation.intervals import bootstrap_intervals
+from pairwise_plugins.evaluation.intervals import Sample, document_numbers
 from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.evaluation.report import (
     OnPrediction,
     OrderMany,
-    ParagraphScore,
     averages,
     checked_paragraphs,
     field_value,
-    model_name,
+    overlap_with,
     score_paragraphs,
     signature,
-    tabulate,
-    units_of,
 )
+from pairwise_plugins.evaluation.score_table import ParagraphScore, ScoreTable, mean_score
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 
@@ -47,14 +46,16 @@ def evaluate_rows(
         on_prediction: As for `evaluate`. With several corpora, each record names its own under "corpus".
 
     Returns:
-        The `rows` and `mean` of `summarize_rows`, with a `signature` for each row and one for the whole.
+        The `rows` and `mean` of `summarize_rows`, with a `signature` for each row and one for the whole,
+        and the `overlap` of `evaluate`.
 
     Raises:
         InputError: A corpus has no sentence, no record has the field, or a paragraph cannot be ordered.
     """
-    return evaluate_rows_with(
-        orderer.order_many, orderer.decoder, corpora, by, on_prediction, model_name(orderer)
-    )
+    given = {name: gold_paragraphs(corpus) for name, corpus in corpora.items()}
+    model = orderer.signature_name
+    report = evaluate_rows_with(orderer.order_many, orderer.decoder, given, by, on_prediction, model)
+    return report | {"overlap": overlap_with(orderer, given)}
 
 
 def evaluate_rows_with(
@@ -95,15 +96,16 @@ def report_rows(
         rows[row].append(score)
     if by is not None:
         # Whole numbers in their order, not as text.
-        rows = {row: rows[row] for row in sorted(rows, key=lambda row: row.zfill(20 * row.isdigit()))}
+        rows = {
+            row: rows[row] for row in sorted(rows, key=lambda row: row.zfill(20) if row.isdigit() else row)
+        }
     report = summarize_rows(rows)
     for found in report["rows"]:
         row = found["name"]
-        found["signature"] = signature(texts[row], decoder, units_of(rows[row]), **settings)
-    units = [unit for scores in rows.values() for unit in units_of(scores)]
+        found["signature"] = signature(texts[row], decoder, rows[row], **settings)
     return report | {
         "paragraphs": len(paragraphs),
-        "signature": signature(paragraphs, decoder, units, rows=by or "corpus", **settings),
+        "signature": signature(paragraphs, decoder, scores, rows=by or "corpus", **settings),
     }
 
 
@@ -164,25 +166,22 @@ def summarize_rows(rows: Mapping[str, Sequence[ParagraphScore]]) -> dict[str, An
 def _chance(scores: Sequence[ParagraphScore]) -> dict[str, float]:
     sizes = [score.sentence_count for score in scores]
     return {
-        name: fmean(map(metric.chance, sizes), [score.weight(name) for score in scores])
+        name: fmean(map(metric.chance, sizes), [*map(metric.weight, sizes)])
         for name, metric in METRICS.items()
-        if metric.chance and any(score.weight(name) for score in scores)
+        if metric.chance and any(map(metric.weight, sizes))
     }
 
 
 def _intervals_of_mean(rows: list[Sequence[ParagraphScore]], means: dict[str, float]) -> dict[str, Any]:
-    """One bootstrap over all rows, since a document may lie in several, as a translated one does."""
-    tables = [tabulate(scores, list(means)) for scores in rows]
-    # A resample changes the rows' shares. Moving every row to the common mean keeps that from counting.
-    centred = np.vstack([values - np.average(values, 0, weights) for values, weights in tables])
-    shares = np.vstack([weights / weights.sum(0) for _, weights in tables])
-    units = [
-        unit if isinstance(unit, str) else (row, unit)
-        for row, scores in enumerate(rows)
-        for unit in units_of(scores)
-    ]
-    bounds = bootstrap_intervals((centred + list(means.values())) * shares, shares, units)
-    # On a handful of paragraphs, moved values could give a bound that no score can reach.
-    values = np.vstack([values for values, _ in tables])
-    bounds = bounds.clip(values.min(0)[:, None], values.max(0)[:, None])
-    return dict(zip(means, bounds.tolist(), strict=True))
+    """All rows are resampled at once, since a document may lie in several, as a translated one does."""
+    samples = [ScoreTable.of(scores).samples() for scores in rows]
+    documents = document_numbers(score.document for scores in rows for score in scores)
+    intervals = {}
+    for name, mean in means.items():
+        parts = [row[name] for row in samples]
+        # Leaving a document out changes the rows' shares. Moving all to one mean cancels that.
+        values = np.hstack([part.values - part.by_seed() + mean for part in parts])
+        shares = np.hstack([part.weights / part.weights.sum() for part in parts])
+        score = mean_score(name, Sample(values, shares, documents))
+        intervals[name] = [score.low, score.high]
+    return intervals

@@ -4,75 +4,47 @@ import copy
 import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, TypeVar
 
 from pairwise_plugins.errors import OptionError, first_line
+from pairwise_plugins.experiments.entries import (
+    ClaimConfig,
+    ConfigEntry,
+    CorpusConfig,
+    Count,
+    DecoderConfig,
+    FigureConfig,
+    ModelConfig,
+    Options,
+    System,
+    TableConfig,
+)
+from pairwise_plugins.experiments.overrides import overridden_settings
 from pairwise_plugins.registry import list_decoders
 from pairwise_plugins.support.options import check_choice, check_known
 from pairwise_plugins.support.schema import Limits, check_entry
 from pairwise_plugins.training.config import TrainingConfig
 
-Spec = dict[str, Any]
-Count = Annotated[int, Limits(ge=1)]
 CONFIGS = Path(__file__).parent / "configs"
-SCALES = ("smoke", "small", "paper")
 
 # The runner fills these in for each job.
 _RESERVED = {"train", "validation", "output", "data_dir", "resume", "overwrite"}
 TRAINING_OPTIONS = {option.name for option in fields(TrainingConfig)} - _RESERVED
-#: What a model's entry may hold besides training options.
-MODEL_KEYS: Spec = {
-    **dict.fromkeys(("label", "like", "inherits", "answer_column"), str),
-    **dict.fromkeys(("corpora", "tables", "searches", "train_on"), list[str]),
-    **dict.fromkeys(("model", "orders"), object),  # a name, or a table of names by corpus
-    "on_invalid": Literal["stop", "wrong", "repair"],
-    "on": dict[str, Spec],
-    "sweep": dict,
-    "cost": float,
-}
-#: A row with one of these keys is not trained.
-SOURCES = ("model", "orders")
-_CORPUS_KEYS: Spec = {
-    **dict.fromkeys(("label", "train", "validation", "test"), str),
-    "models": list[str],
-    "published_sizes": Annotated[list[int], Limits(min_length=2, max_length=2)],
-    "training": dict,
-    "test_limit": Count,
-    "test_only": bool,
-}
-_DECODER_KEYS: Spec = {
-    "name": str,
-    "label": str,
-    "suffix": str,
-    "options": dict,
-    "numbering": Literal["presented", "gold"],
-}
+_SECTIONS = ("corpora", "models", "decoders", "tables", "figures", "claims")
 # Keys become file names, and a slash joins a model to a decoder.
 _KEY = re.compile(r"\w[\w-]*", re.ASCII)
-
-
-class Row(NamedTuple):
-    """A model under a decoder, written `model/decoder`, or `model` for its own search."""
-
-    model: str
-    decoder: str
-
-    @classmethod
-    def parse(cls, text: str) -> "Row":
-        """Read that notation."""
-        model, _, decoder = text.partition("/")
-        return cls(model, decoder or "auto")
-
-    def __str__(self) -> str:
-        return f"{self.model}/{self.decoder}"
+_Entry = TypeVar("_Entry", bound=ConfigEntry)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
-    """A config with everything that it extends merged in; docs/reproducing.md describes the keys."""
+    """A config with everything that it extends merged in; docs/reproducing.md describes the keys.
+
+    `content` is that config as it was given, and `overridden` what `overridden_settings` says of it.
+    """
 
     name: str
     summary: str = ""
@@ -83,69 +55,62 @@ class Experiment:
     validate: bool = False
     test_limit: Count | None = None
     score_batch_size: Count = 256
-    training: Spec = field(default_factory=dict)
-    overrides: Spec = field(default_factory=dict)
+    training: Options = field(default_factory=dict)
+    overrides: Options = field(default_factory=dict)
     backbones: dict[str, str] = field(default_factory=dict)
-    corpora: dict[str, Spec] = field(default_factory=dict)
-    models: dict[str, Spec] = field(default_factory=dict)
-    decoders: dict[str, Spec] = field(default_factory=dict)
-    tables: dict[str, Spec] = field(default_factory=dict)
-    figures: dict[str, Spec] = field(default_factory=dict)
-    claims: dict[str, Spec] = field(default_factory=dict)
+    corpora: dict[str, CorpusConfig]
+    models: dict[str, ModelConfig]
+    decoders: dict[str, DecoderConfig]
+    tables: dict[str, TableConfig]
+    figures: dict[str, FigureConfig]
+    claims: dict[str, ClaimConfig]
+    content: Options
+    overridden: dict[str, str] | None
 
-    def model(self, key: str, _seen: tuple[str, ...] = ()) -> Spec:
-        """A model's entry, on top of the entry that it is `like`."""
-        check_choice("a model", key, self.models)
-        if key in _seen:
-            raise OptionError(f"the model {key!r} is like itself")
-        entry = self.models[key]
-        base = self.model(entry["like"], (*_seen, key)) if "like" in entry else {}
-        return merged({**base, "label": key, "tables": []}, entry)
+    def decoder(self, key: str) -> DecoderConfig:
+        """A decoder's entry. A key without one is a name in the registry."""
+        return self.decoders.get(key) or DecoderConfig(**_decoder_defaults(key, {}))
 
-    def decoder(self, key: str) -> Spec:
-        """A decoder's entry in full. A key without one is a name in the registry."""
-        entry = self.decoders.get(key, {})
-        label = entry.get("label", key)
-        suffix = "" if key == "auto" else f", {label}"
-        defaults = {"name": key, "options": {}, "numbering": "presented", "label": label, "suffix": suffix}
-        return defaults | entry
-
-    def rows(self, table: str) -> list[Row]:
+    def systems(self, table: str) -> list[System]:
         """A table's rows. `*` stands for every model that the table does not name."""
-        spec = self.tables[table]
-        entries = list(spec.get("rows", []))
-        entries += [key for key, model in self.models.items() if table in model.get("tables", [])]
-        named = {Row.parse(entry).model for entry in entries}
-        rows = []
-        for entry in entries:
-            for name in [key for key in self.models if key not in named] if entry == "*" else [entry]:
-                decoders = spec.get("decoders", ["auto"])
-                rows += [Row.parse(name)] if "/" in name else [Row(name, key) for key in decoders]
-        return list(dict.fromkeys(rows))
+        rows = [
+            *self.tables[table].rows,
+            *(key for key, model in self.models.items() if table in model.tables),
+        ]
+        named = {System.parse(row).model for row in rows}
+        systems = []
+        for row in rows:
+            if "/" in row:
+                systems.append(System.parse(row))
+                continue
+            models = [key for key in self.models if key not in named] if row == "*" else [row]
+            systems += [System(model, decoder) for model in models for decoder in self.tables[table].decoders]
+        return list(dict.fromkeys(systems))
 
-    def check_row(self, text: object, where: str) -> None:
+    def check_system(self, row: str, where: str) -> None:
         """Refuse a row whose model or decoder is unknown."""
-        row = Row.parse(str(text))
-        check_choice(f"{where}: a model", row.model, self.models)
-        check_choice(f"{where}: a decoder", row.decoder, dict.fromkeys([*self.decoders, *list_decoders()]))
-
-    def source(self, model: str) -> str | None:
-        """Which of `SOURCES` a row has, if it is not to be trained."""
-        return next((key for key in SOURCES if key in self.model(model)), None)
+        model, decoder = System.parse(row)
+        check_choice(f"{where}: a model", model, self.models)
+        check_choice(f"{where}: a decoder", decoder, dict.fromkeys([*self.decoders, *list_decoders()]))
 
     def runs_on(self, model: str, corpus: str) -> bool:
         """Whether this model is to be tested on this corpus."""
-        entry, source = self.model(model), self.source(model)
-        if self.corpora[corpus].get("test_only") and not source and "train_on" not in entry:
+        entry, data = self.models[model], self.corpora[corpus]
+        if model in self.skip or (entry.source and entry.given(corpus) is None):
             return False
-        if source and isinstance(entry[source], dict) and corpus not in entry[source]:
+        if data.test_only and not entry.source and entry.train_on is None:
             return False
-        if "corpora" in entry:
-            return model not in self.skip and corpus in entry["corpora"]
-        return model not in self.skip and model in self.corpora[corpus].get("models", self.models)
+        if entry.corpora is not None:
+            return corpus in entry.corpora
+        return data.models is None or model in data.models
 
 
-_SETTINGS: Spec = {setting.name: setting.type for setting in fields(Experiment)}
+# A file's keys. The entries of its sections are checked once all files are merged.
+_SETTINGS: dict[str, Any] = {
+    setting.name: dict[str, Options] if setting.name in _SECTIONS else setting.type
+    for setting in fields(Experiment)
+    if setting.name not in ("content", "overridden")
+}
 
 
 def shipped_configs() -> list[str]:
@@ -155,7 +120,8 @@ def shipped_configs() -> list[str]:
 
 def load_experiment(source: str, settings: Mapping[str, Any] | None = None) -> Experiment:
     """Read a shipped config or a TOML file. `settings` map dotted keys, or training options, to values."""
-    content = _read(_locate(source, Path()), (), [])
+    path = _locate(source, Path())
+    content = in_files = _read(path, (), [])
     for key, value in (settings or {}).items():
         parts = key.split(".")
         if parts[0] in TRAINING_OPTIONS:
@@ -165,7 +131,10 @@ def load_experiment(source: str, settings: Mapping[str, Any] | None = None) -> E
             value = {part: value}
         # An override's null is kept until each job's own options are known.
         content = merged(content, {parts[0]: value}, keep_nulls=parts[0] == "overrides")
-    return checked_experiment(content, source)
+    check_entry(content, _SETTINGS, source)
+    shipped = _read(path, (), [], shipped_only=True)
+    overridden = overridden_settings(shipped, in_files) if shipped else {}
+    return checked_experiment(content, source, overridden | overridden_settings(in_files, content))
 
 
 def config_files(source: str) -> list[Path]:
@@ -175,7 +144,7 @@ def config_files(source: str) -> list[Path]:
     return files
 
 
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any], *, keep_nulls: bool = False) -> Spec:
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any], *, keep_nulls: bool = False) -> Options:
     """`base` with `changes` applied: tables merge, None removes, and anything else replaces."""
     result = copy.deepcopy(dict(base))
     for key, value in changes.items():
@@ -196,8 +165,13 @@ def _locate(source: str, folder: Path) -> Path:
     raise OptionError(f"{source} is neither a config file nor one of {', '.join(shipped_configs())}")
 
 
-def _read(path: Path, extenders: tuple[Path, ...], files: list[Path]) -> Spec:
-    """A config on top of those that it extends. Each file that is read is added to `files`."""
+def _read(
+    path: Path, extenders: tuple[Path, ...], files: list[Path], *, shipped_only: bool = False
+) -> Options:
+    """A config on top of those that it extends. Each file that is read is added to `files`.
+
+    With `shipped_only`, the user's own files count only for the shipped ones that they extend.
+    """
     files.append(path)
     if path.resolve() in extenders:
         raise OptionError(f"{path} extends itself")
@@ -209,81 +183,134 @@ def _read(path: Path, extenders: tuple[Path, ...], files: list[Path]) -> Spec:
     if isinstance(content.get("extends"), str):
         content["extends"] = [content["extends"]]
     check_entry(content, _SETTINGS | {"extends": list[str], "replace": list[Literal[*_SETTINGS]]}, str(path))  # type: ignore[valid-type]
-    base: Spec = {}
+    base: Options = {}
     for parent in content.pop("extends", []):
-        base = merged(base, _read(_locate(parent, path.parent), (*extenders, path.resolve()), files))
+        inherited = _read(
+            _locate(parent, path.parent), (*extenders, path.resolve()), files, shipped_only=shipped_only
+        )
+        base = merged(base, inherited)
     for section in content.pop("replace", []):
         base.pop(section, None)
+    if shipped_only and not path.resolve().is_relative_to(CONFIGS.resolve()):
+        return base
     return merged({**base, "name": path.stem}, content)
 
 
-def checked_experiment(content: Spec, source: str) -> Experiment:
-    """The experiment in `content`, if its settings, corpora, models and decoders make sense."""
+def checked_experiment(content: Options, source: str, overridden: dict[str, str] | None) -> Experiment:
+    """The experiment in `content`, if its settings and entries make sense."""
     content = merged({}, content)
     check_entry(content, _SETTINGS, source, ("name", "corpora", "models"))
-    experiment = Experiment(**content)
     try:
+        experiment = Experiment(**content | _sections(content), content=content, overridden=overridden)
         _check(experiment)
     except OptionError as error:
         raise OptionError(f"{source}: {error}") from None
     return experiment
 
 
-def _check(experiment: Experiment) -> None:
-    options = dict.fromkeys(TRAINING_OPTIONS, object)
-    for section in ("corpora", "models", "decoders", "tables", "figures", "claims"):
-        for key in getattr(experiment, section):
+def _sections(content: Options) -> dict[str, Any]:
+    """Each section's entries, with the defaults that depend on their keys or on other sections."""
+
+    def parse(
+        section: str, kind: type[_Entry], complete: Callable[[str, Options], Options]
+    ) -> dict[str, _Entry]:
+        entries = {}
+        for key, entry in content.get(section, {}).items():
             if not _KEY.fullmatch(key):
                 raise OptionError(f"{section}: the key {key!r} may hold only letters, digits, - and _")
+            entries[key] = kind.parse(complete(key, entry), f"{section}.{key}")
+        return entries
+
+    table = {"kind": "metrics", "metrics": ["accuracy", "tau", "pmr"], "corpora": list(content["corpora"])}
+    return {
+        "corpora": parse("corpora", CorpusConfig, _corpus_defaults),
+        "models": parse("models", ModelConfig, lambda key, _: _model_with_its_like(content["models"], key)),
+        "decoders": parse("decoders", DecoderConfig, _decoder_defaults),
+        "tables": parse("tables", TableConfig, lambda key, entry: {"title": key, **table, **entry}),
+        "figures": parse("figures", FigureConfig, lambda _, entry: entry),
+        "claims": parse("claims", ClaimConfig, lambda _, entry: entry),
+    }
+
+
+def _corpus_defaults(key: str, entry: Options) -> Options:
+    files = {split: f"{key}/{split}.jsonl.gz" for split in ("train", "validation", "test")}
+    return {"label": key, **files, **entry}
+
+
+def _decoder_defaults(key: str, entry: Options) -> Options:
+    label = entry.get("label", key)
+    suffix = "" if key == "auto" else f", {label}"
+    return {"name": key, "options": {}, "numbering": "presented", "label": label, "suffix": suffix, **entry}
+
+
+def _model_with_its_like(models: dict[str, Options], key: str, seen: tuple[str, ...] = ()) -> Options:
+    check_choice("a model", key, models)
+    if key in seen:
+        raise OptionError(f"the model {key!r} is like itself")
+    like = models[key].get("like")
+    base = _model_with_its_like(models, like, (*seen, key)) if isinstance(like, str) else {}
+    return merged({**base, "label": key, "tables": []}, models[key])
+
+
+def _check(experiment: Experiment) -> None:
     if not experiment.seeds or len(set(experiment.seeds)) < len(experiment.seeds):
         raise OptionError("seeds must list one seed or more, each once")
-    option_tables = {"training": experiment.training, "--set": experiment.overrides}
+    _check_training_options(experiment.training, "training")
+    _check_training_options(experiment.overrides, "--set")
     for key, corpus in experiment.corpora.items():
-        check_entry(corpus, _CORPUS_KEYS, f"corpora.{key}")
-        option_tables[f"corpora.{key}.training"] = corpus.get("training", {})
-        for name in [*corpus.get("models", []), *experiment.skip]:
+        _check_training_options(corpus.training, f"corpora.{key}.training")
+        for name in [*(corpus.models or ()), *experiment.skip]:
             check_choice("a model", name, experiment.models)
-    for key, model in experiment.models.items():
-        check_entry(model, options | MODEL_KEYS, f"models.{key}")
-        for name in [*model.get("corpora", []), *model.get("on", {}), *model.get("train_on", [])]:
-            check_choice(f"models.{key}: a corpus", name, experiment.corpora)
-        for name in model.get("searches", []):
-            experiment.check_row(f"{key}/{name}", f"models.{key}: searches")
-        for name in model.get("tables", []):
-            check_choice(f"models.{key}: a table", name, experiment.tables)
-        check_known(model.get("sweep", {}), TRAINING_OPTIONS - {"seed"}, f"models.{key}: sweep")
-        option_tables |= {f"models.{key}.on.{name}": table for name, table in model.get("on", {}).items()}
-    for where, table in option_tables.items():
-        check_entry(table, options, where)
-    for where, table in (option_tables | experiment.models).items():
-        if "seed" in table:
-            raise OptionError(f"{where}: the runner sets the seed; list yours as seeds = [...]")
     for key in experiment.models:
-        chain = [key]
-        while parent := experiment.model(chain[-1]).get("inherits"):
-            if parent in chain:
-                raise OptionError(f"the model {parent!r} inherits from itself")
-            chain.append(parent)
+        _check_model(experiment, key)
         _check_origin(experiment, key)
-    for key, decoder in experiment.decoders.items():
-        check_entry(decoder, _DECODER_KEYS, f"decoders.{key}")
+
+
+def _check_training_options(options: Options, where: str, other_keys: Iterable[str] = ()) -> None:
+    check_known(options, {*TRAINING_OPTIONS, *other_keys}, where)
+    if "seed" in options:
+        raise OptionError(f"{where}: the runner sets the seed; list yours as seeds = [...]")
+
+
+def _check_model(experiment: Experiment, key: str) -> None:
+    model, where = experiment.models[key], f"models.{key}"
+    _check_training_options(model.options, where, ModelConfig.model_fields)
+    for name in [*(model.corpora or ()), *model.on, *(model.train_on or ())]:
+        check_choice(f"{where}: a corpus", name, experiment.corpora)
+    for name, options in model.on.items():
+        _check_training_options(options, f"{where}.on.{name}")
+    for name in model.searches:
+        experiment.check_system(f"{key}/{name}", f"{where}: searches")
+    for name in model.tables:
+        check_choice(f"{where}: a table", name, experiment.tables)
+    check_known(model.sweep, TRAINING_OPTIONS - {"seed"}, f"{where}: sweep")
+    chain = [key]
+    while parent := experiment.models[chain[-1]].inherits:
+        check_choice("a model", parent, experiment.models)
+        if parent in chain:
+            raise OptionError(f"the model {parent!r} inherits from itself")
+        chain.append(parent)
 
 
 def _check_origin(experiment: Experiment, key: str) -> None:
     """Refuse a row that says in two ways where its answers come from."""
-    entry, source, where = experiment.model(key), experiment.source(key), f"models.{key}"
-    allowed = {"label", "like", "corpora", "tables", "cost", source}
-    allowed |= {"on_invalid", "answer_column"} if source == "orders" else {"searches", "cpu"}
-    if source and (others := sorted(entry.keys() - allowed)):
-        advice = "; to train from a saved model, use init" * (source == "model")
-        raise OptionError(f"{where} has {source}, so it is not trained and takes no {others[0]}{advice}")
-    if source is None and (others := sorted(entry.keys() & {"on_invalid", "answer_column"})):
+    entry, where = experiment.models[key], f"models.{key}"
+    if source := entry.source:
+        allowed = {"label", "like", "corpora", "tables", "cost", source}
+        allowed |= {"on_invalid", "answer_column"} if source == "orders" else {"searches", "cpu"}
+        if others := sorted(entry.model_fields_set - allowed):
+            advice = "; to train from a saved model, use init" if source == "model" else ""
+            raise OptionError(f"{where} has {source}, so it is not trained and takes no {others[0]}{advice}")
+        names = entry.model or entry.orders
+        if not names:
+            raise OptionError(f"{where}: {source} is empty")
+        if isinstance(names, dict):
+            check_known(names, experiment.corpora, f"{where}.{source}")
+    elif others := sorted(entry.model_fields_set & {"on_invalid", "answer_column"}):
         raise OptionError(f"{where}: {others[0]} is for a row of orders")
-    if source and not (isinstance(entry[source], str) and entry[source]):
-        check_entry(entry[source], dict.fromkeys(experiment.corpora, str), f"{where}.{source}")
-    if "inherits" in entry and experiment.source(entry["inherits"]):
+    if entry.inherits and experiment.models[entry.inherits].source:
         raise OptionError(f"{where} inherits from a row that is not trained here; use init_encoder")
-    if (corpora := entry.get("train_on")) is not None and not 0 < len(set(corpora)) == len(corpora):
+    if (corpora := entry.train_on) is not None and not 0 < len(set(corpora)) == len(corpora):
         raise OptionError(f"{where}: train_on must list one corpus or more, each once")
-    if barred := [name for name in corpora or () if experiment.corpora[name].get("test_only")]:
+    if barred := [name for name in corpora or () if experiment.corpora[name].test_only]:
         raise OptionError(f"{where} trains on {barred[0]}, which is for testing only")

@@ -15,7 +15,7 @@ from pairwise_plugins.orderer import Orderer
 def validate(orderer: Orderer, paragraphs: list[Paragraph], accelerator: Accelerator) -> dict[str, Any]:
     """The report for all `paragraphs`, the same in every process. Each paragraph is scored exactly once."""
     rank, ranks = accelerator.process_index, accelerator.num_processes
-    # Contiguous shards keep the corpus's order when joined, and with it the bootstrap's draws.
+    # Contiguous shards keep the corpus's order when joined.
     shard = paragraphs[len(paragraphs) * rank // ranks : len(paragraphs) * (rank + 1) // ranks]
     scores: list[ParagraphScore | str]
     try:

@@ -25,6 +25,7 @@ _SYMBOLS = {
     },
     **{"\u2264": r"\le", "\u2265": r"\ge", "\u2260": r"\ne", "\u2248": r"\approx", "\u221e": r"\infty"},
     **{"\u2212": "-", "\u2194": r"\leftrightarrow", "\u21d2": r"\Rightarrow"},
+    **{"\u00b1": r"\pm", "\u2191": r"\uparrow", "\u2193": r"\downarrow"},
 }
 
 

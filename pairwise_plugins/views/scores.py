@@ -3,8 +3,10 @@
 from statistics import fmean
 from typing import Any
 
+from pairwise_plugins.evaluation.comparison import Comparison
+from pairwise_plugins.evaluation.intervals import ALPHA
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS
-from pairwise_plugins.evaluation.significance import ALPHA
+from pairwise_plugins.views.paper_table import corpus_size, resampling_note
 from pairwise_plugins.views.terminal import printable, table
 from pairwise_plugins.views.wording import SETTLED, counted
 
@@ -60,43 +62,32 @@ def _faults(invalid: dict[str, Any]) -> str:
     return f"{listed}; {SETTLED[invalid['policy']]}" if listed else "none"
 
 
-def format_systems(comparison: dict[str, Any]) -> str:
-    """The result of `compare_systems`: for each group, the scores and then the tests."""
+def format_comparison(comparison: Comparison) -> str:
+    """For each group, the scores and then the tests."""
     parts = []
-    for group in comparison["groups"]:
+    for group in comparison.groups:
         scores = [["", "", "seeds", "score", "sd", "95% interval"]]
         tests = [["", "", "difference", "95% interval", "p", "p (Holm)", ""]]
-        for name, found in group["metrics"].items():
+        for name, compared in group.metrics.items():
+            if compared is None:
+                continue
             metric = METRICS[name]
-            for system, one in found["scores"].items() if found else ():
-                spread = "" if one["seed_sd"] is None else metric.format(one["seed_sd"])
-                bounds = metric.format_interval((one["low"], one["high"]))
+            for system, score in compared.scores.items():
+                spread = "" if score.seed_sd is None else metric.format(score.seed_sd)
+                bounds = metric.format_interval((score.low, score.high))
                 scores.append(
-                    [metric.label, system, str(one["seeds"]), metric.format(one["mean"]), spread, bounds]
+                    [metric.label, system, str(score.seeds), metric.format(score.mean), spread, bounds]
                 )
-            for one in found["tests"] if found else ():
-                figures = [
-                    metric.format(one["difference"]),
-                    metric.format_interval((one["low"], one["high"])),
-                ]
-                figures += [f"{one['p']:.4f}", f"{one['p_holm']:.4f}", "*" * (one["p_holm"] < ALPHA)]
-                tests.append([metric.label, f"{one['first']} - {one['second']}", *figures])
-        sizes = (
-            counted(group[f"{unit}s"], unit) for unit in ("paragraph", "document") if f"{unit}s" in group
-        )
-        title = ": ".join(filter(None, [group["name"], " in ".join(sizes)]))
+            for test in compared.tests:
+                figures = [metric.format(test.difference), metric.format_interval((test.low, test.high))]
+                figures += [format_p(test.p), format_p(test.p_holm), "*" if test.p_holm < ALPHA else ""]
+                tests.append([metric.label, f"{test.first} - {test.second}", *figures])
+        title = ": ".join(filter(None, [group.name, corpus_size(group.paragraphs, group.documents)]))
         parts += [printable(title), table(scores, "<<>>><"), table(tests, "<<><>><")]
-    return "\n\n".join(parts)
+    documents = (group.documents for group in comparison.groups)
+    return "\n\n".join([*parts, resampling_note(documents, map(len, comparison.systems.values()))])
 
 
-def format_comparison(comparison: dict[str, Any]) -> str:
-    """The result of `compare_predictions`."""
-    columns = ("first", "second", "difference")
-    rows = [["", *columns, "95% interval", "p"]]
-    for name, metric in METRICS.items():
-        if found := comparison.get(name):
-            figures = (metric.format(found[column]) for column in columns)
-            spread = metric.format_interval((found["low"], found["high"]))
-            rows.append([metric.label, *figures, spread, f"{found['p']:.4f}"])
-    rows += [[unit, str(comparison[unit])] for unit in ("paragraphs", "documents") if unit in comparison]
-    return table(rows, "<>>><<")
+def format_p(p: float) -> str:
+    """To four places, and never as zero."""
+    return f"{p:.4f}" if p >= 0.0001 else "< 0.0001"

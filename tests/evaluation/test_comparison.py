@@ -9,13 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 
+from pairwise_plugins.evaluation.comparison import holm
 from pairwise_plugins.evaluation.report import score_order
-from pairwise_plugins.evaluation.significance import PairedBootstrap, holm
 from pairwise_plugins.views.escaping import latex_text, markdown_text
-
-DIFFERENCE = [(0, 1), (1, -1)]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -24,39 +21,6 @@ def test_holm_is_the_closed_bonferroni_test(seed):
     subsets = [one for size in range(1, 6) for one in combinations(range(5), size)]
     closed = [max(min(1, len(one) * min(p[j] for j in one)) for one in subsets if i in one) for i in range(5)]
     assert holm(p) == pytest.approx(closed)
-
-
-@pytest.mark.parametrize("counts", [(3, 3), (5, 4), (10, 10)])
-def test_where_only_seeds_differ_it_is_close_to_welchs_test(counts):
-    rng = np.random.default_rng(sum(counts))
-    first, second = rng.normal(1, 1, counts[0]), rng.normal(0, 1, counts[1])
-    difficulty = rng.normal(size=20)
-    found = (
-        PairedBootstrap([one[:, None] + difficulty for one in (first, second)])
-        .estimate(DIFFERENCE)
-        .difference()
-    )
-    oracle = stats.ttest_ind(first, second, equal_var=False)
-    low, high = oracle.confidence_interval()
-    assert (found.low, found.high) == pytest.approx((low, high), abs=0.06 * (high - low))
-    assert found.high - found.low == pytest.approx(high - low, rel=0.05)
-    assert found.p == pytest.approx(oracle.pvalue, rel=0.1, abs=0.02)
-
-
-def test_equal_systems_with_three_seeds_are_rarely_told_apart():
-    rng, alarms = np.random.default_rng(0), np.zeros(2)
-    for _ in range(100):
-        scores = rng.normal(0, 0.3, (2, 3, 1)) + rng.normal(0, 0.5, (2, 3, 30))
-        for at, tables in enumerate([scores, scores.mean(1, keepdims=True)]):
-            alarms[at] += PairedBootstrap(list(tables)).estimate(DIFFERENCE).p() < 0.05
-    assert alarms[0] <= 8 and alarms[1] > 30  # with the seeds resampled, and with only their mean
-
-
-def test_systems_that_share_their_runs_are_paired_by_seed():
-    base = np.array([[0.0], [5.0], [9.0]]) + np.arange(10)
-    assert PairedBootstrap([base + 1, base]).estimate(DIFFERENCE).p() > 0.5
-    paired = PairedBootstrap([base + 1, base], runs=["a", "a"]).estimate(DIFFERENCE).difference()
-    assert (paired.low, paired.high) == pytest.approx((1, 1))
 
 
 @pytest.fixture(autouse=True)
@@ -75,6 +39,11 @@ def files(tmp_path, monkeypatch):
                 )
 
 
+def pmr_test(cli, *systems):
+    [group] = json.loads(cli("compare", *systems, "--json")[1])["groups"]
+    return group["metrics"]["pmr"]["tests"][0]
+
+
 def test_three_systems(cli):
     command = "compare", "ours=good*.jsonl", "fair.jsonl", "poor.jsonl", "--metrics", "pmr,pair_accuracy"
     [group] = json.loads(cli(*command, "--json")[1])["groups"]
@@ -88,7 +57,7 @@ def test_three_systems(cli):
         ("fair", "poor", False),
     ]
     assert [test["p_holm"] for test in tests] == holm([test["p"] for test in tests])
-    assert tests[2]["p"] == json.loads(cli("compare", "fair.jsonl", "poor.jsonl", "--json")[1])["pmr"]["p"]
+    assert tests[2]["p"] == pmr_test(cli, "fair.jsonl", "poor.jsonl")["p"]
     assert group["metrics"]["pair_accuracy"] is None
     lines = [line.split() for line in cli(*command, "--against", "poor")[1].splitlines() if " - " in line]
     assert [(*line[:5], line[-1] == "*") for line in lines] == [
@@ -112,7 +81,7 @@ def test_the_table_in_each_format(cli):
     assert r"R\&D\_1 $\beta_{k=2}$ & $\mathbf{0.867}$ & $^{*}$\,{\scriptsize${\pm}0.067$} &" in latex
     assert r"fair & $0.000$ & & $50.0$ & & $0.000$ & & $50.0$ & \\" in latex
     assert r"\caption{100\% new. Mean $\pm$ standard deviation over 3 seeds" in latex
-    assert r"\label{tab:a_b}" in latex
+    assert r"\label{tab:a_b}" in latex and "jackknife: paragraphs and seeds. A system with one run" in latex
     marked = table(cli, "md", "--against", "fair", "--spread", "none")
     assert "| **0.867**↑ | **93.3**↑ |" in marked and "| poor | -0.067 | 46.7 |" in marked
     assert "| fair | 0.000 [-0." in table(cli, "md", "--spread", "interval")
@@ -144,10 +113,8 @@ def test_text_that_tex_would_refuse_or_change():
 def test_several_answers_to_an_item_are_no_more_evidence(cli):
     for name in ("fair", "poor"):
         Path(f"{name}9.jsonl").write_text(Path(f"{name}.jsonl").read_text() * 9)
-    once, often = (
-        json.loads(cli("compare", f"fair{n}.jsonl", f"poor{n}.jsonl", "--json")[1]) for n in ("", 9)
-    )
-    assert often["pmr"] == pytest.approx(once["pmr"]) and once["pmr"]["p"] > 0.05
+    once, often = (pmr_test(cli, f"a=fair{n}.jsonl", f"b=poor{n}.jsonl") for n in ("", 9))
+    assert often == pytest.approx(once) and once["p"] > 0.05
     assert "poor9.jsonl has more answers than fair.jsonl" in cli("compare", "fair.jsonl", "poor9.jsonl")[2]
 
 

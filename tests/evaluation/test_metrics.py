@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 
 from pairwise_plugins.evaluation import metrics
-from pairwise_plugins.evaluation.intervals import bootstrap_intervals
 from pairwise_plugins.evaluation.report import score_order
 
 ORDERS = [np.random.default_rng(count).permutation(count).tolist() for count in (2, 3, 4, 5, 8, 13, 40)]
@@ -77,21 +76,3 @@ def test_pair_accuracy_lets_copies_trade_places():
 
 def test_rouge_s_counts_agreeing_edges_among_all_pairs():
     assert metrics.rouge_s([(2, 0), (1, 0)], {2: 0, 0: 1, 1: 2}) == pytest.approx(1 / 3)
-
-
-@pytest.mark.parametrize("count", [1, 2, 1501])  # the last takes several batches
-def test_intervals_are_those_of_a_plain_loop_for_means_and_for_ratios(count):
-    rng = np.random.default_rng(3)
-    sizes = rng.integers(2, 30, size=count).astype(float)
-    hits = rng.binomial(sizes.astype(int), 1 - sizes / 40).astype(float)
-    totals, weights = np.stack([hits / sizes, hits], 1), np.stack([np.ones(count), sizes], 1)
-    rng = np.random.default_rng(0)
-    draws = (rng.integers(count, size=count) for _ in range(1000))
-    estimates = [totals[rows].sum(0) / weights[rows].sum(0) for rows in draws]
-    expected = np.quantile(estimates, [0.025, 0.975], axis=0).T
-    np.testing.assert_allclose(bootstrap_intervals(totals, weights), expected, rtol=1e-12)
-
-
-@pytest.mark.filterwarnings("error")
-def test_resamples_with_no_weight_are_passed_over():
-    assert bootstrap_intervals(np.array([[0.0], [1.0]]), np.array([[0.0], [2.0]])).tolist() == [[0.5, 0.5]]

@@ -149,7 +149,7 @@ def test_the_signature_names_the_rules_the_decoder_and_the_data():
         "btsort-average": "micro",
         "btsort-one-sentence": "left-out",
         "decoder": "beam-2,width=8",
-        "bootstrap": "1000",
+        "interval": "jackknife",
         "version": __version__,
     }
 

@@ -36,7 +36,7 @@ def test_each_row_is_its_corpus_alone_and_counts_equally():
     report = evaluate_rows(orderer, corpora, on_prediction=records.append)
     for row, (name, corpus) in zip(report["rows"], corpora.items(), strict=True):
         alone = evaluate(orderer, corpus)
-        del alone["empty_paragraphs"]
+        del alone["empty_paragraphs"], alone["overlap"]
         assert row == alone | {"name": name, "random": row["random"]}
     assert report["mean"]["tau"] == pytest.approx((1 + (-1 - 1 + 1 / 3) / 3) / 2)
     assert (report["mean"]["pair_accuracy"], report["paragraphs"], report["empty_paragraphs"]) == (None, 4, 1)
@@ -48,12 +48,12 @@ def test_each_row_is_its_corpus_alone_and_counts_equally():
 
 def test_rows_by_a_field_pool_the_corpora():
     def records(*values):
-        return [{"sentences": list("ab" if value == 10 else "ba"), "year": value} for value in values]
+        return [{"sentences": list("ab" if value == 30 else "ba"), "year": value} for value in values]
 
-    corpora = {"one": records(10, 9, None), "two": [*records(10), list("ab")]}
+    corpora = {"one": records(30, 9, None), "two": [*records(30), list("ab")]}
     report = evaluate_rows(Orderer(Alphabetical()), corpora, by="year")
     found = [(row["name"], row["paragraphs"], row["tau"]) for row in report["rows"]]
-    assert found == [("(none)", 2, 0), ("9", 1, -1), ("10", 2, 1)]
+    assert found == [("(none)", 2, 0), ("9", 1, -1), ("30", 2, 1)]
     with pytest.raises(InputError, match=r"no record has a value for 'yaer'.*have 'year'"):
         evaluate_rows(Orderer(Alphabetical()), corpora, by="yaer")
 
@@ -97,7 +97,8 @@ def test_two_documents_that_score_alike_do_not_narrow_an_interval():
         scores = [ParagraphScore({"pmr": at % 2}, 2, document=documents[at // 10]) for at in range(20)]
         return summarize_rows({"row": scores})["rows"][0]["intervals"]["pmr"]
 
-    assert interval("ab") == interval([None, None]) == pytest.approx([0.3, 0.7], abs=0.051)
+    assert interval([None, None]) == pytest.approx([0.26, 0.74], abs=0.001)
+    assert interval("ab") == [0, 1]
 
 
 def test_the_interval_of_the_mean_stays_among_possible_scores():

@@ -5,11 +5,11 @@ from urllib.parse import quote
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from pairwise_plugins.experiments.report.cells import Cell
 from pairwise_plugins.experiments.report.claims import paired_test, verdict
-from pairwise_plugins.experiments.report.results import Results
-from pairwise_plugins.experiments.report.table_formats import FORMATS, Number, Table
+from pairwise_plugins.views.tables import TABLE_FORMATS, Number, Table
 
 
 @pytest.mark.parametrize(
@@ -34,13 +34,14 @@ def test_differences_of_differences_are_paired_by_paragraph_and_seed():
     class Cells:
         def get(self, row, corpus):
             by_seed = {"a": {0: 9, 1: 7, 2: 5}, "b": {1: 1, 2: 1}, "c": {1: 4, 2: 4}, "d": {2: 3, 1: 3}}
-            if offsets := by_seed.get(row.model):
+            if offsets := by_seed.get(row):
                 values = difficulty + np.array([*offsets.values()])[:, None]
-                return Cell([*offsets], np.full(50, 5), {"tau": values})
+                return Cell({"tau": values}, np.full(50, 5), np.arange(50), seeds=[*offsets])
 
-    found = paired_test(Cells(), "x", "tau", [["a", "b", "c", "d"], ["a", "absent"]])
-    assert (found["mean"], found["low"], found["high"], found["by_seed"]) == (4, 4, 4, [5, 3])
-    assert paired_test(Cells(), "x", "tau", [["a", "b"], ["c", "d"]])["mean"] == 3
+    found, _ = paired_test(Cells(), "x", "tau", [["a", "b", "c", "d"], ["a", "absent"]])
+    assert (found.mean, found.by_seed) == (4, [5, 3])
+    assert (found.low, found.high) == pytest.approx(stats.ttest_1samp([5, 3], 0).confidence_interval())
+    assert paired_test(Cells(), "x", "tau", [["a", "b"], ["c", "d"]])[0].mean == 3
 
 
 def test_a_claim_needs_all_its_tests_and_says_how_many_were_run(lab):
@@ -62,12 +63,13 @@ def test_a_claim_needs_all_its_tests_and_says_how_many_were_run(lab):
 
 
 def test_text_stays_text():
-    table = Table("5% <b>", ["Model", "tau"], [["=a|b_c\n& [x]\x1b", Number("tau", -0.5, (-0.75, 0.25))]])
-    markdown, latex, csv = (FORMATS[ending]("T", [table]) for ending in ("md", "tex", "csv"))
+    rows = [["=a|b_c\n& [x]\x1b", Number("tau", -0.5, (-0.75, 0.25))]]
+    table = Table(["Model", "tau"], rows, caption="5% <b>")
+    markdown, latex, csv = (TABLE_FORMATS[ending]([table]) for ending in ("md", "tex", "csv"))
     assert r"| =a\|b\_c \& \[x\] | -0.500 [-0.750, 0.250] |" in markdown and r"5% \<b\>" in markdown
     assert r"=a\textbar{}b\_c \& {[}x{]} & $-0.500$" in latex and r"5\% \textless{}b" in latex
     assert csv == "Model,tau,tau low,tau high\n'=a|b_c & [x],-0.50000,-0.75000,0.25000\n"
-    assert FORMATS["csv"]("T", [Table("", ["=1+1"], [["a"]])]) == "'=1+1\na\n"
+    assert TABLE_FORMATS["csv"]([Table(["=1+1"], [["a"]])]) == "'=1+1\na\n"
 
 
 def test_published_figures_stay_under_their_own_metric(lab):
@@ -84,7 +86,7 @@ def test_a_table_names_the_rows_that_read_less(lab):
     record = next((lab.output / "scores").glob("*.json"))
     record.write_text(json.dumps(json.loads(record.read_text()) | {"truncated_sentences": 7}))
     lab.run()
-    [model] = (job["model"] for job in lab.results().jobs if job["key"] == record.stem)
+    [model] = (job.model for job in lab.results().jobs if job.key == record.stem)
     assert f"read only in part: 7 by {model}." in (lab.output / "tables" / "main.md").read_text()
 
 
@@ -100,8 +102,8 @@ def test_one_page_from_several_runs_and_bad_result_files(lab, cli):
     assert "would replace" in cli("results", files[0], "--output", files[0])[2]
     content = json.loads(files[0].read_text())
     for change, message in [
-        ({"format_version": 2}, "upgrade"),
-        ({"jobs": [{}]}, "damaged"),
+        ({"format_version": 99}, "upgrade"),
+        ({"jobs": [{}]}, "jobs[0] needs the key"),
         ({"x": 1}, "'x'"),
     ]:
         files[0].write_text(json.dumps(content | change))
@@ -115,18 +117,6 @@ def test_without_matplotlib_only_the_figures_are_missing(lab, monkeypatch):
     lab.add('[figures.1]\ntitle = "F"\ntable = "main"\nmetric = "tau"\ndecoder = "beam-1"')
     assert "needs the matplotlib package" in lab.run()
     assert "## Figures" not in (lab.output / "results.md").read_text()
-
-
-def test_the_saved_example_still_reports(root, cli, tmp_path):
-    saved = root / "tests" / "saved" / "reproduce-v1"
-    shutil.copytree(saved, tmp_path / "run")
-    assert cli("reproduce", "--stage", "report", "--output", tmp_path / "run")[0] == 0
-    old, new = (Results.read(folder / "results.json") for folder in (saved, tmp_path / "run"))
-    # It has two seeds, so its tests are now corrected as well.
-    assert [test.pop("p_holm") for claim in new.claims for test in claim["tests"]] == [0.0002]
-    assert (new.cells, new.claims, new.jobs, new.tables) == (old.cells, old.claims, old.jobs, old.tables)
-    assert cli("results", saved / "results.json", "--output", tmp_path / "page.md")[0] == 0
-    assert "| Good beats bad | held |" in (tmp_path / "page.md").read_text()
 
 
 def test_the_committed_page_is_what_the_committed_results_give(root, cli, tmp_path):

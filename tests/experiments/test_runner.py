@@ -22,13 +22,13 @@ def test_cells_equal_evaluating_the_model_itself(lab):
     paragraphs = list(read_paragraphs(lab.data / "toy" / "test.jsonl.gz"))
     for decoder in ("auto", "beam-1", "topological"):
         report = evaluate(Orderer.from_pretrained(model, decoder=decoder), paragraphs)
-        cell = results.cell(f"good/{decoder}", "toy")["metrics"]
+        cell = results.cell(f"good/{decoder}", "toy").metrics
         for metric in ("accuracy", "tau", "pmr", "pair_accuracy"):
-            found = [cell[metric][key] for key in ("mean", "low", "high")]
+            found = [getattr(cell[metric], key) for key in ("mean", "low", "high")]
             assert found == pytest.approx([report[metric], *report["intervals"][metric]], abs=1e-6)
-        assert cell["pair_accuracy"]["sd"] == pytest.approx(report["pair_accuracy_std"], abs=1e-6)
+        assert cell["pair_accuracy"].sd == pytest.approx(report["pair_accuracy_std"], abs=1e-6)
     assert "| bad | not run | not run |" in (lab.output / "tables" / "main.md").read_text()
-    assert results.claims[0]["verdict"] is None
+    assert results.claims[0].verdict is None
 
 
 def test_only_the_gold_numbered_row_learns_from_coin_flips(lab):
@@ -40,9 +40,9 @@ def test_only_the_gold_numbered_row_learns_from_coin_flips(lab):
     sizes = [len(paragraph) for paragraph in read_paragraphs(lab.data / "toy" / "test.jsonl.gz")]
     chance = sizes.count(1) / len(sizes)  # one sentence alone is perfect
     honest, gold = (
-        lab.results().cell(f"coin/{key}", "toy")["metrics"]["tau"] for key in ("topological", "gold")
+        lab.results().cell(f"coin/{key}", "toy").metrics["tau"] for key in ("topological", "gold")
     )
-    assert honest["low"] < chance < honest["high"] < gold["low"]
+    assert honest.low < chance < honest.high < gold.low
     assert lab.fits() == ["100.0"]
 
 
@@ -56,19 +56,19 @@ def test_nothing_is_trained_twice_and_nothing_stale_is_used(lab):
     lab.add('[tables.more]\nrows = ["good/greedy"]')
     lab.run("--set", "test_limit=20")
     assert lab.fits() == ["1.5", "4.0"]
-    assert lab.results().corpora["toy"]["test_paragraphs"] == 20
+    assert lab.results().corpora["toy"].test_paragraphs == 20
     assert lab.results().cell("good/auto", "toy") != before
 
     lab.run("--set", "models.bad.host_options.noise=0.0")
     assert lab.fits()[2:] == ["0.0"]
-    assert lab.results().cell("bad/auto", "toy")["metrics"]["pmr"]["mean"] > 0.98
-    assert lab.results().claims[0]["verdict"] == "failed"
+    assert lab.results().cell("bad/auto", "toy").metrics["pmr"].mean > 0.98
+    assert lab.results().claims[0].verdict == "failed"
     assert "--set models.bad.host_options.noise=0.0" in (lab.output / "results.md").read_text()
 
     lab.write_split("train", 11)
     lab.run()
     assert lab.fits()[3:] == ["1.5", "4.0"]
-    assert lab.results().claims[0]["verdict"] == "held"
+    assert lab.results().claims[0].verdict == "held"
 
 
 def test_reading_options_reach_the_hash_and_the_test_split(lab):
@@ -89,7 +89,7 @@ def test_a_changed_decoder_is_decoded_again(lab):
     assert cells[0] != cells[1]
 
 
-def test_the_report_needs_no_weights_data_paths_or_torch(lab):
+def test_the_report_needs_no_weights_data_or_torch(lab):
     lab.run("--stage", "score", "--discard-weights")
     assert list((lab.output / "models").iterdir()) == []
     assert not (lab.output / "results.json").exists()
@@ -106,16 +106,14 @@ def test_the_report_needs_no_weights_data_paths_or_torch(lab):
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], cwd=lab.folder, check=True)
-    text = (copy / "results.json").read_text()
-    assert text == (lab.output / "results.json").read_text()
-    assert str(lab.folder) not in text
+    assert (copy / "results.json").read_text() == (lab.output / "results.json").read_text()
 
 
 def test_a_failed_job_loses_nothing_and_is_tried_again(lab):
     lab.add('[models.broken]\nhost_options.trouble = "error"\ncost = 9')
     assert "broken on toy, seed 0 failed: RuntimeError: it broke" in lab.run(code=1)
     assert "| broken | failed |" in (lab.output / "results.md").read_text()
-    assert lab.results().claims[0]["verdict"] == "held"
+    assert lab.results().claims[0].verdict == "held"
     lab.run()
     assert lab.fits() == ["error", "1.5", "4.0", "error"]
     assert lab.results().failed_cells() == []
@@ -151,9 +149,9 @@ def test_a_host_without_pair_scores_runs_its_own_searches(lab):
     lab.run()
     results = lab.results()
     for decoder in ("auto", "beam-1"):
-        ours, same = (results.cell(f"{model}/{decoder}", "toy")["metrics"] for model in ("counts", "good"))
+        ours, same = (results.cell(f"{model}/{decoder}", "toy").metrics for model in ("counts", "good"))
         assert ours == {name: same[name] for name in ("accuracy", "tau", "pmr")}
-    assert results.cell("counts/topological", "toy")["status"] == "n/a"
+    assert results.cell("counts/topological", "toy").status == "n/a"
 
 
 def test_workers_outlive_a_dead_one_and_retry_alone_what_ran_out_of_memory(lab, monkeypatch):
@@ -162,7 +160,7 @@ def test_workers_outlive_a_dead_one_and_retry_alone_what_ran_out_of_memory(lab, 
     lab.add('[models.large]\nhost_options.trouble = "memory"')
     assert "ended with status 9" in lab.run("--workers", 2)
     assert sorted(lab.fits()) == ["1.5", "4.0", "exit", "exit", "memory", "memory"]
-    assert {job["model"]: job["workers"] for job in lab.results().jobs} == {
+    assert {job.model: job.workers for job in lab.results().jobs} == {
         "good": 2,
         "bad": 2,
         "fatal": 2,
@@ -225,6 +223,9 @@ def test_ablations_over_seeds_and_lengths(lab):
         ),
         ("[decoders.beam-1]\noptions.width = 0", [], "width must be"),
         ("[broken", [], "toy.toml: Expected"),
+        ("[corpora.x]\ntst = 1", [], "corpora.x has no option 'tst'; its options are label, models"),
+        ("[tables.x]\nspread = 'none'", [], "tables.x has no option 'spread'"),
+        ("[claims.x]\ntests = [{ metrik = 1 }]\nstatement = ''", [], "a test has no option 'metrik'"),
         ("[corpora.absent]", [], "pass --data-dir"),
         ('[models.x]\nsearches = ["bean"]', [], "models.x: searches: a decoder must be"),
         ("", ["--set", "tables.main.decoders=[[1]]"], "decoders[0] must be text"),

@@ -27,15 +27,15 @@ def test_smoke_fills_every_cell(cli, tmp_path):
     results = Results.read(tmp_path / "results.json")
     assert len(results.jobs) == 32 and len(jobs_of("smoke")) == 32 * 3
     for table in results.tables:
-        for row in table["rows"]:
+        for row in table.rows:
             cell = results.cell(row, "acl")
-            has_no_pairs = "pair_accuracy" not in results.cell(row.split("/")[0] + "/auto", "acl")["metrics"]
-            assert "metrics" in cell or (has_no_pairs and cell["status"] == "n/a")
+            has_no_pairs = "pair_accuracy" not in results.cell(row.split("/")[0] + "/auto", "acl").metrics
+            assert cell.metrics or (has_no_pairs and cell.status == "n/a")
         for ending in ("md", "tex", "csv"):
-            text = (tmp_path / "tables" / f"{table['key']}.{ending}").read_text()
+            text = (tmp_path / "tables" / f"{table.key}.{ending}").read_text()
             assert "96 paragraphs" in text and "failed" not in text
-    assert sum(bool(claim["verdict"]) for claim in results.claims) == 14 == len(results.claims) / 3
-    assert results.cell("joint/auto", "acl")["metrics"]["tau"]["low"] > 0
+    assert sum(bool(claim.verdict) for claim in results.claims) == 14 == len(results.claims) / 3
+    assert results.cell("joint/auto", "acl").metrics["tau"].low > 0
     for key in "12":
         assert (tmp_path / f"results-figure-{key}.png").read_bytes().startswith(b"\x89PNG")
 
@@ -62,8 +62,8 @@ def test_compared_rows_get_equal_training(name):
 def test_a_system_trains_alike_on_each_encoder(name):
     jobs, experiment = jobs_of(name), load_experiment(name)
     for claim in ("btsort", "gnn", "erson"):
-        for test in experiment.claims[claim]["tests"]:
-            new, old = (jobs[row.split("/")[0], "rocstories", 0].options for row in test["differences"][0])
+        for test in experiment.claims[claim].tests:
+            new, old = (jobs[row.split("/")[0], "rocstories", 0].options for row in test.differences[0])
             changed = {key for key in new | old if new.get(key) != old.get(key)}
             assert "backbone" in changed and changed <= {"encoder", "backbone", "encoder_options"}
 
@@ -86,13 +86,13 @@ def test_the_future_work_ablations_run(name, cli, tmp_path, trained_model):
     )
     assert code == 0, err
     [table] = Results.read(tmp_path / "results.json").tables
-    tests = table["analysis"]["rocstories"]
-    assert len(tests) == len(table["rows"]) - 1 and all(test["tau"] for test in tests.values())
+    tests = table.analysis["rocstories"]
+    assert len(tests) == len(table.rows) - 1 and all(test["tau"] for test in tests.values())
 
 
 def test_the_warm_start_has_seen_only_open_corpora_and_differs_in_nothing_else():
     experiment = load_experiment("ablation-pretraining")
-    saved, cold = open_checkpoint(experiment.backbones["pretrained"]), experiment.model("cold")
+    saved, cold = open_checkpoint(experiment.backbones["pretrained"]), experiment.models["cold"].options
     assert {corpus["name"].split("/")[0] for run in saved.history for corpus in run.get("train", [])} == {
         "open"
     }
@@ -131,20 +131,20 @@ def test_the_published_figures_are_the_papers(shared):
             re.sub(r"\\\w+|\(\w+[ -]\d+\)", "", name).strip(): re.findall(r"\d+\.\d+|-", " ".join(figures))
             for name, *figures in lines
         }
-        published, ours = resolved(experiment, key)["published"], {}
+        published, ours = resolved(experiment, key).published, {}
         for row, figures in published.items():
             model, _, decoder = row.partition("/")
-            name = experiment.model(model)["label"].partition(" (")[0]
+            name = experiment.models[model].label.partition(" (")[0]
             name += decoder.removeprefix("beam") if decoder.startswith("beam") else ""
             ours[name] = " ".join(figures[corpus] for corpus in corpora).split()
         if key == "5":  # it has a row a corpus
             models = (published["single-global/auto"], published["bert-global/auto"])
-            labels = {corpus: experiment.corpora[corpus]["label"] for corpus in corpora}
+            labels = {corpus: experiment.corpora[corpus].label for corpus in corpora}
             ours = {labels[corpus]: " ".join(row[corpus] for row in models).split() for corpus in corpora}
         assert ours == printed
     for corpus in experiment.corpora.values():
         assert re.search(
-            r"{} train\w*.{{20,70}} {} (test|stories in the test)".format(*corpus["published_sizes"]),
+            r"{} train\w*.{{20,70}} {} (test|stories in the test)".format(*corpus.published_sizes),
             text.replace("stories in the train", "train"),
         )
 
@@ -154,8 +154,8 @@ def test_the_documented_row_joins_the_tables(root, tmp_path):
     (tmp_path / "mine.toml").write_text(block)
     experiment = load_experiment(str(tmp_path / "mine.toml"))
     runner.check_experiment(experiment)
-    assert resolved(experiment, "1")["rows"][-2:] == ["mine/beam-1", "mine/beam-2"]
-    assert "mine/exact-2" in resolved(experiment, "decoders")["rows"]
+    assert resolved(experiment, "1").rows[-2:] == ["mine/beam-1", "mine/beam-2"]
+    assert "mine/exact-2" in resolved(experiment, "decoders").rows
 
 
 def test_a_frozen_inherited_encoder_is_trained_once_and_counted(cli, tmp_path):
@@ -172,7 +172,7 @@ def test_a_frozen_inherited_encoder_is_trained_once_and_counted(cli, tmp_path):
     table = (tmp_path / "tables" / "4.md").read_text()
     assert "12 steps after 12 inherited" in table and "of ALBERTPair (96 paragraphs), kept frozen" in table
     results = Results.read(tmp_path / "results.json")
-    parent, child = (results.cell(f"{model}/auto", "acl")["metrics"] for model in ("albert", "albert-berson"))
+    parent, child = (results.cell(f"{model}/auto", "acl").metrics for model in ("albert", "albert-berson"))
     assert child["pair_accuracy"] == parent["pair_accuracy"]
 
 
@@ -238,4 +238,26 @@ def test_under_accelerate_launch(launch, root, tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("has the report") == 1
     jobs = Results.read(tmp_path / "results.json").jobs
-    assert sorted((job["processes"], job["steps"]) for job in jobs) == [(2, 0), *[(2, 12)] * 3]
+    assert sorted((job.processes, job.steps) for job in jobs) == [(2, 0), *[(2, 12)] * 3]
+
+
+WAITING = """
+import time
+from datetime import timedelta
+from torch.distributed.distributed_c10d import _set_pg_timeout
+from pairwise_plugins.experiments.run.process_group import ProcessGroup
+
+group = ProcessGroup(cpu=True)
+group.broadcast(None)
+_set_pg_timeout(timedelta(seconds=0.2))
+if group.is_main:
+    time.sleep(3)
+print("heard", group.broadcast("scored" if group.is_main else None), flush=True)
+group.leave()
+"""
+
+
+def test_the_other_processes_wait_beyond_the_default_timeout_while_the_first_scores(launch, tmp_path):
+    (tmp_path / "script.py").write_text(WAITING)
+    done = launch(script=tmp_path / "script.py")
+    assert done.returncode == 0 and done.stdout.count("scored") == 2, done.stderr

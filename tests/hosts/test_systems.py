@@ -35,7 +35,7 @@ EXAMPLES = [TrainingExample(TEXT, [2, 0, 3, 1], 0), TrainingExample(TEXT[:2], [1
 
 def tiny(name, backbone, **changes):
     """The system's options, with the smoke scale's small layers."""
-    row = {key: value for key, value in SMOKE.model(name).items() if key in MODEL_KEYS}
+    row = {key: value for key, value in SMOKE.models[name].options.items() if key in MODEL_KEYS}
     return merged(row | {"backbone": backbone, "cpu": True}, changes)
 
 
@@ -83,7 +83,7 @@ class TestRandomOrder(HostContract):
 def test_the_experiments_rows_are_the_recipes():
     assert len(RECIPES) == 12
     for name, recipe in RECIPES.items():
-        row = load_experiment("paper").model(name)
+        row = load_experiment("paper").models[name].options
         assert recipe.items() <= row.items() and all(key in recipe for key in MODEL_KEYS if key in row), name
 
 

@@ -67,7 +67,9 @@ def launched(tmp_path_factory, launch, common):
         "diverging": {"learning_rate": 1e30},
     }
     keys = "host", "encoder", "encoder_defaults", "host_options"
-    for name, row in zip(SYSTEMS, map(load_experiment("smoke").model, SYSTEMS), strict=True):
+    models = load_experiment("smoke").models
+    for name in SYSTEMS:
+        row = models[name].options
         runs[name] = {key: row[key] for key in keys if key in row} | {"max_steps": 2, "validation": None}
     (folder / "runs.json").write_text(json.dumps({name: common | options for name, options in runs.items()}))
     (folder / "script.py").write_text(SEVERAL_RUNS)

@@ -2,17 +2,18 @@
 
 import argparse
 import glob
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.evaluation.comparison import compare_predictions, compare_systems
+from pairwise_plugins.evaluation.comparison import Comparison, compare_systems
 from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.support.outputs import check_outputs, open_output
-from pairwise_plugins.views.paper_table import PAPER_FORMATS, SPREADS, Column, PaperTable, check_label
-from pairwise_plugins.views.scores import format_comparison, format_systems
+from pairwise_plugins.views.paper_table import SPREADS, Column, PaperTable, corpus_size, resampling_note
+from pairwise_plugins.views.scores import format_comparison
+from pairwise_plugins.views.tables import TABLE_FORMATS, check_label
 from pairwise_plugins.views.terminal import json_line, show
 
 _METRICS = ["accuracy", "tau", "pmr"]
@@ -20,7 +21,7 @@ _METRICS = ["accuracy", "tau", "pmr"]
 
 def add_parser(commands: shared.Commands) -> None:
     """Declare the command."""
-    summary = "test the differences between systems by the paired bootstrap, and write a table of them"
+    summary = "test the differences between systems on the same paragraphs, and write a table of them"
     parser = shared.add_command(commands, "compare", run, summary)
     usage = (
         "a file of pairwise evaluate --predictions; or NAME=FILE,FILE or 'NAME=*.jsonl', a file for each seed"
@@ -52,17 +53,12 @@ def run(arguments: argparse.Namespace) -> None:
     given = [arguments.first, arguments.second, *arguments.others]
     systems = _systems(given)
     _check(arguments, systems)
-    has_options = arguments.against or arguments.by or arguments.metrics or arguments.table
-    if not has_options and list(systems.values()) == [[arguments.first], [arguments.second]]:
-        comparison = compare_predictions(arguments.first, arguments.second)
-        show(json_line(comparison) if arguments.json else format_comparison(comparison))
-        return
     metrics = list(dict.fromkeys(arguments.metrics or _METRICS))
     comparison = compare_systems(systems, metrics, against=arguments.against, by=arguments.by)
     if arguments.table:
         with open_output(arguments.table) as stream:
-            stream.write(PAPER_FORMATS[_ending(arguments.table)](_table(comparison, arguments)))
-    show(json_line(comparison) if arguments.json else format_systems(comparison))
+            stream.write(_table(comparison, arguments).text(_ending(arguments.table)))
+    show(json_line(asdict(comparison)) if arguments.json else format_comparison(comparison))
 
 
 def _systems(given: list[str]) -> dict[str, list[str]]:
@@ -110,7 +106,7 @@ def _check(arguments: argparse.Namespace, systems: dict[str, list[str]]) -> None
         if arguments.spread or arguments.caption or arguments.label:
             raise OptionError("--spread, --caption and --label are for a table; name its file with --table")
         return
-    check_choice("the ending of --table", _ending(arguments.table), PAPER_FORMATS)
+    check_choice("the ending of --table", _ending(arguments.table), TABLE_FORMATS)
     check_label(arguments.label, "--label")
     check_outputs({"--table": arguments.table}, [file for files in systems.values() for file in files])
     if Path(arguments.table).expanduser().is_file() and not arguments.overwrite:
@@ -121,21 +117,24 @@ def _ending(file: str) -> str:
     return Path(file).suffix.lower().removeprefix(".")
 
 
-def _table(comparison: dict[str, Any], arguments: argparse.Namespace) -> PaperTable:
-    groups = comparison["groups"]
-    titles = _titles([group["name"] or "" for group in groups], arguments.by)
-    columns = [
-        Column(title, metric, compared)
-        for title, group in zip(titles, groups, strict=True)
-        for metric, compared in group["metrics"].items()
-    ]
-    sizes = ", ".join(
-        f"{title} {one['paragraphs']:,}".strip() for title, one in zip(titles, groups, strict=True)
-    )
-    rows, notes = {name: name for name in comparison["systems"]}, [f"Test paragraphs: {sizes}."]
-    spread = arguments.spread or "sd"
+def _table(comparison: Comparison, arguments: argparse.Namespace) -> PaperTable:
+    titles = _titles([group.name or "" for group in comparison.groups], arguments.by)
+    columns, sizes = [], []
+    for title, group in zip(titles, comparison.groups, strict=True):
+        columns += [Column(title, metric, compared) for metric, compared in group.metrics.items()]
+        sizes.append(f"{title} {corpus_size(group.paragraphs, group.documents)}".strip())
+    documents = (group.documents for group in comparison.groups)
     return PaperTable(
-        rows, columns, arguments.caption or "", arguments.label, spread, arguments.against, notes
+        rows={name: name for name in comparison.systems},
+        columns=columns,
+        caption=arguments.caption or "",
+        label=arguments.label,
+        spread=arguments.spread or "sd",
+        against=arguments.against,
+        notes=[
+            f"Test: {', '.join(sizes)}.",
+            resampling_note(documents, map(len, comparison.systems.values())),
+        ],
     )
 
 

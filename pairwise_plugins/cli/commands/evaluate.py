@@ -17,7 +17,7 @@ from pairwise_plugins.cli.inputs import files_read
 from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.evaluation.overlap import overlap
+from pairwise_plugins.evaluation.overlap import overlap, overlap_records
 from pairwise_plugins.evaluation.references import reference_orders
 from pairwise_plugins.evaluation.report import OnPrediction, evaluate_with
 from pairwise_plugins.evaluation.rows import check_corpora, evaluate_rows_with
@@ -140,10 +140,11 @@ def _score_model(
         open_checkpoint(arguments.model, local_files_only=True).history,
         shared.reading_options(arguments),
     )
+    met = {file: overlap(history, corpora[file], file, limit=arguments.limit, **options) for file in corpora}
     warnings = [
         f"{file}: the model was {use}, so these scores overstate how it does on new text"
-        for file, paragraphs in corpora.items()
-        if (use := overlap(history, paragraphs, file, limit=arguments.limit, **options))
+        for file, use in met.items()
+        if use
     ]
     with progress(total=sum(len(one) > 0 for paragraphs in corpora.values() for one in paragraphs)) as bar:
 
@@ -158,7 +159,7 @@ def _score_model(
             report = evaluate_rows_with(order_many, decoder, corpora, arguments.by, count, model)
         else:
             report = evaluate_with(order_many, decoder, corpora[arguments.file], count, model)
-    return report, warnings + tally.messages()
+    return report | {"overlap": overlap_records(met)}, warnings + tally.messages()
 
 
 def _score_orders(

@@ -1,24 +1,18 @@
 """`pairwise reproduce`, and `pairwise results`, which makes one page of several runs."""
 
 import argparse
-import json
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.errors import OptionError, TrainingError
-from pairwise_plugins.experiments.config import (
-    SCALES,
-    Experiment,
-    checked_experiment,
-    config_files,
-    load_experiment,
-)
-from pairwise_plugins.support.outputs import check_folder_outputs, check_outputs, keeping_modes
+from pairwise_plugins.experiments import SCALES
+from pairwise_plugins.support.outputs import check_folder_outputs, check_outputs
 from pairwise_plugins.views.terminal import printable, show, table
 
 if TYPE_CHECKING:
+    from pairwise_plugins.experiments.config import Experiment
     from pairwise_plugins.experiments.run.folder import OutputFolder
     from pairwise_plugins.experiments.run.plan import Job
 
@@ -77,6 +71,7 @@ def _setting(text: str) -> tuple[str, Any]:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the stages that were asked for."""
+    from pairwise_plugins.experiments.config import config_files
     from pairwise_plugins.experiments.report import build as report
     from pairwise_plugins.experiments.run import runner
     from pairwise_plugins.experiments.run.folder import OutputFolder
@@ -84,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     from pairwise_plugins.experiments.run.process_group import ProcessGroup
 
     folder = OutputFolder(arguments.output)
-    experiment = _experiment(arguments, folder.read_run().get("experiment"))
+    experiment = _experiment(arguments, folder)
     runner.check_experiment(experiment)
     selection = runner.Selection(*(getattr(arguments, name) for name in _SELECTIONS))
     if arguments.dry_run:
@@ -93,16 +88,19 @@ def run(arguments: argparse.Namespace) -> None:
     selection.resolve(experiment)
     corpora = arguments.data_dir.glob("*/*.jsonl*") if arguments.data_dir else ()
     inputs = [*(config_files(arguments.config) if arguments.config else ()), *filter(Path.is_file, corpora)]
-    inputs += [
-        Path(job.source["orders"]) for job in recorded_jobs(experiment, folder) if "orders" in job.source
-    ]
+    sources = [job.source for job in recorded_jobs(experiment, folder) if job.source]
+    inputs += [Path(source.name) for source in sources if source.kind == "orders"]
     check_folder_outputs(folder.root, _REPORT, inputs)
     unfinished = []
     if arguments.stage != "report":
         group = ProcessGroup(cpu=bool((experiment.training | experiment.overrides).get("cpu")))
         unfinished = runner.train_and_score(
-            *(experiment, folder, arguments.data_dir, selection, group),
-            command=_command(arguments, experiment),
+            experiment,
+            folder,
+            arguments.data_dir,
+            selection,
+            group,
+            command=shlex.join(["pairwise", *arguments.argv]),
             workers=arguments.workers,
             discard_weights=arguments.discard_weights,
         )
@@ -113,8 +111,7 @@ def run(arguments: argparse.Namespace) -> None:
     # If every job failed, that is the error to show.
     if arguments.stage != "score" and not all_failed:
         results = report.collect_results(experiment, folder, selection.tables)
-        with keeping_modes(folder.root, [*_REPORT, *(image.name for image in folder.root.glob("*.png"))]):
-            report.write_report(results, folder)
+        report.write_report(results, folder)
         show(f"{printable(str(folder.page))} has the report, and tables/ beside it each table")
         failures = failures or results.failed_cells()
     if failures:
@@ -128,7 +125,7 @@ def _list_jobs(jobs: list["Job"], folder: "OutputFolder") -> None:
         original = first.setdefault(job.key, job.model)
         state = "done" if folder.is_scored(job.key) else "to do"
         trained = "none" if job.source else job.train_paragraphs or "?"
-        sizes = f"train {trained}, test {job.test['paragraphs'] or '?'}"
+        sizes = f"train {trained}, test {job.test.paragraphs or '?'}"
         rows.append([str(job), sizes, state if original == job.model else f"the same as {original}"])
     show(table(rows, "<<<"))
     pending = {job.key: job for job in jobs if not folder.is_scored(job.key)}
@@ -148,27 +145,12 @@ def run_results(arguments: argparse.Namespace) -> None:
     write_page(arguments.files, arguments.output, split=bool(arguments.output.suffix))
 
 
-def _experiment(arguments: argparse.Namespace, recorded: dict[str, Any] | None) -> Experiment:
+def _experiment(arguments: argparse.Namespace, folder: "OutputFolder") -> "Experiment":
+    from pairwise_plugins.experiments.config import checked_experiment, load_experiment
+
+    recorded = folder.read_run()
     if source := arguments.scale or arguments.config:
         return load_experiment(source, dict(arguments.set))
-    if recorded is None or arguments.set:
+    if recorded.experiment is None or arguments.set:
         raise OptionError("name the experiment with --scale or --config")
-    return checked_experiment(recorded, str(arguments.output / "run.json"))
-
-
-def _command(arguments: argparse.Namespace, experiment: Experiment) -> str:
-    """The command for the record, without this machine's paths."""
-    words = ["pairwise", "reproduce"]
-    if arguments.scale:
-        words += ["--scale", arguments.scale]
-    elif arguments.config:
-        words += ["--config", Path(arguments.config).name]
-    for key, value in arguments.set:
-        if not isinstance(value, str):
-            value = json.dumps(value, separators=(",", ":"))
-        words += ["--set", f"{key}={Path(value).name if Path(value).is_absolute() else value}"]
-    for name in _SELECTIONS:
-        words += [f"--{name}", *getattr(arguments, name)] if getattr(arguments, name) else []
-    words += ["--workers", str(arguments.workers)] if arguments.workers > 1 else []
-    words += ["--data-dir", "corpora"] if arguments.data_dir else []
-    return shlex.join([*words, "--output", f"runs/{experiment.name}"])
+    return checked_experiment(recorded.experiment, str(folder.run_file), recorded.overridden)

@@ -18,7 +18,7 @@ from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.results import Results, add_result_arguments
 from pairwise_plugins.data.readers import check_file, read_bursts
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.evaluation.intervals import bootstrap_intervals
+from pairwise_plugins.evaluation.intervals import mean_interval
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.answer import shortened
@@ -144,7 +144,7 @@ def _against_shuffles(
     wins = np.array(results)[:, None]
     return {
         "original_wins": float(wins.mean()),
-        "interval": bootstrap_intervals(wins, np.ones_like(wins))[0].tolist(),
+        "interval": list(mean_interval(results, [None] * len(results), 0.0, 1.0)),
         "paragraphs": len(wins),
         "shuffles": count,
         "left_out": left_out,

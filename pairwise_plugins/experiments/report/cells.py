@@ -2,22 +2,21 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pairwise_plugins.errors import CheckpointError, OptionError, first_line
-from pairwise_plugins.evaluation.intervals import bootstrap_intervals
 from pairwise_plugins.evaluation.metrics import MAIN_METRICS, METRICS
 from pairwise_plugins.evaluation.outside.marking import lowest
-from pairwise_plugins.evaluation.references import reference_taus
-from pairwise_plugins.evaluation.report import score_pairs
-from pairwise_plugins.experiments.config import Experiment, Row, Spec
+from pairwise_plugins.evaluation.report import score_answer
+from pairwise_plugins.evaluation.score_table import ScoreTable, mean_score
+from pairwise_plugins.experiments.config import Experiment
+from pairwise_plugins.experiments.entries import DecoderConfig, System
+from pairwise_plugins.experiments.report.results import FAILED, NOT_APPLICABLE, NOT_RUN, Statistics
 from pairwise_plugins.experiments.run.folder import OutputFolder, digest
 from pairwise_plugins.experiments.run.plan import Job
 from pairwise_plugins.experiments.run.scores import Arrays, load_arrays, save_arrays, scored_paragraphs
@@ -25,48 +24,34 @@ from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.version import __version__
 
 logger = logging.getLogger(__name__)
-NOT_RUN, FAILED, NOT_APPLICABLE = "not run", "failed", "n/a"
 
 
 @dataclass(frozen=True)
-class Cell:
-    """A row on a corpus: each metric's `values` [S,P] by seed and paragraph, and the `sizes` [P].
+class Cell(ScoreTable):
+    """A system's scores on a corpus. A given model or file has one row of values, and no `seeds`."""
 
-    A value that does not apply is NaN. A given model or file has one row of values, and no `seeds`.
-    `runs` names the trained models, which other rows may share.
-    """
+    seeds: Sequence[int] = ()
 
-    seeds: list[int]
-    sizes: NDArray[np.int32]
-    values: dict[str, NDArray[np.float64]]
-    runs: tuple[str, ...] = ()
 
-    def weights(self, metric: str) -> NDArray[np.float64]:
-        """[P], what each paragraph counts in the mean of `metric`."""
-        weights = np.array([*map(METRICS[metric].weight, self.sizes.tolist())], dtype=float)
-        return np.where(np.isnan(self.values[metric][0]), 0, weights)
-
-    def summary(self) -> dict[str, Spec]:
-        """Each metric's statistics over paragraphs, averaged over seeds, and how far the seeds differ."""
-        weights = {name: counts for name in self.values if (counts := self.weights(name)).any()}
-        shares = np.column_stack(list(weights.values()))
-        table = np.nan_to_num(np.column_stack([self.values[name].mean(0) for name in weights]))
-        summaries = {}
-        for name, (low, high) in zip(
-            weights, bootstrap_intervals(table * shares, shares).tolist(), strict=True
-        ):
-            values, counts = self.values[name][:, weights[name] > 0], weights[name][weights[name] > 0]
-            by_seed = np.average(values, 1, counts)
-            found = {"mean": by_seed.mean(), "low": low, "high": high}
-            found |= {"min": values.min(), "max": values.max()}
-            found |= {"sd": values.std(1, ddof=1).mean()} if values.shape[1] > 1 else {}
-            found |= {"seed_sd": by_seed.std(ddof=1)} if len(values) > 1 else {}
-            summaries[name] = {key: rounded(value) for key, value in found.items()}
-        return summaries
+def statistics(table: ScoreTable) -> dict[str, Statistics]:
+    """Each metric's statistics over paragraphs, averaged over seeds, and how far the seeds differ."""
+    found = {}
+    for name, sample in table.samples().items():
+        score, values = mean_score(name, sample), sample.values[:, sample.weights > 0]
+        found[name] = Statistics(
+            mean=rounded(score.mean),
+            low=rounded(score.low),
+            high=rounded(score.high),
+            min=rounded(values.min()),
+            max=rounded(values.max()),
+            sd=rounded(values.std(1, ddof=1).mean()) if values.shape[1] > 1 else None,
+            seed_sd=None if score.seed_sd is None else rounded(score.seed_sd),
+        )
+    return found
 
 
 def rounded(value: float) -> float:
-    """As many digits as a result file keeps."""
+    """As many digits as a result file keeps, and no negative zero."""
     return round(float(value), 6) + 0.0
 
 
@@ -75,33 +60,34 @@ class Cells:
 
     def __init__(self, experiment: Experiment, folder: OutputFolder, jobs: Sequence[Job]) -> None:
         self._experiment, self._folder, self._jobs = experiment, folder, jobs
-        asked = {
-            column.partition(".")[0]
-            for one in experiment.tables.values()
-            for column in one.get("metrics", [])
-        }
-        asked |= {test["metric"] for claim in experiment.claims.values() for test in claim["tests"]}
+        asked = {column.partition(".")[0] for table in experiment.tables.values() for column in table.metrics}
+        asked |= {test.metric for claim in experiment.claims.values() for test in claim.tests}
         self._metrics = tuple(name for name in METRICS if name in MAIN_METRICS or name in asked)
         #: The cells asked for so far; a text says why there is none.
-        self.known: dict[tuple[Row, str], Cell | str] = {}
+        self.known: dict[tuple[System, str], Cell | str] = {}
 
-    def get(self, row: Row, corpus: str) -> Cell | None:
-        """The cell of `row` on `corpus`, over the seeds that have been scored."""
-        if (row, corpus) not in self.known:
+    def get(self, row: str, corpus: str) -> Cell | None:
+        """The cell of `model/decoder` on `corpus`, over the seeds that have been scored."""
+        system = System.parse(row)
+        if (system, corpus) not in self.known:
             try:
-                self.known[row, corpus] = self._measure(row, corpus)
+                self.known[system, corpus] = self._measure(system, corpus)
             except Exception as error:  # a plugin may raise anything, and the other cells must go on
-                logger.warning("%s on %s failed: %s", row, corpus, first_line(error))
-                self.known[row, corpus] = FAILED
-        cell = self.known[row, corpus]
+                logger.warning("%s on %s failed: %s", system, corpus, first_line(error))
+                self.known[system, corpus] = FAILED
+        cell = self.known[system, corpus]
         return cell if isinstance(cell, Cell) else None
 
-    def _measure(self, row: Row, corpus: str) -> Cell | str:
-        jobs = [job for job in self._jobs if (job.model, job.corpus) == (row.model, corpus)]
+    def of_rows(self, rows: Iterable[str], corpus: str) -> dict[str, Cell]:
+        """The cells of those `rows` that have one."""
+        return {row: cell for row in rows if (cell := self.get(row, corpus))}
+
+    def _measure(self, system: System, corpus: str) -> Cell | str:
+        jobs = [job for job in self._jobs if (job.model, job.corpus) == (system.model, corpus)]
         scored = [job for job in jobs if self._folder.is_scored(job.key)]
         if not scored:
             return FAILED if any(self._folder.failure(job.key).exists() for job in jobs) else NOT_RUN
-        found = [self._cached(job, row.decoder) for job in scored]
+        found = [self._cached(job, system.decoder) for job in scored]
         if not all(found):
             return NOT_APPLICABLE
         values = {
@@ -109,22 +95,28 @@ class Cells:
             for name in self._metrics
             if all(name in one for one in found)
         }
-        seeds = [job.seed for job in scored if job.seed is not None]
-        return Cell(seeds, found[0]["sizes"], values, tuple(job.training_key for job in scored))
+        sizes = found[0]["sizes"]
+        return Cell(
+            values,
+            sizes,
+            documents=np.array(scored[0].test.documents or range(len(sizes))),
+            runs=tuple(job.training_key for job in scored),
+            seeds=[job.seed for job in scored if job.seed is not None],
+        )
 
-    def _cached(self, job: Job, decoder: str, *, own: bool = False) -> Arrays:
-        spec, source = self._experiment.decoder(decoder), self._folder.scores(job.key)
-        search = decoder if own or (decoder in job.searches and spec["numbering"] != "gold") else None
+    def _cached(self, job: Job, key: str, *, own: bool = False) -> Arrays:
+        decoder = self._experiment.decoder(key)
+        search = key if own or (key in job.searches and decoder.numbering != "gold") else None
         # The scores count by content: a job that is run again need not give the same ones.
-        scores = load_arrays(source)
+        scores = load_arrays(self._folder.scores(job.key))
         content = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in scores.items()}
-        decoding = [search, spec["name"], spec["options"], spec["numbering"]]
+        decoding = [search, decoder.name, decoder.options, decoder.numbering]
         path = self._folder.cell(digest([content, decoding, self._metrics, __version__]))
         with suppress(FileNotFoundError, CheckpointError):
             return load_arrays(path)
         if search is None and "logits" not in scores:
             return {}
-        measured = measure(scores, spec, search, self._metrics)
+        measured = measure(scores, decoder, search, self._metrics)
         if search is None:
             # Pair accuracy is the same under every decoder, so it is worked out once.
             measured["pair_accuracy"] = self._cached(job, next(iter(job.searches)), own=True)["pair_accuracy"]
@@ -132,37 +124,33 @@ class Cells:
         return measured
 
 
-def measure(scores: Arrays, decoder: Spec, search: str | None, metrics: tuple[str, ...]) -> Arrays:
-    """Each paragraph's `metrics` [P] under a decoder's entry. `search` names the host's own orders by it."""
+def measure(scores: Arrays, decoder: DecoderConfig, search: str | None, metrics: Sequence[str]) -> Arrays:
+    """Each paragraph's `metrics` [P] under a decoder. `search` names the host's own orders by it."""
     wants_graph = "rouge_s" in metrics
-    decode: Any = create_decoder(decoder["name"], **decoder["options"]) if wants_graph or not search else None
+    decode: Any = create_decoder(decoder.name, **decoder.options) if wants_graph or not search else None
     if search is None and decode.follows_host:
-        raise OptionError(f"only the host can run {decoder['name']}; list it in the model's searches")
+        raise OptionError(f"only the host can run {decoder.name}; list it in the model's searches")
     rows = []
     for paragraph in scored_paragraphs(scores):
         gold, matrix = paragraph.gold, paragraph.probabilities
         # The matrix is kept by gold position, which would leak the answer to a decoder.
-        origins = range(len(gold)) if decoder["numbering"] == "gold" else paragraph.origins
+        origins = range(len(gold)) if decoder.numbering == "gold" else paragraph.origins
         if search is None:
             assert matrix is not None
             order = [origins[slot] for slot in decode(matrix[origins][:, origins])]
         else:
             order = paragraph.orders[search]
-        predicted = tuple(gold[index] for index in order)
-        values = _order_metrics(predicted, tuple(gold), metrics) | reference_taus(
-            predicted, gold, paragraph.references
+        values = score_answer(
+            [gold[index] for index in order],
+            gold,
+            references=paragraph.references,
+            probabilities=matrix if search or wants_graph else None,
+            origins=origins,
+            decoder=decode,
+            names=metrics,
         )
-        if matrix is not None and (search or wants_graph):
-            values |= score_pairs(matrix, gold, origins, decode if wants_graph else None)
         rows.append(lowest(values) if paragraph.is_wrong else values)
     found = [name for name in metrics if any(name in row for row in rows)]
     return {"sizes": scores["sizes"]} | {
         name: np.array([row.get(name, np.nan) for row in rows]) for name in found
     }
-
-
-@lru_cache(maxsize=2**14)  # short paragraphs have few orders
-def _order_metrics(
-    predicted: tuple[int, ...], gold: tuple[int, ...], metrics: tuple[str, ...]
-) -> dict[str, float]:
-    return {name: of_order(predicted, gold) for name in metrics if (of_order := METRICS[name].of_order)}

@@ -10,24 +10,24 @@ import jinja2
 
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError, PairwiseError
 from pairwise_plugins.evaluation.metrics import METRICS
-from pairwise_plugins.evaluation.significance import PAIRED_RESAMPLES
-from pairwise_plugins.experiments.config import Spec
+from pairwise_plugins.experiments.entries import Options
 from pairwise_plugins.experiments.report.claims import INCONCLUSIVE
 from pairwise_plugins.experiments.report.figures import draw_figure
-from pairwise_plugins.experiments.report.results import Results
-from pairwise_plugins.experiments.report.table_formats import Number, markdown
+from pairwise_plugins.experiments.report.notes import override_note, verdicts_note
+from pairwise_plugins.experiments.report.results import FigureResult, Results
 from pairwise_plugins.experiments.report.table_kinds import difference_entry
 from pairwise_plugins.experiments.report.tables import KINDS, build_table, was_run
 from pairwise_plugins.support.files import atomic_text
 from pairwise_plugins.support.outputs import check_outputs
 from pairwise_plugins.views.escaping import markdown_text, one_line
-from pairwise_plugins.views.paper_table import PAPER_FORMATS
+from pairwise_plugins.views.scores import format_p
+from pairwise_plugins.views.tables import Number, markdown
 
 logger = logging.getLogger(__name__)
 
 
-def write_page(sources: Sequence[Path], path: Path, *, split: bool = False) -> None:
-    """Write the page for these result files, and its figures beside it.
+def write_page(sources: Sequence[Path], path: Path, *, split: bool = False) -> list[Path]:
+    """Write the page for these result files, and its figures beside it, and give the figures' paths.
 
     A `split` page keeps the verdicts and each run's first table. The rest, and the figures, go in a folder
     named as the page without its suffix.
@@ -38,10 +38,10 @@ def write_page(sources: Sequence[Path], path: Path, *, split: bool = False) -> N
     prefix = f"{path.stem}/" if split else f"{path.stem}-"
     try:
         # The run that judges the most claims leads, however a shell sorts the files.
-        runs.sort(key=lambda run: (-len({one["claim"] for one in run.claims if one["verdict"]}), run.name))
+        runs.sort(key=lambda run: (-len({one.claim for one in run.claims if one.verdict}), run.name))
         links = {run.name: f"{prefix}{quote(run.name, safe='')}.md" for run in runs if split}
         figures = {
-            f"{prefix}figure-{quote(one['key'], safe='')}.png": one for run in runs for one in run.figures
+            f"{prefix}figure-{quote(one.key, safe='')}.png": one for run in runs for one in run.figures
         }
         for name in (*links.values(), *figures):
             check_outputs({"--output": path.parent / name}, sources)
@@ -57,15 +57,16 @@ def write_page(sources: Sequence[Path], path: Path, *, split: bool = False) -> N
     for page, text in pages.items():
         with atomic_text(page) as stream:
             stream.write(text)
+    return [path.parent / name for name in images]
 
 
-def _draw_figures(runs: Sequence[Results], figures: dict[str, Spec], folder: Path) -> dict[str, str]:
-    """Draw `figures`, given by file name, and return each one's file by its title."""
+def _draw_figures(runs: Sequence[Results], figures: dict[str, FigureResult], folder: Path) -> dict[str, str]:
+    """Draw `figures`, given by file name, and return each one's title by that name."""
     images = {}
     try:
         for name, figure in figures.items():
             draw_figure(runs, figure, folder / name)
-            images[figure["title"]] = name
+            images[name] = figure.title
     except PairwiseError as error:
         logger.warning("the page has no figures: %s", error)
     return images
@@ -74,10 +75,10 @@ def _draw_figures(runs: Sequence[Results], figures: dict[str, Spec], folder: Pat
 def _data_differs(runs: Sequence[Results]) -> bool:
     """Whether any corpus has other sizes than those of the published figures."""
     return any(
-        [job["train_paragraphs"], run.corpora[job["corpus"]]["test_paragraphs"]] != published
+        [job.train_paragraphs, run.corpora[job.corpus].test_paragraphs] != published
         for run in runs
         for job in run.jobs
-        if (published := run.corpora[job["corpus"]].get("published_sizes"))
+        if (published := run.corpora[job.corpus].published_sizes)
     )
 
 
@@ -87,14 +88,14 @@ def _render(template: str, **values: object) -> str:
     environment.add_extension("jinja2.ext.do")
     environment.filters.update(text=markdown_text, one_line=one_line, markdown=markdown, options=_options)
     environment.filters["verdict"] = lambda word: "inconclusive" if word == INCONCLUSIVE else word
-    environment.globals.update(metrics=METRICS, resamples=PAIRED_RESAMPLES, Number=Number)
+    environment.globals.update(metrics=METRICS, Number=Number, format_p=format_p)
     environment.globals.update(build_table=build_table, was_run=was_run, difference=difference_entry)
-    environment.globals.update(kinds=KINDS, paper_table=PAPER_FORMATS["md"])
+    environment.globals.update(kinds=KINDS, override_note=override_note, verdicts_note=verdicts_note)
     text = environment.get_template(f"{template}.md.jinja").render(values)
     return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
 
-def _options(options: Spec) -> str:
+def _options(options: Options) -> str:
     def text(value: object) -> str:
         if isinstance(value, dict):
             return f"({_options(value)})"

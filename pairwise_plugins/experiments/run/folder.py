@@ -8,45 +8,16 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
-from pairwise_plugins.checkpoints.format import check_format_version
-from pairwise_plugins.errors import CheckpointError, first_line
-from pairwise_plugins.support.files import atomic_text
+from pairwise_plugins.errors import CheckpointError
+from pairwise_plugins.experiments.config import Experiment
+from pairwise_plugins.experiments.run.records import InputRecord, RunRecord
 
-FORMAT_VERSION = 1
 _ENTRIES = ("models", "scores", "cells", "failures", "synthetic", "tables", "results.json", "results.md")
 
 
 def digest(value: Any) -> str:
     """A short hash of a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def read_record(path: Path) -> dict[str, Any]:
-    """A JSON object that `write_record` wrote, less its version."""
-    try:
-        record = json.loads(path.read_text(encoding="utf-8"))
-    except (ValueError, RecursionError) as error:
-        raise CheckpointError(f"{path} is damaged: {first_line(error)}") from error
-    if not isinstance(record, dict) or "format_version" not in record:
-        raise CheckpointError(f"{path} was not written by pairwise reproduce")
-    check_format_version(record.pop("format_version"), FORMAT_VERSION, path)
-    return record
-
-
-def write_record(path: Path, record: dict[str, Any]) -> None:
-    """Write a versioned JSON object, with a line for each item of its lists so that it compares well."""
-    parts = []
-    for key, value in {"format_version": FORMAT_VERSION, **record}.items():
-        text = _compact(value)
-        if isinstance(value, list) and value:
-            text = "[\n" + ",\n".join(map(_compact, value)) + "\n]"
-        parts.append(f"{_compact(key)}:{text}")
-    with atomic_text(path) as stream:
-        stream.write("{\n" + ",\n".join(parts) + "\n}\n")
-
-
-def _compact(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), allow_nan=False)
 
 
 @dataclass(frozen=True)
@@ -103,11 +74,13 @@ class OutputFolder:
         (self.root / "locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.root / "locks" / name)
 
-    def read_run(self) -> dict[str, Any]:
+    def read_run(self) -> RunRecord:
         """The content of `run.json`, which is empty in a new folder."""
-        return read_record(self.run_file) if self.run_file.exists() else {"inputs": {}}
+        return (
+            RunRecord.read(self.run_file) if self.run_file.exists() else RunRecord(experiment=None, inputs={})
+        )
 
-    def update_run(self, experiment: dict[str, Any], inputs: dict[str, Any]) -> None:
+    def update_run(self, experiment: Experiment, inputs: dict[str, InputRecord]) -> None:
         """Claim the folder, or add to its record. Someone else's files are never replaced."""
         clashes = [name for name in _ENTRIES if (self.root / name).exists()]
         if clashes and not self.run_file.exists():
@@ -116,5 +89,6 @@ class OutputFolder:
                 f"{', '.join(clashes)}; name another folder"
             )
         with self.lock("run"):
-            known = self.read_run()["inputs"]
-            write_record(self.run_file, {"experiment": experiment, "inputs": known | inputs})
+            inputs = self.read_run().inputs | inputs
+            record = RunRecord(experiment=experiment.content, overridden=experiment.overridden, inputs=inputs)
+            record.write(self.run_file)

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import re
 import shutil
 import sys
 import time
@@ -11,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from filelock import Timeout
 
@@ -20,11 +20,11 @@ from pairwise_plugins.errors import InputError, PairwiseError, first_line, is_ou
 from pairwise_plugins.evaluation.outside.marking import count_faults
 from pairwise_plugins.evaluation.outside.reports import mark_file
 from pairwise_plugins.evaluation.overlap import overlap
-from pairwise_plugins.experiments.config import Spec
 from pairwise_plugins.experiments.hardware import hardware
-from pairwise_plugins.experiments.run.folder import OutputFolder, read_record, write_record
-from pairwise_plugins.experiments.run.plan import Job
+from pairwise_plugins.experiments.run.folder import OutputFolder
+from pairwise_plugins.experiments.run.plan import Job, Source
 from pairwise_plugins.experiments.run.process_group import ProcessGroup
+from pairwise_plugins.experiments.run.records import FailureRecord, Inherited, JobRecord, TrainingRecord
 from pairwise_plugins.experiments.run.scores import Arrays, marked_orders, save_arrays, score_paragraphs
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder
@@ -80,12 +80,12 @@ class Worker:
         except Timeout:
             return "taken"
         failure = self._folder.failure(job.key)
-        has_failed = failure.exists() and read_record(failure)["time"] >= self._settings.started
+        has_failed = failure.exists() and FailureRecord.read(failure).time >= self._settings.started
         return "settled" if has_failed or self._folder.is_scored(job.key) else "claimed"
 
     def _attempt(self, job: Job, is_shared: bool) -> None:
         try:
-            training = self._untrained() if job.source else self._trained(job)
+            training = None if job.source else self._trained(job)
             if self._group.is_main:
                 self._score(job, training)
                 if self._settings.discard_weights and not is_shared:
@@ -94,26 +94,30 @@ class Worker:
             cause = first_line(error)
             cause = cause if isinstance(error, PairwiseError) else f"{type(error).__name__}: {cause}"
             logger.warning("%s failed: %s", job, cause)
-            write_record(self._folder.failure(job.key), {"error": cause, "time": time.time()})
+            FailureRecord(error=cause, time=time.time()).write(self._folder.failure(job.key))
             if self._group.size > 1 and (is_out_of_memory(cause) or not isinstance(error, PairwiseError)):
                 raise  # the other processes may not have failed, and would wait for this one for ever
         if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
             gc.collect()
             torch.cuda.empty_cache()  # other workers may share this GPU
 
-    def _trained(self, job: Job) -> Spec:
+    def _trained(self, job: Job) -> TrainingRecord:
         """Train unless that is done, and give the run's record. The caller holds the job's lock."""
         group, folder = self._group, self._folder.model(job.training_key)
         record = self._folder.training_record(job.training_key)
-        if done := group.broadcast(read_record(record) if group.is_main and record.exists() else None):
+        if done := group.broadcast(
+            TrainingRecord.read(record) if group.is_main and record.exists() else None
+        ):
             return done
         options, inherited = dict(job.options), []
         if job.parent is not None:
             with self._folder.lock(job.parent.training_key) if group.is_main else nullcontext():
                 earlier = self._trained(job.parent)
             options["init_encoder"] = self._folder.model(job.parent.training_key)
-            own = {name: earlier[name] for name in ("train_paragraphs", "steps", "seconds")}
-            inherited = [*earlier["inherited"], own]
+            own = Inherited(
+                train_paragraphs=earlier.train_paragraphs, steps=earlier.steps, seconds=earlier.seconds
+            )
+            inherited = [*earlier.inherited, own]
         resuming = (folder / STATE_FILE).exists()
         if group.is_main:
             logger.info("%s: %s", job, "resuming" if resuming else "training")
@@ -122,77 +126,93 @@ class Worker:
         resuming, started = group.broadcast(resuming), time.monotonic()
         result = train(TrainingConfig(**options, output=folder, resume=resuming))
         sources = [backbone["source"] for backbone in open_checkpoint(folder).backbones]
-        training = {
-            "train_paragraphs": job.train_paragraphs,
-            "steps": result.steps,
-            "kept_step": result.kept_step,
-            "seconds": round(time.monotonic() - started, 1),
-            "resumed": resuming,
-            "inherited": inherited,
-            "hardware": hardware(_device(job, uses_torch=result.steps > 0)),
-            "processes": group.size,
-            "workers": self._settings.workers,
-            "backbones": [source for source in sources if not Path(source).is_absolute()],
-            "command": self._settings.command,
-            "version": __version__,
-        }
-        if result.validation is not None:
-            training["validation_score"] = result.validation[options.get("metric", "tau")]
+        metric = options.get("metric", "tau")
+        training = TrainingRecord(
+            train_paragraphs=job.train_paragraphs or 0,
+            steps=result.steps,
+            kept_step=result.kept_step,
+            seconds=round(time.monotonic() - started, 1),
+            resumed=resuming,
+            inherited=inherited,
+            hardware=hardware(_device(job, uses_torch=result.steps > 0)),
+            processes=group.size,
+            workers=self._settings.workers,
+            backbones=[source for source in sources if not Path(source).is_absolute()],
+            command=self._settings.command,
+            is_verbatim=True,
+            version=__version__,
+            validation_score=result.validation[metric] if result.validation else None,
+        )
         if group.is_main:
-            write_record(record, training)
-            logger.info("%s: trained in %.0f s", job, training["seconds"])
+            training.write(record)
+            logger.info("%s: trained in %.0f s", job, training.seconds)
         return group.broadcast(training)
 
-    def _untrained(self) -> Spec:
-        """What stands for a training record where a row's model or orders are given."""
-        nothing = {"train_paragraphs": 0, "steps": 0, "kept_step": 0, "seconds": 0.0, "resumed": False}
-        run = {"processes": 1, "workers": self._settings.workers, "command": self._settings.command}
-        return {**nothing, "inherited": [], "backbones": [], **run, "version": __version__}
+    def _untrained(self, job: Job) -> TrainingRecord:
+        """What stands for a training record once a given model or file has been scored."""
+        uses_torch = job.source is not None and job.source.kind == "model" and "torch" in sys.modules
+        return TrainingRecord(
+            train_paragraphs=0,
+            steps=0,
+            kept_step=0,
+            seconds=0,
+            resumed=False,
+            inherited=[],
+            hardware=hardware(_device(job, uses_torch=uses_torch)),
+            processes=1,
+            workers=self._settings.workers,
+            backbones=[],
+            command=self._settings.command,
+            is_verbatim=True,
+            version=__version__,
+        )
 
-    def _score(self, job: Job, training: Spec) -> None:
-        started, test = time.monotonic(), job.test
-        read = load_corpus(test["path"], split="test", **test["reading"])
-        arrays, facts = _marked(job, read) if "orders" in job.source else self._ordered(job, read)
+    def _score(self, job: Job, training: TrainingRecord | None) -> None:
+        started, use, invalid = time.monotonic(), None, None
+        read = load_corpus(job.test.path, split="test", **job.test.reading)
+        if job.source and job.source.kind == "orders":
+            arrays, invalid = _marked(job.source, read, is_part=job.test.reading["limit"] is not None)
+        else:
+            arrays, use = self._ordered(job, read)
         save_arrays(self._folder.scores(job.key), arrays)
-        seconds = round(time.monotonic() - started, 1)
-        facts |= {"score_seconds": seconds, "truncated_sentences": int(arrays["truncated"].sum())}
-        if job.source:
-            facts["hardware"] = hardware(
-                _device(job, uses_torch="model" in job.source and "torch" in sys.modules)
-            )
-        write_record(self._folder.job_record(job.key), training | facts)
+        record = JobRecord(
+            **dict(training or self._untrained(job)),
+            score_seconds=round(time.monotonic() - started, 1),
+            truncated_sentences=int(arrays["truncated"].sum()),
+            overlap=use,
+            invalid=invalid,
+        )
+        record.write(self._folder.job_record(job.key))
         self._folder.failure(job.key).unlink(missing_ok=True)
-        logger.info("%s: scored in %.0f s", job, seconds)
+        logger.info("%s: scored in %.0f s", job, record.score_seconds)
 
-    def _ordered(self, job: Job, read: list[Paragraph]) -> tuple[Arrays, Spec]:
-        model = job.source.get("model") or self._folder.model(job.training_key)
+    def _ordered(self, job: Job, read: list[Paragraph]) -> tuple[Arrays, str | None]:
+        """The model's answers, and how it has met the test set if it has."""
+        model = job.source.name if job.source else self._folder.model(job.training_key)
         orderer = Orderer.from_pretrained(model, device="cpu" if job.options.get("cpu") else None)
-        searches = {
-            key: create_decoder(spec["name"], **spec["options"]) for key, spec in job.searches.items()
-        }
+        searches = {key: create_decoder(one.name, **one.options) for key, one in job.searches.items()}
         paragraphs = [paragraph for paragraph in read if len(paragraph)]
         arrays = score_paragraphs(orderer, paragraphs, searches, self._settings.score_batch_size)
         history = open_checkpoint(model, local_files_only=True).history
-        if use := overlap(history, read, job.test["path"], **job.test["reading"]):
-            logger.warning("%s: the test set is not held out, since the model was %s", job, use)
-        # The record keeps no path, and a corpus's name in a history may be one.
-        return arrays, {"overlap": use.partition(" (")[0]} if use else {}
+        found = overlap(history, read, job.test.path, **job.test.reading)
+        if found is None:
+            return arrays, None
+        logger.warning("%s: the test set is not held out, since the model was %s", job, found)
+        return arrays, found.extent()
 
 
-def _marked(job: Job, read: list[Paragraph]) -> tuple[Arrays, Spec]:
-    source, policy = job.source["orders"], job.source.get("on_invalid", "stop")
-    column, is_part = job.source.get("answer_column"), job.test["reading"]["limit"] is not None
+def _marked(source: Source, read: list[Paragraph], *, is_part: bool) -> tuple[Arrays, dict[str, Any]]:
+    """The orders in a file, and the counts of its invalid ones."""
+    name, policy = source.name, source.on_invalid
     try:
-        marks = mark_file({source: read}, source, policy, column=column, is_part=is_part)
+        marks = mark_file({name: read}, name, policy, column=source.answer_column, is_part=is_part)
     except InputError as error:
-        # Here the settings are a row's keys, not flags.
-        cause = re.sub("pass --on-invalid.*", 'give the row on_invalid = "wrong" or "repair"', str(error))
-        raise InputError(cause.replace("--answer-column", "answer_column")) from None
+        raise InputError(f"{error} (in a config, the row takes on_invalid and answer_column)") from None
     if len(marks) > sum(len(paragraph) > 0 for paragraph in read):
         raise InputError(
-            f"{source} has several answers to an item; put each run in a file, named with {{seed}}"
+            f"{name} has several answers to an item; put each run in a file, named with {{seed}}"
         )
-    return marked_orders(marks, policy), {"invalid": count_faults([mark.fault for mark in marks], policy)}
+    return marked_orders(marks, policy), count_faults([mark.fault for mark in marks], policy)
 
 
 def discard_model(folder: OutputFolder, job: Job) -> None:

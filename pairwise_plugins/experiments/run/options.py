@@ -7,7 +7,8 @@ from itertools import product
 from typing import Any
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.experiments.config import MODEL_KEYS, Experiment, Spec, merged
+from pairwise_plugins.experiments.config import Experiment, merged
+from pairwise_plugins.experiments.entries import Options
 from pairwise_plugins.training.config import DATA_OPTIONS, TrainingConfig
 
 LIMITS = ("train_limit", "validation_limit")
@@ -21,16 +22,12 @@ class _Values(list[Any]):
     """What a sweep tries, as against a list that is one value."""
 
 
-def layered_options(experiment: Experiment, model: str, corpus: str) -> Spec:
+def layered_options(experiment: Experiment, model: str, corpus: str) -> Options:
     """The options of `model` on `corpus`, in which a swept one still holds all its values."""
-    entry = experiment.model(model)
-    own = {key: value for key, value in entry.items() if key not in MODEL_KEYS}
-    own = merged(own, _swept(entry.get("sweep", {}), f"models.{model}: sweep"))
+    entry = experiment.models[model]
+    own = merged(entry.options, _swept(entry.sweep, f"models.{model}: sweep"))
     options = experiment.training
-    for layer in (
-        experiment.corpora[corpus].get("training", {}),
-        *(own, entry.get("on", {}).get(corpus, {}), experiment.overrides),
-    ):
+    for layer in (experiment.corpora[corpus].training, own, entry.on.get(corpus, {}), experiment.overrides):
         options = merged(options, layer)
     for name, value in options.items():
         if isinstance(value, list) and value and (name not in _TAKE_LISTS or isinstance(value[0], list)):
@@ -38,7 +35,7 @@ def layered_options(experiment: Experiment, model: str, corpus: str) -> Spec:
     return options
 
 
-def choices(experiment: Experiment, model: str, corpus: str) -> list[Spec]:
+def choices(experiment: Experiment, model: str, corpus: str) -> list[Options]:
     """Each combination of the swept options' values, by dotted name. With no sweep, one that is empty."""
     swept = dict(_leaves(layered_options(experiment, model, corpus)))
     if refused := sorted(_NOT_SWEPT & swept.keys()):
@@ -48,7 +45,7 @@ def choices(experiment: Experiment, model: str, corpus: str) -> list[Spec]:
     return [dict(zip(swept, values, strict=True)) for values in product(*swept.values())]
 
 
-def training_options(experiment: Experiment, model: str, corpora: Sequence[str], choice: Spec) -> Spec:
+def training_options(experiment: Experiment, model: str, corpora: Sequence[str], choice: Options) -> Options:
     """The options of one run on `corpora`. If they are several, each keeps its own limits."""
     found = [_chosen(layered_options(experiment, model, corpus), choice) for corpus in corpora]
     options = dict(found[0])
@@ -74,8 +71,8 @@ def _limit(value: Any, index: int, count: int, where: str) -> Any:
     return sys.maxsize if limit is None else limit  # a list of limits has no way to say "all"
 
 
-def _swept(sweep: Mapping[str, Any], where: str) -> Spec:
-    found: Spec = {}
+def _swept(sweep: Mapping[str, Any], where: str) -> Options:
+    found: Options = {}
     for name, values in sweep.items():
         if not values or not isinstance(values, list | dict):
             raise OptionError(f"{where}.{name} must list the values to try")
@@ -91,7 +88,7 @@ def _leaves(options: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield from _leaves(value, f"{prefix}{name}.")
 
 
-def _chosen(value: Any, choice: Spec, name: str = "") -> Any:
+def _chosen(value: Any, choice: Options, name: str = "") -> Any:
     if isinstance(value, dict):
         return {key: _chosen(item, choice, f"{name}.{key}".removeprefix(".")) for key, item in value.items()}
     return choice.get(name, list(value)) if isinstance(value, _Values) else value

@@ -1,15 +1,18 @@
 """From a config to jobs. A job is known by its options and the content of its inputs, never by a path."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from itertools import product
 from pathlib import Path
+from typing import Literal
 
 from pairwise_plugins import registry
 from pairwise_plugins.data.records import ReadingOptions
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.experiments.config import Experiment, Spec, merged
+from pairwise_plugins.experiments.config import Experiment, merged
+from pairwise_plugins.experiments.entries import Options
 from pairwise_plugins.experiments.run.folder import OutputFolder, digest
-from pairwise_plugins.experiments.run.inputs import Inputs
+from pairwise_plugins.experiments.run.inputs import CorpusFile, Inputs
 from pairwise_plugins.experiments.run.options import LIMITS, choices, layered_options, training_options
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.training.config import TrainingConfig
@@ -20,14 +23,31 @@ _FIRST = 1e18
 
 
 @dataclass(frozen=True)
+class Search:
+    """A decoder that the host itself runs, since only it can follow its own objective."""
+
+    name: str
+    options: Options
+
+
+@dataclass(frozen=True)
+class Source:
+    """A saved model or a file of orders, which takes the place of training."""
+
+    kind: Literal["model", "orders"]
+    name: str
+    on_invalid: str
+    answer_column: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Job:
     """One model, trained with one seed, and scored on the test split of one corpus. All values are JSON.
 
     `training_key` names the weights and `key` the scores; rows that are trained alike share them.
     `options` are for `TrainingConfig`, with this machine's paths; `recipe` is the same without any.
-    `searches` are the decoders that the host itself runs, since only it can follow its own objective.
-    `choice` holds the swept options' values. A job with a `source` is not trained: that names a saved `model`
-    or a file of `orders`, and its `seed` is None if it has only one.
+    `choice` holds the swept options' values. A job with a `source` is not trained, and its `seed` is None if
+    it has only one.
     """
 
     model: str
@@ -35,15 +55,15 @@ class Job:
     seed: int | None
     key: str
     training_key: str
-    options: Spec
-    recipe: Spec
+    options: Options
+    recipe: Options
     train_paragraphs: int | None
-    test: Spec
-    searches: dict[str, Spec]
+    test: CorpusFile
+    searches: dict[str, Search]
     cost: float
-    parent: "Job | None"
-    choice: Spec = field(default_factory=dict)
-    source: Spec = field(default_factory=dict)
+    parent: "Job | None" = None
+    choice: Options = field(default_factory=dict)
+    source: Source | None = None
 
     def ancestors(self) -> list["Job"]:
         """The jobs whose training this one inherits, nearest first."""
@@ -60,16 +80,12 @@ def plan_jobs(
     experiment: Experiment, inputs: Inputs, models: Iterable[str], corpora: Iterable[str]
 ) -> list[Job]:
     """The jobs of these models on these corpora, less those that the config leaves out."""
-    wanted = list(models)
-    return [
-        job
-        for corpus in corpora
-        for model in wanted
-        if experiment.runs_on(model, corpus)
-        for job in (_given_jobs if experiment.source(model) else _trained_jobs)(
-            experiment, inputs, model, corpus
-        )
-    ]
+    jobs = []
+    for corpus, model in product(corpora, models):
+        if experiment.runs_on(model, corpus):
+            plan = _given_jobs if experiment.models[model].source else _trained_jobs
+            jobs += plan(experiment, inputs, model, corpus)
+    return jobs
 
 
 def recorded_jobs(experiment: Experiment, folder: OutputFolder) -> list[Job]:
@@ -87,18 +103,17 @@ def check_names(jobs: Iterable[Job]) -> None:
 
 def _check_inheritance(experiment: Experiment, model: str) -> None:
     """The encoder comes whole from the parent, so a row that names another would be mislabelled."""
-    entry = origin = experiment.model(model)
-    while "inherits" in origin:
-        origin = experiment.model(origin["inherits"])
+    entry = origin = experiment.models[model]
+    while origin.inherits:
+        origin = experiment.models[origin.inherits]
     for name in ("encoder", "backbone"):
-        if name in entry and entry[name] != origin.get(name):
-            raise OptionError(
-                f"models.{model} inherits the {name} {origin.get(name)!r} but names {entry[name]!r}"
-            )
+        own, inherited = entry.options.get(name), origin.options.get(name)
+        if own is not None and own != inherited:
+            raise OptionError(f"models.{model} inherits the {name} {inherited!r} but names {own!r}")
 
 
 def _trained_jobs(experiment: Experiment, inputs: Inputs, model: str, corpus: str) -> list[Job]:
-    sources = experiment.model(model).get("train_on", [corpus])
+    sources = experiment.models[model].train_on or [corpus]
     return [
         _job(experiment, inputs, model, corpus, seed, sources, choice)
         for choice in choices(experiment, model, sources[0])
@@ -113,13 +128,13 @@ def _job(
     corpus: str,
     seed: int,
     sources: Sequence[str],
-    choice: Spec,
+    choice: Options,
 ) -> Job:
     """`model` trained on `sources` and tested on `corpus`."""
-    entry, parent = experiment.model(model), None
-    options: Spec = training_options(experiment, model, sources, choice) | {"seed": seed}
-    if origin := entry.get("inherits"):
-        inherited = experiment.model(origin).get("train_on", sources)
+    entry, parent = experiment.models[model], None
+    options: Options = training_options(experiment, model, sources, choice) | {"seed": seed}
+    if origin := entry.inherits:
+        inherited = experiment.models[origin].train_on or sources
         # A list that sweeps every row gives the parent the child's value. Any other choice is not made yet.
         swept = choices(experiment, origin, inherited[0])
         if not (same := [one for one in swept if all(choice.get(name) == one[name] for name in one)]):
@@ -148,7 +163,7 @@ def _job(
             ]
 
     def each(name: str, part: str) -> object:
-        values = [found[part] for found in splits[name]]
+        values = [getattr(found, part) for found in splits[name]]
         return values if len(values) > 1 else values[0]
 
     options |= {name: each(name, "path") for name in splits}
@@ -156,11 +171,19 @@ def _job(
     training_key = digest(
         [recipe, {name: each(name, "hash") for name in splits}, parent and parent.training_key]
     )
-    size = sum(found["paragraphs"] or 0 for found in splits["train"]) or None
+    size = sum(found.paragraphs or 0 for found in splits["train"]) or None
     return Job(
-        *(model, corpus, seed, digest([training_key, test["hash"], searches]), training_key),
-        *(options, recipe, size, test, searches),
-        cost=entry.get("cost", 1) * (size or 1) * (config.epochs or 1),
+        model=model,
+        corpus=corpus,
+        seed=seed,
+        key=_scores_key(training_key, test, searches),
+        training_key=training_key,
+        options=options,
+        recipe=recipe,
+        train_paragraphs=size,
+        test=test,
+        searches=searches,
+        cost=entry.cost * (size or 1) * (config.epochs or 1),
         parent=parent,
         choice=choice,
     )
@@ -168,26 +191,39 @@ def _job(
 
 def _given_jobs(experiment: Experiment, inputs: Inputs, model: str, corpus: str) -> list[Job]:
     """The jobs of a saved model or a file of orders: one, unless its name has a place for the seed."""
-    entry, kind = experiment.model(model), str(experiment.source(model))
-    pattern = (entry[kind][corpus] if isinstance(entry[kind], dict) else entry[kind]).replace(
-        "{corpus}", corpus
-    )
+    entry = experiment.models[model]
+    kind, pattern = entry.source, entry.given(corpus)
+    assert kind is not None and pattern is not None
     test, searches = _test(experiment, inputs, model, corpus), _searches(experiment, model)
-    settings: Spec = {name: entry[name] for name in ("on_invalid", "answer_column") if name in entry}
-    options = {"cpu": layered_options(experiment, model, corpus).get("cpu") is True}
+    settings = entry.model_dump(include={"on_invalid", "answer_column"}, exclude_none=True)
     jobs = []
     for seed in [*experiment.seeds] if "{seed}" in pattern else [None]:
-        name = pattern.replace("{seed}", str(seed))
+        name = pattern.replace("{corpus}", corpus).replace("{seed}", str(seed))
         content = inputs.orders(name, corpus, test) if kind == "orders" else inputs.checkpoint(name)
         identity = digest([kind, content, settings])
-        recipe: Spec = {kind: Path(name).name, "hash": content, **settings}
-        key, cost = digest([identity, test["hash"], searches]), _FIRST if kind == "orders" else 0
-        about = (model, corpus, seed, key, identity, options, recipe)
-        jobs.append(Job(*about, 0, test, searches, cost, parent=None, source={kind: name, **settings}))
+        job = Job(
+            model=model,
+            corpus=corpus,
+            seed=seed,
+            key=_scores_key(identity, test, searches),
+            training_key=identity,
+            options={"cpu": layered_options(experiment, model, corpus).get("cpu") is True},
+            recipe={kind: Path(name).name, "hash": content, **settings},
+            train_paragraphs=0,
+            test=test,
+            searches=searches,
+            cost=_FIRST if kind == "orders" else 0,
+            source=Source(kind, name, entry.on_invalid or "stop", entry.answer_column),
+        )
+        jobs.append(job)
     return jobs
 
 
-def _config(options: Spec, where: str) -> TrainingConfig:
+def _scores_key(training_key: str, test: CorpusFile, searches: dict[str, Search]) -> str:
+    return digest([training_key, test.hash, {key: asdict(search) for key, search in searches.items()}])
+
+
+def _config(options: Options, where: str) -> TrainingConfig:
     try:
         return TrainingConfig(**{"train": "checked later", "output": "checked later", **options})
     except OptionError as error:
@@ -195,22 +231,23 @@ def _config(options: Spec, where: str) -> TrainingConfig:
 
 
 def _split(
-    experiment: Experiment, inputs: Inputs, corpus: str, split: str, limit: int | None, options: Spec
-) -> Spec:
+    experiment: Experiment, inputs: Inputs, corpus: str, split: str, limit: int | None, options: Options
+) -> CorpusFile:
     reading = {name: options[name] for name in ReadingOptions.__annotations__ if name in options}
     config = _config(reading | {"format": options.get("format")}, f"corpora.{corpus}")
     if len(config.columns) == 1:
         reading["columns"] = config.columns[0].split(",")
-    file = experiment.corpora[corpus].get(split, f"{corpus}/{split}.jsonl.gz")
+    file = getattr(experiment.corpora[corpus], split)
     return inputs.corpus(file, split, limit, config.format, reading)
 
 
-def _test(experiment: Experiment, inputs: Inputs, model: str, corpus: str) -> Spec:
-    limit = experiment.corpora[corpus].get("test_limit", experiment.test_limit)
+def _test(experiment: Experiment, inputs: Inputs, model: str, corpus: str) -> CorpusFile:
+    limit = experiment.corpora[corpus].test_limit or experiment.test_limit
     return _split(experiment, inputs, corpus, "test", limit, layered_options(experiment, model, corpus))
 
 
-def _searches(experiment: Experiment, model: str) -> dict[str, Spec]:
-    if not (keys := experiment.model(model).get("searches", ["auto"])):
+def _searches(experiment: Experiment, model: str) -> dict[str, Search]:
+    decoders = {key: experiment.decoder(key) for key in experiment.models[model].searches}
+    if not decoders:
         raise OptionError(f"models.{model}: searches must name a decoder or more")
-    return {key: {part: experiment.decoder(key)[part] for part in ("name", "options")} for key in keys}
+    return {key: Search(decoder.name, decoder.options) for key, decoder in decoders.items()}

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from pairwise_plugins.errors import OptionError
@@ -34,7 +34,7 @@ class Selection:
             for key in getattr(self, section):
                 check_choice(f"each of --{section}", key, getattr(experiment, section))
         tables = self.tables or experiment.tables
-        in_tables = {row.model for table in tables for row in experiment.rows(table)} or experiment.models
+        in_tables = {one.model for table in tables for one in experiment.systems(table)} or experiment.models
         models = [key for key in self.models if key in in_tables or not self.tables]
         models = models if self.models else [key for key in experiment.models if key in in_tables]
         corpora = list(dict.fromkeys(self.corpora or experiment.corpora))
@@ -48,9 +48,8 @@ def check_experiment(experiment: Experiment) -> None:
     try:
         check_tables(experiment)
         check_claims(experiment)
-        for key in experiment.decoders:
-            spec = experiment.decoder(key)
-            create_decoder(spec["name"], **spec["options"])
+        for decoder in experiment.decoders.values():
+            create_decoder(decoder.name, **decoder.options)
     except OptionError as error:
         raise OptionError(f"{experiment.name}: {error}") from None
 
@@ -86,18 +85,16 @@ def train_and_score(
         made = folder.root / "synthetic"
         # In any process but the first of a launch, transformers saves nothing.
         if group.is_main:
-            folder.update_run(asdict(experiment), {})
+            folder.update_run(experiment, {})
             with folder.lock("synthetic"):
                 synthetic.make_backbones(made)
-                trained_on = [
-                    key for model in experiment.models.values() for key in model.get("train_on", [])
-                ]
+                trained_on = [key for model in experiment.models.values() for key in model.train_on or ()]
                 synthetic.make_corpora(made / "corpora", [] if data_dir else [*corpora, *trained_on])
         data_dir = data_dir or made / "corpora"
         group.broadcast(None)
     inputs = Inputs(data_dir, folder, reads=True)
     jobs = plan_jobs(experiment, inputs, models, corpora)
-    folder.update_run(asdict(experiment), inputs.known)
+    folder.update_run(experiment, inputs.known)
 
     settings = JobSettings(
         str(folder.root.absolute()), command, started, experiment.score_batch_size, discard_weights, workers

@@ -19,12 +19,12 @@ from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import CheckpointError, InputError, first_line
 from pairwise_plugins.evaluation.outside.marking import Mark
 from pairwise_plugins.evaluation.references import reference_orders
-from pairwise_plugins.experiments.run.folder import FORMAT_VERSION
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.files import atomic_path
 from pairwise_plugins.text.presentation import present
 
 Arrays = dict[str, NDArray[Any]]
+FORMAT_VERSION = 1
 _ORDER = "order-"
 
 

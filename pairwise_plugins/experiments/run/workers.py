@@ -13,10 +13,11 @@ from dataclasses import asdict, replace
 from pydantic import TypeAdapter
 
 from pairwise_plugins.errors import is_out_of_memory
-from pairwise_plugins.experiments.run.folder import OutputFolder, read_record
+from pairwise_plugins.experiments.run.folder import OutputFolder
 from pairwise_plugins.experiments.run.jobs import JobSettings, Worker
 from pairwise_plugins.experiments.run.plan import Job
 from pairwise_plugins.experiments.run.process_group import ProcessGroup
+from pairwise_plugins.experiments.run.records import FailureRecord
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +26,9 @@ def run_workers(jobs: Sequence[Job], settings: JobSettings, folder: OutputFolder
     """Do the jobs in `settings.workers` processes; then, one by one, those that ran out of memory."""
     _run(jobs, replace(settings, workers=min(settings.workers, len({job.key for job in jobs}))))
     failures = ((job, folder.failure(job.key)) for job in jobs)
-    again = [job for job, path in failures if path.exists() and is_out_of_memory(read_record(path)["error"])]
+    again = [
+        job for job, path in failures if path.exists() and is_out_of_memory(FailureRecord.read(path).error)
+    ]
     if again:
         logger.info("%d job(s) ran out of memory; trying each again alone", len(again))
         _run(again, replace(settings, workers=1, started=time.time()))

@@ -1,0 +1,156 @@
+"""The entries of a config's sections; docs/reproducing.md describes their keys."""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.support.schema import Limits, describe_error
+
+#: Options whose names are another class's business: those of training, of a reader or of a decoder.
+Options = dict[str, Any]
+Count = Annotated[int, Limits(ge=1)]
+Expectation = Literal["gain", "level", "no-gain"]
+
+
+class System(NamedTuple):
+    """A model under a decoder, written `model/decoder`, or `model` for its own search."""
+
+    model: str
+    decoder: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read that notation."""
+        model, _, decoder = text.partition("/")
+        return cls(model, decoder or "auto")
+
+    def __str__(self) -> str:
+        return f"{self.model}/{self.decoder}"
+
+
+class ConfigEntry(BaseModel):
+    """A table of a TOML file, with no unknown key and no value of another type."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, content: object, where: str) -> Self:
+        """The entry, or an `OptionError` that says what is wrong `where`."""
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise OptionError(describe_error(error, where, cls.model_fields)) from None
+
+
+class CorpusConfig(ConfigEntry):
+    """`corpora.KEY`"""
+
+    label: str
+    train: str
+    validation: str
+    test: str
+    models: list[str] | None = None
+    published_sizes: Annotated[list[int], Field(min_length=2, max_length=2)] | None = None
+    training: Options = {}
+    test_limit: Count | None = None
+    test_only: bool = False
+
+
+class ModelConfig(ConfigEntry):
+    """`models.KEY`, on top of the entry that it is `like`. Its other keys are training options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    label: str
+    like: str | None = None
+    inherits: str | None = None
+    corpora: list[str] | None = None
+    tables: list[str] = []
+    searches: list[str] = ["auto"]
+    train_on: list[str] | None = None
+    on: dict[str, Options] = {}
+    sweep: Options = {}
+    cost: float = 1
+    model: str | dict[str, str] | None = None
+    orders: str | dict[str, str] | None = None
+    on_invalid: Literal["stop", "wrong", "repair"] | None = None
+    answer_column: str | None = None
+
+    @property
+    def options(self) -> Options:
+        """Its training options."""
+        return dict(self.model_extra or {})
+
+    @property
+    def source(self) -> Literal["model", "orders"] | None:
+        """What is given in the place of training, if anything."""
+        if self.model is not None:
+            return "model"
+        return None if self.orders is None else "orders"
+
+    def given(self, corpus: str) -> str | None:
+        """The name of that model or file of orders for `corpus`."""
+        names = self.model or self.orders
+        return names.get(corpus) if isinstance(names, dict) else names
+
+
+class DecoderConfig(ConfigEntry):
+    """`decoders.KEY`"""
+
+    name: str
+    label: str
+    suffix: str
+    options: Options
+    numbering: Literal["presented", "gold"]
+
+
+class TableConfig(ConfigEntry):
+    """`tables.KEY`. The keys from `against` on belong to some kinds of table only."""
+
+    title: str
+    kind: str
+    metrics: list[str]
+    corpora: list[str]
+    rows: list[str] = []
+    decoders: list[str] = ["auto"]
+    note: str = ""
+    published: dict[str, dict[str, str]] = {}
+    published_metrics: list[str] | None = None
+    against: str | None = None
+    lengths: list[int] = []
+    caption: str | None = None
+    label: str | None = None
+    spread: Literal["sd", "interval", "none"] = "sd"
+
+
+class FigureConfig(ConfigEntry):
+    """`figures.KEY`"""
+
+    title: str
+    table: str
+    metric: str
+    decoder: str
+
+
+class ClaimTest(ConfigEntry):
+    """One of a claim's `tests`. Each difference lists two systems or four."""
+
+    label: str
+    metric: str
+    differences: list[list[str]]
+    expect: Expectation = "gain"
+    margin: float = 0
+
+
+class ClaimConfig(ConfigEntry):
+    """`claims.KEY`"""
+
+    statement: str
+    tests: list[ClaimTest]
+
+    @field_validator("tests", mode="before")
+    @classmethod
+    def _parse_each(cls, tests: object) -> object:
+        # So that the message for an unknown key lists a test's keys, not a claim's.
+        return [ClaimTest.parse(test, "a test") for test in tests] if isinstance(tests, list) else tests
