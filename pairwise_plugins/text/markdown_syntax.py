@@ -6,7 +6,13 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.text.limits import FILE_LIMITS, MAX_SENTENCES, too_many_sentences
+from pairwise_plugins.text.limits import (
+    FILE_LIMITS,
+    MAX_PROSE_CHARACTERS,
+    MAX_SENTENCES,
+    check_prose,
+    too_many_sentences,
+)
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -39,6 +45,7 @@ _STRUCTURE = re.compile(
     )"""
 )
 _PAIRED_TAG = re.compile(r"(?i)<(/?)(?!(?:br|hr|img|input|wbr)\b)[a-z][^>]*(?<!/)>")
+_DATA_URL = re.compile(r"data:[\w/+;,=.%-]*")
 #: Put between units, to see where they end in the parse. Unicode keeps it for such internal use.
 _CUT = "\ufdd0"
 
@@ -91,6 +98,9 @@ def _count_line(state: "StateBlock", start: int, end: int, silent: bool) -> bool
 
 
 def _count_mark(state: "StateInline", silent: bool) -> bool:
+    # A picture's data is skipped in one step, and is not running text.
+    if state.pos == 0 and len(state.src) > MAX_PROSE_CHARACTERS:
+        check_prose([_DATA_URL.sub("", state.src)])
     state.env["steps"].take(1)
     return False
 

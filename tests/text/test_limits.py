@@ -36,6 +36,13 @@ def test_markdown_is_refused_by_the_work_that_it_takes(kind):
         split_text(f"# Title\n\n{COSTLY[kind]}", limits=limits)
 
 
+def test_an_overlong_paragraph_is_not_parsed_but_a_large_picture_stays():
+    with pytest.raises(InputError, match="limit of 500,000 characters"):
+        parser().parse("Look " + "[x](" * 130_000)
+    picture = f"![](data:image/png;base64,{'AB+/' * 130_000})"
+    assert split_text(f"# Title\n\n{picture}\n\nWe sat. We ate.").sentences == ("We sat.", "We ate.")
+
+
 def test_each_text_gets_its_own_steps():
     text = "# Title\n\nSee [this](u). It is *new*.\n\n| a | b |\n|---|---|\n| c | d |"
     assert {split_text(text, limits=SMALL).sentences for _ in range(50)} == {
