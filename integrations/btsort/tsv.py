@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pairwise_plugins.data.formats.btsort_pairs import longest_spelling
-from pairwise_plugins.data.lines import BadLine, read_lines, whole_lines
+from pairwise_plugins.data.lines import line_fault, read_lines, whole_lines
 from pairwise_plugins.data.records import LineError, Reading, excerpt, source_name
 from pairwise_plugins.data.rows.columns import as_number
 from pairwise_plugins.errors import InputError
@@ -47,7 +47,7 @@ def read_documents(
 
     A bad row that is skipped takes its whole document with it.
     """
-    reading = Reading(source_name(source), encoding, on_error=on_error)
+    reading = Reading.checked(source_name(source), encoding=encoding, on_error=on_error)
     found: dict[str, _Rows] = {}
     faults: dict[str, LineError] = {}
 
@@ -98,9 +98,9 @@ def _numbered_rows(source: StrPath, reading: Reading) -> Iterator[tuple[int, lis
     faults: list[LineError] = []
 
     def feed() -> Iterator[str]:
-        for _, line in whole_lines(read_lines(source, reading)):
-            if isinstance(line, BadLine):
-                faults.append(line.error)
+        for number, line in whole_lines(read_lines(source, reading)):
+            if fault := line_fault((number, line)):
+                faults.append(fault)
             yield line + "\n"
 
     # Not the tables' reader, which trims cells: a test.tsv's sentences are written back as they are.

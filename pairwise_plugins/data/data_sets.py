@@ -82,7 +82,6 @@ def memory_records(rows: Iterable[Any], split: str, reading: Reading) -> Records
     rows = _split_of(rows, split, reading)
     if isinstance(rows, bytes) or not isinstance(rows, Iterable):
         raise InputError(f"expected a path or a collection of paragraphs, not {reading.name}")
-    reading.unit = "row"
     yield from from_rows(enumerate(rows), reading)
 
 

@@ -17,7 +17,7 @@ from pairwise_plugins.data.data_sets import (
     sliced_split,
 )
 from pairwise_plugins.data.folders import split_files
-from pairwise_plugins.data.formats.detection import READERS, file_records
+from pairwise_plugins.data.formats.detection import READERS, file_and_sheet, open_records
 from pairwise_plugins.data.formats.logeswaran import is_corpus_folder, split_list
 from pairwise_plugins.data.pipes import Pipe, bursts, is_pipe
 from pairwise_plugins.data.records import Reading, ReadingOptions, Records, source_name
@@ -139,22 +139,25 @@ def _read(
         check_choice("unit", unit, UNITS)
     if source == "":
         raise OptionError("the input's name is empty; name a file, or - for standard input")
-    reading = Reading(
-        source_name(source),
-        **options,
-        text_unit=unit,
-        keeps_empty=keep_empty,
-        finds_keys=keys,
-        quiet=quiet,
-        pipe=pipe,
+    reading = Reading.checked(source_name(source), **options)
+    reading = replace(
+        reading, text_unit=unit, keeps_empty=keep_empty, finds_keys=keys, quiet=quiet, pipe=pipe
     )
+    by_row = replace(reading, unit="row")
     if not isinstance(source, str | os.PathLike):
-        return _accepted(memory_records(source, split, reading), reading, check, numbered=False)
+        return _accepted(memory_records(source, split, by_row), by_row, check, numbered=False)
     if _is_folder_of_files(source):
         return _read_folder(source, format, split, check, reading)
-    if is_data_set_name(source):
-        return _accepted(data_set_records(source, split, reading), reading, check, numbered=False)
-    return _accepted(file_records(source, format, reading), reading, check)
+    if file_and_sheet(source)[1] is None and is_data_set_name(source):
+        return _accepted(data_set_records(source, split, by_row), by_row, check, numbered=False)
+    return _read_file(source, format, check, reading)
+
+
+def _read_file(
+    source: StrPath, format: str | None, check: Check | None, reading: Reading
+) -> Generator[Paragraph, None, None]:
+    with open_records(source, format, reading) as (records, reading):
+        yield from _accepted(records, reading, check)
 
 
 def _is_folder_of_files(source: StrPath) -> bool:
@@ -169,7 +172,7 @@ def _can_be_read_twice(source: StrPath) -> bool:
     # On some systems, a second opening of /dev/stdin or /dev/fd/N shares the first one's position.
     if source == "-" or str(source).startswith(("/dev/fd/", "/dev/stdin")):
         return False
-    return Path(source).expanduser().is_file() or _is_folder_of_files(source)
+    return Path(file_and_sheet(source)[0]).expanduser().is_file() or _is_folder_of_files(source)
 
 
 def _read_folder(
@@ -187,8 +190,7 @@ def _read_folder(
     def paragraphs() -> Generator[Paragraph, None, None]:
         for path in files:
             prefix = f"{path.relative_to(folder).as_posix()}:" * (len(files) > 1)
-            own = replace(reading, name=str(path), id_prefix=prefix)
-            yield from _accepted(file_records(path, format, own), own, check)
+            yield from _read_file(path, format, check, replace(reading, name=str(path), id_prefix=prefix))
 
     with closing(paragraphs()) as found:
         yield from islice(found, part.start, part.stop)

@@ -1,4 +1,4 @@
-"""What every reader shares: the user's options, and the records that a reader gives back."""
+"""What every reader shares: the user's options, and the rows or records that a reader gives back."""
 
 import codecs
 import logging
@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
 from pairwise_plugins.data.pipes import Pipe
 from pairwise_plugins.errors import InputError, OptionError
@@ -17,6 +17,9 @@ from pairwise_plugins.text.splitting import language_code
 logger = logging.getLogger(__name__)
 
 ON_ERROR = ("stop", "skip")
+STRAY_DELIMITER = "put quotation marks around a cell that holds the delimiter"
+#: The cell of a formula whose value was not saved, written like a spreadsheet's own error values.
+UNSAVED_FORMULA = "#UNSAVED!"
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -32,9 +35,9 @@ class ReadingOptions(TypedDict, total=False):
     on_error: str | None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Reading:
-    """The state of one pass over one source: its name for messages, the checked options, and its warnings."""
+    """How one source is read: its name for messages, and the options. `checked` takes those of a user."""
 
     name: str
     encoding: str | None = None
@@ -51,8 +54,10 @@ class Reading:
     keeps_empty: bool = False
     #: Whether to look for answer keys.
     finds_keys: bool = True
-    #: The encoding of the lines that have been read.
-    found_encoding: str = "utf-8"
+    #: The sheet of a workbook, if the user named one.
+    sheet: str | None = None
+    #: Tells a table's header by its cells and the widths of the rows below, if it has no sentence columns.
+    is_header: Callable[[list[str], list[int]], bool] | None = None
     #: What a record's number counts: the lines of a file, or the rows of a data set.
     unit: str = "line"
     #: A first pass is quiet, so that nothing is reported twice.
@@ -63,26 +68,29 @@ class Reading:
     id_prefix: str = ""
     #: Set where each record must be given as it arrives.
     pipe: Pipe | None = None
-    _warned: set[str] = field(default_factory=set, init=False)
+    _warned: set[tuple[str, str]] = field(default_factory=set, compare=False)
 
-    def __post_init__(self) -> None:
-        check_choice("on_error", self.on_error or "stop", ON_ERROR)
-        if self.encoding is not None:
+    @classmethod
+    def checked(cls, name: str, **options: Unpack[ReadingOptions]) -> Self:
+        """A reading with each option checked, and spelled in one way."""
+        check_choice("on_error", options.get("on_error") or "stop", ON_ERROR)
+        if (encoding := options.get("encoding")) is not None:
             try:
-                "".encode(self.encoding)
-                self.encoding = codecs.lookup(self.encoding).name
+                "".encode(encoding)
+                options["encoding"] = codecs.lookup(encoding).name
             except (LookupError, ValueError):
                 raise OptionError(
-                    f"there is no encoding {self.encoding!r}; name one such as utf-8, cp1252 or shift-jis"
+                    f"there is no encoding {encoding!r}; name one such as utf-8, cp1252 or shift-jis"
                 ) from None
-        if self.delimiter is not None:
-            self.delimiter = "\t" if self.delimiter in ("tab", "\\t") else self.delimiter
-            if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
-                raise OptionError(f"the delimiter must be one character or tab, not {self.delimiter!r}")
-        if self.language is not None:
-            self.language = language_code(self.language)
-        if isinstance(self.columns, str):
-            self.columns = self.columns.split(",")
+        if (delimiter := options.get("delimiter")) in ("tab", "\\t"):
+            options["delimiter"] = "\t"
+        elif delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise OptionError(f"the delimiter must be one character or tab, not {delimiter!r}")
+        if (language := options.get("language")) is not None:
+            options["language"] = language_code(language)
+        if isinstance(columns := options.get("columns"), str):
+            options["columns"] = columns.split(",")
+        return cls(name, **options)
 
     @property
     def names_columns(self) -> bool:
@@ -109,8 +117,8 @@ class Reading:
 
     def warn(self, message: str, number: int | None = None) -> None:
         """Log a warning about this source, at the first place where it applies."""
-        if not self.quiet and message not in self._warned:
-            self._warned.add(message)
+        if not self.quiet and (self.name, message) not in self._warned:
+            self._warned.add((self.name, message))
             place = "" if number is None else f"{self.unit} {number}: "
             logger.warning("%s: %s%s", self.name, place, message)
 
@@ -131,6 +139,22 @@ class LineError(InputError):
 Row = tuple[int, Any]
 #: A line's number, and a paragraph or why there is none. Readers raise only if they cannot go on.
 Records = Iterator[tuple[int, Paragraph | InputError]]
+
+
+class Rows(NamedTuple):
+    """What every format with named fields gives, whether it holds paragraphs or answers.
+
+    Attributes:
+        rows: Numbered dicts, or JSON's other values. In a table, `{}` is an empty row and None a blank line.
+        reading: The reading that applies to them, whose `unit` says what their numbers count.
+        start: The number of a table's first line; None if this is no table.
+        names: The names in a table's header.
+    """
+
+    rows: Iterable[Row]
+    reading: Reading
+    start: int | None = None
+    names: tuple[str, ...] = ()
 
 
 def to_records(rows: Iterable[Row], build: Callable[[Any], Paragraph]) -> Records:

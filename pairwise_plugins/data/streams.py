@@ -15,7 +15,8 @@ from pairwise_plugins.data.pipes import Pipe
 from pairwise_plugins.errors import InputError, first_line
 from pairwise_plugins.support.files import StrPath
 
-_START_BYTES = 64
+#: The first bytes show the format and the encoding. A pipe is not kept waiting for more than a few.
+_START_BYTES, _FEW_BYTES = 2**20, 64
 
 
 @contextmanager
@@ -29,20 +30,26 @@ def open_bytes(source: StrPath, name: str, pipe: Pipe | None = None) -> Iterator
             stream: Any = sys.stdin.buffer if source == "-" else stack.enter_context(path.open("rb"))
             # A thread that waits inside a buffered stream holds its lock, on which Python aborts at exit.
             read = stream.read1 if pipe is None else partial(pipe.read, partial(os.read, stream.fileno()))
-            start, stream = _peek(read, whole=pipe is None)
+            start, stream = _peek(read, pipe is not None)
             if start.startswith(b"\x1f\x8b"):
-                start, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)).read1, whole=True)
+                start, stream = _peek(
+                    stack.enter_context(gzip.GzipFile(fileobj=stream)).read1, pipe is not None
+                )
             yield start, stream
-    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
+    except UnicodeError as error:
+        raise InputError(f"{name} is damaged, or needs another --encoding: {first_line(error)}") from error
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name} is damaged: {first_line(error)}") from error
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror or first_line(error)}") from error
 
 
-def _peek(read: Callable[[int], bytes], *, whole: bool) -> tuple[bytes, Any]:
-    """The first bytes, and a stream from the start. Unless `whole`, one line of them will do."""
+def _peek(read: Callable[[int], bytes], is_pipe: bool) -> tuple[bytes, Any]:
+    """The first bytes, and a stream from the start."""
     start, ended = b"", False
-    while not ended and len(start) < _START_BYTES and (whole or b"\n" not in start):
+    while not ended and len(start) < _START_BYTES:
+        if is_pipe and (len(start) >= _FEW_BYTES or b"\n" in start):
+            break
         more = read(_START_BYTES - len(start))
         start, ended = start + more, not more
     return start, io.BufferedReader(_Rewound(start, read, ended), 2**16)

@@ -16,6 +16,9 @@ MAX_COLUMNS = 2_000
 MAX_LINE_BYTES = 16 * 2**20
 MAX_BLANK_LINES = 100_000
 MAX_WORKBOOK_BYTES = 2**30
+#: A Parquet row group may expand to this many times the file's size, and always to the minimum.
+MAX_PARQUET_EXPANSION = 1_000
+MIN_PARQUET_GROUP_BYTES = 256 * 2**20
 #: A JSON array or object is parsed whole, and may well stand on one line.
 MAX_JSON_CHARACTERS = 2**30
 MAX_JSON_DEPTH = 64

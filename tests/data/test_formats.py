@@ -235,12 +235,15 @@ def test_windows_1252_in_short_lines_or_late_in_the_file(read, lines):
 
 
 @pytest.mark.parametrize("text", ["£5.\n€6.", "©®±", "€5 ± ½ = 7%", "ÉÀÇ", "déjà été là ôté"])
-@pytest.mark.parametrize(
-    ("encoding", "named"),
-    [("cp1252", None), ("utf-16-le", None), ("utf-16-be", None), ("utf-16-be", "utf-16")],
-)
-def test_a_tiny_file_of_symbols_or_accents_without_a_byte_order_mark(read, text, encoding, named):
-    assert texts(read(text.encode(encoding), encoding=named)) == [text.split("\n")]
+def test_a_tiny_file_of_symbols_or_accents(read, text):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert texts(read(text.encode(encoding))) == [text.split("\n")]
+    assert texts(read(text.encode("utf-16"), encoding="cp1252")) == [text.split("\n")]
+    assert texts(read(text.encode("cp1252"), encoding="cp1252")) == [text.split("\n")]
+
+
+def test_utf_16_may_be_named_without_its_byte_order(read):
+    assert texts(read("Zoë left.\nGo.".encode("utf-16-be"), encoding="utf-16")) == [["Zoë left.", "Go."]]
 
 
 def test_an_encoding_that_passes_for_windows_1252_gets_a_warning_with_the_remedy(read, caplog):

@@ -194,3 +194,14 @@ def test_bytes_and_dates_in_grouped_rows_are_written_as_in_any_other():
     fields = {"raw": b"\xff", "when": datetime(2020, 1, 2, 3, 4)}
     (found,) = read_paragraphs([{"doc_id": 1, "sentence": text} | fields for text in ("Go.", "Run.")])
     assert found.annotations == {"raw": "/w==", "when": "2020-01-02T03:04:00"}
+
+
+def test_chunks_can_be_ordered_whole(read, caplog):
+    chunks = [{"text": "She won. She slept.", "page": 9}, {"text": "Ann trained. She ran.", "page": 4}]
+    assert [len(paragraph) for paragraph in read(json.dumps(chunks), columns="text")] == [2, 2]
+    (grouped,) = read(json.dumps(chunks), group_by="none")
+    (listed,) = read(json.dumps({"query": "Who won?", "docs": chunks}, indent=1), columns="docs")
+    assert list(grouped.items) == list(listed.items) == chunks
+    assert (listed.annotations, caplog.messages) == ({"query": "Who won?"}, [])
+    read(json.dumps(chunks))
+    assert "--group-by none" in caplog.text

@@ -48,9 +48,7 @@ def add_parser(commands: shared.Commands) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
     shared.add_report_argument(parser, "the scores by paragraph length and the worst paragraphs")
     orders = parser.add_argument_group("orders from elsewhere, in the place of a model")
-    orders.add_argument(
-        "--orders", metavar="FILE", help="answers by id: JSON, CSV, Excel or output_order.txt"
-    )
+    orders.add_argument("--orders", metavar="FILE", help="answers by id: JSON, a table or output_order.txt")
     orders.add_argument(
         "--on-invalid",
         choices=("stop", "wrong", "repair"),

@@ -1,11 +1,10 @@
 """Lines to rows of cells, with the quoting of CSV."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 
-from pairwise_plugins.data.lines import BadLine, Line, Lines
+from pairwise_plugins.data.lines import Line, Lines, line_fault
 from pairwise_plugins.data.records import Reading
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES
@@ -20,16 +19,16 @@ _QUOTING = 'put the whole cell in quotation marks, and double those inside it ("
 def split_line(line: str, delimiter: str) -> list[str]:
     """The trimmed cells of one line, read leniently, less the empty ones at its end."""
     try:
-        return _trimmed(_parse(line, delimiter, strict=False))
+        return trimmed(_parse(line, delimiter, strict=False))
     except csv.Error:
-        return _trimmed(line.split(delimiter))
+        return trimmed(line.split(delimiter))
 
 
-def join_cells(cells: list[str], delimiter: str) -> str:
-    """The row of CSV that has exactly these cells."""
-    row = io.StringIO()
-    csv.writer(row, delimiter=delimiter).writerow(cells)
-    return row.getvalue().removesuffix("\r\n")
+def literal_rows(lines: Lines) -> Iterator[CellRow]:
+    """Each line, split at its tabs."""
+    for number, line in lines:
+        cells = trimmed(line.split("\t")) or (EMPTY_ROW if line.strip() else [])
+        yield number, line_fault((number, line)) or cells
 
 
 def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRow]:
@@ -50,7 +49,7 @@ def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRo
         taken.clear()
         row: list[str] | InputError
         try:
-            row = _trimmed(next(reader)) or (EMPTY_ROW if taken[0][1].strip() else [])
+            row = trimmed(next(reader)) or (EMPTY_ROW if taken[0][1].strip() else [])
             if delimiter == "\t" and any("\t" in cell for cell in row):
                 reading.warn(f"a quotation mark makes one cell of several; {_QUOTING}", taken[0][0])
         except StopIteration:
@@ -61,7 +60,7 @@ def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRo
                 cause = f"a quotation mark is not closed properly by line {taken[-1][0]}; {_QUOTING}"
                 raise reading.error(taken[0][0], cause) from None
             row = _lenient_row(taken[0][1], delimiter, error)
-        bad = [line.error for _, line in taken if isinstance(line, BadLine)]
+        bad = [*filter(None, map(line_fault, taken))]
         yield (bad[0].line, bad[0]) if bad else (taken[0][0], row)
 
 
@@ -75,7 +74,7 @@ def _lenient_row(line: str, delimiter: str, error: csv.Error) -> list[str] | Inp
     except csv.Error:
         # Tab-separated files are often written with no quoting at all.
         if delimiter == "\t":
-            return _trimmed(line.split(delimiter))
+            return trimmed(line.split(delimiter))
         return InputError(f"a quotation mark is out of place; {_QUOTING}")
 
 
@@ -83,7 +82,8 @@ def _parse(line: str, delimiter: str, *, strict: bool) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=strict), [])
 
 
-def _trimmed(cells: list[str]) -> list[str]:
+def trimmed(cells: list[str]) -> list[str]:
+    """The cells without the spaces around them, less the empty ones at the end."""
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()

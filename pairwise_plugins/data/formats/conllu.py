@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby, islice
+from operator import getitem
 
 from pairwise_plugins.data.lines import Line, Lines, checked, non_blank
-from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
+from pairwise_plugins.data.records import LineError, Reading, Records, Row, to_records
+from pairwise_plugins.errors import first_line
 from pairwise_plugins.text.limits import MAX_SENTENCE_CHARACTERS, MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph, Word
 
-_COLUMNS = 10
 _FIRST_WORD = re.compile(r"\s*1(-\d+)? *\t([^\t]*\t){5} *(\d+|_) *(\t[^\t]*){3}\s*$")
 _COMMENT = re.compile(r"#\s*(newdoc(\b|_id)|sent_id\s*=|global\.columns\s*=)")
 _START = re.compile(r"\s*#\s*(newdoc|newpar)(?:[ _]+id\s*=(.*)|\b)", re.IGNORECASE)
 _TEXT = re.compile(r"\s*#\s*text\s*=(.*)", re.IGNORECASE)
-_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 
 
 def detect(head: list[Line], reading: Reading) -> bool:
@@ -56,40 +56,42 @@ def _paragraph(blocks: list[list[Line]], identifier: str | None) -> Paragraph:
 
 
 def _sentence(block: list[Line]) -> tuple[str, tuple[Word, ...]]:
+    import conllu
+
+    start = block[0][0]
     if len(block) == MAX_SENTENCE_CHARACTERS:
-        raise LineError("the sentence has too many lines; put a blank line after each sentence", block[0][0])
-    text, surface, covered = None, "", 0
+        raise LineError("the sentence has too many lines; put a blank line after each sentence", start)
+    # A `Word` keeps these columns as they are written.
+    verbatim = dict.fromkeys(("xpos", "feats", "deps", "misc"), getitem)
+    lines = (re.sub(" *\t *", "\t", checked(line)) for line in block)
+    try:
+        tokens = conllu.parser.parse_token_and_metadata("\n".join(lines), field_parsers=verbatim)
+    except (conllu.exceptions.ParseException, ValueError) as error:
+        raise LineError(f"this sentence is not CoNLL-U: {first_line(error)}", start) from None
+    surface, covered = "", 0
     words: list[Word] = []
-    for number, line in block:
-        if _is_comment(checked(line)):
-            text = found[1].strip() if (found := _TEXT.match(line)) else text
+    numbers = (number for number, line in block if not _is_comment(line))
+    for number, token in zip(numbers, tokens, strict=True):
+        if "misc" not in token:
+            raise LineError(f"a word's row has 10 columns with tabs between, not {len(token)}", number)
+        first, kind, last = token["id"] if isinstance(token["id"], tuple) else (token["id"], "", 0)
+        if kind == ".":  # an empty node is not part of the text
             continue
-        cells = [cell.strip() for cell in line.strip().split("\t")]
-        if len(cells) != _COLUMNS:
-            raise LineError(
-                f"a word's row has {_COLUMNS} columns with tabs between, not {len(cells)}", number
-            )
-        index = _ID.fullmatch(cells[0])
-        if index is not None and index[2] == ".":  # an empty node is not part of the text
-            continue
-        if index is None or int(index[1]) != len(words) + 1:
-            raise LineError(f"expected word {len(words) + 1}, not {excerpt(cells[0])}", number)
+        if first != len(words) + 1:
+            raise LineError(f"expected word {len(words) + 1}, not {first}", number)
         # A range row, such as "don't", spells the words that follow it.
-        if int(index[1]) > covered:
-            surface += cells[1] + " " * ("SpaceAfter=No" not in cells[9].split("|"))
-        if index[2] == "-":
-            covered = int(index[3])
+        if first > covered:
+            surface += token["form"] + ("" if "SpaceAfter=No" in token["misc"].split("|") else " ")
+        if kind == "-":
+            covered = last
         else:
-            words.append(_word(cells, number))
+            form, lemma, upos, xpos, feats, head, relation, _, misc = list(token.values())[1:]
+            words.append(Word(form, lemma, upos, xpos, feats, head or 0, relation, misc))
     if not words:
-        raise LineError("the sentence has no words; is the file whole?", block[0][0])
-    if (head := max(word.head for word in words)) > len(words):
-        raise LineError(f"a word's head is {head}, but the sentence ends at word {len(words)}", block[0][0])
-    return text or surface.strip(), tuple(words)
-
-
-def _word(cells: list[str], number: int) -> Word:
-    _, form, lemma, upos, xpos, feats, head, relation, _, misc = cells
-    if not re.fullmatch("[0-9]{1,9}|_", head):
-        raise LineError(f"the head is {excerpt(head)}; it must be a word's number, 0 or _", number)
-    return Word(form, lemma, upos, xpos, feats, 0 if head == "_" else int(head), relation, misc)
+        raise LineError("the sentence has no words; is the file whole?", start)
+    for word in words:
+        if not 0 <= word.head <= len(words):
+            raise LineError(
+                f"a word's head is {word.head}, but the sentence ends at word {len(words)}", start
+            )
+    return tokens.metadata.get("text") or surface.strip(), tuple(words)

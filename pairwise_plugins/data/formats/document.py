@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import IO
 
-from pairwise_plugins.data.lines import BadLine, decode_lines
+from pairwise_plugins.data.encodings import find_encoding
+from pairwise_plugins.data.lines import decode_lines, line_fault
 from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.layout import Layout, Span
@@ -23,8 +24,7 @@ def read(stream: IO[bytes], reading: Reading, unit: str, *, markdown: bool | Non
 
     With `markdown` at None, the text itself tells.
     """
-    reading.on_error = "stop"  # skipping a part would delete it from the document
-    source = _source(stream, reading)
+    source, encoding = _source(stream, reading)
     markdown = has_structure(source) if markdown is None else markdown
     try:
         parts = [part for part in find_parts(source, unit, reading.language, markdown=markdown) if part[1:]]
@@ -34,7 +34,7 @@ def read(stream: IO[bytes], reading: Reading, unit: str, *, markdown: bool | Non
     ends = [*(part[-1].end for part in parts[:-1]), len(source)]
 
     def build(part: list[Span], line: int, start: int, end: int) -> Paragraph:
-        layout = replace(Layout.of(source, part, unit, start, end), encoding=reading.found_encoding)
+        layout = replace(Layout.of(source, part, unit, start, end), encoding=encoding)
         return Paragraph(tuple(span.text for span in part), f"{reading.id_prefix}line {line}", layout=layout)
 
     lines = [bisect(breaks, part[0].start) + 1 for part in parts] or [1]
@@ -42,18 +42,17 @@ def read(stream: IO[bytes], reading: Reading, unit: str, *, markdown: bool | Non
     return to_records(((one[1], partial(build, *one)) for one in found), lambda built: built())
 
 
-def _source(stream: IO[bytes], reading: Reading) -> str:
-    """The file's text, with its line ends and any byte-order mark."""
+def _source(stream: IO[bytes], reading: Reading) -> tuple[str, str]:
+    """The file's text, with its line ends and any byte-order mark, and its encoding."""
     data = stream.read(MAX_LINE_BYTES + 1)
     if len(data) > MAX_LINE_BYTES:
         raise InputError(
             f"{reading.name} is above the limit of 16 MiB for --unit; split it into shorter ones"
         )
-    for number, line in decode_lines(data[:64], io.BytesIO(data), reading):
-        if isinstance(line, BadLine):
-            raise reading.error(number, line.error)
+    for fault in filter(None, map(line_fault, decode_lines(data, io.BytesIO(data), reading))):
+        raise reading.error(fault.line, fault)
+    encoding = find_encoding(data, reading).removesuffix("-sig")
     # These codecs would drop the mark and the byte order, or write a mark before every part.
-    if reading.found_encoding in ("utf-16", "utf-32"):
-        reading.found_encoding += "-le" if data.startswith(codecs.BOM_LE) else "-be"
-    reading.found_encoding = reading.found_encoding.removesuffix("-sig")
-    return data.decode(reading.found_encoding)
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if data.startswith(codecs.BOM_LE) else "-be"
+    return data.decode(encoding), encoding

@@ -35,4 +35,7 @@ def detect(head: list[Line], reading: Reading) -> bool:
 
 def read(lines: Lines, reading: Reading) -> Records:
     """A paragraph for each line."""
-    return to_records(non_blank(lines), lambda line: Paragraph(split_at_markers(checked(line))))
+    return to_records(
+        ((line[0], line) for line in non_blank(lines)),
+        lambda line: Paragraph(split_at_markers(checked(line))),
+    )

@@ -4,24 +4,25 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from pairwise_plugins.data.lines import TOO_LONG, BadLine, Line, Lines, checked, non_blank
+from pairwise_plugins.data.lines import Line, Lines, checked, decoding_fault, non_blank
 from pairwise_plugins.data.pipes import SAMPLE_PAUSE
-from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt
-from pairwise_plugins.data.rows.groups import Grouping, grouped
-from pairwise_plugins.data.rows.layouts import from_rows, is_data_frame
+from pairwise_plugins.data.records import LineError, Reading, Row, Rows, excerpt
+from pairwise_plugins.data.rows.layouts import is_data_frame
 from pairwise_plugins.errors import InputError, first_line
 from pairwise_plugins.text.limits import MAX_JSON_CHARACTERS, MAX_JSON_DEPTH
 from pairwise_plugins.text.splitting import has_several_sentences
 
 _JSON_START = re.compile(
     r"""\s*(\{\s*(["'}]|$)|\[\s*($|\]\s*$|\{|\[\s*("|$|\])|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*$))"""
+    r"|\[[\[\s]*\d+\s*,[\d\s,.\[\]]*$"
     r"""|\[+\s*['\u201c].*['"\u201d]\s*(,\s*['"\u201c].*\]|,)\s*$)"""
 )
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
-_RECORD_SHAPE = 'each line must be one object, {"sentences": [...]}'
+_RECORD_SHAPE = 'each line must be one object, such as {"sentences": [...]}'
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels"
 #: Fields under which an object may hold the array of paragraphs.
 _WRAPPERS = ("data", "paragraphs", "documents", "stories", "records", "rows", "items")
@@ -45,7 +46,7 @@ def detect_document(head: list[Line], reading: Reading) -> bool:
     # One line is a document only if no other follows it, which a pipe that has paused cannot promise.
     may_go_on = not others and reading.pipe is not None and reading.pipe.has_paused(SAMPLE_PAUSE)
     if first.startswith("[") and (reading.suffix in _SUFFIXES or _JSON_START.match(first)):
-        return not (re.match(r'\[\s*"', first) and (second.startswith("[") or may_go_on))
+        return not (re.match(r'\[\s*["\d]', first) and (second.startswith(("[", "null")) or may_go_on))
     if not _JSON_START.match(first):
         return False
     if not others:
@@ -62,18 +63,18 @@ def detect_lines(head: list[Line], reading: Reading) -> bool:
     return has_record or reading.suffix in _SUFFIXES or _JSON_START.match(head[0][1]) is not None
 
 
-def read_lines(lines: Lines, reading: Reading) -> Records:
+def read_lines(lines: Lines, reading: Reading) -> Rows:
     """An object a line; or, if the file starts that way, a list of sentences a line."""
-    return from_rows(_line_rows(lines), reading)
+    return Rows(_line_rows(lines), reading)
 
 
 def _line_rows(lines: Lines) -> Iterator[Row]:
     kind: type | None = None
     for number, line in non_blank(lines):
         try:
-            value, *extra = parse_values(checked(line), f"; {_RECORD_SHAPE}")
+            value, *extra = parse_values(checked((number, line)), f"; {_RECORD_SHAPE}")
             kind = kind or (type(value) if isinstance(value, dict | list) else None)
-            if extra or (not isinstance(value, dict) and type(value) is not kind):
+            if extra or (not isinstance(value, dict | None) and type(value) is not kind):
                 raise InputError(_RECORD_SHAPE)
             if line.count("[") + line.count("{") > MAX_JSON_DEPTH and _is_deeper(value, MAX_JSON_DEPTH):
                 raise InputError(_TOO_DEEP)
@@ -106,12 +107,12 @@ def _is_deeper(value: Any, levels: int) -> bool:
     )
 
 
-def read_document(pieces: Lines, reading: Reading) -> Records:
+def read_document(pieces: Lines, reading: Reading) -> Rows:
     """One document, or several after one another. Unlike the line formats, it is held in memory."""
     parts, size, previous = [], 0, 1
     for number, piece in pieces:
-        if isinstance(piece, BadLine) and str(piece.error) != TOO_LONG:
-            raise reading.error(number, piece.error)
+        if fault := decoding_fault((number, piece)):
+            raise reading.error(number, fault)
         if (size := size + len(piece) + 1) > MAX_JSON_CHARACTERS:
             raise reading.error(number, "the JSON document is above the limit of 1 GiB; use JSON Lines")
         parts += ["\n" * (number - previous), piece]
@@ -120,14 +121,11 @@ def read_document(pieces: Lines, reading: Reading) -> Records:
         values = parse_values("".join(parts))
     except LineError as error:
         raise reading.error(error.line, error) from None
-    # An array of strings is one paragraph, not so many paragraphs that are each a bare string.
-    arrays = (
-        one if isinstance(one, list) and not (one and isinstance(one[0], str)) else [one] for one in values
-    )
+    arrays = (one if _holds_records(one) else [one] for one in values)
     items = [
         InputError(_TOO_DEEP) if _is_deeper(one, MAX_JSON_DEPTH) else one for each in arrays for one in each
     ]
-    reading.unit = "item"
+    reading = replace(reading, unit="item")
     if len(values) == 1 and isinstance(values[0], list) and _holds_paragraphs(values[0], reading):
         reading.warn(
             "the strings hold several sentences, but each was kept as one unit; to split each, "
@@ -139,8 +137,15 @@ def read_document(pieces: Lines, reading: Reading) -> Records:
             return _read_sind(whole["annotations"], reading)
         wrappers = [name for name in _WRAPPERS if isinstance(whole.get(name), list)]
         if len(wrappers) == 1 and not is_data_frame(whole) and not set(reading.columns or ()) & set(whole):
-            items, reading.unit = whole[wrappers[0]], f'"{wrappers[0]}", item'
-    return from_rows(enumerate(items, 1), reading)
+            items, reading = whole[wrappers[0]], replace(reading, unit=f'"{wrappers[0]}", item')
+    return Rows(enumerate(items, 1), reading)
+
+
+def _holds_records(value: object) -> bool:
+    """An array of strings or numbers is one record: a paragraph, or an order."""
+    if not isinstance(value, list):
+        return False
+    return not value or (not isinstance(value[0], str) and any(isinstance(one, dict | list) for one in value))
 
 
 def _holds_paragraphs(array: list[Any], reading: Reading) -> bool:
@@ -149,15 +154,16 @@ def _holds_paragraphs(array: list[Any], reading: Reading) -> bool:
     return 2 * several > len(sample)
 
 
-def _read_sind(annotations: list[Any], reading: Reading) -> Records:
-    reading.unit = "annotation"
-    grouping = Grouping(
-        reading.columns[0] if reading.columns else "original_text",
-        [reading.group_by or "story_id"],
-        reading.order_by or "worker_arranged_photo_order",
-        sorts=True,
+def _read_sind(annotations: list[Any], reading: Reading) -> Rows:
+    group = reading.group_by or "story_id"
+    reading = replace(
+        reading,
+        unit="annotation",
+        columns=reading.columns or ["original_text"],
+        group_by=group,
+        order_by=reading.order_by or "worker_arranged_photo_order",
     )
     unwrapped = (item[0] if isinstance(item, list) and len(item) == 1 else item for item in annotations)
-    fault = InputError(f"expected one of SIND's stories in sequence, an object with {grouping.groups[0]}")
-    rows = (item if isinstance(item, Mapping) and grouping.groups[0] in item else fault for item in unwrapped)
-    return grouped(enumerate(rows, 1), grouping, reading)
+    fault = InputError(f"expected one of SIND's stories in sequence, an object with {group}")
+    rows = (item if isinstance(item, Mapping) and group in item else fault for item in unwrapped)
+    return Rows(enumerate(rows, 1), reading)

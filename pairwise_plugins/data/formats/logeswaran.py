@@ -4,7 +4,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from pairwise_plugins.data.lines import BadLine, Line, Lines, checked, non_blank, read_lines, whole_lines
+from pairwise_plugins.data.lines import Line, Lines, checked, line_fault, non_blank, read_lines, whole_lines
 from pairwise_plugins.data.records import Reading, Records, excerpt, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_SENTENCES
@@ -44,7 +44,8 @@ def read(lines: Lines, reading: Reading) -> Records:
     if not detect([], reading):
         raise InputError(f"{reading.name} is not a list in {_LISTS}/ with a folder {_TEXTS}/ beside that")
     texts = Path(reading.name).expanduser().absolute().parent.parent / _TEXTS
-    return to_records(non_blank(lines), lambda line: _paragraph(checked(line).strip(), texts, reading))
+    names = ((line[0], line) for line in non_blank(lines))
+    return to_records(names, lambda line: _paragraph(checked(line).strip(), texts, reading))
 
 
 def _paragraph(name: str, texts: Path, reading: Reading) -> Paragraph:
@@ -56,7 +57,6 @@ def _paragraph(name: str, texts: Path, reading: Reading) -> Paragraph:
     inner = Reading(str(path), reading.encoding, quiet=reading.quiet)
     with closing(read_lines(path, inner)) as pieces:
         found = list(islice(non_blank(whole_lines(pieces)), MAX_SENTENCES + 1))
-    for place, text in found:
-        if isinstance(text, BadLine):
-            raise inner.error(place, text.error)
+    for fault in filter(None, map(line_fault, found)):
+        raise inner.error(fault.line, fault)
     return Paragraph(tuple(text for _, text in found), name)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pairwise_plugins.data.lines import BadLine, Line, Lines, non_blank
+from pairwise_plugins.data.lines import Line, Lines, line_fault, non_blank
 from pairwise_plugins.data.records import Reading, Records, Row, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES
@@ -36,8 +36,8 @@ def read(lines: Lines, reading: Reading) -> Records:
     source: list[str] = []
     size = 0
     for number, line in lines:
-        if isinstance(line, BadLine):
-            raise reading.error(number, line.error)
+        if fault := line_fault((number, line)):
+            raise reading.error(number, fault)
         if (size := size + len(line) + 1) > MAX_LINE_BYTES:
             raise reading.error(
                 number, "Markdown has a limit of 16 MiB; pass --format text or --format prose"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from pairwise_plugins.data.lines import BadLine, Line, Lines, checked, ends_in_blank, non_blank, take_head
+from pairwise_plugins.data.lines import Line, Lines, checked, ends_in_blank, line_fault, non_blank, take_head
 from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_SENTENCES, too_many_sentences
@@ -24,8 +24,12 @@ _CHOICES = (
 def read_text(lines: Lines, reading: Reading) -> Records:
     """A sentence a line, and blank lines between paragraphs."""
 
-    def build(block: list[str]) -> Paragraph:
-        if reading.detected and len(block) == 1 and has_several_sentences(block[0], reading.language):
+    def build(block: list[Line]) -> Paragraph:
+        if (
+            reading.detected
+            and len(block) == 1
+            and has_several_sentences(checked(block[0]), reading.language)
+        ):
             reading.warn("some paragraphs are one line of several sentences; --format prose splits them")
         return Paragraph(tuple(map(checked, block)))
 
@@ -42,10 +46,11 @@ def read_prose(lines: Lines, reading: Reading) -> Records:
 
 def read_prose_lines(lines: Lines, reading: Reading) -> Records:
     """Running text, a paragraph a line."""
-    return to_records(non_blank(_without_rules(lines)), lambda line: _prose([line], reading))
+    blocks = ((line[0], [line]) for line in non_blank(_without_rules(lines)))
+    return to_records(blocks, lambda block: _prose(block, reading))
 
 
-def _prose(block: list[str], reading: Reading) -> Paragraph:
+def _prose(block: list[Line], reading: Reading) -> Paragraph:
     return Paragraph(tuple(split_prose(list(map(checked, block)), reading.language)))
 
 
@@ -74,7 +79,7 @@ def _with_breaks_at_indents(lines: Lines) -> Iterator[Line]:
         previous = line
 
 
-def _blocks(lines: Lines, most: int) -> Iterator[tuple[int, list[str] | InputError]]:
+def _blocks(lines: Lines, most: int) -> Iterator[tuple[int, list[Line] | InputError]]:
     """Each run of lines and its first number. One that is too long is refused before its end is read."""
     for blank, group in groupby(lines, key=lambda item: not item[1].strip()):
         if blank:
@@ -86,10 +91,10 @@ def _blocks(lines: Lines, most: int) -> Iterator[tuple[int, list[str] | InputErr
             size += len(line[1])
             if len(block) > most or size > MAX_LINE_BYTES:
                 break
-        content: list[str] | InputError = [text for _, text in block]
+        content: list[Line] | InputError = block
         if len(block) > most:
             content = InputError(f"{too_many_sentences()}, with blank lines between")
-        elif size > MAX_LINE_BYTES and not isinstance(block[-1][1], BadLine):
+        elif size > MAX_LINE_BYTES and not line_fault(block[-1]):
             content = InputError("the paragraph is above 16 MiB, with blank lines between")
         yield block[0][0], content
 
@@ -116,7 +121,9 @@ def detect_text(head: list[Line], reading: Reading) -> bool:
 def detect_prose(head: list[Line], reading: Reading) -> bool:
     """Whether plain text is running prose. Where it could be a list too, a message names the options."""
     lines = {
-        number: line.strip() for number, line in _without_rules(head) if type(line) is str and line.strip()
+        number: line.strip()
+        for number, line in _without_rules(head)
+        if line.strip() and not line_fault((number, line))
     }
     bare = dict(unmarked(list(lines.items())))
     several = {

@@ -1,7 +1,6 @@
 """Whether a file is a table, what separates its cells and where its header is, by its first lines."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from pairwise_plugins.data.formats.cells import split_line
@@ -13,20 +12,20 @@ from pairwise_plugins.text.splitting import has_several_sentences, is_finished
 
 _STOPS = ".!?\u3002\uff01\uff1f\u0964\u061f"
 _DELIMITERS = "\t,;|"
-_MOST_TITLE_LINES = 20
-_LIST_NUMBER = re.compile(r"([0-9]+\.)+|[A-Za-z]\.")
+_MOST_TITLE_LINES, _MOST_LONE_TITLE_LINES = 20, 3
 # A tab after a speaker's name or in mid-sentence, and an opening word whose comma lacks its space.
 _NOT_A_DELIMITER = re.compile(
     r"[^\t]*:\s*\t[^\t]*$|[A-Z][a-z]* [^\t]*[\w,] ?\t[a-z][^\t]*[.!?]$"
     r"|[A-Z][a-z]+,(?:[a-z]|I )[^,;|\t]*$|[\u3040-\u9fff]+,[^;|\t]*$"
 )
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*$', re.IGNORECASE)
+
+#: A row's number, and its cells.
+Cells = tuple[int, list[str]]
 
 
 class Shape(NamedTuple):
-    """`start` is the number of the table's first line, which is its header if it has one."""
+    """`start` is the number of the table's first row, which is its header if it has one."""
 
-    delimiter: str
     start: int
     has_header: bool
 
@@ -34,25 +33,58 @@ class Shape(NamedTuple):
 def looks_like_table(head: list[Line], reading: Reading) -> bool:
     """Whether the content alone shows a table."""
     lines = _filled(head)
-    return bool(_known_header(lines, _DELIMITERS, reading, strict=True) or _evident_delimiter(lines))
+    if _evident_delimiter(lines) or (lines and lines[0][1].strip(_DELIMITERS + ' "').lower() == "sentence"):
+        return True
+    for delimiter in _DELIMITERS:
+        rows = _split(lines, delimiter)
+        at = _header_place(rows, reading)
+        if at is None:
+            continue
+        if delimiter == "\t" or delimiter + " " not in lines[at][1]:
+            return True
+        # Prose can list "word, sentence, and document", but the lines below do not have the same commas.
+        header, below = rows[at][1], [len(cells) for _, cells in rows[at + 1 :]]
+        is_steady = 4 * below.count(len(header)) > 3 * len(below) > 3
+        is_steady = is_steady and not _is_punctuation(delimiter, lines[at + 1 :])
+        if _are_labels(header) and (is_steady or _is_series(_known_cells(header, reading))):
+            return True
+    return False
 
 
-def find_shape(head: list[Line], reading: Reading) -> Shape:
-    """The shape of a file that is known to be a table."""
+def find_delimiter(head: list[Line], reading: Reading) -> str:
+    """The delimiter of a file that is known to be a table."""
     lines = _filled(head)
-    delimiter = reading.delimiter
-    if len(lines) > 1 and (hint := _EXCEL_HINT.match(lines[0][1])):
-        delimiter, lines = delimiter or hint[1], lines[1:]
-    if reading.header is not False:
-        found = _known_header(lines, delimiter or "," + _DELIMITERS, reading, strict=False)
-        if found is not None:
-            return found
-    if not (delimiter := delimiter or _evident_delimiter(lines)):
-        delimiter = _steady_delimiter(lines) or _padding(lines) or ","
-        delimiter = "\t" if _is_punctuation(delimiter, lines) else delimiter
-    rows = [(number, cells) for number, line in lines if (cells := split_line(line, delimiter))]
+    tables = (
+        {delimiter: _split(lines, delimiter) for delimiter in ",\t;|"} if reading.header is not False else {}
+    )
+    # The one that gives the earliest header, and then the widest.
+    headers = {
+        delimiter: (at, -len(rows[at][1]))
+        for delimiter, rows in tables.items()
+        if (at := _header_place(rows, reading)) is not None
+    }
+    if headers:
+        return min(headers, key=headers.__getitem__)
+    if evident := _evident_delimiter(lines):
+        return evident
+    for at, (_, line) in enumerate(lines[:_MOST_LONE_TITLE_LINES]):
+        for delimiter, rows in tables.items():
+            if _is_lone_header(rows[at][1], reading):
+                # With no delimiter in the header, a comma below it is part of the sentence.
+                return delimiter if delimiter in line else "\t"
+    delimiter = _steady_delimiter(lines) or _padding(lines) or ","
+    return "\t" if _is_punctuation(delimiter, lines) else delimiter
+
+
+def find_shape(head: list[Cells], reading: Reading) -> Shape:
+    """Where a table starts and whether it has a header, by the cells of its first rows."""
+    rows = [row for row in head if row[1]]
     if not rows:
-        return Shape(delimiter, head[0][0], False)
+        return Shape(head[0][0] if head else 1, False)
+    if reading.header is not False and (start := known_header(rows, reading)):
+        return Shape(start, True)
+    if reading.is_header is not None:
+        return Shape(rows[0][0], False)
     first = next((at for at, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
     has_header = reading.header
     if has_header is None:
@@ -61,71 +93,69 @@ def find_shape(head: list[Line], reading: Reading) -> Shape:
         # Above rows of sentences, a lone cell that is no sentence is a title.
         is_title = not any(is_finished(cells[-1]) for _, cells in rows[:first])
         if reading.header is None and is_title and is_finished(rows[first][1][-1]):
-            reading.warn(f"took what is above line {rows[first][0]} for a title; --no-header reads it too")
+            place = f"{reading.unit} {rows[first][0]}"
+            reading.warn(f"took what is above {place} for a title; --no-header reads it too")
         else:
             first = 0
-    return Shape(delimiter, rows[first][0], has_header)
+    return Shape(rows[first][0], has_header)
 
 
-def odd_column(rows: Sequence[list[str]]) -> int | None:
-    """The first column, from 0, that holds ids, numbers or titles where the others hold sentences."""
-    finished = [is_finished(cell) for row in rows for cell in row if cell]
-    for column in range(max(map(len, rows), default=0)):
-        cells = [row[column] for row in rows if column < len(row) and row[column]]
-        if not cells or 2 * len(cells) < len(rows):
+def known_header(rows: list[Cells], reading: Reading) -> int | None:
+    """The number of the first of these filled rows that names a column which is looked for."""
+    if (at := _header_place(rows, reading)) is not None:
+        return rows[at][0]
+    if 2 * sum(len(cells) > 1 for _, cells in rows) >= len(rows):
+        return None  # a lone "Story" is then a title
+    return next((at for at, cells in rows[:_MOST_LONE_TITLE_LINES] if _is_lone_header(cells, reading)), None)
+
+
+def _header_place(rows: list[Cells], reading: Reading) -> int | None:
+    widths = [len(cells) for _, cells in rows]
+    for at, (_, cells) in enumerate(rows[:_MOST_TITLE_LINES]):
+        below = widths[at + 1 :]
+        if reading.is_header is not None:
+            if cells and reading.is_header(cells, below):
+                return at
             continue
-        unfinished = [cell for cell in cells if not is_finished(cell) or _LIST_NUMBER.fullmatch(cell)]
-        words = sum(" " not in cell and cell.isascii() for cell in unfinished)
-        are_titles = (
-            len(cells) > 1 and 5 * len(unfinished) > 4 * len(cells) and 3 * sum(finished) > len(finished)
-        )
-        if 2 * words > len(cells) or are_titles:
-            return column
+        known = _known_cells(cells, reading)
+        is_wide = len(known) > 1 or 2 * sum(width > 1 for width in below) >= len(below)
+        if known and len(cells) > 1 and is_wide and (_is_series(known) or _are_labels(cells)):
+            return at
+        if sum(map(is_finished, cells)) > 1:
+            break  # this row holds sentences, so no header follows
     return None
 
 
-def _filled(head: list[Line]) -> list[Line]:
-    return [(number, line) for number, line in head if line.strip(_DELIMITERS + ' "')]
+def _is_lone_header(cells: list[str], reading: Reading) -> bool:
+    return len(cells) == 1 and reading.is_header is None and bool(_known_cells(cells, reading))
+
+
+def _known_cells(cells: list[str], reading: Reading) -> list[str]:
+    """Those that name a column of sentences."""
+    wanted = {columns.key(name) for name in reading.columns or () if not str(name).strip().isdecimal()}
+    known = (cell for cell in cells if cell and (columns.key(cell) in wanted or columns.is_known(cell)))
+    return [cell for cell in known if _is_label(cell) and not set(cell) & set(_DELIMITERS)]
+
+
+def _is_series(names: list[str]) -> bool:
+    return sum(name[-1].isdecimal() for name in names) > 1
+
+
+def _are_labels(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return 4 * sum(map(_is_label, filled)) >= 3 * len(filled)
 
 
 def _is_label(cell: str) -> bool:
     return len(cell) <= 40 and cell.count(" ") < 4 and not is_finished(cell)
 
 
-def _known_header(lines: list[Line], delimiters: str, reading: Reading, *, strict: bool) -> Shape | None:
-    """The first line that names a column of sentences. `strict` also wants proof that it is not prose."""
-    wanted = {columns.key(name) for name in reading.columns or () if not str(name).strip().isdecimal()}
-    lone = None
-    for at, (number, line) in enumerate(lines[:_MOST_TITLE_LINES]):
-        for delimiter in delimiters:
-            row = split_line(line, delimiter)
-            cells = [cell for cell in row if cell]
-            known = [cell for cell in cells if columns.key(cell) in wanted or columns.is_known(cell)]
-            known = [cell for cell in known if _is_label(cell) and not set(cell) & set(_DELIMITERS)]
-            if not known:
-                continue
-            below = [len(split_line(line, delimiter)) for _, line in lines[at + 1 :]]
-            is_wide = 2 * sum(width > 1 for width in below) >= len(below)
-            may_stand_alone = (at, row[0].lower()) == (0, "sentence") if strict else at < 3
-            if len(row) == 1 and lone is None and may_stand_alone:
-                # One column; or a title such as "Story", if a real header follows.
-                # With no delimiter in the header, a comma below it is part of the sentence.
-                lone = Shape(delimiter if delimiter in line else "\t", number, True)
-            if len(row) < 2 or not (is_wide or len(known) > 1):
-                continue
-            is_labels = 4 * sum(map(_is_label, cells)) >= 3 * len(cells)
-            is_series = sum(cell[-1].isdecimal() for cell in known) > 1
-            # Prose can list "word, sentence, and document", but the lines below do not have the same commas.
-            may_be_prose = strict and delimiter != "\t" and delimiter + " " in line
-            is_steady = 4 * below.count(len(row)) > 3 * len(below) > 3
-            is_steady = is_steady and not _is_punctuation(delimiter, lines[at + 1 :])
-            if (is_series and not may_be_prose) or (
-                is_labels and (is_series or is_steady or not may_be_prose)
-            ):
-                return Shape(delimiter, number, True)
-        if any(sum(map(is_finished, split_line(line, each))) > 1 for each in delimiters):
-            break  # this line holds sentences, so no header follows
-    return None if _evident_delimiter(lines) else lone
+def _filled(head: list[Line]) -> list[Line]:
+    return [(number, line) for number, line in head if line.strip(_DELIMITERS + ' "')]
+
+
+def _split(lines: list[Line], delimiter: str) -> list[Cells]:
+    return [(number, split_line(line, delimiter)) for number, line in lines]
 
 
 def _evident_delimiter(lines: list[Line]) -> str | None:

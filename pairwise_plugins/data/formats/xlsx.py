@@ -1,44 +1,57 @@
-"""Excel workbooks. A sheet is read as the CSV file that Excel would save from it."""
+"""Excel workbooks."""
 
 import warnings
 import zipfile
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain, islice
 from typing import IO, Any
 
-from pairwise_plugins.data.formats.cells import join_cells
-from pairwise_plugins.data.formats.tables import read_csv
-from pairwise_plugins.data.lines import Line
-from pairwise_plugins.data.records import Reading, Records, excerpt
-from pairwise_plugins.data.rows.columns import is_known
+from pairwise_plugins.data.formats.cells import EMPTY_ROW, trimmed
+from pairwise_plugins.data.formats.table_shape import Cells, find_shape, known_header
+from pairwise_plugins.data.formats.tables import named_rows
+from pairwise_plugins.data.records import UNSAVED_FORMULA, Reading, Rows, excerpt
+from pairwise_plugins.data.rows.columns import listing
 from pairwise_plugins.errors import InputError, first_line
-from pairwise_plugins.text.limits import MAX_WORKBOOK_BYTES
+from pairwise_plugins.text.limits import MAX_BLANK_LINES, MAX_WORKBOOK_BYTES
+
+_HEAD_ROWS = 100
+_STRICT_NAMESPACE = b"purl.oclc.org/ooxml/spreadsheetml"
 
 
-def read(file: IO[bytes], reading: Reading) -> Records:
-    """The first visible sheet that names a column of sentences, or else the first with any cells."""
-    reading.unit, reading.delimiter = "row", ","
-    return read_csv(sheet_lines(file, reading), reading)
+def read(file: IO[bytes], reading: Reading) -> Rows:
+    """The sheet that is named; or else the first visible one with a known header, or with any cells."""
+    reading = replace(reading, unit="row")
+    with _readable(reading):
+        _check_archive(file, reading)
+        sheets = _workbook(file, values=False).worksheets
+    if reading.sheet is None:
+        chosen = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    else:
+        chosen = [sheet for sheet in sheets if sheet.title.casefold() == reading.sheet.casefold()]
+        if not chosen:
+            titles = listing([sheet.title for sheet in sheets])
+            raise InputError(f"{reading.name}: there is no such sheet; the workbook has {titles}")
+    filled = []
+    for sheet in chosen:
+        rows = _rows(sheet, file, reading)
+        if head := list(islice(rows, _HEAD_ROWS)):
+            filled.append((sheet.title, head, rows))
+    if not filled:
+        return Rows([], reading)
+    title, head, rows = next((one for one in filled if known_header(one[1], reading)), filled[0])
+    if len(filled) > 1:
+        reading.warn(f"read only one of {len(filled)} sheets, {excerpt(title)}; name another as FILE:SHEET")
+    return named_rows(_with_empty_rows(chain(head, rows), reading), find_shape(head, reading), reading)
 
 
-def sheet_lines(file: IO[bytes], reading: Reading) -> Iterator[Line]:
-    """The rows of that sheet, as lines of CSV."""
-    import openpyxl
-
+@contextmanager
+def _readable(reading: Reading) -> Iterator[None]:
     try:
-        if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
-            raise ValueError("unpacked, it is above the limit of 1 GiB")
-        with warnings.catch_warnings(action="ignore"):  # about styles and other parts that are not read
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs record a wrong size
-        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        filled = [sheet for sheet in visible if any(map(any, sheet.values))]
-        filled.sort(key=_names_sentences, reverse=True)
-        if len(filled) > 1:
-            reading.warn(f"read only one of {len(filled)} sheets, {excerpt(filled[0].title)}")
-        for number, row in enumerate(filled[0].values if filled else (), 1):
-            yield number, join_cells(["" if cell is None else str(cell) for cell in row or [None]], ",")
+        yield
+    except InputError:
+        raise
     except Exception as error:  # openpyxl passes on the errors of its zip and XML libraries
         raise InputError(
             f"{reading.name} is a zip archive, but not a readable Excel workbook ({first_line(error)}); "
@@ -46,5 +59,62 @@ def sheet_lines(file: IO[bytes], reading: Reading) -> Iterator[Line]:
         ) from error
 
 
-def _names_sentences(sheet: Any) -> bool:
-    return any(is_known(str(cell)) for row in islice(sheet.values, 20) for cell in row)
+def _check_archive(file: IO[bytes], reading: Reading) -> None:
+    archive = zipfile.ZipFile(file)
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
+        raise InputError(f"{reading.name} unpacks to more than the limit of 1 GiB; save it as CSV")
+    # openpyxl would read such a workbook as empty.
+    if "xl/workbook.xml" in archive.namelist() and _STRICT_NAMESPACE in archive.read("xl/workbook.xml"):
+        raise InputError(
+            f'{reading.name} is a Strict Open XML workbook; save it as an ordinary "Excel Workbook" or as CSV'
+        )
+
+
+def _workbook(file: IO[bytes], *, values: bool) -> Any:
+    """A formula's cell holds its saved value if `values`, and else the formula."""
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"):  # about styles and other parts that are not read
+        book = openpyxl.load_workbook(file, read_only=True, data_only=values)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # some programs record a wrong size
+    return book
+
+
+def _rows(sheet: Any, file: IO[bytes], reading: Reading) -> Iterator[Cells]:
+    """The rows that hold something. The sheet is parsed a second time only if it has formulas."""
+    saved: Iterator[tuple[int, Any]] | None = None
+    with _readable(reading):
+        for number, row in enumerate(sheet.rows, 1):
+            if not row:
+                continue
+            values = row
+            if any(cell.data_type == "f" for cell in row):
+                saved = saved or enumerate(_workbook(file, values=True)[sheet.title].rows, 1)
+                values = next(found for at, found in saved if at == number)
+            if cells := trimmed([*map(_text, row, values)]):
+                yield number, cells
+
+
+def _text(cell: Any, saved: Any) -> str:
+    from openpyxl.utils.escape import unescape
+
+    if saved.value is None:
+        # A formula whose value is the empty text has the type "str".
+        return UNSAVED_FORMULA if cell.data_type == "f" and saved.data_type != "str" else ""
+    text: str = unescape(str(saved.value))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _with_empty_rows(rows: Iterator[Cells], reading: Reading) -> Iterator[Cells]:
+    """Those between the filled ones count, since a row's number is its paragraph's id."""
+    previous = None
+    for number, cells in rows:
+        gap = range(0) if previous is None else range(previous + 1, number)
+        if len(gap) > MAX_BLANK_LINES:
+            raise reading.error(
+                number, f"more than the limit of {MAX_BLANK_LINES:,} empty rows come before it"
+            )
+        yield from ((empty, EMPTY_ROW) for empty in gap)
+        yield number, cells
+        previous = number

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -33,6 +33,7 @@ Fields = Mapping[str, Any]
 
 _ROWS_TO_DETECT = 100
 _MARKER = re.compile(r"\s*(?:<S([0-9]{1,6})>|([0-9]{1,6}))\s*")
+_CHUNK_FIELD = re.compile(r"(page|chunk)(id|no|number|index)?")
 _LIST_CELL = re.compile(r"""\[\s*(["'].*["']\s*)?\]""", re.DOTALL)
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
 _PYTHON_LIST = re.compile(rf"\[\s*{_QUOTED}(?:\s*,\s*{_QUOTED})*+\s*\]")
@@ -47,6 +48,8 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
             head[0][0], 'this is a whole data frame in one object; save it with to_json(orient="records")'
         )
     is_table = header_line is not None
+    while is_table and head and not head[-1][1] and (row := next(rows, None)):
+        head.append(row)  # empty rows show no layout
     may_be_native = not is_table and not reading.columns and not reading.group_by
     if head and may_be_native and _has_sentences(head[0][1]):
         return to_records(chain(head, rows), _from_sentences)
@@ -54,10 +57,10 @@ def from_rows(rows: Iterable[Row], reading: Reading, header_line: int | None = N
         rows, _ROWS_TO_DETECT, reading.pipe, lambda more: _can_be_answered(head + more, reading)
     )
     head += more
-    sample = [row for _, row in head if isinstance(row, Mapping)]
+    sample = [row for _, row in head if row and isinstance(row, Mapping)]
     rows = chain(head, rows)
     if not sample or (may_be_native and any(map(_has_sentences, sample))):
-        return to_records(rows, _from_sentences)
+        return _records(rows, _from_sentences, is_table)
     try:
         return _apply_layout(rows, sample, reading, is_table)
     except InputError as error:
@@ -74,7 +77,7 @@ def is_data_frame(row: object) -> bool:
 
 def _can_be_answered(head: list[Row], reading: Reading) -> bool:
     """Whether a pause may end the sample. Rows that may be single sentences cannot be answered yet anyway."""
-    sample = [row for _, row in head if isinstance(row, Mapping)]
+    sample = [row for _, row in head if row and isinstance(row, Mapping)]
     try:
         names, _, texts, is_series = _text_columns(sample, reading)
     except InputError:
@@ -107,23 +110,41 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
             raise InputError("--group-by needs a sentence a row; name one column in --columns")
         if not chosen:
             _warn_of_other_sentences(names, sample, reading)
-        return to_records(_objects(rows), partial(_from_columns, chosen=chosen))
+        return _records(_objects(rows), partial(_from_columns, chosen=chosen), is_table)
     if not chosen and named(names, {"shufsents"}):
-        return to_records(_objects(rows), lambda row: _from_rebart(row, reading))
+        return _records(_objects(rows), partial(_from_rebart, reading=reading), is_table)
     if len(texts) == 1:
         grouping = _grouping(texts[0], names, sample, reading)
         if grouping is not None:
-            reading.keeps_empty = False  # a row is not a paragraph here
-            return grouped(_objects(rows), grouping, reading)
+            filled = (row for row in rows if row[1] or not is_table)
+            return grouped(_objects(filled), grouping, reading)
         if chosen or is_table or any(isinstance(row.get(texts[0]), str) for row in sample):
             build = partial(_from_field, name=texts[0], reading=reading)
-            return to_records(_objects(rows), build)
+            if not chosen and _may_be_chunks(texts[0], names, sample, reading):
+                reading.warn(
+                    "each record was read as a paragraph of its own; pass --group-by none to order the "
+                    f"records themselves, or --columns {texts[0]} to order within each"
+                )
+            return _records(_objects(rows), build, is_table)
     if is_table or reading.group_by:
         raise InputError(
             f"cannot tell which of {listing(names)} hold the sentences; name them with --columns, and if "
             "each row is one sentence, its paragraph's column with --group-by"
         )
     return to_records(rows, _from_sentences)
+
+
+def _records(rows: Iterable[Row], build: Callable[[Any], Paragraph], is_table: bool) -> Records:
+    """A table's empty row is a paragraph without sentences."""
+    return to_records(rows, lambda row: Paragraph(()) if is_table and not row else build(row))
+
+
+def _may_be_chunks(text: str, names: list[str], sample: list[Fields], reading: Reading) -> bool:
+    """Whether the rows may be the pieces of one text, as a retriever or a PDF splitter gives them."""
+    if len(sample) < 2 or reading.text_unit or key(text) != "text":
+        return False
+    is_bare_array = reading.unit.endswith("item") and not named(names, columns.ID_NAMES)
+    return is_bare_array or any(_CHUNK_FIELD.fullmatch(key(name)) for name in names)
 
 
 def holds_a_list(cell: str) -> bool:
@@ -226,7 +247,8 @@ def _from_field(row: Fields, name: str, reading: Reading) -> Paragraph:
             return replace(text, id=record.id, annotations=record.annotations)
         else:
             value = split_prose(value.split("\n"), reading.language)
-    return _with_fields(value, row, [name])
+    listed = as_paragraph(value)  # its sentences may be items
+    return replace(_with_fields(listed.sentences, row, [name]), items=listed.items)
 
 
 def _parse_list(cell: str) -> Any:

@@ -1,22 +1,20 @@
-"""Files of answers: JSON, a spreadsheet with a row for each answer or each person, or BERSON's output."""
+"""Files of answers: a row for each answer or each person, a line for each item, or BERSON's output."""
 
-import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import dropwhile
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-from pairwise_plugins.data.formats import json_files, xlsx
-from pairwise_plugins.data.formats.cells import cell_rows, split_line
-from pairwise_plugins.data.lines import Line, checked, decode_lines, non_blank
-from pairwise_plugins.data.records import LineError, Reading, excerpt, source_name
+from pairwise_plugins.data.formats.detection import open_rows
+from pairwise_plugins.data.lines import Line
+from pairwise_plugins.data.records import UNSAVED_FORMULA, Reading, Row, excerpt, source_name
 from pairwise_plugins.data.rows import columns
 from pairwise_plugins.data.rows.answer_keys import GOLD_NAME
-from pairwise_plugins.data.streams import open_bytes
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation.outside.notation import Question
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.json_values import is_missing
 from pairwise_plugins.text.paragraph import Paragraph
 
 _ID_NAMES = ({"id", "itemid", "questionid"}, {"item", "question", "exercise"}, columns.ID_NAMES)
@@ -29,8 +27,7 @@ _ITEM_HEADING = re.compile(r"(?i)(?:item|question|exercise|q|no)?[\s.#_]*(\S+?)(
 _NUMBERS = re.compile(r"[0-9]+\W*\s[\W0-9]+")
 _BERSON_LINE = re.compile(r"([0-9\s]*)\|\|\|([0-9\s]+)")
 _ANSWER_LINE = re.compile(r"(?i)[\s*]*(?:item |question |q(?=[0-9]))?([^\s,;]+?)[.:)*]*[\s,;]+(.*)")
-_FENCE, _COMMENT = re.compile(r"\s*```\w*\s*"), re.compile(r"\s*(#|//|$)")
-_HEADER_LINES = 20
+_NUMBERED_LINE = re.compile(r"[\s*]*\w+( \w+)?[.:)]")
 _LAYOUTS = (
     "name the columns id and answer, or head a column with each item's id; "
     "--answer-column names another column of answers"
@@ -66,34 +63,25 @@ def read_answers(
 ) -> list[Answer]:
     """The answers in a file. `gold` has the items, by which its columns are recognised."""
     ids = {id_text(paragraph.id) for paragraph in gold}
-    reading = Reading(source_name(source), encoding)
-    with open_bytes(source, reading.name) as (start, stream):
-        if start.startswith(b"PK\x03\x04"):
-            reading.unit = "row"
-            lines = list(xlsx.sheet_lines(io.BytesIO(stream.read()), reading))
-        else:
-            lines = list(decode_lines(start, stream, reading))
-    # A chat program puts a fence around a file, and a script may put comments above it.
-    lines = [line for line in lines if not _FENCE.fullmatch(line[1])]
-    if (bare := [*dropwhile(lambda line: _COMMENT.match(line[1]), lines)]) and bare[0][1].startswith(
-        ("{", "[")
-    ):
-        lines = bare
-    try:
-        filled = [(number, checked(line).strip()) for number, line in non_blank(lines)]
-    except LineError as error:
-        raise reading.error(error.line, error) from None
-    if not filled:
+    reading = Reading.checked(source_name(source), encoding=encoding)
+    with open_rows(source, replace(reading, is_header=partial(_is_header, ids=ids, column=column))) as found:
+        reading, is_table = found.reading, found.start is not None
+        rows: list[Row] = [(at, row) for at, row in found.rows if row or not is_table]
+    for at, row in rows:
+        if isinstance(row, InputError):
+            raise reading.error(at, row)
+        if isinstance(row, dict) and UNSAVED_FORMULA in row.values():
+            reading.warn("a formula has no saved value, so its cell counts as empty", at)
+    if not rows:
         raise InputError(f"{reading.name} has no answers")
-    if _BERSON_LINE.fullmatch(filled[0][1]):
-        return [_berson_answer(line, f"{reading.name}, line {number}") for number, line in filled]
-    if filled[0][1].startswith(("{", "[")):
-        rows = _json_rows(filled, reading)
-    else:
-        rows = _table_rows(lines, ids, column, reading)
-        if column and not rows:
+    if is_table and not found.names:  # a sheet without a header
+        rows = [(at, " ".join(row.values())) for at, row in rows]
+    if all(isinstance(row, str) for _, row in rows):
+        if column:
             raise InputError(f"{reading.name} has no column {excerpt(column)}")
-        rows = rows or _listed_rows(filled, ids, reading)
+        if _BERSON_LINE.fullmatch(rows[0][1]):
+            return [_berson_answer(line, f"{reading.name}, line {at}") for at, line in rows]
+        rows = _listed_rows([(at, line.strip()) for at, line in rows], ids, reading)
     return answers_in(((f"{reading.name}, {reading.unit} {at}", row) for at, row in rows), gold, column)
 
 
@@ -212,7 +200,7 @@ def _is_an_answer(value: Any, question: Question) -> bool:
 
 
 def _unless_empty(value: Any) -> Any:
-    is_empty = value is None or value != value or value == [] or str(value).strip() in ("", "NA", "#N/A")
+    is_empty = is_missing(value) or value == [] or str(value).strip() in ("", "NA", "#N/A", UNSAVED_FORMULA)
     return None if is_empty else value
 
 
@@ -224,68 +212,24 @@ def _berson_answer(line: str, where: str) -> Answer:
     return Answer(where, None, predicted or None, key=gold)
 
 
-def _json_rows(lines: list[Line], reading: Reading) -> list[tuple[int, Any]]:
-    """JSON Lines, or one document: an array of answers, or an object of answers by id."""
-    first = lines[0][1]
-    is_by_line = len(lines) > 1 and (
-        first[0] + first[-1] in ("{}", "[]") or lines[1][1][0] == first[0] == "{"
-    )
-    rows = []
-    for number, text in lines if is_by_line else [(lines[0][0], "\n".join(line for _, line in lines))]:
-        try:
-            rows += [(number, value) for value in json_files.parse_values(text)]
-        except InputError as error:
-            at = lines[error.line - 1][0] if isinstance(error, LineError) and not is_by_line else number
-            raise reading.error(at, error) from None
-    whole = rows[0][1]
-    if len(rows) == 1 and isinstance(whole, list) and any(isinstance(one, dict | list) for one in whole):
-        reading.unit = "item"
-        return list(enumerate(whole, 1))
-    return rows
-
-
-def _table_rows(
-    lines: list[Line], ids: Collection[str], column: str | None, reading: Reading
-) -> list[tuple[int, Any]]:
-    """The rows below the first line that reads as a header; none if there is no such line."""
-    for at, (start, line) in enumerate(lines[:_HEADER_LINES]):
-        delimiter = max(",;\t|", key=lambda mark: len(split_line(line, mark)))
-        header = [name or f"column {number}" for number, name in enumerate(split_line(line, delimiter), 1)]
-        # "1,BDAC" is an answer to item 1, not a header for it.
-        if not header or (len(header) < 3 and id_text(header[0]) in ids and id_text(header[-1]) not in ids):
-            continue
-        listed = re.match(r"[\s*]*\w+( \w+)?[.:)]", line) and _ANSWER_LINE.fullmatch(line)
-        if listed and id_text(listed[1]) in ids and delimiter == ",":
-            continue  # "1. B, D, A, C"
-        if column and not columns.named(header, {columns.key(column)}):
-            continue
-        try:
-            layout = _layout(header, ids, column)
-        except InputError as error:
-            raise reading.error(start, error) from None
-        below = [
-            len(split_line(text, delimiter)) for _, text in non_blank(lines[at + 1 : at + _HEADER_LINES])
-        ]
-        is_title = len(header) == 1 and (max(below, default=0) > 1 or not (layout and layout.parts))
-        if layout is None or is_title:
-            continue
-        if len(layout.items) == 1 < len(ids) and id_text(*layout.items) in ids:
-            continue  # "Ada,1,BDAC" and "1,B,D,A,C" name an item, but are no header for it
-        if twice := [name for name in header if header.count(name) > 1]:
-            raise reading.error(start, f"two columns are called {excerpt(twice[0])}; rename one")
-        rows = []
-        for number, cells in cell_rows(lines[at + 1 :], delimiter, reading):
-            if isinstance(cells, InputError):
-                raise reading.error(number, cells)
-            if len(cells) > len(header):
-                cause = f"the row has {len(cells)} cells and the header {len(header)}"
-                raise reading.error(number, f"{cause}; put quotation marks around an answer with commas")
-            if cells and cells != header and not all(re.fullmatch("[-: ]*", cell) for cell in cells):
-                rows.append((number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))))
-        if not rows:
-            raise InputError(f"{reading.name} has no answers below its header")
-        return rows
-    return []
+def _is_header(cells: list[str], widths_below: list[int], ids: Collection[str], column: str | None) -> bool:
+    """Whether a table's row names the columns of answers."""
+    # "1,BDAC" and "1. B, D, A, C" are answers to item 1, not headers for it.
+    if len(cells) < 3 and id_text(cells[0]) in ids and id_text(cells[-1]) not in ids:
+        return False
+    listed = _NUMBERED_LINE.match(cells[0]) and _ANSWER_LINE.fullmatch(cells[0])
+    if listed and id_text(listed[1]) in ids and len(listed[2].split()) < 2:
+        return False
+    if column and not columns.named(cells, {columns.key(column)}):
+        return False
+    try:
+        layout = _layout(cells, ids, column)
+    except InputError:
+        return True  # a header with a fault, which is reported once it is read
+    if layout is None or (len(cells) == 1 and (max(widths_below, default=0) > 1 or not layout.parts)):
+        return False  # a title
+    # "Ada,1,BDAC" and "1,B,D,A,C" name an item, but are no header for it.
+    return not len(layout.items) == 1 < len(ids)
 
 
 def _listed_rows(lines: list[Line], ids: Collection[str], reading: Reading) -> list[tuple[int, Any]]:

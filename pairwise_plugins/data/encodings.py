@@ -1,0 +1,26 @@
+"""Which encoding a text file has."""
+
+from pairwise_plugins.data.records import Reading
+
+
+def find_encoding(start: bytes, reading: Reading) -> str:
+    """The encoding of a byte-order mark, or else the one that the user named, or that `start` shows."""
+    # The detector misjudges short UTF-8, and would take UTF-8 with one damaged line for Windows-1252.
+    lines = [line for line in start.decode(errors="replace").split("\n") if not line.isascii()]
+    is_utf_8 = not lines or any("\ufffd" not in line for line in lines)
+    if reading.encoding is None and is_utf_8 and b"\0" not in start:
+        return "utf-8"
+    from charset_normalizer import from_bytes
+    from charset_normalizer.utils import identify_sig_or_bom
+
+    if marked := identify_sig_or_bom(start)[0]:
+        return marked.replace("_", "-")
+    if reading.encoding not in (None, "utf-16"):  # "utf-16" leaves the byte order open
+        return str(reading.encoding)
+    candidates = ["utf_8", "utf_16_le", "utf_16_be"] if b"\0" in start else ["cp1252"]
+    found = from_bytes(start, cp_isolation=candidates, preemptive_behaviour=False).best()
+    if found is None:
+        return "utf-8"  # the first line that is not UTF-8 then names --encoding
+    if found.encoding == "cp1252":
+        reading.warn("not UTF-8, so read as Windows-1252; if accents look wrong, pass --encoding")
+    return found.encoding.replace("_", "-")
