@@ -63,7 +63,7 @@ def _sentence(block: list[Line]) -> tuple[str, tuple[Word, ...]]:
         raise LineError("the sentence has too many lines; put a blank line after each sentence", start)
     # A `Word` keeps these columns as they are written.
     verbatim = dict.fromkeys(("xpos", "feats", "deps", "misc"), getitem)
-    lines = (re.sub(" *\t *", "\t", checked(line)) for line in block)
+    lines = [re.sub(" *\t *", "\t", checked(line)) for line in block]
     try:
         tokens = conllu.parser.parse_token_and_metadata("\n".join(lines), field_parsers=verbatim)
     except (conllu.exceptions.ParseException, ValueError) as error:

@@ -140,6 +140,8 @@ def _layout(names: Sequence[str], ids: Collection[str], column: str | None) -> _
     # Our own output has indices into whatever it was given, and sentences that need no such knowledge.
     if _is_ours(names):
         return _Layout(identifier, ["sentences" if "sentences" in names else "indices"])
+    if {"new_index", "old_index"} <= set(names):
+        raise InputError("these rows are single sentences; run pairwise order with --json for its answers")
     found = columns.named(names, _ANSWER_NAMES)
     if len(found) > 1:
         raise InputError(f"{columns.listing(found)} could each be the answer; choose with --answer-column")
