@@ -69,6 +69,7 @@ class Orderer:
     ) -> None:
         self._scorer = host
         self._origin: _Origin | None = None
+        self._calibration: Calibration | None = None
         self._warn = Warner()
         self.decoder = _as_decoder(decoder)
         self.calibration = calibration
@@ -90,7 +91,7 @@ class Orderer:
     def host(self, host: Host) -> None:
         current = self._scorer.loaded_host if isinstance(self._scorer, OnnxModel) else self._scorer
         if host is not current:
-            self._origin = self._calibration = None
+            self._origin, self._calibration = None, None
         self._scorer = host
 
     @property

@@ -32,8 +32,8 @@ def check_both_directions(probabilities: Floats) -> None:
     The two need not sum to 1, since a pair encoder estimates each on its own. But a placeholder or a mirror
     copy is no estimate, and read as one it gives a wrong order.
     """
-    rows, columns = np.triu_indices(len(probabilities), 1)
-    upper, lower = probabilities[rows, columns], probabilities[columns, rows]
+    above = ~np.tri(len(probabilities), dtype=bool)
+    upper, lower = probabilities[above], probabilities.T[above]
     if (np.abs(upper + lower - 1) <= _ROUNDING).all():
         return
     remedy = "give both directions of every pair, with P[j][i] = 1 - P[i][j] where you have only one"

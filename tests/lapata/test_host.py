@@ -163,7 +163,7 @@ def test_mistakes_get_one_line_and_leave_the_old_model(cli, model, days, write_c
 
 def test_other_refusals(model, days, tmp_path, monkeypatch):
     text = days(1)[0]
-    for decoder in ("beam-2", lambda matrix: [0]):
+    for decoder in ("beam-2", "topological"):
         with pytest.raises(OptionError, match="use auto, greedy"):
             Orderer.from_pretrained(model).order(text, decoder=decoder)
     with pytest.raises(OptionError, match="no counts yet"):

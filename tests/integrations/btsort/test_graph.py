@@ -98,7 +98,8 @@ def test_a_bad_matrix_is_refused(decoder):
 
 def test_a_path_may_be_longer_than_the_recursion_limit(decoder):
     matrix = np.triu(np.random.default_rng(0).uniform(0.8, 1, (1200, 1200)))
-    matrix[0, -1], matrix[-1, 0] = 0, 0.6
+    matrix += np.tril(1 - matrix.T, -1)
+    matrix[0, -1], matrix[-1, 0] = 0.4, 0.6
     assert decoder(matrix) == list(range(1200))
 
 
