@@ -25,6 +25,7 @@ from pairwise_plugins.checkpoints.format import (
 from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.model_card import render_model_card
 from pairwise_plugins.checkpoints.writing import save_calibration
+from pairwise_plugins.onnx_backend.model import OnnxModel
 from pairwise_plugins.support.files import atomic_path, atomic_text
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.config import read_config_file
@@ -83,7 +84,9 @@ def package(model: PretrainedModel, folder: Path, card: Record, split: str, resu
     shutil.rmtree(model.folder / ONNX_FOLDER, ignore_errors=True)
     # At 15 MB, the graph ships only with finished weights. The other models' are too large to ship at all.
     if model.name == DEFAULT and split == "test":
-        Orderer.from_pretrained(folder, backend="onnx").scorer.save_into(open_checkpoint(model.folder))
+        converted = Orderer.from_pretrained(folder, backend="onnx").scorer
+        assert isinstance(converted, OnnxModel)
+        converted.save_into(open_checkpoint(model.folder))
 
 
 def main() -> None:

@@ -74,6 +74,13 @@ def zeros():
     return session.Session(model.SerializeToString())
 
 
+def test_a_session_switches_off_the_events_of_a_runtime_that_was_imported_first(request, monkeypatch):
+    calls = []
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("off"))
+    request.getfixturevalue("zeros")
+    assert calls == ["off"]
+
+
 # More than an address space holds, so that the allocation fails at once on any machine.
 TOO_MANY = {"size": np.array([2**56])}
 
