@@ -104,7 +104,7 @@ def test_exact_decoders_refuse_past_their_limit(name):
     with pytest.raises(InputError, match=r"at most 20 sentences, not 21.*'auto'"):
         decoder.check_size(21)
     with pytest.raises(InputError, match="at most 20"):
-        decoder(np.zeros((21, 21)))
+        decoder(np.full((21, 21), 0.5))
 
 
 @every_mix
