@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, islice
 from operator import getitem
+from typing import Any
 
 from pairwise_plugins.data.lines import Line, Lines, checked, non_blank
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, to_records
@@ -62,7 +63,7 @@ def _sentence(block: list[Line]) -> tuple[str, tuple[Word, ...]]:
     if len(block) == MAX_SENTENCE_CHARACTERS:
         raise LineError("the sentence has too many lines; put a blank line after each sentence", start)
     # A `Word` keeps these columns as they are written.
-    verbatim = dict.fromkeys(("xpos", "feats", "deps", "misc"), getitem)
+    verbatim: dict[str, Any] = dict.fromkeys(("xpos", "feats", "deps", "misc"), getitem)
     lines = [re.sub(" *\t *", "\t", checked(line)) for line in block]
     try:
         tokens = conllu.parser.parse_token_and_metadata("\n".join(lines), field_parsers=verbatim)
