@@ -105,7 +105,8 @@ def test_a_model_scores_the_same_by_any_way(run, cli, trained_model, make_corpus
     for gold, orders in [("items", "ordered.jsonl"), ("items", "indices.jsonl"), ("test", "direct.jsonl")]:
         report = run(f"evaluate {gold}.jsonl --orders {orders} --json --predictions again.jsonl")
         assert (report["tau"], report["intervals"]["lcs"]) == (direct["tau"], direct["intervals"]["lcs"])
-        assert run("compare direct.jsonl again.jsonl --json")["tau"]["p"] == 1
+        [group] = run("compare direct.jsonl again.jsonl --json")["groups"]
+        assert group["metrics"]["tau"]["tests"][0]["p"] == 1
     own = run(f"evaluate test.jsonl --model {trained_model} --json")
     assert run("evaluate test.jsonl --orders output_order.txt --json")["tau"] == own["tau"]
 
