@@ -128,7 +128,7 @@ def test_several_files_give_rows_from_one_loaded_model(cli, trained_model, corpu
     assert len(loads) == 1 and [row["paragraphs"] for row in report["rows"]] == [5, 3]
     written = [json.loads(line)["corpus"] for line in predictions.read_text().splitlines()]
     assert written == [str(corpus)] * 5 + [str(other)] * 3
-    assert json.loads(cli("compare", predictions, predictions, "--json")[1])["paragraphs"] == 8
+    assert json.loads(cli("compare", predictions, predictions, "--json")[1])["groups"][0]["paragraphs"] == 8
 
     header, _, second, mean, signature = map(str.split, cli(*command)[1].splitlines())
     assert " ".join(header) == "paragraphs tau 95% interval random PMR random Acc random P-Acc"

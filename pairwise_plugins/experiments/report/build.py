@@ -98,7 +98,7 @@ def _job(experiment: Experiment, job: Job, folder: OutputFolder, sweep: Sweep | 
         for run, ancestor in zip(record.inherited, reversed(job.ancestors()), strict=True)
     ]
     return JobResult(
-        **dict(record) | {"inherited": inherited},
+        **dict(record.model_copy(update={"inherited": inherited})),
         model=job.model,
         corpus=job.corpus,
         key=job.key,

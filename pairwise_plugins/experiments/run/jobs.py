@@ -26,6 +26,7 @@ from pairwise_plugins.experiments.run.plan import Job, Source
 from pairwise_plugins.experiments.run.process_group import ProcessGroup
 from pairwise_plugins.experiments.run.records import FailureRecord, Inherited, JobRecord, TrainingRecord
 from pairwise_plugins.experiments.run.scores import Arrays, marked_orders, save_arrays, score_paragraphs
+from pairwise_plugins.onnx_backend.model import OnnxModel
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.text.paragraph import Paragraph
@@ -148,9 +149,8 @@ class Worker:
             logger.info("%s: trained in %.0f s", job, training.seconds)
         return group.broadcast(training)
 
-    def _untrained(self, job: Job) -> TrainingRecord:
+    def _untrained(self, device: str) -> TrainingRecord:
         """What stands for a training record once a given model or file has been scored."""
-        uses_torch = job.source is not None and job.source.kind == "model" and "torch" in sys.modules
         return TrainingRecord(
             train_paragraphs=0,
             steps=0,
@@ -158,7 +158,7 @@ class Worker:
             seconds=0,
             resumed=False,
             inherited=[],
-            hardware=hardware(_device(job, uses_torch=uses_torch)),
+            hardware=hardware(device),
             processes=1,
             workers=self._settings.workers,
             backbones=[],
@@ -168,15 +168,16 @@ class Worker:
         )
 
     def _score(self, job: Job, training: TrainingRecord | None) -> None:
-        started, use, invalid = time.monotonic(), None, None
+        started, device = time.monotonic(), "cpu"
+        use = invalid = None
         read = load_corpus(job.test.path, split="test", **job.test.reading)
         if job.source and job.source.kind == "orders":
             arrays, invalid = _marked(job.source, read, is_part=job.test.reading["limit"] is not None)
         else:
-            arrays, use = self._ordered(job, read)
+            arrays, use, device = self._ordered(job, read)
         save_arrays(self._folder.scores(job.key), arrays)
         record = JobRecord(
-            **dict(training or self._untrained(job)),
+            **dict(training or self._untrained(device)),
             score_seconds=round(time.monotonic() - started, 1),
             truncated_sentences=int(arrays["truncated"].sum()),
             overlap=use,
@@ -186,19 +187,20 @@ class Worker:
         self._folder.failure(job.key).unlink(missing_ok=True)
         logger.info("%s: scored in %.0f s", job, record.score_seconds)
 
-    def _ordered(self, job: Job, read: list[Paragraph]) -> tuple[Arrays, str | None]:
-        """The model's answers, and how it has met the test set if it has."""
+    def _ordered(self, job: Job, read: list[Paragraph]) -> tuple[Arrays, str | None, str]:
+        """The model's answers, how it has met the test set if it has, and the device that it ran on."""
         model = job.source.name if job.source else self._folder.model(job.training_key)
         orderer = Orderer.from_pretrained(model, device="cpu" if job.options.get("cpu") else None)
         searches = {key: create_decoder(one.name, **one.options) for key, one in job.searches.items()}
         paragraphs = [paragraph for paragraph in read if len(paragraph)]
         arrays = score_paragraphs(orderer, paragraphs, searches, self._settings.score_batch_size)
+        device = _device(job, uses_torch="torch" in sys.modules and not isinstance(orderer.scorer, OnnxModel))
         history = open_checkpoint(model, local_files_only=True).history
         found = overlap(history, read, job.test.path, **job.test.reading)
         if found is None:
-            return arrays, None
+            return arrays, None, device
         logger.warning("%s: the test set is not held out, since the model was %s", job, found)
-        return arrays, found.extent()
+        return arrays, found.extent(), device
 
 
 def _marked(source: Source, read: list[Paragraph], *, is_part: bool) -> tuple[Arrays, dict[str, Any]]:
