@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.decoders.arrays import Floats, Indices, read_probabilities
+from pairwise_plugins.decoders.arrays import Floats, Indices, check_both_directions, read_probabilities
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import ParagraphLike, as_paragraph, checked_sentences
@@ -67,9 +67,15 @@ class GraphDecoder(Decoder):
     def graph(self, matrix: ArrayLike) -> ConstraintGraph:
         """The graph of `matrix` [N,N], P(i precedes j), with the order that calling this decoder gives."""
         probabilities = read_probabilities(matrix)
+        check_both_directions(probabilities)
+        return self.model_graph(probabilities)
+
+    def model_graph(self, probabilities: Floats) -> ConstraintGraph:
+        """`graph`, without the check that both directions are given."""
+        probabilities = read_probabilities(probabilities)
         before, after, margins = pair_edges(probabilities)
         edges = list(map(Edge, before.tolist(), after.tolist(), ((1 + margins) / 2).tolist()))
-        return ConstraintGraph(edges, self(probabilities))
+        return ConstraintGraph(edges, self.model_order(probabilities))
 
 
 def pair_edges(probabilities: Floats) -> tuple[Indices, Indices, Floats]:
@@ -103,7 +109,7 @@ def constraint_graph(orderer: Orderer, sentences: ParagraphLike) -> ConstraintGr
     presentation = present(paragraph)
     # Cycles are broken in the numbering that the orderer uses, which does not depend on the input's order.
     origins = np.array(presentation.origins, dtype=np.intp)
-    graph = orderer.decoder.graph(orderer.pair_probabilities(paragraph)[np.ix_(origins, origins)])
+    graph = orderer.decoder.model_graph(orderer.pair_probabilities(paragraph)[np.ix_(origins, origins)])
     order = presentation.restore_order(graph.order)
     positions = dict(zip(graph.order, order, strict=True))
     edges = [Edge(positions[edge.before], positions[edge.after], edge.confidence) for edge in graph.edges]

@@ -22,7 +22,6 @@ def read_probabilities(matrix: ArrayLike) -> Floats:
             f"the matrix must hold probabilities from 0 to 1, but has {_first_fault(probabilities, outside)}"
             "; if these are logits, apply a sigmoid first"
         )
-    check_both_directions(probabilities)
     return probabilities
 
 
@@ -37,13 +36,15 @@ def check_both_directions(probabilities: Floats) -> None:
     if (np.abs(upper + lower - 1) <= _ROUNDING).all():
         return
     remedy = "give both directions of every pair, with P[j][i] = 1 - P[i][j] where you have only one"
-    if not np.minimum(upper, lower).any():
+    # A judge that answers yes or no may say no both ways, so there only a whole triangle of zeros counts.
+    is_yes_or_no = np.isin(probabilities, (0, 1)).all() and upper.any() and lower.any()
+    if not np.minimum(upper, lower).any() and not is_yes_or_no:
         raise InputError(
             f"every pair in the matrix is 0 one way, as if only a triangle were filled; {remedy}"
         )
     for name, half, other in (("upper", upper, lower), ("lower", lower, upper)):
-        if half[0] in (0.5, 1) and np.ptp(half) == 0 and np.ptp(other) > _ROUNDING:
-            raise InputError(f"the {name} triangle of the matrix holds only {half[0]}; {remedy}")
+        if (half == 0.5).all() and np.ptp(other) > _ROUNDING:
+            raise InputError(f"the {name} triangle of the matrix holds only 0.5; {remedy}")
     if np.allclose(upper, lower) and np.ptp(upper) > _ROUNDING:
         raise InputError(f"the matrix is symmetric, so it says nothing about order; {remedy}")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pairwise_plugins.decoders.arrays import Floats, read_probabilities
+from pairwise_plugins.decoders.arrays import Floats, check_both_directions, read_probabilities
 from pairwise_plugins.decoders.rules import Rules
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import OptionError, PairwiseError
@@ -51,6 +51,11 @@ class Decoder:
     def __call__(self, matrix: ArrayLike) -> list[int]:
         """The row numbers of `matrix` [N,N], P(i precedes j), first to last. The diagonal is ignored."""
         probabilities = read_probabilities(matrix)
+        check_both_directions(probabilities)
+        return self.model_order(probabilities)
+
+    def model_order(self, probabilities: Floats) -> list[int]:
+        """The order of a model's own estimates [N,N], which may look like a placeholder by chance."""
         positions = list(range(len(probabilities)))
         self.check_size(len(positions))
         if len(positions) < 2:
@@ -78,6 +83,10 @@ class Decoder:
     def graph(self, matrix: ArrayLike) -> Any:
         """The constraint graph of `matrix` [N,N], which Rouge-S is computed from; None if it builds none."""
         return None
+
+    def model_graph(self, probabilities: Floats) -> Any:
+        """`graph` of a model's own estimates, which may look like a placeholder by chance."""
+        return self.graph(probabilities)
 
     def check_model(self, *, has_pair_probabilities: bool) -> None:
         """Raise `OptionError` if it needs pair probabilities and the model has none."""

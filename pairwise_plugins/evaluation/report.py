@@ -56,7 +56,7 @@ def score_pairs(
     """
     values = {"pair_accuracy": metrics.pair_accuracy(probabilities, gold)}
     # Numbered by gold position, the graph's cycles and ties would resolve toward the answer.
-    graph = None if decoder is None else decoder.graph(probabilities[np.ix_(origins, origins)])
+    graph = None if decoder is None else decoder.model_graph(probabilities[np.ix_(origins, origins)])
     if graph is not None and len(gold) > 1:
         places = metrics.gold_places([gold[origins[node]] for node in graph.order], gold)
         edges = ((edge.before, edge.after) for edge in graph.kept)

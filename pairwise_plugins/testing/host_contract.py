@@ -9,6 +9,7 @@ import torch
 
 from pairwise_plugins.backbones.tiny import tiny_backbone
 from pairwise_plugins.data.batches import training_example
+from pairwise_plugins.decoders.arrays import check_both_directions
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.host import capabilities_of
 from pairwise_plugins.hosts import NeuralHost
@@ -64,6 +65,12 @@ class HostContract:
         alternatives = Orderer(host).order(SHORT, top_k=6).alternatives
         assert sum(alternative.probability for alternative in alternatives) == pytest.approx(1, abs=1e-4)
         assert sum(Orderer(host).insert(SHORT, LONG[0]).probabilities) == pytest.approx(1, abs=1e-4)
+
+    def test_both_directions_of_each_pair_are_estimated(self, host: Any) -> None:
+        """A matrix of which only one triangle is filled would decode to a wrong order."""
+        [scores] = host.score_paragraphs([Paragraph(tuple(LONG))])
+        if scores.pair_probabilities is not None:
+            check_both_directions(scores.pair_probabilities)
 
     def test_capabilities_are_true(self, host: Any) -> None:
         """It offers what it declares."""

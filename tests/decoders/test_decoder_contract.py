@@ -153,7 +153,6 @@ INCOMPLETE = {
     "upper, all likely": np.triu(np.maximum(WHOLE, WHOLE.T)),
     "one direction of each pair": np.triu(WHOLE)[SHUFFLE],
     "lower at a half": np.where(ABOVE, WHOLE, 0.5),
-    "upper at one": np.where(ABOVE, 1, WHOLE),
     "mirrored": np.triu(WHOLE) + np.triu(WHOLE).T,
     "two sentences": [[0, 0.2], [0, 0]],
 }
@@ -171,4 +170,8 @@ def test_a_completed_triangle_and_two_estimates_of_each_pair_are_decoded(decoder
     completed = upper + np.tril(1 - upper.T, -1)
     for matrix in (completed, 0.6 * WHOLE, 0.3 + 0.7 * WHOLE, WHOLE.round()):
         assert decoder(matrix) == [2, 0, 3, 1]
+    assert decoder([[0, 1, 1], [0.3, 0, 1], [0, 0, 0]]) == [0, 1, 2], "a confident model's scores round to 1"
+    undecided = WHOLE.round()
+    undecided[2, 1] = 0  # a judge that says no both ways
+    assert decoder(undecided) == [2, 0, 3, 1]
     assert decoder(np.full((3, 3), 0.7)) == [0, 1, 2], "as a pair encoder scores identical sentences"
