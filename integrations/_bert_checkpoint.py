@@ -14,7 +14,7 @@ import transformers
 from torch import Tensor
 
 from pairwise_plugins.backbones.loading import Redirects, quiet_transformers, redirected
-from pairwise_plugins.checkpoints.writing import check_output_folder
+from pairwise_plugins.checkpoints.writing import check_model_folder
 from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.hosts.weights import check_tensors, read_tensors
@@ -51,7 +51,7 @@ def check_target(folder: Path, target: Path, *, overwrite: bool) -> None:
     """Refuse to write the converted model over its source, or over anything else without `overwrite`."""
     if target.resolve() == folder.resolve():
         raise CheckpointError(f"{target} is the checkpoint to import; name another output folder")
-    check_output_folder(target, overwrite=overwrite, remedy="pass --overwrite")
+    check_model_folder(target, overwrite=overwrite)
 
 
 def read_checkpoint(folder: Path, remedy: str = _OTHER_BACKBONE) -> tuple[Path, dict[str, Tensor], Any]:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from pairwise_plugins.checkpoints.format import Checkpoint
+from pairwise_plugins.checkpoint import Checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.scores import OrderScores

@@ -13,11 +13,11 @@ from pairwise_plugins.answers.request import Request, explanation, ratings
 from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
 from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, Warner
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
+from pairwise_plugins.checkpoint import model_label, open_checkpoint
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
-from pairwise_plugins.checkpoints.locate import model_label, open_checkpoint
-from pairwise_plugins.checkpoints.writing import check_output_folder, save_calibration
+from pairwise_plugins.checkpoints.writing import check_model_folder, save_calibration
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Host, history_of, load_host
@@ -162,7 +162,7 @@ class Orderer:
     def save_pretrained(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write a complete checkpoint, which loads with no network. Only `overwrite` replaces one."""
         path = Path(folder).expanduser()
-        check_output_folder(path, overwrite=overwrite, remedy="pass overwrite=True")
+        check_model_folder(path, overwrite=overwrite)
         self._scorer.save(path)
         if (path / ONNX_FOLDER).exists():
             remove_stale_form(open_checkpoint(path))

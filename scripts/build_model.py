@@ -12,7 +12,8 @@ from model_scores import kept_scores, markdown, measure_card, summarize
 from model_skills import skills_markdown
 
 from pairwise_plugins import Orderer, list_models
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.catalog import DEFAULT, PretrainedModel
 from pairwise_plugins.checkpoints.format import (
     CARD_FILE,
@@ -22,7 +23,6 @@ from pairwise_plugins.checkpoints.format import (
     WEIGHTS_FILE,
     file_sha256,
 )
-from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.model_card import render_model_card
 from pairwise_plugins.checkpoints.writing import save_calibration
 from pairwise_plugins.onnx_backend.model import OnnxModel

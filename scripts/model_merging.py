@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from pairwise_plugins.checkpoint import open_checkpoint, writing_checkpoint
 from pairwise_plugins.checkpoints.format import (
     WEIGHTS_FILE,
 )
-from pairwise_plugins.checkpoints.locate import open_checkpoint
-from pairwise_plugins.checkpoints.writing import writing_checkpoint
 
 Weights = dict[str, Any]
 

@@ -21,7 +21,7 @@ from pairwise_plugins.answers.reliability import (
 )
 from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.answers.search import search
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoints.format import (
     WEIGHTS_FILE,
     file_sha256,

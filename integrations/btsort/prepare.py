@@ -7,7 +7,7 @@ from pairwise_plugins.data import Paragraph
 from pairwise_plugins.integrations.btsort.pairs import Row, as_documents, training_rows
 from pairwise_plugins.integrations.btsort.tsv import write_rows
 from pairwise_plugins.support.files import publish, staging_folder
-from pairwise_plugins.support.outputs import check_empty_folder
+from pairwise_plugins.support.outputs import check_output_folder
 
 #: The authors' name for each split.
 SPLITS = {"train": "train", "validation": "dev", "test": "test"}
@@ -17,7 +17,7 @@ def prepare(
     corpora: Mapping[str, list[Paragraph]], folder: Path, *, seed: int = 0, overwrite: bool = False
 ) -> list[Path]:
     """Write a file for each split in `corpora`, all or none, and give their paths."""
-    check_empty_folder(folder, "the pair files", overwrite=overwrite)
+    check_output_folder(folder, overwrite=overwrite)
     targets = {split: folder / f"{SPLITS[split]}.tsv" for split in corpora}
     with staging_folder(folder) as staging:
         for split, paragraphs in corpora.items():

@@ -9,7 +9,7 @@ from pairwise_plugins.answers.coherence import needed_objective
 from pairwise_plugins.answers.confidence import Confidence
 from pairwise_plugins.answers.search import search
 from pairwise_plugins.answers.slots import Slots
-from pairwise_plugins.checkpoints.calibration import Calibration, length_share
+from pairwise_plugins.calibration import Calibration, length_share
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Flags, Floats
 from pairwise_plugins.host import Scores

@@ -10,7 +10,7 @@ import numpy as np
 
 from pairwise_plugins.answers.constraints import Constraints, Requirements, requirements
 from pairwise_plugins.answers.slots import Slots
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
 from pairwise_plugins.data.batches import prediction_batches
 from pairwise_plugins.decoders.base import Decoder

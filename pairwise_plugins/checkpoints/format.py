@@ -2,11 +2,10 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.support.schema import describe_error
 
@@ -21,20 +20,6 @@ ONNX_FOLDER = "onnx-form"
 CHECKPOINT_ENTRIES = (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE, BACKBONES_FOLDER, ONNX_FOLDER)
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    """A checkpoint's config. `host` and `encoder` are `{"name", "options"}`; see docs/checkpoints.md."""
-
-    folder: Path
-    host: dict[str, Any]
-    encoder: dict[str, Any] | None = None
-    backbones: list[dict[str, str]] = field(default_factory=list)
-    light: bool = False
-    history: list[dict[str, Any]] = field(default_factory=list)
-    calibration: Calibration | None = None
-    weights_sha256: str | None = None
-
-
 def backbone_folder(folder: Path, index: int) -> Path:
     """Where a complete checkpoint keeps the config and tokenizer of its `index`-th backbone."""
     return folder / BACKBONES_FOLDER / str(index)
@@ -45,7 +30,7 @@ def is_checkpoint(folder: Path) -> bool:
     return (folder / CONFIG_FILE).is_file() and b'"format_version"' in (folder / CONFIG_FILE).read_bytes()
 
 
-def read_checkpoint(folder: Path, source: object) -> Checkpoint:
+def read_config(folder: Path, source: object) -> dict[str, Any]:
     """Read the config in `folder`, and check it and the weights. `source` is the user's name for it."""
     path = folder / CONFIG_FILE
     try:
@@ -63,7 +48,7 @@ def read_checkpoint(folder: Path, source: object) -> Checkpoint:
     if "weights_sha256" in config:
         _check_weights(folder / WEIGHTS_FILE, config["weights_sha256"])
     del config["format_version"], config["libraries"]
-    return Checkpoint(folder, **config)
+    return config
 
 
 def file_sha256(path: Path) -> str:

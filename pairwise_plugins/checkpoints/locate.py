@@ -2,52 +2,17 @@
 
 from pathlib import Path
 
-from pairwise_plugins.checkpoints.catalog import MODEL_VARIABLE, chosen_model, list_models, pretrained_model
+from pairwise_plugins.checkpoints.catalog import list_models, pretrained_model
 from pairwise_plugins.checkpoints.format import (
     BACKBONES_FOLDER,
     CHECKPOINT_ENTRIES,
     CONFIG_FILE,
     ONNX_FOLDER,
-    Checkpoint,
-    file_sha256,
     is_checkpoint,
-    read_checkpoint,
 )
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
-
-
-def open_checkpoint(source: StrPath | None, *, local_files_only: bool = False) -> Checkpoint:
-    """Find a saved model and read its config.
-
-    Args:
-        source: A folder, a name from `list_models()`, `owner/name[@revision]` on the hub, or None for
-            `PAIRWISE_MODEL` or else "default".
-        local_files_only: Look for a hub id only in the hub's cache.
-
-    Raises:
-        CheckpointError: There is no such model, or it is damaged or from a later release.
-
-    Example:
-        >>> open_checkpoint("default").host["name"]
-        'crf'
-    """
-    chosen = chosen_model(source)
-    try:
-        return read_checkpoint(locate_model(chosen, local_files_only), chosen)
-    except CheckpointError as error:
-        if chosen is source:
-            raise
-        raise CheckpointError(f"{MODEL_VARIABLE} is set to {chosen}: {error}") from error
-
-
-def model_label(source: StrPath | None, checkpoint: Checkpoint) -> str:
-    """The model's name, without any path, and a hash of its config, which tells its versions apart."""
-    source = chosen_model(source)
-    is_folder = source is None or Path(source).expanduser().is_dir()
-    name = checkpoint.folder.resolve().name if is_folder else str(source)
-    return f"{name}#{file_sha256(checkpoint.folder / CONFIG_FILE)[:8]}"
 
 
 def locate_model(source: StrPath | None, local_files_only: bool = False) -> Path:

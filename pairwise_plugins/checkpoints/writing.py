@@ -2,53 +2,34 @@
 
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoints.format import (
     CARD_FILE,
     CHECKPOINT_ENTRIES,
     CONFIG_FILE,
     FORMAT_VERSION,
-    WEIGHTS_FILE,
-    Checkpoint,
-    file_sha256,
     is_checkpoint,
 )
 from pairwise_plugins.checkpoints.model_card import render_model_card, with_calibration
-from pairwise_plugins.errors import CheckpointError
-from pairwise_plugins.support.files import publish, staging_folder, visible_entries
+from pairwise_plugins.errors import CheckpointError, OptionError
+from pairwise_plugins.support.files import publish, staging_folder
+from pairwise_plugins.support.outputs import check_output_folder
 from pairwise_plugins.version import __version__
 
-_MODEL_KEYS = ("light", "host", "encoder", "backbones")
+MODEL_KEYS = ("light", "host", "encoder", "backbones")
 
 
-@contextmanager
-def writing_checkpoint(checkpoint: Checkpoint) -> Iterator[Path]:
-    """Give a scratch folder for the host's files, and move them into `checkpoint.folder` if all goes well.
-
-    The model card and the config are added, with a checksum of `model.safetensors` if the host wrote one.
-    The config goes last, so a folder that has one is complete.
-
-    Example:
-        >>> from pathlib import Path
-        >>> with writing_checkpoint(Checkpoint(Path("mine"), {"name": "mine", "options": {}})) as staging:
-        ...     _ = (staging / "model.safetensors").write_bytes(b"")
-    """
-    parts = {key: getattr(checkpoint, key) for key in (*_MODEL_KEYS, "history")}
-    config = _as_saved(
-        {"format_version": FORMAT_VERSION, **parts, "libraries": _library_versions()}, checkpoint.calibration
-    )
-    with staging_folder(checkpoint.folder) as staging:
-        yield staging
-        if (staging / WEIGHTS_FILE).exists():
-            config["weights_sha256"] = file_sha256(staging / WEIGHTS_FILE)
-        _publish(staging, checkpoint.folder, config, render_model_card(config))
+def new_config(parts: Mapping[str, Any], calibration: Calibration | None) -> dict[str, Any]:
+    """The config of a model with these `parts`, in the current format and as JSON values."""
+    config = {"format_version": FORMAT_VERSION, **parts, "libraries": _library_versions()}
+    return _as_saved(config, calibration)
 
 
 def save_calibration(source: Path, calibration: Calibration, output: Path | None = None) -> None:
@@ -59,7 +40,7 @@ def save_calibration(source: Path, calibration: Calibration, output: Path | None
     with staging_folder(output or source) as staging:
         if output:
             copy_entries(source, staging)
-        _publish(staging, output or source, config, with_calibration(card, config["calibration"]))
+        publish_checkpoint(staging, output or source, config, with_calibration(card, config["calibration"]))
 
 
 def copy_entries(source: Path, target: Path, *, skip: str | None = None) -> None:
@@ -72,12 +53,12 @@ def copy_entries(source: Path, target: Path, *, skip: str | None = None) -> None
             shutil.copyfile(path, copy)
 
 
-def check_output_folder(folder: Path, *, overwrite: bool, remedy: str) -> None:
-    """Refuse to write a model into a folder that holds anything, unless asked to."""
-    if folder.exists() and not folder.is_dir():
-        raise CheckpointError(f"{folder} is a file; name a folder for the model")
-    if not overwrite and visible_entries(folder):
-        raise CheckpointError(f"{folder} is not empty; name another folder, or {remedy}")
+def check_model_folder(folder: Path, *, overwrite: bool) -> None:
+    """The rule for folders. Even with `overwrite`, a model replaces only another model's files."""
+    try:
+        check_output_folder(folder, overwrite=overwrite)
+    except OptionError as error:
+        raise CheckpointError(str(error)) from None
     clashes = [name for name in CHECKPOINT_ENTRIES if (folder / name).exists()]
     if clashes and not is_checkpoint(folder):
         raise CheckpointError(
@@ -95,7 +76,8 @@ def _as_saved(config: dict[str, Any], calibration: Calibration | None) -> dict[s
     return dict(json.loads(json.dumps(config, default=_as_json)))
 
 
-def _publish(staging: Path, folder: Path, config: dict[str, Any], card: str) -> None:
+def publish_checkpoint(staging: Path, folder: Path, config: dict[str, Any], card: str) -> None:
+    """Add the card and the config to the files in `staging`, and move them all into `folder`."""
     (staging / CARD_FILE).write_bytes(card.encode(errors="surrogateescape"))
     (staging / CONFIG_FILE).write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
     files = [path for path in staging.rglob("*") if path.is_file()]
@@ -118,7 +100,7 @@ def _interim_config(folder: Path, new: dict[str, Any]) -> dict[str, Any] | None:
     with suppress(OSError, ValueError, KeyError, TypeError):  # no old config, or none with a checksum
         old = dict(json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8")))
         if old.pop("weights_sha256") != new["weights_sha256"] and all(
-            old[key] == new[key] for key in _MODEL_KEYS
+            old[key] == new[key] for key in MODEL_KEYS
         ):
             return old
     return None

@@ -4,6 +4,7 @@ import argparse
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.onnx_backend.choice import BACKENDS
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.sharding import Workers, run_sharded
 from pairwise_plugins.text.layout import UNITS
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
@@ -24,7 +26,7 @@ def add_command(
 ) -> argparse.ArgumentParser:
     """The parser of a new command, which calls `run` with its arguments."""
     parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, parser=parser)
     return parser
 
 
@@ -155,18 +157,24 @@ def add_limit_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--limit", type=positive, metavar="N", help="use each file's first N paragraphs")
 
 
+def add_overwrite_argument(parser: argparse.ArgumentParser) -> None:
+    """`--overwrite`, for all of a command's outputs."""
+    parser.add_argument("--overwrite", action="store_true", help="replace an output that is not empty")
+
+
 def add_output_folder_arguments(parser: argparse.ArgumentParser) -> None:
     """`--output` and `--overwrite`, for a command that fills a folder."""
     parser.add_argument("--output", type=path, required=True, metavar="DIR", help="a new or empty folder")
-    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
+    add_overwrite_argument(parser)
 
 
 def add_output_file_arguments(parser: argparse.ArgumentParser, name: str, default: str | None = None) -> None:
     """`--output` and `--overwrite`, for `output_file`. In a folder, the file is called `name`."""
     usage = f"a file, a folder for {name}, or - for standard output"
-    usage += f" (default: {default})" if default else ""
+    if default:
+        usage += f" (default: {default})"
     parser.add_argument("--output", default=default, required=not default, metavar="PATH", help=usage)
-    parser.add_argument("--overwrite", action="store_true", help="replace the output file")
+    add_overwrite_argument(parser)
 
 
 def add_report_argument(parser: argparse.ArgumentParser, content: str) -> None:
@@ -191,13 +199,23 @@ def chosen_decoder(arguments: argparse.Namespace) -> Decoder:
     return create_decoder(arguments.decoder, **dict(arguments.decoder_option))
 
 
+def loading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `Orderer.from_pretrained` that the command line gives."""
+    return {name: getattr(arguments, name) for name in ("backend", "device", "dtype", "local_files_only")}
+
+
 def chosen_orderer(arguments: argparse.Namespace, decoder: str | Decoder) -> Orderer:
     """The model that the command line names."""
-    return Orderer.from_pretrained(
-        arguments.model,
-        decoder=decoder,
-        backend=arguments.backend,
-        device=arguments.device,
-        dtype=arguments.dtype,
-        local_files_only=arguments.local_files_only,
-    )
+    return Orderer.from_pretrained(arguments.model, decoder=decoder, **loading_options(arguments))
+
+
+def run_with_workers(
+    command: Callable[[argparse.Namespace, Workers], None], arguments: argparse.Namespace
+) -> None:
+    """Run `command` once, with the command line's model in every launched process."""
+
+    def load(device: str | None) -> Orderer:
+        options = loading_options(arguments) | {"device": device}
+        return Orderer.from_pretrained(arguments.model, decoder=chosen_decoder(arguments), **options)
+
+    run_sharded(partial(command, arguments), load, device=arguments.device)

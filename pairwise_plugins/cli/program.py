@@ -15,7 +15,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from pairwise_plugins.cli.flags import as_flag
 from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, first_line, is_out_of_memory
+from pairwise_plugins.support.spelling import using_spelling
 from pairwise_plugins.version import __version__
 from pairwise_plugins.views.terminal import LogHandler, tell, warn
 
@@ -55,7 +57,7 @@ def run_command(argv: Sequence[str] | None) -> int:
         _check_streams()
         argv = sys.argv[1:] if argv is None else argv
         arguments = build_parser(argv[:1]).parse_args(argv, argparse.Namespace(argv=list(argv)))
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), using_spelling(partial(as_flag, arguments.parser)):
             warnings.showwarning = partial(_show_warning, warnings.showwarning)
             arguments.run(arguments)
         sys.stdout.flush()

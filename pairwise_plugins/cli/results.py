@@ -6,8 +6,9 @@ import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 
-from pairwise_plugins.cli.inputs import files_read
+from pairwise_plugins.cli.arguments import add_overwrite_argument
 from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.inputs import files_read
 from pairwise_plugins.support.outputs import check_outputs, open_output, open_outputs
 from pairwise_plugins.views.spreadsheet import Row, Sheet
 from pairwise_plugins.views.terminal import printable, show, warn
@@ -20,6 +21,7 @@ _OTHER_SUFFIXES = (".tsv", ".xlsx", ".xls", ".parquet", ".html", ".htm")
 def add_result_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyExclusiveGroup:
     """The flags that `Results` reads, but for `--report`. Other forms go in the group that is returned."""
     parser.add_argument("--output", metavar="FILE", help="write the results here, once they are complete")
+    add_overwrite_argument(parser)
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print a JSON object for each paragraph")
     forms.add_argument("--csv", action="store_true", help="print a table that is safe in a spreadsheet")
@@ -31,8 +33,10 @@ class Results:
 
     def __init__(self, arguments: argparse.Namespace, *, plain: bool = False) -> None:
         output = None if arguments.output == "-" else arguments.output
-        self._names = {"--output": output, "--report": arguments.report}
-        check_outputs(self._names, files_read([arguments.file], [arguments.model]))
+        self._names = {"output": output, "report": arguments.report}
+        check_outputs(
+            self._names, files_read([arguments.file], [arguments.model]), overwrite=arguments.overwrite
+        )
         self.to_file = output is not None
         name = "" if plain or output is None else output.lower().removesuffix(".gz")
         flagged = (form for form in _FORMS if getattr(arguments, form))

@@ -4,13 +4,10 @@ from contextlib import closing
 from itertools import islice
 from typing import Unpack
 
-from pairwise_plugins.data.data_sets import is_data_set_name
 from pairwise_plugins.data.readers import Check, CorpusSource, read_paragraphs
 from pairwise_plugins.data.records import ReadingOptions, source_name
 from pairwise_plugins.data.rows.items import in_true_order
 from pairwise_plugins.text.paragraph import Paragraph
-
-__all__ = ["CorpusSource", "NamedCorpus", "corpus_name", "is_data_set_name", "load_corpus"]
 
 
 class NamedCorpus(list[Paragraph]):

@@ -14,7 +14,7 @@ from pairwise_plugins.data.formats.logeswaran import is_corpus_folder
 from pairwise_plugins.errors import InputError, import_extra
 from pairwise_plugins.support.files import publish, staging_folder
 from pairwise_plugins.support.options import check_choice
-from pairwise_plugins.support.outputs import check_empty_folder
+from pairwise_plugins.support.outputs import check_output_folder
 from pairwise_plugins.text.paragraph import Paragraph
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def prepare_corpus(
 ) -> dict[str, tuple[Path, int]]:
     """Write every split or none, and give each one's file and size. `options` are those of the readers."""
     check_choice("the corpus", corpus, CORPORA)
-    check_empty_folder(output, "the corpus", overwrite=overwrite)
+    check_output_folder(output, overwrite=overwrite)
     for source in sources:
         if not source.exists():
             raise InputError(f"cannot read {source}: No such file or directory")

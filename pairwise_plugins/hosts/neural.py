@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from pairwise_plugins.backbones.devices import device_lock
-from pairwise_plugins.checkpoints.format import Checkpoint
+from pairwise_plugins.checkpoint import Checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.decoders import Decoder

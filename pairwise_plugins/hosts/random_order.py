@@ -6,8 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pairwise_plugins.checkpoints.format import Checkpoint
-from pairwise_plugins.checkpoints.writing import writing_checkpoint
+from pairwise_plugins.checkpoint import Checkpoint, writing_checkpoint
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.host import Capabilities, Scores

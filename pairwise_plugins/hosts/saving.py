@@ -10,8 +10,8 @@ from torch import nn
 from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.backbones.devices import choose_device, choose_dtype, device_lock, speed_up_inference
 from pairwise_plugins.backbones.loading import Redirects, redirected
-from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint, backbone_folder
-from pairwise_plugins.checkpoints.writing import writing_checkpoint
+from pairwise_plugins.checkpoint import Checkpoint, writing_checkpoint
+from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, backbone_folder
 from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.hosts.weights import load_weights, save_weights

@@ -7,13 +7,13 @@ import transformers
 
 from pairwise_plugins.backbones.backbone import Backbone, named_backbones
 from pairwise_plugins.backbones.word_embeddings import WordEmbeddings
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, is_checkpoint
-from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.saving import load_neural_host
 from pairwise_plugins.hosts.weights import write_tensors
 from pairwise_plugins.support.files import StrPath, publish, staging_folder
-from pairwise_plugins.support.outputs import check_empty_folder, check_folder_outputs
+from pairwise_plugins.support.outputs import check_inputs_kept, check_output_folder
 
 # Earlier releases of transformers wrote these, and on loading they override today's files.
 _LEGACY_TOKENIZER_FILES = ("special_tokens_map.json", "added_tokens.json")
@@ -34,7 +34,7 @@ def export_transformers(
         OptionError: The model has no transformer, or `output` is in use or holds what the model is made from.
     """
     output = Path(output).expanduser()
-    check_empty_folder(output, "the backbone", overwrite=overwrite)
+    check_output_folder(output, overwrite=overwrite)
     saved = open_checkpoint(model, local_files_only=local_files_only)
     parts = named_backbones(load_neural_host(saved, "cpu", None, local_files_only)) if saved.backbones else []
     backbones = [backbone for _, backbone in parts if not isinstance(backbone, WordEmbeddings)]
@@ -43,7 +43,7 @@ def export_transformers(
     names = [""] if len(backbones) == 1 else [str(index) for index in range(len(backbones))]
     inputs = [saved.folder, *(Path(entry["source"]) for entry in saved.backbones)]
     for folder in (output / name for name in names):
-        check_folder_outputs(folder, (CONFIG_FILE, WEIGHTS_FILE), inputs)
+        check_inputs_kept(folder, (CONFIG_FILE, WEIGHTS_FILE), inputs)
         if is_checkpoint(folder):
             raise OptionError(f"{folder} holds a saved model, which the export would destroy; name another")
     with staging_folder(output) as staging:

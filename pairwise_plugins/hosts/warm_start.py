@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from pairwise_plugins.backbones.backbone import named_backbones
-from pairwise_plugins.checkpoints.format import Checkpoint
-from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoint import Checkpoint, open_checkpoint
 from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.neural import NeuralHost

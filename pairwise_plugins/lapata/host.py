@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from pairwise_plugins.answers.results import Link
-from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, Checkpoint
-from pairwise_plugins.checkpoints.writing import writing_checkpoint
+from pairwise_plugins.checkpoint import Checkpoint, writing_checkpoint
+from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.host import Capabilities, Scores

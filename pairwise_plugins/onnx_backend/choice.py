@@ -4,7 +4,8 @@ import logging
 from pathlib import Path
 from typing import Any, cast
 
-from pairwise_plugins.checkpoints.format import ONNX_FOLDER, Checkpoint
+from pairwise_plugins.checkpoint import Checkpoint
+from pairwise_plugins.checkpoints.format import ONNX_FOLDER
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.host import load_host
 from pairwise_plugins.onnx_backend.format import (

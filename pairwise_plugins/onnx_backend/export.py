@@ -9,9 +9,9 @@ import numpy as np
 
 from pairwise_plugins.answers.search import search
 from pairwise_plugins.answers.slots import Slots
-from pairwise_plugins.checkpoints.format import CONFIG_FILE, ONNX_FOLDER, Checkpoint
-from pairwise_plugins.checkpoints.locate import open_checkpoint
-from pairwise_plugins.checkpoints.writing import check_output_folder, copy_entries
+from pairwise_plugins.checkpoint import Checkpoint, open_checkpoint
+from pairwise_plugins.checkpoints.format import CONFIG_FILE, ONNX_FOLDER
+from pairwise_plugins.checkpoints.writing import check_model_folder, copy_entries
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.host import Scorer, load_host
 from pairwise_plugins.onnx_backend.format import SETTINGS_FILE, check_convertible, read_settings
@@ -57,7 +57,7 @@ def export_onnx(
     check_convertible(checkpoint)
     in_place = output.resolve() == checkpoint.folder.resolve()
     if overwrite or not in_place or (output / ONNX_FOLDER).exists():
-        check_output_folder(output, overwrite=overwrite, remedy="pass --overwrite")
+        check_model_folder(output, overwrite=overwrite)
     if check is not None and all(len(paragraph) < 2 for paragraph in check):
         raise InputError("the check needs a paragraph of at least two sentences")
     from pairwise_plugins.hosts.neural import NeuralHost

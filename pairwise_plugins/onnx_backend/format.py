@@ -9,13 +9,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.checkpoints.format import (
-    ONNX_FOLDER,
-    WEIGHTS_FILE,
-    Checkpoint,
-    check_format_version,
-    file_sha256,
-)
+from pairwise_plugins.checkpoint import Checkpoint
+from pairwise_plugins.checkpoints.format import ONNX_FOLDER, WEIGHTS_FILE, check_format_version, file_sha256
 from pairwise_plugins.errors import CheckpointError, OptionError, first_line
 from pairwise_plugins.support.files import publish, staging_folder
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pairwise_plugins.checkpoints.format import ONNX_FOLDER, Checkpoint
-from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoint import Checkpoint, open_checkpoint
+from pairwise_plugins.checkpoints.format import ONNX_FOLDER
 from pairwise_plugins.host import Host, Scorer, Scores, history_of, load_host
 from pairwise_plugins.onnx_backend.format import (
     GRAPH_FILE,

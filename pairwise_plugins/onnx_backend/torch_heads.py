@@ -4,7 +4,7 @@ from typing import cast
 
 import torch
 
-from pairwise_plugins.checkpoints.format import Checkpoint
+from pairwise_plugins.checkpoint import Checkpoint
 from pairwise_plugins.encoders.base import Contexts, PairEncoder, PairEncoding, Paragraphs
 from pairwise_plugins.encoders.joint import JointEncoder
 from pairwise_plugins.host import load_host

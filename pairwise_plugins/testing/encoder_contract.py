@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pairwise_plugins.backbones.tiny import tiny_backbone
-from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.hosts import NeuralHost

@@ -11,7 +11,8 @@ import numpy as np
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.additions import title_of, with_unrelated
 from pairwise_plugins.data.batches import fingerprint
-from pairwise_plugins.data.corpus import corpus_name, is_data_set_name, load_corpus
+from pairwise_plugins.data.corpus import corpus_name, load_corpus
+from pairwise_plugins.data.data_sets import is_data_set_name
 from pairwise_plugins.data.derived import DERIVATIONS
 from pairwise_plugins.data.records import ReadingOptions
 from pairwise_plugins.errors import InputError

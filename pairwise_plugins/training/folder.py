@@ -7,9 +7,10 @@ from pathlib import Path
 
 from pairwise_plugins.checkpoints.catalog import pretrained_model
 from pairwise_plugins.checkpoints.format import BACKBONES_FOLDER, CHECKPOINT_ENTRIES, CONFIG_FILE
-from pairwise_plugins.checkpoints.writing import check_output_folder
+from pairwise_plugins.checkpoints.writing import check_model_folder
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.support.files import STAGING_PREFIX, publish, staging_folder, visible_entries
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import TrainingConfig
 
 STATE_FILE = "training-state.safetensors"
@@ -34,11 +35,16 @@ def check_run_folder(config: TrainingConfig) -> None:
     may_change = config.overwrite or config.resume
     if may_change and (folder / STATE_FILE).exists():
         return
-    remedy = "pass --resume to continue its run or --overwrite to replace it"
-    check_output_folder(folder, overwrite=may_change, remedy=remedy)
+    overwrite = spell("overwrite", True)
+    if not may_change and (folder / STATE_FILE).exists():
+        raise CheckpointError(
+            f"{folder} is not empty; name another folder, or pass {spell('resume', True)} to continue its "
+            f"run or {overwrite} to replace it"
+        )
+    check_model_folder(folder, overwrite=may_change)
     if config.resume and visible_entries(folder):
         raise CheckpointError(
-            f"{folder} has no {STATE_FILE} to resume from; name another folder, or use --overwrite"
+            f"{folder} has no {STATE_FILE} to resume from; name another folder, or pass {overwrite}"
         )
 
 

@@ -12,8 +12,8 @@ from transformers import PreTrainedModel
 from pairwise_plugins.backbones.backbone import named_backbones, pretrained_prefixes
 from pairwise_plugins.backbones.int8 import FrozenLinear, round_inputs
 from pairwise_plugins.backbones.lora import add_lora
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.format import WEIGHTS_FILE, file_sha256
-from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.encoders.global_wrapper import GlobalWrapper, local_outputs
 from pairwise_plugins.errors import OptionError

@@ -11,7 +11,7 @@ import pytest
 
 from pairwise_plugins import Orderer
 from pairwise_plugins.answers.scoring import scored
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
 
 
 def moved(text, index, position):

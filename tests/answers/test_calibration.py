@@ -10,8 +10,8 @@ import pytest
 from pairwise_plugins import Orderer, create_decoder
 from pairwise_plugins.answers import reliability
 from pairwise_plugins.answers.scoring import scored
-from pairwise_plugins.checkpoints.calibration import Calibration
-from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.calibration import Calibration
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.writing import save_calibration
 from pairwise_plugins.errors import CheckpointError
 

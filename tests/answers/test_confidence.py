@@ -13,7 +13,7 @@ from pairwise_plugins import Orderer, create_encoder, create_host
 from pairwise_plugins.answers import confidence, objectives
 from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.answers.search import search
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.decoders import lattice
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Scores

@@ -11,7 +11,7 @@ from pairwise_plugins import Orderer, create_decoder, create_encoder, create_hos
 from pairwise_plugins.answers.coherence import shuffle_results
 from pairwise_plugins.answers.results import ordering_record
 from pairwise_plugins.answers.scoring import scored
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Capabilities
 from pairwise_plugins.orderer import UnknownTextWarning

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from pairwise_plugins import Orderer, list_models
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
-from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.evaluation import evaluate
 from pairwise_plugins.orderer import LanguageWarning, UnknownTextWarning

@@ -8,7 +8,7 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 from pairwise_plugins import Orderer, create_encoder, create_host, list_encoders, registry
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoints.writing import save_calibration
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.hosts import saving

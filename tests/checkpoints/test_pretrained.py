@@ -12,8 +12,8 @@ import torch
 from safetensors.torch import load_file
 
 from pairwise_plugins import Orderer, list_models
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
-from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.checkpoints.writing import save_calibration
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.evaluation import evaluate

@@ -87,7 +87,7 @@ def test_only_evaluation_applies_the_key(run, name):
     assert [one.sentences for one in read_paragraphs(name)] == gold(name, order_by="none") == SHUFFLES
     assert gold(name) == [STORY] * 24
     assert evaluate_orders(KEYS, list(read_paragraphs(name)))["pmr"] == 1
-    run(f"order {name} --min-confidence 1 --output kept.jsonl")
+    run(f"order {name} --min-confidence 1 --output kept.jsonl --overwrite")
     assert [one.sentences for one in read_paragraphs("kept.jsonl")] == SHUFFLES
     [report] = run(f"evaluate {name} --orders kept.jsonl --json")
     assert (report["tau"], report["pmr"]) == pytest.approx((0, 1 / 24))
@@ -111,7 +111,7 @@ def test_indices_count_in_the_file(run):
 
 @pytest.mark.parametrize("records", [[{"sentences": STORY}], by_row("position")[:4]])
 def test_abstaining_on_text_in_its_true_order_earns_nothing(run, records):
-    run(f"order {write('gold.jsonl', records)} --min-confidence 1 --output kept.jsonl")
+    run(f"order {write('gold.jsonl', records)} --min-confidence 1 --output kept.jsonl --overwrite")
     assert "an abstention" in run("evaluate gold.jsonl --orders kept.jsonl", 2)
     assert run("evaluate gold.jsonl --orders kept.jsonl --on-invalid wrong --json")[0]["tau"] == -1
 

@@ -89,7 +89,7 @@ def test_standard_output_on_a_full_disk():
 @pytest.mark.parametrize(
     "command",
     [
-        "order text --output",
+        "order text --overwrite --output",
         "evaluate text --overwrite --predictions",
         "berson predict text --overwrite --output",
     ],

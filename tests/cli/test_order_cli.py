@@ -153,8 +153,8 @@ def test_a_model_without_confidence_says_so(cli, use):
 
 
 def test_a_page_changes_nothing_else(cli, records):
-    assert records("story.txt", "--report", "page.html") == records("story.txt")
-    assert cli("order", "story.txt", "--report", "page.html") == (0, ORDERED, "")
+    assert records("story.txt", "--report", "page.html", "--overwrite") == records("story.txt")
+    assert cli("order", "story.txt", "--report", "page.html", "--overwrite") == (0, ORDERED, "")
     assert "probability of this order" in Path("page.html").read_text()
 
 
@@ -192,7 +192,6 @@ GOOD = json.dumps({"sentences": SENTENCES}) + "\n"
         ("", "--output old.html", "the same file"),
         ("", "--output new.TSV.gz", "text or JSON lines"),
         ("", "--output .", "directory"),
-        ("", "--report story.txt", "not a page"),
         ("", "--report -", "needs a file"),
     ],
 )
@@ -202,7 +201,7 @@ def test_a_mistake_is_found_before_the_model_loads(cli, use, last_line, flags, m
     Path("link").symlink_to("in.jsonl")
     Path("old.html").write_text("kept")
     before = files()
-    code, out, err = cli("order", "in.jsonl", "--report", "old.html", *flags.split())
+    code, out, err = cli("order", "in.jsonl", "--report", "old.html", "--overwrite", *flags.split())
     assert (code, out, err.count("\n"), files()) == (2, "", 1, before)
     assert message in err
 
@@ -247,7 +246,7 @@ def test_a_run_that_fails_leaves_the_old_files(cli, monkeypatch, use, text, code
     feed(monkeypatch, text)
     Path("old.html").write_text("kept")
     before = files()
-    assert cli("order", "--output", "story.txt", "--report", "old.html")[:2] == (code, "")
+    assert cli("order", "--output", "story.txt", "--report", "old.html", "--overwrite")[:2] == (code, "")
     assert files() == before
 
 
@@ -274,7 +273,18 @@ def test_ten_times_the_file_takes_the_same_memory(cli, use, monkeypatch):
         tracemalloc.start()
         try:
             assert (
-                cli("order", "in.txt", "--format", "text", "--output", "out", "--report", "page.html")[0] == 0
+                cli(
+                    "order",
+                    "in.txt",
+                    "--format",
+                    "text",
+                    "--output",
+                    "out",
+                    "--report",
+                    "page.html",
+                    "--overwrite",
+                )[0]
+                == 0
             )
             return tracemalloc.get_traced_memory()[1]
         finally:

@@ -190,7 +190,7 @@ def test_a_class_is_marked_by_student_and_by_item(run, solutions):
         assert marks[2:4] == [["Zoë", "2", two, "", "1.0"], ["'=Bo", "2", two, "missing", "0.0"]]
     command = "evaluate sheet.keys.jsonl --orders class.xlsx --on-invalid repair"
     assert run(f"{command} --by id --json")["rows"][2]["pmr"] == 1
-    assert "1 missing, 1 dropped; repaired" in run(f"{command} --report page.html")
+    assert "1 missing, 1 dropped; repaired" in run(f"{command} --report page.html --overwrite")
     assert "invalid answers: 2 of 6" in Path("page.html").read_text()
     keys = load_corpus("sheet.keys.jsonl", split="test")
     assert evaluate_orders("class.xlsx", keys, on_invalid="repair") == run(f"{command} --json")

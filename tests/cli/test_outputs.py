@@ -1,6 +1,5 @@
-"""No command's output replaces what the command reads, or a file of another kind, or changes a mode."""
+"""No command's output replaces what the command reads, or anything else unasked, or changes a mode."""
 
-import gzip
 import json
 import os
 import shutil
@@ -122,25 +121,34 @@ def test_the_results_page_checks_all_that_it_writes(cli, root):
 
 def test_results_can_be_kept_beside_the_model(cli, stub_model):
     for _ in range(2):
-        assert cli("evaluate", "text", "--model", "run", "--predictions", "run/p.jsonl")[0] == 0
-        assert cli("order", "text", "--model", "run", "--output", "run/ordered.txt")[0] == 0
+        assert (
+            cli("evaluate", "text", "--model", "run", "--predictions", "run/p.jsonl", "--overwrite")[0] == 0
+        )
+        assert cli("order", "text", "--model", "run", "--output", "run/ordered.txt", "--overwrite")[0] == 0
 
 
-@pytest.mark.parametrize("name", ["mine.jsonl", "mine.jsonl.gz"])
-def test_predictions_replace_only_their_own_kind(cli, stub_model, name):
-    pack, unpack = (gzip.compress, gzip.decompress) if name.endswith(".gz") else (bytes, bytes)
-    command = f"evaluate text --predictions {name}"
-    released = Path("predictions.jsonl").read_bytes()
-    mine = json.dumps({"id": "1", "indices": [1, 0], "sentences": ["b", "a"]}).encode() + b"\n"
-    ordered = cli("order", "text", "--json")[1].encode()
-    for content in (mine, ordered, released + mine, b"0 1|||1 0\n", b"7\n", b"\xff\x00"):
-        Path(name).write_bytes(pack(content))
-        assert_refused(cli, command, "pass --overwrite")
-    assert cli(*command.split(), "--overwrite")[0] == 0
-    ours = unpack(Path(name).read_bytes())
-    for content in (b"", released, ours):
-        Path(name).write_bytes(pack(content))
-        assert (cli(*command.split())[0], unpack(Path(name).read_bytes())) == (0, ours)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "order text --output",
+        "order text --report",
+        "evaluate text --predictions",
+        "evaluate text --report",
+        "shuffle text --output",
+        "shuffle text --output - --keys",
+        "berson predict text --output",
+    ],
+)
+def test_a_file_that_is_not_empty_needs_overwrite(cli, stub_model, command):
+    write("mine", "my notes")
+    assert_refused(
+        cli, f"{command} mine", f"mine exists; name another {command.split()[-1]}, or pass --overwrite"
+    )
+    assert cli(*command.split(), "mine", "--overwrite")[0] == 0
+    written = Path("mine").read_text(encoding="utf-8")
+    write("mine", "")
+    assert cli(*command.split(), "mine")[0] == 0
+    assert Path("mine").read_text(encoding="utf-8") == written != "my notes"
 
 
 def test_compare_advises_a_new_file(cli):
@@ -151,8 +159,8 @@ def test_compare_advises_a_new_file(cli):
 @pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
 def test_a_replaced_file_keeps_its_mode(cli, stub_model, mode):
     for command, name in [
-        ("order text --output out.txt", "out.txt"),
-        ("evaluate text --report out.html", "out.html"),
+        ("order text --output out.txt --overwrite", "out.txt"),
+        ("evaluate text --report out.html --overwrite", "out.html"),
         ("btsort prepare --test text --output data --overwrite", "data/test.tsv"),
     ]:
         write(name, "old")

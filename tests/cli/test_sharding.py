@@ -55,7 +55,7 @@ COMMANDS = {
     "bad input": ["order", "--json"],
     "skipping": ["order", "--json", "--on-error", "skip"],
     "one paragraph": ["evaluate", "corpus.jsonl", "--limit", "1"],
-    "failing": ["order", "corpus.jsonl", "--output", "old.txt"],
+    "failing": ["order", "corpus.jsonl", "--output", "old.txt", "--overwrite"],
     "unloadable": ["order", "corpus.jsonl"],
     "one device": ["order", "corpus.jsonl", "--device", "cuda:0"],
 }

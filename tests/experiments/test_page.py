@@ -98,7 +98,7 @@ def test_one_page_from_several_runs_and_bad_result_files(lab, cli):
     assert cli("results", *reversed(files), "--output", page)[0] == 0
     text = page.read_text()
     assert "| Claim | one, toy | two, toy |\n|---|---|---|\n| Good beats bad | held | held |" in text
-    assert "same name" in cli("results", files[0], files[0], "--output", page)[2]
+    assert "same name" in cli("results", files[0], files[0], "--output", page, "--overwrite")[2]
     assert "would replace" in cli("results", files[0], "--output", files[0])[2]
     content = json.loads(files[0].read_text())
     for change, message in [
@@ -107,7 +107,7 @@ def test_one_page_from_several_runs_and_bad_result_files(lab, cli):
         ({"x": 1}, "'x'"),
     ]:
         files[0].write_text(json.dumps(content | change))
-        code, _, err = cli("results", files[0], "--output", page)
+        code, _, err = cli("results", files[0], "--output", page, "--overwrite")
         assert code == 2 and message in err and "one.json" in err
     assert page.read_text() == text
 
@@ -124,7 +124,7 @@ def test_the_committed_page_is_what_the_committed_results_give(root, cli, tmp_pa
     if not (root / "results").exists() and not page.exists():
         pytest.skip("no results are committed yet")
     assert cli("results", *files, "--output", tmp_path / page.name)[0] == 0
-    remedy = "run: pairwise results results/*.json --output docs/results.md"
+    remedy = "run: pairwise results results/*.json --output docs/results.md --overwrite"
     written = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")]
     assert set(written) == {path.relative_to(page.parent) for path in (page, *page.parent.glob("results/*"))}
     # Pixels differ between versions of matplotlib, so only the figures' presence is checked.

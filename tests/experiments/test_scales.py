@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.experiments.config import load_experiment, shipped_configs
 from pairwise_plugins.experiments.report.results import Results
 from pairwise_plugins.experiments.report.tables import resolved

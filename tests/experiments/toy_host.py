@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pairwise_plugins.checkpoints.format import Checkpoint
-from pairwise_plugins.checkpoints.writing import writing_checkpoint
+from pairwise_plugins.checkpoint import Checkpoint, writing_checkpoint
 from pairwise_plugins.host import Capabilities, Scores
 
 

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from pairwise_plugins import OptionError, Orderer, create_encoder
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
 from pairwise_plugins.checkpoints.writing import copy_entries, save_calibration
 from pairwise_plugins.errors import CheckpointError

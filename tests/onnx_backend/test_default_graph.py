@@ -10,8 +10,8 @@ import onnx
 import pytest
 
 from pairwise_plugins import Orderer
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
-from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.onnx_backend.convert.form import sample_paragraphs
 from pairwise_plugins.onnx_backend.format import read_settings, source_hash
 

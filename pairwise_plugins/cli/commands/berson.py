@@ -7,12 +7,12 @@ from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.inputs import files_read, pretrained_files
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.inputs import files_read, pretrained_files
 from pairwise_plugins.integrations.berson.output_order import output_order_line
 from pairwise_plugins.orderer import check_decodable
-from pairwise_plugins.support.outputs import check_folder_outputs, open_output, output_file
+from pairwise_plugins.support.outputs import check_inputs_kept, open_output, output_file
 from pairwise_plugins.views.terminal import printable, progress, show, tell, warn
 
 _PREDICTIONS = "output_order.txt"
@@ -67,7 +67,7 @@ def run_import(arguments: argparse.Namespace) -> None:
     from pairwise_plugins.integrations.berson.importer import import_checkpoint
 
     inputs = pretrained_files(arguments.source, arguments.backbone)
-    check_folder_outputs(arguments.output, CHECKPOINT_ENTRIES, inputs)
+    check_inputs_kept(arguments.output, CHECKPOINT_ENTRIES, inputs)
     import_checkpoint(
         arguments.source,
         arguments.output,

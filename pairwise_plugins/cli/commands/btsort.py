@@ -6,16 +6,16 @@ import re
 
 from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.inputs import files_read, pretrained_files
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.inputs import files_read, pretrained_files
 from pairwise_plugins.integrations.btsort.pairs import Document, Row, as_documents
 from pairwise_plugins.integrations.btsort.predict import predict
 from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare
 from pairwise_plugins.integrations.btsort.sort import score_results
 from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents, write_rows
-from pairwise_plugins.support.outputs import check_folder_outputs, open_output, output_file
+from pairwise_plugins.support.outputs import check_inputs_kept, open_output, output_file
 from pairwise_plugins.views.scores import format_report
 from pairwise_plugins.views.terminal import json_line, printable, progress, show, tell, warn
 
@@ -47,7 +47,7 @@ def _run_prepare(arguments: argparse.Namespace) -> None:
     if not corpora:
         raise OptionError("there is nothing to prepare; pass --train, --validation or --test")
     names = [f"{SPLITS[split]}.tsv" for split in corpora]
-    check_folder_outputs(arguments.output, names, files_read(corpora.values()))
+    check_inputs_kept(arguments.output, names, files_read(corpora.values()))
     loaded = {split: _corpus(source, split, arguments) for split, source in corpora.items()}
     paths = prepare(loaded, arguments.output, seed=arguments.seed, overwrite=arguments.overwrite)
     tell(f"wrote {', '.join(map(str, paths))}")
@@ -137,7 +137,7 @@ def _run_import(arguments: argparse.Namespace) -> None:
     from pairwise_plugins.integrations.btsort.classifier import import_classifier  # needs torch
 
     inputs = pretrained_files(arguments.folder, arguments.tokenizer)
-    check_folder_outputs(arguments.output, CHECKPOINT_ENTRIES, inputs)
+    check_inputs_kept(arguments.output, CHECKPOINT_ENTRIES, inputs)
     import_classifier(
         arguments.folder,
         arguments.output,

@@ -16,10 +16,10 @@ from pairwise_plugins.answers.reliability import (
 from pairwise_plugins.answers.request import temperature
 from pairwise_plugins.answers.scoring import check_paragraph, scored
 from pairwise_plugins.answers.tally import Tally
-from pairwise_plugins.checkpoints.calibration import Calibration
+from pairwise_plugins.calibration import Calibration
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.catalog import pretrained_model
-from pairwise_plugins.checkpoints.locate import open_checkpoint
-from pairwise_plugins.checkpoints.writing import check_output_folder, save_calibration
+from pairwise_plugins.checkpoints.writing import check_model_folder, save_calibration
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.corpus import load_corpus
@@ -75,9 +75,7 @@ def _destination(arguments: argparse.Namespace) -> Path | None:
     """The folder for a copy, or None for the model's own, once it is known that it can be written."""
     if arguments.output is not None:
         folder = Path(arguments.output).expanduser()
-        check_output_folder(
-            folder, overwrite=False, remedy="leave out --output to calibrate a model in place"
-        )
+        check_model_folder(folder, overwrite=False)
     elif (
         arguments.model is None
         or pretrained_model(arguments.model)

@@ -108,9 +108,8 @@ def _check(arguments: argparse.Namespace, systems: dict[str, list[str]]) -> None
         return
     check_choice("the ending of --table", _ending(arguments.table), TABLE_FORMATS)
     check_label(arguments.label, "--label")
-    check_outputs({"--table": arguments.table}, [file for files in systems.values() for file in files])
-    if Path(arguments.table).expanduser().is_file() and not arguments.overwrite:
-        raise OptionError(f"{arguments.table} exists; name another --table, or pass --overwrite")
+    inputs = [file for files in systems.values() for file in files]
+    check_outputs({"table": arguments.table}, inputs, overwrite=arguments.overwrite)
 
 
 def _ending(file: str) -> str:

@@ -4,23 +4,23 @@ import argparse
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Any, TextIO
 
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.results import Ordering
 from pairwise_plugins.answers.scoring import check_paragraph
 from pairwise_plugins.answers.tally import Tally
-from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.inputs import files_read
-from pairwise_plugins.cli.sharding import Workers, run_with_workers
+from pairwise_plugins.cli.arguments import run_with_workers
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.evaluation.overlap import overlap, overlap_records
 from pairwise_plugins.evaluation.references import reference_orders
 from pairwise_plugins.evaluation.report import OnPrediction, evaluate_with
 from pairwise_plugins.evaluation.rows import check_corpora, evaluate_rows_with
+from pairwise_plugins.inputs import files_read
+from pairwise_plugins.sharding import Workers
 from pairwise_plugins.support.outputs import check_outputs, open_outputs
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.evaluation_page import EvaluationPage
@@ -42,9 +42,7 @@ def add_parser(commands: shared.Commands) -> None:
     shared.add_decoder_arguments(parser)
     shared.add_limit_argument(parser)
     parser.add_argument("--predictions", metavar="FILE", help="write each paragraph's order and scores here")
-    parser.add_argument(
-        "--overwrite", action="store_true", help="let --predictions or --marks replace any file"
-    )
+    shared.add_overwrite_argument(parser)
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
     shared.add_report_argument(parser, "the scores by paragraph length and the worst paragraphs")
     orders = parser.add_argument_group("orders from elsewhere, in the place of a model")
@@ -68,15 +66,13 @@ Outcome = tuple[dict[str, Any], list[str]]
 def run(arguments: argparse.Namespace, workers: Workers) -> None:
     """Print the report, and write the predictions, the page and the marks if asked."""
     decoder = shared.chosen_decoder(arguments)
-    names = {"--predictions": arguments.predictions, "--report": arguments.report, "--marks": arguments.marks}
+    names = {"predictions": arguments.predictions, "report": arguments.report, "marks": arguments.marks}
     files = [arguments.file, *arguments.others]
     _check_options(arguments, files)
     inputs = (
         files_read([*files, arguments.orders]) if arguments.orders else files_read(files, [arguments.model])
     )
     check_outputs(names, inputs, overwrite=arguments.overwrite)
-    if arguments.marks and Path(arguments.marks).expanduser().is_file() and not arguments.overwrite:
-        raise OptionError(f"{arguments.marks} exists; name another file for --marks, or pass --overwrite")
 
     def check(paragraph: Paragraph) -> None:
         check_paragraph(paragraph, decoder)

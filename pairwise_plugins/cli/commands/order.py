@@ -14,14 +14,15 @@ from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.request import Request, check_mergeable, merged
 from pairwise_plugins.answers.results import Answer
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.cli.arguments import run_with_workers
 from pairwise_plugins.cli.request_arguments import add_request_arguments, constraint_facts, read_request
 from pairwise_plugins.cli.results import Results, add_result_arguments
-from pairwise_plugins.cli.sharding import Workers, run_with_workers
 from pairwise_plugins.data.formats.markdown import with_surroundings
 from pairwise_plugins.data.readers import check_file, read_bursts, read_paragraphs
 from pairwise_plugins.data.rows.columns import NO_COLUMN
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import OptionError
+from pairwise_plugins.sharding import Workers
 from pairwise_plugins.text.labels import whole_exercises
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.answer import Totals, label_line

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.errors import OptionError, TrainingError
 from pairwise_plugins.experiments import SCALES
-from pairwise_plugins.support.outputs import check_folder_outputs, check_outputs
+from pairwise_plugins.support.outputs import check_inputs_kept
 from pairwise_plugins.views.terminal import printable, show, table
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ def add_parser(commands: shared.Commands) -> None:
     parser = shared.add_command(commands, "results", run_results, summary)
     parser.add_argument("files", type=_path, nargs="+", metavar="FILE", help="a run's results.json")
     parser.add_argument("--output", type=_path, required=True, metavar="PAGE", help="details go beside it")
+    shared.add_overwrite_argument(parser)
 
 
 def _path(text: str) -> Path:
@@ -90,7 +91,7 @@ def run(arguments: argparse.Namespace) -> None:
     inputs = [*(config_files(arguments.config) if arguments.config else ()), *filter(Path.is_file, corpora)]
     sources = [job.source for job in recorded_jobs(experiment, folder) if job.source]
     inputs += [Path(source.name) for source in sources if source.kind == "orders"]
-    check_folder_outputs(folder.root, _REPORT, inputs)
+    check_inputs_kept(folder.root, _REPORT, inputs)
     unfinished = []
     if arguments.stage != "report":
         group = ProcessGroup(cpu=bool((experiment.training | experiment.overrides).get("cpu")))
@@ -140,9 +141,10 @@ def run_results(arguments: argparse.Namespace) -> None:
     """Write the page."""
     from pairwise_plugins.experiments.report.page import write_page
 
-    check_outputs({"--output": arguments.output}, arguments.files)
     # Without a suffix, the folder would have the page's own name.
-    write_page(arguments.files, arguments.output, split=bool(arguments.output.suffix))
+    write_page(
+        arguments.files, arguments.output, split=bool(arguments.output.suffix), overwrite=arguments.overwrite
+    )
 
 
 def _experiment(arguments: argparse.Namespace, folder: "OutputFolder") -> "Experiment":

@@ -8,9 +8,9 @@ from pathlib import Path
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.inputs import files_read
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.inputs import files_read
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.outputs import check_outputs, open_output, open_outputs, output_file
 from pairwise_plugins.text.paragraph import Paragraph
@@ -120,10 +120,8 @@ def _outputs(arguments: argparse.Namespace, is_text: bool) -> tuple[StrPath, Str
         if output == "-":
             raise OptionError("labelled text has no keys in it; name a file for them with --keys")
         keys = Path(output).with_name(f"{Path(output).stem}.keys.jsonl")
-    named = {"--output": None if output == "-" else output, "--keys": keys}
-    check_outputs(named, files_read([arguments.file], models))
-    if keys is not None and Path(keys).expanduser().is_file() and not arguments.overwrite:
-        raise OptionError(f"{keys} exists; name another --keys, or pass --overwrite")
+    named = {"output": None if output == "-" else output, "keys": keys}
+    check_outputs(named, files_read([arguments.file], models), overwrite=arguments.overwrite)
     return output, keys
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.cli.inputs import files_read, pretrained_files
+from pairwise_plugins.inputs import files_read, pretrained_files
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.launch import current_launch
-from pairwise_plugins.support.outputs import check_folder_outputs, keeping_modes
+from pairwise_plugins.support.outputs import check_inputs_kept, keeping_modes
 from pairwise_plugins.training import TrainingConfig, train
 from pairwise_plugins.training.config import read_config_file
 from pairwise_plugins.training.folder import LOG_FILE, STATE_FILE
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
             options[option.name] = value
     config = TrainingConfig(**options)
     replaced = (*CHECKPOINT_ENTRIES, STATE_FILE, LOG_FILE) if config.overwrite else ()
-    check_folder_outputs(config.folder, replaced, _inputs(config, vars(arguments).get("config")))
+    check_inputs_kept(config.folder, replaced, _inputs(config, vars(arguments).get("config")))
     with keeping_modes(config.folder, replaced):
         result = train(config)
 

@@ -127,7 +127,7 @@ def write_report(results: Results, folder: OutputFolder) -> None:
         for path, text in tables.items():
             with atomic_text(path) as stream:
                 stream.write(text)
-        images = write_page([folder.results_file], folder.page)
+        images = write_page([folder.results_file], folder.page, overwrite=True)
         # What an earlier config left would pass for this one's.
         present = {*folder.root.glob("tables/*"), *folder.root.glob(f"{folder.page.stem}-figure-*.png")}
         for path in present - {*tables, *images}:

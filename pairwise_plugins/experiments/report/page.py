@@ -26,12 +26,15 @@ from pairwise_plugins.views.tables import Number, markdown
 logger = logging.getLogger(__name__)
 
 
-def write_page(sources: Sequence[Path], path: Path, *, split: bool = False) -> list[Path]:
+def write_page(
+    sources: Sequence[Path], path: Path, *, split: bool = False, overwrite: bool = False
+) -> list[Path]:
     """Write the page for these result files, and its figures beside it, and give the figures' paths.
 
     A `split` page keeps the verdicts and each run's first table. The rest, and the figures, go in a folder
     named as the page without its suffix.
     """
+    check_outputs({"output": path}, sources, overwrite=overwrite)
     runs = [Results.read(source) for source in sources]
     if len({run.name for run in runs}) < len(runs):
         raise InputError("two result files have the same name; report one again with --set name=NAME")
@@ -44,7 +47,7 @@ def write_page(sources: Sequence[Path], path: Path, *, split: bool = False) -> l
             f"{prefix}figure-{quote(one.key, safe='')}.png": one for run in runs for one in run.figures
         }
         for name in (*links.values(), *figures):
-            check_outputs({"--output": path.parent / name}, sources)
+            check_outputs({"output": path.parent / name}, sources, overwrite=overwrite)
         images = _draw_figures(runs, figures, path.parent)
         pages = {path: _render("results", runs=runs, images=images, links=links, differs=_data_differs(runs))}
         for run in runs if split else ():

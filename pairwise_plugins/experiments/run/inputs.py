@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.catalog import pretrained_model
 from pairwise_plugins.checkpoints.format import CARD_FILE, CHECKPOINT_ENTRIES, file_sha256
-from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError

@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import Timeout
 
-from pairwise_plugins.checkpoints.locate import open_checkpoint
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError, PairwiseError, first_line, is_out_of_memory
 from pairwise_plugins.evaluation.outside.marking import count_faults

@@ -8,7 +8,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.checkpoints.format import Checkpoint
+from pairwise_plugins.checkpoint import Checkpoint
 from pairwise_plugins.encoders.joint import JointEncoder
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.crf import CrfHost

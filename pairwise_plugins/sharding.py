@@ -1,10 +1,9 @@
-"""One command in several processes, as `accelerate launch` starts them.
+"""One model in several processes, as `accelerate launch` starts them.
 
-The first process runs the command: it alone reads, prints and writes. The others only answer the batches that
+The first process runs the program: it alone reads, prints and writes. The others only answer the batches that
 it sends them, so standard input works, their machines need no copy of the files, and errors show once.
 """
 
-import argparse
 import atexit
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -12,56 +11,76 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from pairwise_plugins.answers.request import Request
+from pairwise_plugins.answers.results import Ordering
 from pairwise_plugins.answers.scoring import BATCH_SIZE
-from pairwise_plugins.cli.arguments import chosen_decoder, chosen_orderer
 from pairwise_plugins.data.batches import prediction_batches
 from pairwise_plugins.errors import OptionError, PairwiseError, first_line
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.launch import current_launch
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
 
 Result = TypeVar("Result")
 #: Gives one result a paragraph. It travels between processes, so it is a function or a request's method.
 Job = Callable[[Orderer, Iterable[Paragraph]], Iterable[Result]]
+Loader = Callable[[str | None], Orderer]
 
 
 class Workers:
-    """This process alone. It loads the command line's model when that is first needed."""
+    """The processes that `run_sharded` shares paragraphs among. Each loads the model on first use."""
 
-    def __init__(self, arguments: argparse.Namespace) -> None:
-        self._arguments = arguments
+    def __init__(self, load: Loader, device: str | None) -> None:
+        self._load, self._device = load, device
 
     @cached_property
     def _orderer(self) -> Orderer:
-        return chosen_orderer(self._arguments, chosen_decoder(self._arguments))
+        return self._load(self._device)
 
     def map(self, job: Job[Result], paragraphs: Iterable[Paragraph]) -> Iterator[Result]:
-        """The result for each paragraph, lazily and in input order."""
+        """The results of `job(orderer, batch)`, one a paragraph, lazily and in input order."""
         return iter(job(self._orderer, paragraphs))
+
+    def order_many(self, paragraphs: Iterable[Paragraph]) -> Iterator[Ordering]:
+        """Each `Paragraph`'s ordering, lazily and in input order."""
+        return self.map(Request().orderings, paragraphs)
 
     def load(self) -> Orderer:
         """Load the model in every process, if that has not been done, and give this one's."""
         return self._orderer
 
 
-def run_with_workers(
-    command: Callable[[argparse.Namespace, Workers], None], arguments: argparse.Namespace
-) -> None:
-    """Run `command` once, whether one process was started or several."""
+def run_sharded(
+    work: Callable[[Workers], Result], load: Loader, *, device: str | None = None
+) -> Result | None:
+    """Call `work` once, whether this process was started directly or with others by `accelerate launch`.
+
+    Args:
+        work: Runs in the first process, and is given the `Workers`.
+        load: Gives an `Orderer` on a device. Every process calls it.
+        device: Such as "cpu" or "cuda". By default, each launched process has its own GPU, if there are any.
+
+    Returns:
+        What `work` returns in the first process, and None in the others.
+
+    Example:
+        >>> story = Paragraph(("He ate it.", "Tom baked a cake."))
+        >>> load = lambda device: Orderer.from_pretrained(device=device)
+        >>> len(run_sharded(lambda workers: list(workers.order_many([story])), load))
+        1
+    """
     if current_launch().processes == 1:
-        command(arguments, Workers(arguments))
-        return
-    workers = _LaunchedWorkers(arguments)
+        return work(Workers(load, device))
+    workers = _LaunchedWorkers(load, device)
     try:
-        if workers.rank:
+        if workers.rank > 0:
             workers.serve()
-        elif ":" in (arguments.device or ""):
+            return None
+        if device is not None and ":" in device:
             raise OptionError(
-                f"--device {arguments.device} would put every process on one device; leave it out, and "
+                f"{spell('device', device)} would put every process on one device; leave it out, and "
                 "choose the devices with accelerate launch --gpu_ids"
             )
-        else:
-            command(arguments, workers)
+        return work(workers)
     finally:
         workers.close()
 
@@ -69,14 +88,14 @@ def run_with_workers(
 class _LaunchedWorkers(Workers):
     """All the launched processes. They work in rounds of one batch each, which bounds the memory."""
 
-    def __init__(self, arguments: argparse.Namespace) -> None:
+    def __init__(self, load: Loader, device: str | None) -> None:
         import torch.distributed
 
         from pairwise_plugins.training.processes import group_without_timeout
 
         self._distributed = torch.distributed
-        self.rank, self.count, device = _connect(arguments.device)
-        super().__init__(argparse.Namespace(**vars(arguments) | {"device": device}))
+        self.rank, self.count, device = _connect(device)
+        super().__init__(load, device)
         # The others wait for as long as the first process's input, or the reader of its output, makes them.
         self._group = group_without_timeout()
         self._in_round = self._loaded = False
@@ -104,7 +123,7 @@ class _LaunchedWorkers(Workers):
         # In the middle of a round nobody listens; the others then end because the connection does.
         if not self._in_round:
             with suppress(_LostContact):
-                if not self.rank:
+                if self.rank == 0:
                     self._round([None] * self.count)
                 self._distributed.destroy_process_group(self._group)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
-from pairwise_plugins.checkpoints.locate import open_checkpoint
 from pairwise_plugins.data.data_sets import name_and_parts
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.support.files import StrPath
