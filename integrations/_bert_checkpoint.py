@@ -96,7 +96,7 @@ def _read_config(folder: Path, weights: Mapping[str, Tensor], remedy: str) -> An
     path = folder / "config.json"
     stated = _read_object(path)
     if "format_version" in stated:
-        raise CheckpointError(f"{folder} is already a pairwise-plugins model; use it with --model")
+        raise CheckpointError(f"{folder} is already a pairwise-plugins model; use it as it is")
     # Early releases of transformers wrote no model_type.
     if stated.get("model_type", "bert") != "bert":
         raise CheckpointError(f"{path} describes {stated['model_type']!r}, and {_ONLY_BERT}; {remedy}")

@@ -10,11 +10,11 @@ from pairwise_plugins.integrations.berson.host import BersonHost
 from pairwise_plugins.registry import create_encoder, create_host
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
+from pairwise_plugins.support.spelling import spell
 
 logger = logging.getLogger(__name__)
 _AUTHORS_HEADS = 8
 _AUTHORS_MAX_SEQ_LENGTH = 35
-_NAME_THE_BACKBONE = "for a model that was trained with the drop-in, name its --backbone"
 
 
 def import_checkpoint(
@@ -41,21 +41,22 @@ def import_checkpoint(
     assumed = []
     if heads is None:
         heads = _AUTHORS_HEADS
-        assumed.append(f"--heads {heads}")
+        assumed.append(spell("heads", heads))
     if max_seq_length is None:
         max_seq_length = _AUTHORS_MAX_SEQ_LENGTH
-        assumed.append(f"--max-seq-length {max_seq_length}")
+        assumed.append(spell("max_seq_length", max_seq_length))
     check_count("heads", heads)
-    check_count("max-seq-length", max_seq_length)
+    check_count("max_seq_length", max_seq_length)
     options = {**BersonHost.encoder_defaults, "max_sentence_length": max_seq_length}
     if backbone is None:
-        path, weights, config = stock.read_checkpoint(folder, _NAME_THE_BACKBONE)
+        advice = f"for a model that was trained with the drop-in, name its {spell('backbone')}"
+        path, weights, config = stock.read_checkpoint(folder, advice)
         tokenizer = stock.read_tokenizer(folder, lower_case)
         options["pooling_dropout"] = config.hidden_dropout_prob
         encoder = stock.empty_encoder(config, tokenizer, folder, options)
     else:
         if lower_case is not None:
-            raise OptionError("the drop-in keeps its backbone's own casing; drop --lower-case")
+            raise OptionError(f"the drop-in keeps its backbone's own casing; drop {spell('lower_case')}")
         # The authors' code goes on saving BERT's config, whatever has replaced that model.
         path, weights = stock.find_weights(folder)
         name = "albert" if any(".albert_layers." in key for key in weights) else "bert"
@@ -63,7 +64,7 @@ def import_checkpoint(
     if encoder.hidden_size % heads:
         raise OptionError(
             f"{folder}: {heads} heads do not divide the hidden size, {encoder.hidden_size}; "
-            "pass the --heads that it was trained with"
+            f"pass the {spell('heads')} that it was trained with"
         )
     layers = stock.count_layers(weights, theirs.PARAGRAPH_LAYERS)
     expansion = weights.get(f"{theirs.PARAGRAPH_LAYERS}.0.feed_forward.w_1.weight")

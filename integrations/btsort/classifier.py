@@ -11,13 +11,11 @@ from pairwise_plugins.hosts.neural import NeuralHost
 from pairwise_plugins.integrations import _bert_checkpoint as stock
 from pairwise_plugins.registry import create_host
 from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
+from pairwise_plugins.support.spelling import spell
 
 _AUTHORS_MAX_LENGTH = 105
 # The start of our name -> the start of theirs.
 _PREFIXES = {"backbone.model.": "bert.", "backbone.pooler.": "bert.pooler.dense.", "head.": "classifier."}
-_TOKENIZER_REMEDY = (
-    "pass --tokenizer with the folder or hub id of the one that the classifier was trained with"
-)
 
 
 def import_classifier(
@@ -48,13 +46,19 @@ def import_classifier(
     }
     remedy = "only a two-class BertForSequenceClassification can be imported"
     encoder.load_state_dict(stock.convert_weights(weights, state, names, path, head="head.", remedy=remedy))
-    stock.check_vocabulary(loaded, config, tokenizer, _TOKENIZER_REMEDY)
+    stock.check_vocabulary(loaded, config, tokenizer, _tokenizer_advice())
     host = create_host("pairwise", encoder=encoder)
     assert isinstance(host, NeuralHost)
     host.history = [
         {"notes": "Converted from a checkpoint of B-TSort's classifier.", "imported_from": "btsort"}
     ]
     host.save(output)
+
+
+def _tokenizer_advice() -> str:
+    return (
+        f"pass {spell('tokenizer')} with the folder or hub id of the one that the classifier was trained with"
+    )
 
 
 def _has_vocabulary(folder: Path) -> bool:
@@ -71,8 +75,8 @@ def _tokenizer_folder(source: str, local_files_only: bool) -> Path:
                 with suppress(EntryNotFoundError):
                     folder = hub_file(name, file, revision, local_files_only).parent
         except Exception as error:  # the hub's library passes on the errors of its HTTP client
-            cause = hub_failure(error, _TOKENIZER_REMEDY)
+            cause = hub_failure(error, _tokenizer_advice())
             raise CheckpointError(f"cannot load the tokenizer {source}: {cause}") from error
     if not _has_vocabulary(folder):
-        raise CheckpointError(f"found no vocabulary for the tokenizer {source}; {_TOKENIZER_REMEDY}")
+        raise CheckpointError(f"found no vocabulary for the tokenizer {source}; {_tokenizer_advice()}")
     return folder

@@ -35,7 +35,7 @@ def predict(
     for document, origins, (slots, scores) in zip(documents, shuffles, found, strict=True):
         matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:
-            raise OptionError("this model gives orders but no pair probabilities; choose another --model")
+            raise OptionError("this model gives orders but no pair probabilities; choose another")
         tally.count(scores)
         places = origins.argsort()
         matrix = matrix[np.ix_(places, places)]

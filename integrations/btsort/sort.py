@@ -19,6 +19,7 @@ from pairwise_plugins.integrations.btsort.pairs import Document, Verdict
 from pairwise_plugins.integrations.btsort.tsv import read_documents
 from pairwise_plugins.orderer import check_decodable
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.spelling import spell
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +43,8 @@ def score_results(
         check_decodable(paragraph, decoder)
     if gold_numbering:
         logger.warning(
-            "these figures are inflated: with --gold-numbering, cycles and ties resolve toward the answer, "
-            "as in the authors' script; use them only to compare with published B-TSort figures"
+            f"these figures are inflated: with {spell('gold_numbering')}, cycles and ties resolve toward "
+            "the answer, as in the authors' script; use them only to compare with published B-TSort figures"
         )
     verdicts = [pair.verdict for document in documents for pair in document.pairs if pair.verdict]
     if contrary := sum(map(_contradicts_logits, verdicts)):

@@ -134,7 +134,9 @@ def _check_width(cells: list[str], verdicts: bool) -> None:
     else:
         remedy = "separate the columns with tabs, and remove any other columns, titles and comments"
     wanted = f"the {_RESULT_COLUMNS} of test_results.tsv" if verdicts else f"the {_TEST_COLUMNS} of test.tsv"
-    raise InputError(f"the row has {len(cells)} column{'s' * (len(cells) > 1)}, not {wanted}; {remedy}")
+    raise InputError(
+        f"the row has {len(cells)} {'column' if len(cells) == 1 else 'columns'}, not {wanted}; {remedy}"
+    )
 
 
 def _sentence_count(identifier: str) -> int:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from pairwise_plugins.backbones.backbone import Backbone
 from pairwise_plugins.errors import OptionError
+from pairwise_plugins.support.spelling import spell
 
 #: By linear layer: `down` [rank,in] and `up` [out,rank], whose product is the change in its weight.
 Adapters = dict[str, tuple[Tensor, Tensor]]
@@ -25,7 +26,7 @@ def add_lora(backbone: Backbone, rank: int, alpha: float, top_layers: int | None
     ]
     if not targets:
         raise OptionError(
-            f"this encoder keeps no layers of {backbone.name} for LoRA to adapt; drop --lora-rank"
+            f"this encoder keeps no layers of {backbone.name} for LoRA to adapt; drop {spell('lora_rank')}"
         )
     settings: dict[str, Any] = {"r": rank, "lora_alpha": alpha, "target_modules": targets}
     inject_adapter_in_model(LoraConfig(**settings), backbone.model)
@@ -36,7 +37,9 @@ def _layer_stack(backbone: Backbone) -> nn.ModuleList:
     for module in backbone.model.modules():
         if isinstance(module, nn.ModuleList) and len(module) == depth:
             return module
-    raise OptionError(f"the layers of {backbone.name} have no weights of their own; drop --lora-layers")
+    raise OptionError(
+        f"the layers of {backbone.name} have no weights of their own; drop {spell('lora_layers')}"
+    )
 
 
 def merge_adapters(backbone: Backbone, adapters: Adapters) -> None:

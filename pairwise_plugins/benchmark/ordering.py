@@ -112,7 +112,9 @@ class ClockedOrderer:
 
         with encoder.register_forward_pre_hook(mark), encoder.register_forward_hook(mark):
             total = measures.seconds(partial(_order, self.orderer, self.sample), self.device)
-        self.times += [(total - sum(marks[1::2]) + sum(marks[::2]), total)] * self._is_warm
+        if self._is_warm:  # the first call is a warm-up
+            in_encoder = sum(marks[1::2]) - sum(marks[::2])
+            self.times.append((total - in_encoder, total))
         self._is_warm = True
 
     def shares(self) -> dict[str, float]:

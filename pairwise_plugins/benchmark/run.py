@@ -33,6 +33,7 @@ from pairwise_plugins.hosts import NeuralHost
 from pairwise_plugins.hosts.warm_start import neural_host_class
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_encoder, create_host
+from pairwise_plugins.support.spelling import spell
 
 logger = logging.getLogger(__name__)
 Record = dict[str, Any]
@@ -67,7 +68,7 @@ def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
     devices = [choose_device(name) for name in names]
     if all(device.type != "cpu" for device in devices):
         if not against_stock:
-            raise OptionError(f"the {min(on_cpu)} part measures the CPU; add cpu to --devices")
+            raise OptionError(f"the {min(on_cpu)} part measures the CPU; add cpu to {spell('devices')}")
         on_cpu = set()
     # Never advanced itself: each measurement reads a copy, as far as it needs.
     [usable] = itertools.tee((one for one in corpus if len(one) > 1), 1)

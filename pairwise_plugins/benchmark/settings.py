@@ -49,8 +49,9 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"The pair encoders' backbone is {backbone}, in place of their own."
     for run in report["runs"]:
         machine = "{hardware} ({device}, {dtype}, CPU threads: {threads})".format(**run)
-        sample = f": {run['paragraphs']} paragraphs, {run['pairs']} pairs"
-        yield from ("", machine + sample * any(table["part"] != "ordering" for table in run["tables"]) + ".")
+        if any(table["part"] != "ordering" for table in run["tables"]):
+            machine += f": {run['paragraphs']} paragraphs, {run['pairs']} pairs"
+        yield from ("", f"{machine}.")
         for table in run["tables"]:
             yield from ("", _caption(table), "")
             is_ordering = table["part"] == "ordering"

@@ -41,7 +41,8 @@ def read_config(folder: Path, source: object) -> dict[str, Any]:
         raise CheckpointError(f"{path} is damaged: {first_line(error)}") from error
     if not isinstance(config, dict) or "format_version" not in config:
         raise CheckpointError(
-            f"{source} is not a pairwise-plugins model; to train one on it, use pairwise train --backbone"
+            f"{source} is not a pairwise-plugins model; to train one on it, give it to training as the "
+            "backbone"
         )
     check_format_version(config["format_version"], FORMAT_VERSION, path)
     config = _validated(config, path)

@@ -1,6 +1,7 @@
 """Which encoding a text file has."""
 
 from pairwise_plugins.data.records import Reading
+from pairwise_plugins.support.spelling import spell
 
 
 def find_encoding(start: bytes, reading: Reading) -> str:
@@ -20,7 +21,7 @@ def find_encoding(start: bytes, reading: Reading) -> str:
     candidates = ["utf_8", "utf_16_le", "utf_16_be"] if b"\0" in start else ["cp1252"]
     found = from_bytes(start, cp_isolation=candidates, preemptive_behaviour=False).best()
     if found is None:
-        return "utf-8"  # the first line that is not UTF-8 then names --encoding
+        return "utf-8"  # the first line that is not UTF-8 then asks for the encoding
     if found.encoding == "cp1252":
-        reading.warn("not UTF-8, so read as Windows-1252; if accents look wrong, pass --encoding")
+        reading.warn(f"not UTF-8, so read as Windows-1252; if accents look wrong, pass {spell('encoding')}")
     return found.encoding.replace("_", "-")

@@ -12,13 +12,13 @@ from pairwise_plugins.data.records import LineError, Reading
 from pairwise_plugins.data.streams import open_bytes
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import MAX_BLANK_LINES, MAX_LINE_BYTES
 from pairwise_plugins.text.list_markers import INVISIBLE
 
 Line = tuple[int, str]
 Lines = Iterable[Line]
 
-_NAME_ENCODING = "name its encoding with --encoding, such as cp1251 or shift-jis, or save the file as UTF-8"
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _HEAD_LINES, _HEAD_CHARACTERS, _HEAD_LINE_CHARACTERS = 100, 2**20, 20_000
 _NOT_TEXT = {
@@ -35,11 +35,11 @@ def decoding_fault(line: Line) -> LineError | None:
     """Why a line is not text, if it is not."""
     number, text = line
     if "\0" in text:
-        cause = f"this is not text, since it holds a zero byte; if the file is text, {_NAME_ENCODING}"
+        cause = f"this is not text, since it holds a zero byte; if the file is text, {_encoding_advice()}"
         return LineError(cause, number)
     if not text.isascii() and _ESCAPED_BYTE.search(text):
         return LineError(
-            f"this is not UTF-8, nor an encoding that was found or named; {_NAME_ENCODING}", number
+            f"this is not UTF-8, nor an encoding that was found or named; {_encoding_advice()}", number
         )
     return None
 
@@ -137,3 +137,9 @@ def _pieces(text: io.TextIOWrapper) -> Iterator[Line]:
             line = " " * len(line)
         yield number, line if len(piece) > MAX_LINE_BYTES else line.lstrip("\ufeff")
         number += piece.endswith("\n")
+
+
+def _encoding_advice() -> str:
+    return (
+        f"name its encoding with {spell('encoding')}, such as cp1251 or shift-jis, or save the file as UTF-8"
+    )

@@ -124,7 +124,8 @@ class Reading:
 
     def warn_of_skipped(self, count: int, first_fault: str) -> None:
         """Report what `on_error="skip"` left out."""
-        self.warn(f"skipped {count} bad record{'s' * (count > 1)}; the first at {first_fault}")
+        records = "record" if count == 1 else "records"
+        self.warn(f"skipped {count} bad {records}; the first at {first_fault}")
 
 
 class LineError(InputError):

@@ -12,6 +12,7 @@ from pairwise_plugins.hosts.neural import NeuralHost
 from pairwise_plugins.hosts.saving import rebuilding
 from pairwise_plugins.registry import create_encoder, create_host, hosts
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.spelling import spell
 
 
 class WarmStart(NamedTuple):
@@ -28,7 +29,7 @@ def neural_host_class(name: str) -> type[NeuralHost]:
     if not (isinstance(factory, type) and issubclass(factory, NeuralHost)):
         raise OptionError(
             f"the host {name!r} is not a NeuralHost, so it has no encoder to train or reuse; "
-            f"such a model is fitted afresh, with --host {name} and every corpus after --train"
+            f"such a model is fitted afresh, with {spell('host', name)} and every corpus in {spell('train')}"
         )
     return factory
 

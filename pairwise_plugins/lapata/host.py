@@ -137,9 +137,7 @@ class LapataHost:
     @property
     def _transitions(self) -> Transitions:
         if self._fitted is None:
-            raise OptionError(
-                "this lapata host has no counts yet; train it with pairwise train --host lapata"
-            )
+            raise OptionError("this lapata host has no counts yet; fit it, or load a trained model")
         return self._fitted
 
     @cached_property

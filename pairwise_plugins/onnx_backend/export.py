@@ -1,4 +1,4 @@
-"""`pairwise export --to onnx`: a copy of a checkpoint with its ONNX form, checked against torch."""
+"""A copy of a checkpoint with its ONNX form, checked against torch."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -11,6 +11,7 @@ from pairwise_plugins.decoders.scores import OrderScores, outline_first
 from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.host import Scores
 from pairwise_plugins.onnx_backend.encoder import OnnxEncoder
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.tokens import token_cache
 
@@ -28,7 +29,7 @@ class OnnxScorer:
             values, cut = self.encoder(texts, [paragraph.context for paragraph in paragraphs])
             unknown = list(map(self.encoder.rows.unknown_share, texts))
         if not np.isfinite(values).all():
-            raise CheckpointError("the model's scores are not finite; try --backend torch")
+            raise CheckpointError(f"the model's scores are not finite; try {spell('backend', 'torch')}")
         starts = np.cumsum([0, *map(len, texts)])[:-1]
         truncated = np.add.reduceat(cut, starts, dtype=int).tolist()
         by_length, found = defaultdict(list), {}

@@ -16,6 +16,7 @@ from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.support.schema import check_entry
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.mixture import corpus_entry
 
 
@@ -71,7 +72,7 @@ class TrainingConfig:
     lora_alpha: float | None = _option(float, None, "LoRA's alpha (default: the rank)")
     lora_layers: int | None = _option(int, None, "adapt only this many of the top layers (default: all)")
     int8: bool = _option(bool, False, "with LoRA on a CPU, multiply by the frozen weights in 8-bit integers")
-    compile: bool = _option(bool, False, "with --int8, compile the rounding; needs a C++ compiler")
+    compile: bool = _option(bool, False, "with int8, compile the rounding; needs a C++ compiler")
     light: bool = _option(bool, False, "save only the LoRA factors and heads, in float16")
 
     epochs: int | None = _option(
@@ -114,7 +115,7 @@ class TrainingConfig:
         vars(self).update(check_entry({name: getattr(self, name) for name in _schema()}, _schema()))
         for name in ("train", "output"):
             if not getattr(self, name):
-                raise OptionError(f"training needs --{name}, as a flag or in the config file")
+                raise OptionError(f"training needs {spell(name)}")
         for name in ("train", "validation"):
             limits, corpora = len(getattr(self, f"{name}_limit")), len(getattr(self, name))
             if limits > 1 and limits != corpora:
@@ -122,24 +123,34 @@ class TrainingConfig:
                     f"{name}_limit has {limits} values for {corpora} corpora; give one, or one each"
                 )
         if "encoder" in self.host_options:
-            raise OptionError("host_options cannot name the encoder; use --encoder")
+            raise OptionError(f"host_options cannot name the encoder; use {spell('encoder')}")
         backbone = self.backbone or {"backbone", "members"} & set(self.encoder_options)
         if self.init_encoder and (self.encoder not in (None, "global") or backbone):
             raise OptionError(
-                "--init-encoder brings its own encoder and backbone; name no other, except global to wrap it"
+                f"{spell('init_encoder')} brings its own encoder and backbone; name no other, except global "
+                "to wrap it"
             )
         if self.init and backbone and not self.encoder:
-            raise OptionError("--init brings its own backbone; name no other, or name a new --encoder too")
+            raise OptionError(
+                f"{spell('init')} brings its own backbone; name no other, or name a new {spell('encoder')} "
+                "too"
+            )
         if self.freeze_encoder and self.lora_rank:
-            raise OptionError("--freeze-encoder fixes the encoder and --lora-rank adapts it; choose one")
+            raise OptionError(
+                f"{spell('freeze_encoder')} fixes the encoder and {spell('lora_rank')} adapts it; choose one"
+            )
         if self.resume and self.overwrite:
             raise OptionError(
-                "--resume keeps the run in the output folder and --overwrite drops it; choose one"
+                f"{spell('resume')} keeps the run in the output folder and {spell('overwrite')} drops it; "
+                "choose one"
             )
         if self.lora_rank is None and (self.light or self.lora_alpha or self.lora_layers or self.int8):
-            raise OptionError("--light, --int8, --lora-layers and --lora-alpha need --lora-rank")
+            raise OptionError(
+                f"{spell('light')}, {spell('int8')}, {spell('lora_layers')} and {spell('lora_alpha')} need "
+                f"{spell('lora_rank')}"
+            )
         if self.compile and not self.int8:
-            raise OptionError("--compile needs --int8")
+            raise OptionError(f"{spell('compile')} needs {spell('int8')}")
         if self.min_learning_rate > self.peak_rate:
             raise OptionError("min_learning_rate is above learning_rate")
 

@@ -14,6 +14,7 @@ from pairwise_plugins.evaluation.report import evaluate_with
 from pairwise_plugins.host import Host, capabilities_of
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.launch import current_launch
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import DATA_OPTIONS, TrainingConfig
 from pairwise_plugins.training.corpora import Split, history_entry
 from pairwise_plugins.training.folder import drop_earlier_run, replacing_model
@@ -52,14 +53,14 @@ def fitting_host(config: TrainingConfig) -> FittingHost | None:
 def _check_applicable(config: TrainingConfig) -> None:
     defaults = TrainingConfig(train=config.train, output=config.output)
     neural = [
-        "--" + option.name.replace("_", "-").replace("options", "option")
+        spell(option.name)
         for option in fields(config)
         if option.name not in _APPLICABLE and getattr(config, option.name) != getattr(defaults, option.name)
     ]
     if neural:
         raise OptionError(
             f"the host {config.host!r} is fitted in one pass and has no use for {', '.join(neural)}; "
-            "its settings go through --host-option"
+            f"its settings go through {spell('host_options')}"
         )
     if current_launch().processes > 1:
         raise OptionError(f"the host {config.host!r} is fitted in one process; run pairwise train directly")

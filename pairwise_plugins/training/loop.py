@@ -24,6 +24,7 @@ from pairwise_plugins.host import capabilities_of
 from pairwise_plugins.hosts.neural import evaluating
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.files import visible_entries
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import Split, history_entry
 from pairwise_plugins.training.folder import (
@@ -66,7 +67,9 @@ class Trainer:
             has_pairs = capabilities_of(self.host).pair_probabilities
             decoder.check_model(has_pair_probabilities=has_pairs)
             if config.metric == "pair_accuracy" and not has_pairs:
-                raise OptionError("this model gives no pair probabilities, so choose another --metric")
+                raise OptionError(
+                    f"this model gives no pair probabilities, so choose another {spell('metric')}"
+                )
         self.orderer = Orderer(self.host, decoder=decoder)
         self._earlier_history = self.host.history
         optimizer = build_optimizer(self.host, config)

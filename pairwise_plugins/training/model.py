@@ -22,6 +22,7 @@ from pairwise_plugins.hosts.saving import distinct_backbones
 from pairwise_plugins.hosts.warm_start import WarmStart, load_changed, neural_host_class, warm_start
 from pairwise_plugins.registry import create_encoder, create_host
 from pairwise_plugins.support.options import option_names
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.mixture import corpus_entry
 
@@ -45,8 +46,8 @@ def build_host(config: TrainingConfig) -> NeuralHost:
         saved = open_checkpoint(config.init)
         if config.host not in (None, saved.host["name"]):
             raise OptionError(
-                f"--init {config.init} is a {saved.host['name']} model; to put its encoder into a new "
-                f"{config.host} model, use --init-encoder"
+                f"{spell('init', str(config.init))} is a {saved.host['name']} model; to put its encoder "
+                f"into a new {config.host} model, use {spell('init_encoder')}"
             )
         swapping = bool(config.encoder or config.init_encoder)
         host = load_changed(
@@ -81,7 +82,7 @@ def build_optimizer(host: NeuralHost, config: TrainingConfig) -> torch.optim.Ada
             decay = config.weight_decay if parameter.ndim > 1 else 0.0
             groups.setdefault((peak, decay), []).append((name, parameter))
     if not groups:
-        raise OptionError("this model has no weights left to train; drop --freeze-encoder")
+        raise OptionError(f"this model has no weights left to train; drop {spell('freeze_encoder')}")
     return torch.optim.AdamW(
         [{"params": named, "peak": peak, "weight_decay": decay} for (peak, decay), named in groups.items()]
     )
@@ -100,9 +101,11 @@ def frozen_sources(host: NeuralHost, config: TrainingConfig) -> list[str | None]
 def _check_skills(host: NeuralHost, config: TrainingConfig) -> None:
     """Refuse contexts or unrelated sentences from which this model would learn nothing."""
     if config.unrelated_share and not host.detects_unrelated:
-        raise OptionError("--unrelated-share needs --host crf with --host-option detect_unrelated=true")
+        detection = spell("host_options", {"detect_unrelated": True})
+        raise OptionError(f"{spell('unrelated_share')} needs {spell('host', 'crf')} with {detection}")
     if any(corpus_entry(given).context for given in config.train) and not host.encoder.reads_context:
-        raise OptionError("a corpus's context needs --encoder joint with --encoder-option context_length=N")
+        length = spell("encoder_options", {"context_length": "N"})
+        raise OptionError(f"a corpus's context needs {spell('encoder', 'joint')} with {length}")
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -131,7 +134,8 @@ def _start_encoder(config: TrainingConfig, defaults: Mapping[str, Any], options:
 def _swap_encoder(host: NeuralHost, config: TrainingConfig, options: dict[str, Any]) -> WarmStart:
     if not has_own_weights(host):
         raise OptionError(
-            f"--init {config.init} is only an encoder, so another would leave nothing of it; drop one"
+            f"{spell('init', str(config.init))} is only an encoder, so another would leave nothing of it; "
+            "drop one"
         )
     start = _start_encoder(
         config, host.encoder_defaults_for(host.spec["options"] if host.spec else {}), options
@@ -150,7 +154,9 @@ def _freeze(start: WarmStart) -> None:
         if name in start.trained:
             parameter.requires_grad = False
     if all(parameter.requires_grad for parameter in start.encoder.parameters()):
-        raise OptionError("--freeze-encoder found no pretrained transformer in this encoder; drop it")
+        raise OptionError(
+            f"{spell('freeze_encoder')} found no pretrained transformer in this encoder; drop it"
+        )
 
 
 def _disable_frozen_dropout(encoder: nn.Module) -> None:
@@ -166,7 +172,8 @@ def _add_lora(host: NeuralHost, rank: int, config: TrainingConfig) -> None:
         raise OptionError("LoRA needs an encoder that is built on a Backbone")
     if config.light and any(backbone.merged_adapters is None for backbone in backbones):
         raise OptionError(
-            "--light cannot start from a complete checkpoint, whose backbone has changed; drop --light"
+            f"{spell('light')} cannot start from a complete checkpoint, whose backbone has changed; drop "
+            f"{spell('light')}"
         )
     rounding = torch.compile(round_inputs, dynamic=True) if config.compile else round_inputs
     for backbone in backbones:

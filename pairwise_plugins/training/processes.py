@@ -13,6 +13,7 @@ from accelerate.utils import broadcast_object_list, parse_flag_from_env
 
 from pairwise_plugins.errors import CheckpointError, OptionError, TrainingError, first_line, is_out_of_memory
 from pairwise_plugins.support.launch import current_launch, without_stray_world_size
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.folder import locked_run_folder
 
@@ -36,8 +37,8 @@ def accelerated(config: TrainingConfig) -> Iterator[Accelerator]:
         if not is_out_of_memory(error):
             raise
         raise TrainingError(
-            "the device ran out of memory; lower --batch-size (and raise --accumulation-steps), "
-            "--max-sentences or --max-length"
+            f"the device ran out of memory; lower {spell('batch_size')} (and raise "
+            f"{spell('accumulation_steps')}), {spell('max_sentences')} or {spell('max_length')}"
         ) from error
     finally:
         if accelerator is not None and accelerator.is_main_process:
@@ -113,7 +114,7 @@ def _check_launch(accelerator: Accelerator, config: TrainingConfig) -> None:
     if ranks > config.batch_size:
         raise OptionError(
             f"{ranks} processes cannot share a batch of {config.batch_size}: the batch size is global, so "
-            f"raise --batch-size to at least {ranks} or launch fewer processes"
+            f"raise {spell('batch_size')} to at least {ranks} or launch fewer processes"
         )
     if accelerator.mixed_precision == "fp16" and accelerator.device.type == "cpu":
         raise OptionError("fp16 mixed precision needs a GPU; on a CPU use bf16, or none")

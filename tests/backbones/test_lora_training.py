@@ -85,7 +85,7 @@ def test_top_layers_leave_the_rest_as_it_was_through_two_light_stages(tiny_bert,
 
 
 def test_top_layers_need_layers_with_their_own_weights(tiny_albert):
-    with pytest.raises(OptionError, match="drop --lora-layers"):
+    with pytest.raises(OptionError, match="drop `lora_layers`"):
         build_host(TrainingConfig(train="x", output="x", backbone=tiny_albert, lora_rank=2, lora_layers=1))
 
 

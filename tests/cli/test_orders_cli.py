@@ -103,7 +103,7 @@ def test_a_model_scores_the_same_by_any_way(run, cli, trained_model, make_corpus
     )
     run(f"berson predict test.jsonl {model.removesuffix(' --decoder greedy')} --output output_order.txt")
     for gold, orders in [("items", "ordered.jsonl"), ("items", "indices.jsonl"), ("test", "direct.jsonl")]:
-        report = run(f"evaluate {gold}.jsonl --orders {orders} --json --predictions again.jsonl")
+        report = run(f"evaluate {gold}.jsonl --orders {orders} --json --predictions again.jsonl --overwrite")
         assert (report["tau"], report["intervals"]["lcs"]) == (direct["tau"], direct["intervals"]["lcs"])
         [group] = run("compare direct.jsonl again.jsonl --json")["groups"]
         assert group["metrics"]["tau"]["tests"][0]["p"] == 1
@@ -298,7 +298,7 @@ def test_bad_answers_are_refused_with_their_place(run, solutions, lines, options
         ([], "shuffle gold.jsonl --output b --labels AAB", "different letters"),
         ([], "shuffle gold.jsonl --output - --labels ABCD", "--keys"),
         ([], "shuffle gold.jsonl --output b --keys b", "the same file"),
-        ([], "shuffle gold.jsonl --output b --keys a", "a exists"),
+        (["mine"], "shuffle gold.jsonl --output b --keys a", "a exists"),
         ([], "shuffle gold.jsonl --output b --min-confidence 80", "from 0 to 1"),
         (
             [{"sentences": ["a", "b"], "key": [0, 0], "format_version": 1}],

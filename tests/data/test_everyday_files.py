@@ -106,7 +106,7 @@ def test_a_sheet_with_one_paragraph(read, caplog, content, warning):
 def test_a_column_of_paragraphs_may_have_short_ones(read):
     rows, expected = "\n1,We try. It works.\n2,We fail.", [["We try.", "It works."], ["We fail."]]
     assert read("id,abstract" + rows) == read("id,text" + rows, columns=["text"]) == expected
-    with pytest.raises(InputError, match="--columns text if each row is a paragraph"):
+    with pytest.raises(InputError, match=r"columns=\['text'\] if each row is a paragraph"):
         read("id,text" + rows)
 
 
@@ -129,8 +129,8 @@ def test_doubtful_quoting_is_reported(read, caplog, content, warning):
         ("[\u201cGo.\u201d, \u201cRun.\u201d]", "straight double quotation marks"),
         ("sentence,sentence.1,sentence.2\nGo.,Run.,Sit.", "not one numbered series"),
         ("1.\tGo on.\tRun.\n2.\tSit down.\tEat.", "column 1 does not look like sentences"),
-        ("1\tGo on. Run now.\n2\tSit down. Eat up.", "--columns"),
-        ("1\tGo on.\n1\tRun.\n2\tSit.\n2\tEat.", "--group-by"),
+        ("1\tGo on. Run now.\n2\tSit down. Eat up.", "`columns`"),
+        ("1\tGo on.\n1\tRun.\n2\tSit.\n2\tEat.", "`group_by`"),
     ],
 )
 def test_what_would_be_misread_is_refused(read, content, cause):
@@ -147,7 +147,7 @@ def test_a_space_after_each_delimiter_does_not_make_a_list(read, content):
 
 def test_each_remedy_for_a_column_of_several_sentences_works(read):
     content = '"Go, now. Run on."\nSit down. Eat up.'
-    with pytest.raises(InputError, match=r"--columns 1 .*--group-by none"):
+    with pytest.raises(InputError, match=r"columns=\['1'\] .*group_by='none'"):
         read(content, "input.csv")
     assert read(content, "input.csv", columns=["1"]) == [["Go, now.", "Run on."], ["Sit down.", "Eat up."]]
     assert read(content, "input.csv", columns=["1"], group_by="none") == [
@@ -156,7 +156,7 @@ def test_each_remedy_for_a_column_of_several_sentences_works(read):
 
 
 def test_a_list_above_the_limit_is_refused_before_its_end(read):
-    with pytest.raises(InputError, match=r"line 1002: .*limit.*--group-by"):
+    with pytest.raises(InputError, match=r"line 1002: .*limit.*`group_by`"):
         read("id,sentence\n" + "".join(f"{n},Go.\n" for n in range(1500)) + '"never\nclosed')
 
 

@@ -163,18 +163,18 @@ def test_damage_gives_paragraphs_or_an_error_that_names_the_file(read, form):
         ("He ran. He fell.\nIt hurt. He wept.", "--format prose-lines", {"format": "prose-lines"}, 2),
         ("He ran. He fell.\nIt hurt. He wept.", "--format text", {"format": "text"}, 1),
         ("Tom went to the shop" + " and on" * 7 + "\nto the end.", "--format prose", {"format": "prose"}, 1),
-        ("name,start,end\nx,He ran.,He fell.", "--columns", {"columns": ["START", "end"]}, 1),
-        ("x1\tHe ran.\tHe fell.\nx2\tI sat.\tI ate.", "--columns", {"columns": ["2", "3"]}, 2),
-        ("a\tHe ran.\na\tHe fell.", "--group-by", {"columns": ["2"], "group_by": "1"}, 1),
-        ("by,sentence\nA,He ran.\nB,He fell.", "--group-by none", {"group_by": "none"}, 1),
-        ("doc,para,text\na,1,Go.\na,1,Run.\na,2,Sit.\na,2,Eat.", "--group-by", {"group_by": "para"}, 2),
-        ("doc,rank,text\na,2,Go.\na,1,Run.", "--order-by", {"order_by": "rank"}, 1),
-        ("sentence1,sentence1\nGo.,Run.", "--columns", {"columns": ["1", "2"]}, 1),
-        ("s1,s2,s4\nGo.,Run.,Sit.", "--columns", {"columns": "s1,s4"}, 1),
-        ('{"body": ["Go.", "Run."]}', "--columns", {"columns": ["body"]}, 1),
-        ("Он ушёл домой.\nОна спит.".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, 1),  # noqa: RUF001
-        ("彼は帰った。\n彼女は寝た。".encode("shift-jis"), "--encoding", {"encoding": "shift-jis"}, 1),
-        ("Zażółć gęślą.\nIdź.".encode("cp1250"), "--encoding", {"encoding": "cp1250"}, 1),
+        ("name,start,end\nx,He ran.,He fell.", "`columns`", {"columns": ["START", "end"]}, 1),
+        ("x1\tHe ran.\tHe fell.\nx2\tI sat.\tI ate.", "`columns`", {"columns": ["2", "3"]}, 2),
+        ("a\tHe ran.\na\tHe fell.", "group_by", {"columns": ["2"], "group_by": "1"}, 1),
+        ("by,sentence\nA,He ran.\nB,He fell.", "group_by='none'", {"group_by": "none"}, 1),
+        ("doc,para,text\na,1,Go.\na,1,Run.\na,2,Sit.\na,2,Eat.", "group_by", {"group_by": "para"}, 2),
+        ("doc,rank,text\na,2,Go.\na,1,Run.", "order_by", {"order_by": "rank"}, 1),
+        ("sentence1,sentence1\nGo.,Run.", "`columns`", {"columns": ["1", "2"]}, 1),
+        ("s1,s2,s4\nGo.,Run.,Sit.", "`columns`", {"columns": "s1,s4"}, 1),
+        ('{"body": ["Go.", "Run."]}', "`columns`", {"columns": ["body"]}, 1),
+        ("Он ушёл домой.\nОна спит.".encode("cp1251"), "`encoding`", {"encoding": "cp1251"}, 1),  # noqa: RUF001
+        ("彼は帰った。\n彼女は寝た。".encode("shift-jis"), "`encoding`", {"encoding": "shift-jis"}, 1),
+        ("Zażółć gęślą.\nIdź.".encode("cp1250"), "`encoding`", {"encoding": "cp1250"}, 1),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, remedy, options, expected):
@@ -217,7 +217,7 @@ def test_guesses_and_rows_left_out_are_reported(read, caplog):
     assert len(read("id,s1,s2\na,Go.,Run.\nid,s1,s2\nTotal,,")) == 1
     assert texts(read("Sentence\nGo, now.\n\nRun.")) == [["Go, now."], ["Run."]]
     read("Café.".encode("cp1252"))
-    expected = ["for a title", "no sentence: 1, the first on line 4", "--group-by none", "Windows-1252"]
+    expected = ["for a title", "no sentence: 1, the first on line 4", "group_by='none'", "Windows-1252"]
     assert all(part in message for part, message in zip(expected, caplog.messages, strict=True))
 
 
@@ -249,7 +249,7 @@ def test_utf_16_may_be_named_without_its_byte_order(read):
 def test_an_encoding_that_passes_for_windows_1252_gets_a_warning_with_the_remedy(read, caplog):
     content = "It\u2019s late.\nGo.".encode("mac-roman")
     read(content)
-    assert "pass --encoding" in caplog.text
+    assert "pass `encoding`" in caplog.text
     assert texts(read(content, encoding="mac-roman")) == [["It\u2019s late.", "Go."]]
 
 

@@ -83,7 +83,7 @@ def test_files_that_would_be_misread_as_text_are_refused(tmp_path):
     for content in ('My stories\n{"sentences": ["a"]}', '["a", "b"', "{'sentences': ['a']}"):
         with pytest.raises(InputError, match="line 1"):
             read(tmp_path, content)
-    with pytest.raises(InputError, match="--format text"):
+    with pytest.raises(InputError, match="format='text'"):
         read(tmp_path, "a,b\nc,d", "table.csv")
     assert read(tmp_path, "a,b\nc,d", "table.csv", format="text")[0].sentences == ("a,b", "c,d")
 
@@ -141,7 +141,7 @@ def test_data_sets_in_memory_in_a_folder_and_by_hub_name(tmp_path, monkeypatch, 
     "content", ["One.\nWe call it <eos> here.\nThree.", "id\ttext\n1\ta <eos> b\n2\tc <eos> d"]
 )
 def test_a_doubtful_eos_marker_is_refused(tmp_path, content):
-    with pytest.raises(InputError, match=r"line 2: .*--format eos"):
+    with pytest.raises(InputError, match=r"line 2: .*format='eos'"):
         read(tmp_path, content)
 
 

@@ -100,7 +100,7 @@ def test_an_answer_key_gives_the_true_order(read, caplog, header, spell):
     assert [paragraph.sentences for paragraph in read(ranks, order_by="none")] == list(permutations(STORY))
     assert not caplog.messages
     assert {paragraph.sentences for paragraph in read(indices)} == {STORY}
-    assert (":ranks if" in caplog.text) == (header != "key")  # letters are never ranks by default
+    assert (":ranks' if" in caplog.text) == (header != "key")  # letters are never ranks by default
 
 
 def test_a_broken_key_is_a_bad_record_and_another_answer_is_no_key(read, caplog):
@@ -136,7 +136,7 @@ def test_paragraph_numbers_that_start_again(read, caplog, numbers):
     assert [len(paragraph) for paragraph in found] == [2] * (len(numbers) // 2)
     assert (found[0].id, caplog.messages) == ("a/1", [])
     read(content)
-    assert "--group-by book,paragraph" in caplog.text
+    assert "group_by='book,paragraph'" in caplog.text
 
 
 @pytest.mark.parametrize("cell", ["NaN", "#REF!", "#N/A"])
@@ -204,4 +204,4 @@ def test_chunks_can_be_ordered_whole(read, caplog):
     assert list(grouped.items) == list(listed.items) == chunks
     assert (listed.annotations, caplog.messages) == ({"query": "Who won?"}, [])
     read(json.dumps(chunks))
-    assert "--group-by none" in caplog.text
+    assert "group_by='none'" in caplog.text

@@ -230,7 +230,7 @@ def test_a_random_order_is_at_chance_and_ignores_training_options(make_corpus, t
         ("han", {"host_options": {"pair_loss_weight": 0}}, "above 0"),
         ("han", {"encoder_options": {"outputs": ["pairs"]}}, r"outputs=\['sentences'\]"),
         ("han", {"encoder_options": {"size": 7}}, "must be even"),
-        ("han", {"lora_rank": 2}, "drop --lora-rank"),
+        ("han", {"lora_rank": 2}, "drop `lora_rank`"),
         ("pairwise-gnn", {"host_options": {"windows": [2]}}, "layers must list 2"),
         ("pairwise-gnn", {"host_options": {"windows": 2}}, "must be a list"),
         ("erson", {"encoder_options": {"lower_layers": 2}}, "must leave one"),

@@ -175,7 +175,7 @@ def test_an_existing_folder_is_never_overwritten_unasked(run):
     done = run(max_steps=1)
     before = done.weights()
     (done.folder / "mine.txt").write_text("keep")
-    with pytest.raises(CheckpointError, match=r"not empty.*--resume.*--overwrite"):
+    with pytest.raises(CheckpointError, match=r"not empty.*resume=True.*overwrite=True"):
         run(max_steps=2)
     with pytest.raises(OptionError, match="unknown encoder"):
         run(encoder="absent", overwrite=True)
@@ -253,7 +253,7 @@ def test_the_saved_lora_model_is_the_one_that_was_trained(run, monkeypatch):
             expected, abs=3e-3
         )
     assert len(json.loads((third.folder / "config.json").read_text())["history"]) == 3
-    with pytest.raises(OptionError, match="drop --light"):
+    with pytest.raises(OptionError, match="drop `light`"):
         run("fourth", init=third.folder, lora_rank=2, light=True)
 
 

@@ -105,7 +105,7 @@ def test_ranks_stop_together_whatever_the_reason(launched):
     )
     assert "another run is training into" in first["busy"]
     assert "not finite" in first["diverging"]
-    assert "raise --batch-size to at least 2" in first["crowded"]
+    assert "raise `batch_size` to at least 2" in first["crowded"]
     assert not (launched / "crowded").exists()
 
 

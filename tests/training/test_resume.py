@@ -153,7 +153,7 @@ def test_a_budget_that_is_already_spent_still_gives_a_model(run, make_corpus, mo
 
 def test_a_run_that_ran_out_of_memory_at_once_can_resume_smaller(run, monkeypatch):
     interrupt(monkeypatch, 1, torch.OutOfMemoryError)
-    with pytest.raises(TrainingError, match="lower --batch-size"):
+    with pytest.raises(TrainingError, match="lower `batch_size`"):
         run(max_steps=1)
     assert run(max_steps=1, batch_size=2, resume=True).events("start")[0]["options"]["batch_size"] == 2
 

@@ -76,7 +76,7 @@ def test_replace_encoder_says_what_it_needs(run, tiny_bert):
 
 
 def test_starts_that_make_no_sense(run, trained_model):
-    with pytest.raises(OptionError, match="use --init-encoder"):
+    with pytest.raises(OptionError, match="use `init_encoder`"):
         run(init=trained_model, host="berson")
     with pytest.raises(OptionError, match="only an encoder"):
         run(init=trained_model, encoder="bert")

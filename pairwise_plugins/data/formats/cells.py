@@ -38,7 +38,9 @@ def cell_rows(lines: Lines, delimiter: str, reading: Reading) -> Iterator[CellRo
     def feed() -> Iterator[str]:
         size = 0
         for line in lines:
-            size = len(line[1]) + size * bool(taken)
+            if not taken:  # a new row starts
+                size = 0
+            size += len(line[1])
             if taken and size > MAX_LINE_BYTES:
                 raise reading.error(taken[0][0], f"a quotation mark is never closed; {_QUOTING}")
             taken.append(line)

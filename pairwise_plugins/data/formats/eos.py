@@ -5,6 +5,7 @@ import re
 from pairwise_plugins.data.formats.table_shape import looks_like_table
 from pairwise_plugins.data.lines import Line, Lines, checked, non_blank
 from pairwise_plugins.data.records import Reading, Records, to_records
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.splitting import EOS, split_at_markers
 
@@ -27,8 +28,9 @@ def detect(head: list[Line], reading: Reading) -> bool:
     ):
         raise reading.error(
             marked[0][0],
-            "cannot tell what <eos> means here; pass --format eos if each line is a paragraph and nothing "
-            "else, --format text if each is a sentence, or --columns with the column of paragraphs",
+            f"cannot tell what <eos> means here; pass {spell('format', 'eos')} if each line is a paragraph "
+            f"and nothing else, {spell('format', 'text')} if each is a sentence, or {spell('columns')} with "
+            "the column of paragraphs",
         )
     return bool(marked)
 

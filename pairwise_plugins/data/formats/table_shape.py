@@ -8,6 +8,7 @@ from pairwise_plugins.data.formats.plain_text import unmarked
 from pairwise_plugins.data.lines import Line
 from pairwise_plugins.data.records import Reading
 from pairwise_plugins.data.rows import columns
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.splitting import has_several_sentences, is_finished
 
 _STOPS = ".!?\u3002\uff01\uff1f\u0964\u061f"
@@ -94,7 +95,7 @@ def find_shape(head: list[Cells], reading: Reading) -> Shape:
         is_title = not any(is_finished(cells[-1]) for _, cells in rows[:first])
         if reading.header is None and is_title and is_finished(rows[first][1][-1]):
             place = f"{reading.unit} {rows[first][0]}"
-            reading.warn(f"took what is above {place} for a title; --no-header reads it too")
+            reading.warn(f"took what is above {place} for a title; {spell('header', False)} reads it too")
         else:
             first = 0
     return Shape(rows[first][0], has_header)

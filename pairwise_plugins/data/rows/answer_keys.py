@@ -9,6 +9,7 @@ from pairwise_plugins.data.records import excerpt
 from pairwise_plugins.data.rows.columns import NO_COLUMN, as_digits, key, listing, resolve
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.json_values import json_value
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.labels import labels_of
 from pairwise_plugins.text.paragraph import AnswerKey, Paragraph, PerSentence
 
@@ -137,23 +138,25 @@ class KeyFinder:
         if _is_our_output(fields):
             raise InputError(
                 f"this is the output of pairwise, and {excerpt(name)} does not count its sentences; "
-                "give the original file, and this one as --orders"
+                f"give the original file, and evaluate this one as {spell('orders')}"
             )
         if len(self._keys) > 1:
             raise InputError(
                 f"{listing([one[0] for one in self._keys])} could each be the answer key; name it with "
-                "--order-by, or pass --order-by none if the sentences are in their true order"
+                f"{spell('order_by')}, or pass {spell('order_by', 'none')} if the sentences are in their "
+                "true order"
             )
         labels = _labels(paragraph, fields, columns)
         values = _from_zero(labels)
         if sorted(values) != list(range(len(paragraph))):
             raise InputError(
                 f"the answer key in {excerpt(name)} must name each of the {len(paragraph)} sentences once; "
-                "if it is no key, pass --order-by none"
+                f"if it is no key, pass {spell('order_by', 'none')}"
             )
         choices = (
-            f"pass --order-by {name}:indices if it lists the sentences from first to last, --order-by "
-            f"{name}:ranks if it gives each one's place, or --order-by none if they are in their true order"
+            f"pass {spell('order_by', name + ':indices')} if it lists the sentences from first to last, "
+            f"{spell('order_by', name + ':ranks')} if it gives each one's place, or "
+            f"{spell('order_by', 'none')} if they are in their true order"
         )
         is_text = _sentence_places(paragraph, fields.get(columns[0])) is not None
         is_numbers = labels[0].isdecimal() and not is_text
@@ -202,7 +205,7 @@ def _item_key(fields: Mapping[str, Any], count: int) -> AnswerKey:
 
 
 def _is_sheet_item(paragraph: Paragraph) -> bool:
-    """Whether this is a question on the sheet that `pairwise shuffle --labels` writes."""
+    """Whether this is a question on the sheet of labelled items that `pairwise shuffle` writes."""
     heading, *lines = paragraph.sentences
     return re.fullmatch(r"Item \S+", heading) is not None and labels_of(lines) is not None
 

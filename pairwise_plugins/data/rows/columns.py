@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from pairwise_plugins.data.records import excerpt
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.support.spelling import spell
 
 #: As the value of `group_by` or `order_by`: there is no such column.
 NO_COLUMN = "none"
@@ -42,7 +43,10 @@ def named(names: Sequence[str], keys: Collection[str]) -> list[str]:
 
 def listing(names: Sequence[str]) -> str:
     """Names for a message."""
-    return ", ".join(map(excerpt, names[:12])) + ", ..." * (len(names) > 12) or "no fields"
+    shown = [excerpt(name) for name in names[:12]]
+    if len(names) > 12:
+        shown.append("...")
+    return ", ".join(shown) or "no fields"
 
 
 def is_known(name: str) -> bool:
@@ -84,7 +88,7 @@ def numbered_columns(names: Sequence[str]) -> list[str]:
     if not is_one_run:
         raise InputError(
             f"the columns {listing([name for _, _, name in found])} are not one numbered series; "
-            "name those that hold the sentences with --columns"
+            f"name those that hold the sentences with {spell('columns')}"
         )
     return [name for _, _, name in found]
 

@@ -14,6 +14,7 @@ from pairwise_plugins.data.records import LineError, Reading, Records, Row, exce
 from pairwise_plugins.data.rows.columns import as_number
 from pairwise_plugins.errors import InputError, PairwiseError, first_line
 from pairwise_plugins.support.json_values import as_json_string
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import MAX_SENTENCES, too_many_sentences
 from pairwise_plugins.text.paragraph import AnswerKey, Paragraph, PerSentence
 
@@ -43,7 +44,7 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
             store.execute("CREATE TABLE rows (name TEXT, line INTEGER, fields TEXT)")
             for count, (line, row) in enumerate(rows, 1):
                 if not grouping.groups and count > MAX_SENTENCES:
-                    yield line, InputError(f"{too_many_sentences()}, in a column for --group-by")
+                    yield line, InputError(f"{too_many_sentences()}, in a column for {spell('group_by')}")
                     return
                 fault = row if isinstance(row, InputError) else _fault(row, grouping)
                 name = None if isinstance(row, InputError) else _group_name(row, grouping)
@@ -82,9 +83,10 @@ def _warn_of_restart(members: list[_Member], places: list[int], grouping: Groupi
     outer = [name for name in takewhile(group.__ne__, first) if name != grouping.text]
     changing = [name for name in outer if _is_in_runs([row.get(name) for _, row in members])]
     if changing or _is_in_runs([place - at for at, place in enumerate(places)]):
+        both = f"{changing[0] if changing else 'COLUMN'},{group}"
         reading.warn(
             f"rows with the same {excerpt(group)} were joined, but its numbers seem to start again; if so, "
-            f"pass --group-by {changing[0] if changing else 'COLUMN'},{group} to keep them apart",
+            f"pass {spell('group_by', both)} to keep them apart",
             line,
         )
 
@@ -116,7 +118,7 @@ def _fault(row: Mapping[str, Any], grouping: Grouping) -> InputError | None:
     if grouping.position and row[grouping.text] and as_number(row.get(grouping.position)) is None:
         return InputError(
             f"the position in {excerpt(grouping.position)} is {excerpt(row.get(grouping.position, ''))}, "
-            "not a number; mend it, or pass --order-by none to keep the order of the rows"
+            f"not a number; mend it, or pass {spell('order_by', 'none')} to keep the order of the rows"
         )
     return None
 
@@ -152,18 +154,19 @@ def _answer_key(members: list[_Member], grouping: Grouping) -> AnswerKey | None:
         for counter in grouping.counters:
             numbers = [number for _, row in members if (number := as_number(row.get(counter))) is not None]
             if numbers != sorted(numbers):
-                return AnswerKey(
-                    fault=f"the rows are not in the order of {excerpt(counter)}; pass --order-by with that "
-                    "name if it holds the sentences' positions, or --order-by none if not"
+                fault = (
+                    f"the rows are not in the order of {excerpt(counter)}; pass {spell('order_by')} with "
+                    f"that name if it holds the sentences' positions, or {spell('order_by', 'none')} if not"
                 )
+                return AnswerKey(fault=fault)
         return None
     places: dict[float, int] = {}
     for index, (line, row) in enumerate(members):
         if places.setdefault(float(row[grouping.position]), index) != index:
             raise LineError(
-                f"the paragraph already has a sentence at position {excerpt(row[grouping.position])}; "
-                "check --group-by, give `pairwise order` a --source-column if each source counts its own, "
-                "or pass --order-by none to keep the order of the rows",
+                f"the paragraph already has a sentence at position {excerpt(row[grouping.position])}; check "
+                f"{spell('group_by')}, order with {spell('source_column')} if each source counts its own, "
+                f"or pass {spell('order_by', 'none')} to keep the order of the rows",
                 line,
             )
     return AnswerKey(tuple(places[place] for place in sorted(places)))

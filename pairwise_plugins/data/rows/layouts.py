@@ -19,6 +19,7 @@ from pairwise_plugins.data.rows.columns import NO_COLUMN, as_number, key, listin
 from pairwise_plugins.data.rows.groups import Grouping, grouped
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.json_values import is_missing
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import AnswerKey, Paragraph, as_paragraph, checked_sentences
 from pairwise_plugins.text.splitting import (
     EOS,
@@ -107,7 +108,9 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
     names, chosen, texts, is_series = _text_columns(sample, reading)
     if len(chosen) > 1 or is_series:
         if reading.group_by:
-            raise InputError("--group-by needs a sentence a row; name one column in --columns")
+            raise InputError(
+                f"{spell('group_by')} needs a sentence a row; name one column in {spell('columns')}"
+            )
         if not chosen:
             _warn_of_other_sentences(names, sample, reading)
         return _records(_objects(rows), partial(_from_columns, chosen=chosen), is_table)
@@ -122,14 +125,14 @@ def _apply_layout(rows: Iterable[Row], sample: list[Fields], reading: Reading, i
             build = partial(_from_field, name=texts[0], reading=reading)
             if not chosen and _may_be_chunks(texts[0], names, sample, reading):
                 reading.warn(
-                    "each record was read as a paragraph of its own; pass --group-by none to order the "
-                    f"records themselves, or --columns {texts[0]} to order within each"
+                    f"each record was read as a paragraph of its own; pass {spell('group_by', 'none')} to "
+                    f"order the records themselves, or {spell('columns', [texts[0]])} to order within each"
                 )
             return _records(_objects(rows), build, is_table)
     if is_table or reading.group_by:
         raise InputError(
-            f"cannot tell which of {listing(names)} hold the sentences; name them with --columns, and if "
-            "each row is one sentence, its paragraph's column with --group-by"
+            f"cannot tell which of {listing(names)} hold the sentences; name them with {spell('columns')}, "
+            f"and if each row is one sentence, its paragraph's column with {spell('group_by')}"
         )
     return to_records(rows, _from_sentences)
 
@@ -157,7 +160,9 @@ def _warn_of_other_sentences(names: list[str], sample: list[Fields], reading: Re
     for name in names:
         cells = [] if name in used else [str(row[name]) for row in sample if row.get(name)]
         if cells and all(" " in cell and is_finished(cell) for cell in cells):
-            reading.warn(f"{excerpt(name)} is not ordered, only carried along; --columns can include it")
+            reading.warn(
+                f"{excerpt(name)} is not ordered, only carried along; {spell('columns')} can include it"
+            )
 
 
 def _objects(rows: Iterable[Row]) -> Iterable[Row]:
@@ -178,7 +183,7 @@ def _from_sentences(row: Any) -> Paragraph:
         if "sentences" not in spellings.values():
             raise InputError(
                 f'the record has no "sentences" field (it has {listing(list(row))}); '
-                "if another holds the text, name it with --columns"
+                f"if another holds the text, name it with {spell('columns')}"
             )
         if len(set(spellings.values())) == len(spellings):
             row = {spellings.get(name, name): value for name, value in row.items()}
@@ -208,7 +213,7 @@ def _from_columns(row: Fields, chosen: list[str]) -> Paragraph:
         if len(endings) != 2 or answer is None or answer not in (1, 2):
             raise InputError(
                 "AnswerRightEnding must be 1 or 2, to choose between two endings; "
-                "without it, name the sentences' columns with --columns"
+                f"without it, name the sentences' columns with {spell('columns')}"
             )
         cells.append(row[endings[int(answer) - 1]])
     # A data frame holds an empty cell as NaN, which differs from itself.
@@ -288,12 +293,13 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
             if others:
                 reading.warn("no column groups the rows, so they were read as one paragraph")
         else:
-            raise InputError(
-                f"cannot tell which rows belong together; pass --group-by with one or more of the columns "
-                f"({listing(found or others)}), --group-by none if all rows are one paragraph"
-                + f", or --columns {text} if each row is a paragraph"
-                * (is_prose or (may_be_prose and not found))
+            advice = (
+                f"pass {spell('group_by')} with one or more of the columns ({listing(found or others)}), "
+                f"{spell('group_by', 'none')} if all rows are one paragraph"
             )
+            if is_prose or (may_be_prose and not found):
+                advice += f", or {spell('columns', [text])} if each row is a paragraph"
+            raise InputError(f"cannot tell which rows belong together; {advice}")
     others = [name for name in others if name not in group]
     if reading.order_by is not None:
         is_none = reading.order_by == NO_COLUMN and NO_COLUMN not in names

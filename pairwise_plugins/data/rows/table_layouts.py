@@ -20,6 +20,7 @@ from pairwise_plugins.data.records import (
 from pairwise_plugins.data.rows import columns
 from pairwise_plugins.data.rows.layouts import from_rows, holds_a_list
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.plain_units import RULE
@@ -43,7 +44,7 @@ def from_table(table: Rows, start: int) -> Records:
     is_named = len(names) == 1 and columns.key(names[0]) in ("sentence", "sent")
     if len(names) < 2 and not reading.names_columns and (is_named or _is_list(sample, reading)):
         if names and not columns.is_known(names[0]) and not reading.header:
-            reading.warn(f"took {excerpt(names[0])} for a header; --no-header reads it too")
+            reading.warn(f"took {excerpt(names[0])} for a header; {spell('header', False)} reads it too")
         return _one_column(rows, reading)
     rows = (row for row in rows if row[1] is not None)
     if names:
@@ -115,7 +116,8 @@ def _one_column(rows: Iterator[Row], reading: Reading) -> Records:
     for count, record in enumerate(to_records(((block[0][0], block) for block in blocks), _listed)):
         if count:
             reading.warn(
-                "took the empty rows for ends of paragraphs; --columns 1 --group-by none ignores them"
+                f"took the empty rows for ends of paragraphs; {spell('columns', ['1'])} "
+                f"{spell('group_by', 'none')} ignores them"
             )
         yield record
 
@@ -163,17 +165,19 @@ def _check_all_are_sentences(sample: list[list[str]], line: int, reading: Readin
         raise reading.error(
             line,
             f"the table has no header, and column {column + 1} does not look like sentences; number those "
-            "that are with --columns (and --group-by, for a sentence a row), or pass --no-header to take "
-            "every cell, or --format text if each line is a sentence",
+            f"that are with {spell('columns')} (and {spell('group_by')}, for a sentence a row), or pass "
+            f"{spell('header', False)} to take every cell, or {spell('format', 'text')} if each line is a "
+            "sentence",
         )
     widths = [sum(map(bool, cells)) for cells in sample]
     cut = sum(cell[:1].islower() and cells[0][:1].isupper() for cells in sample for cell in cells[1:])
     if max(widths) == 1 or 2 * cut > sum(widths) - len(widths):
         raise reading.error(
             line,
-            "the rows do not look like a sentence a cell; pass --columns 1 if each row is a paragraph, and "
-            "--group-by none too if each is a unit to order; --format text if this is not a table; "
-            "or --delimiter if the cells were not told apart",
+            f"the rows do not look like a sentence a cell; pass {spell('columns', ['1'])} if each row is a "
+            f"paragraph, and {spell('group_by', 'none')} too if each is a unit to order; "
+            f"{spell('format', 'text')} if this is not a table; or {spell('delimiter')} if the cells were "
+            "not told apart",
         )
 
 

@@ -91,7 +91,7 @@ MISTAKES = {
     "line 4: sentences 0 and 1 .* on line 1": TEXT + ROWS[0],
     "line 2: document 1-3-3 has no row for sentences 1 and 2": "\n".join(ROWS[:2]),
     "no row for sentences 0 and 2": ROWS[0].replace("1-3-3", "1-100000000-4999999950000000"),
-    "line 1: this is not UTF-8.*--encoding": TEXT.replace("é", "привет").encode("cp1251"),
+    "line 1: this is not UTF-8.*`encoding`": TEXT.replace("é", "привет").encode("cp1251"),
     "line 1: this row runs into the next": TEXT.replace('."\tA', ".\tA"),
 }
 
