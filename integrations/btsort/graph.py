@@ -66,13 +66,12 @@ class GraphDecoder(Decoder):
 
     def graph(self, matrix: ArrayLike) -> ConstraintGraph:
         """The graph of `matrix` [N,N], P(i precedes j), with the order that calling this decoder gives."""
-        probabilities = read_probabilities(matrix)
-        check_both_directions(probabilities)
-        return self.model_graph(probabilities)
+        check_both_directions(read_probabilities(matrix))
+        return self.model_graph(matrix)
 
-    def model_graph(self, probabilities: Floats) -> ConstraintGraph:
+    def model_graph(self, matrix: ArrayLike) -> ConstraintGraph:
         """`graph`, without the check that both directions are given."""
-        probabilities = read_probabilities(probabilities)
+        probabilities = read_probabilities(matrix)
         before, after, margins = pair_edges(probabilities)
         edges = list(map(Edge, before.tolist(), after.tolist(), ((1 + margins) / 2).tolist()))
         return ConstraintGraph(edges, self.model_order(probabilities))

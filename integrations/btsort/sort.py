@@ -59,7 +59,7 @@ def score_results(
         probabilities, gold = _probabilities(document), range(len(document.sentences))
         origins = list(gold) if gold_numbering else rng.permutation(len(gold)).tolist()
         # The decoder gets a matrix, not rows, so the gold order of the rows cannot reach it either.
-        order = [origins[node] for node in decoder(probabilities[np.ix_(origins, origins)])]
+        order = [origins[node] for node in decoder.model_order(probabilities[np.ix_(origins, origins)])]
         metrics = score_order(order, gold) | score_pairs(probabilities, gold, origins, decoder)
         scores.append(ParagraphScore(metrics, len(gold)))
     settings = {"one-sentence": "left-out", "numbering": "gold" if gold_numbering else f"random,seed={seed}"}

@@ -76,10 +76,10 @@ def _beam_search(stepper: Stepper, decoder: Decoder, slots: Slots) -> list[int]:
 def _decode_pairs(matrix: Floats | None, decoder: Decoder, slots: Slots) -> list[int]:
     if matrix is None:
         raise OptionError("this model gives only an order and no scores, so it cannot take constraints")
-    probabilities = read_probabilities(matrix)
     if slots.rules is None:
-        return decoder.model_order(probabilities)
-    return decoder.search(symmetrised(decoder.objective(probabilities), slots.texts), slots.rules)
+        return decoder.model_order(matrix)
+    objective = decoder.objective(read_probabilities(matrix))
+    return decoder.search(symmetrised(objective, slots.texts), slots.rules)
 
 
 def _is_allowed(order: list[int], slots: Slots) -> bool:

@@ -50,12 +50,12 @@ class Decoder:
 
     def __call__(self, matrix: ArrayLike) -> list[int]:
         """The row numbers of `matrix` [N,N], P(i precedes j), first to last. The diagonal is ignored."""
-        probabilities = read_probabilities(matrix)
-        check_both_directions(probabilities)
-        return self.model_order(probabilities)
+        check_both_directions(read_probabilities(matrix))
+        return self.model_order(matrix)
 
-    def model_order(self, probabilities: Floats) -> list[int]:
+    def model_order(self, matrix: ArrayLike) -> list[int]:
         """The order of a model's own estimates [N,N], which may look like a placeholder by chance."""
+        probabilities = read_probabilities(matrix)
         positions = list(range(len(probabilities)))
         self.check_size(len(positions))
         if len(positions) < 2:
@@ -84,9 +84,9 @@ class Decoder:
         """The constraint graph of `matrix` [N,N], which Rouge-S is computed from; None if it builds none."""
         return None
 
-    def model_graph(self, probabilities: Floats) -> Any:
+    def model_graph(self, matrix: ArrayLike) -> Any:
         """`graph` of a model's own estimates, which may look like a placeholder by chance."""
-        return self.graph(probabilities)
+        return self.graph(matrix)
 
     def check_model(self, *, has_pair_probabilities: bool) -> None:
         """Raise `OptionError` if it needs pair probabilities and the model has none."""

@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -59,19 +60,28 @@ class Variance(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean and its `variances`, with each document's weighted sum of values and its weight, both [D]."""
+    """A mean and its `variances`, with each document's weighted sum of values and its weight, both [D].
+
+    `trials` is the number of paragraphs, if the mean is one system's share of successes.
+    """
 
     mean: float
     variances: list[Variance]
     totals: Floats
     weights: Floats
+    trials: int | None = None
 
     def interval(self, lowest: float = -math.inf, highest: float = math.inf) -> tuple[float, float]:
         """The 95% interval, within the values that the mean can take."""
         if len(self.totals) < 2:
             return lowest, highest
         width = float(margin(self.variances, ALPHA))
-        return max(self.mean - width, lowest), min(self.mean + width, highest)
+        low, high = self.mean - width, self.mean + width
+        if self.trials and (lowest, highest) == (0, 1):
+            # Near 0 and 1 the observed spread is too small: ten successes of ten have none at all.
+            least, most = _wilson(self.mean, self.trials)
+            low, high = min(low, least), max(high, most)
+        return max(low, lowest), min(high, highest)
 
     def p(self, bound: float = 0) -> float:
         """Two-sided, for the hypothesis that the true mean is `bound`."""
@@ -86,6 +96,13 @@ class Estimate:
         if excess(math.log(p)) > 0:
             p = math.exp(brentq(excess, math.log(p), 0))
         return max(p, _exact_p(self.totals - bound * self.weights))
+
+
+def _wilson(share: float, trials: int) -> tuple[float, float]:
+    """Wilson's score interval for a share of independent trials."""
+    extra = NormalDist().inv_cdf(ALPHA / 2) ** 2 / trials
+    centre, width = share + extra / 2, math.sqrt(extra * (share * (1 - share) + extra / 4))
+    return (centre - width) / (1 + extra), (centre + width) / (1 + extra)
 
 
 def _exact_p(totals: Floats) -> float:
@@ -127,11 +144,12 @@ def estimate(terms: Terms) -> Estimate:
     """The mean of a sum of samples, over paragraphs and seeds."""
     mean = sum(factor * float(sample.by_seed().mean()) for factor, sample in terms)
     values, weights, documents = _by_paragraph(terms)
+    trials = len(values) if len(terms) == 1 and np.isin(terms[0][1].values, (0, 1)).all() else None
     if count_documents(documents) is None:
         totals = values * weights
     else:
         totals, weights = _sum_by_document(values * weights, documents), _sum_by_document(weights, documents)
-    return Estimate(mean if abs(mean) > _TOLERANCE else 0.0, variances(terms), totals, weights)
+    return Estimate(mean if abs(mean) > _TOLERANCE else 0.0, variances(terms), totals, weights, trials)
 
 
 def variances(terms: Terms) -> list[Variance]:

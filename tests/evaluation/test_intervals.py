@@ -158,3 +158,14 @@ def test_the_level_holds_for_exact_matches_which_are_all_or_nothing(paragraphs, 
     first, second = np.random.default_rng(paragraphs).random((2, TRIALS, 1, paragraphs)) < rate
     widths = margin(variances([(1, sample(first)), (-1, sample(second))]), ALPHA)
     assert (abs(first.mean((1, 2)) - second.mean((1, 2))) > widths).mean() <= MOST_ALARMS
+
+
+@pytest.mark.parametrize(("count", "share"), [(10, 0.9), (20, 0.9), (60, 0.03), (200, 0.01), (40, 0.5)])
+def test_a_share_near_its_limits_is_still_covered(count, share):
+    coverage = 0
+    for wins in range(count + 1):
+        low, high = mean_interval([1] * wins + [0] * (count - wins), [None] * count, 0, 1)
+        wilson = stats.binomtest(wins, count).proportion_ci(method="wilson")
+        assert low <= wilson.low + 1e-12 and high >= wilson.high - 1e-12
+        coverage += stats.binom.pmf(wins, count, share) * (low <= share <= high)
+    assert coverage > 0.94

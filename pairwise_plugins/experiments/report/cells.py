@@ -137,7 +137,7 @@ def measure(scores: Arrays, decoder: DecoderConfig, search: str | None, metrics:
         origins = range(len(gold)) if decoder.numbering == "gold" else paragraph.origins
         if search is None:
             assert matrix is not None
-            order = [origins[slot] for slot in decode(matrix[origins][:, origins])]
+            order = [origins[slot] for slot in decode.model_order(matrix[origins][:, origins])]
         else:
             order = paragraph.orders[search]
         values = score_answer(
