@@ -47,13 +47,24 @@ _EMPHASIS = re.compile(r"^([*_]{1,3})([^*_]{1,14})\1")
 _ESCAPE = re.compile(r"\\(?=[-.()\[\]*+#])")
 _FIRST_WORD = re.compile(r"\S{0,12}")
 _BARE = re.compile(rf"([0-9]{{1,3}})\s+{_OPENING}")
-# Any one word and a count, in any language: "Étape 1 :", "Schritt 2.", "第3步".
+# Any one word and a count, in any language: "Étape 1 :", "[Step 2]", "Schritt 2 Dann", "第3步".
+_WORD = r"[^\W\d_]{1,15} ?(?:[n\u2116][\u00b0\u00bao]?\.? ?|#)?"
+_COUNT = r"(?P<count>\d{1,3})(?:(?:/| [^\W\d_]{2,3} )\d{1,3})?"
+_OPEN, _CLOSE = r"[(\[{\uff08\u3010]", r"[)\]}\uff09\u3011]"
 _COUNTED = re.compile(
-    r"([^\W\d_]{1,15}) ?(?:[n\u2116][\u00b0\u00bao]?\.? ?|#)?(\d{1,3})"
-    r"(?: ?[:.)\u2013\u2014-]\s+|[^\W\d_]? ?[\uff1a\u3001]\s*|[^\W\d_]:\s*)"
+    rf"{_OPEN}?(?P<word>{_WORD}){_COUNT}(?:[^\W\d_]?{_CLOSE}[.:]?\s*| ?[:.)\u2013\u2014-]\s+|\s+{_OPENING}"
+    r"|[^\W\d_]? ?[\uff1a\u3001]\s*|[^\W\d_]:\s*)"
 )
-# A count at the end: "(3)", "[3]", "(3/5)".
-_TRAILING = re.compile(r"(?<=.)[(\[\uff08](\d{1,3})(?:/\d{1,3})?[)\]\uff09]([.\u3002]?)$")
+# A count at the end stands apart from its sentence: in brackets, after the full stop, or as "#3" or "3/5".
+# "(Figure 2)" belongs to the text.
+_TRAILING = [
+    re.compile(rf"(?<=.){pattern}$")
+    for pattern in (
+        rf"{_OPEN}(?!(?i:fig|tab|eq))(?P<word>{_WORD}|#?){_COUNT}{_CLOSE}(?P<stop>[.\u3002]?)",
+        rf"(?<=[.!?\u3002\"\u201d])\s+(?:[-\u2013\u2014] )?(?P<word>{_WORD}|#?){_COUNT}(?P<stop>)",
+        rf"\s(?P<word>#|(?=\d+/)){_COUNT}(?P<stop>)",
+    )
+]
 # Word's bullet of the second level is the letter o.
 _WORD_BULLET = re.compile(r"o\s+(?=[A-Z])")
 # No marker starts like two words. Most text does, and skips all the patterns above.
@@ -83,14 +94,24 @@ def without_markers(sentences: Sequence[str]) -> list[str]:
 
 
 def _without_trailing_counts(sentences: Sequence[str]) -> Sequence[str]:
-    found = [_TRAILING.search(text, max(len(text) - 12, 0)) for text in sentences]
-    labels = [one[1] for one in found if one]
-    if 2 * len(labels) <= len(sentences) or not _is_run(labels, from_start=True):
-        return sentences
-    return [
-        text[: one.start()].rstrip() + one[2] if one else text
-        for text, one in zip(sentences, found, strict=True)
-    ]
+    if 2 * sum(any(map(str.isdecimal, text[-4:])) for text in sentences) <= len(sentences):
+        return sentences  # most text, which is spared the patterns
+    for pattern in _TRAILING:
+        found = [pattern.search(text, max(len(text) - 32, 0)) for text in sentences]
+        if _are_counts(found):
+            return [
+                text[: one.start()].rstrip() + one["stop"] if one else text
+                for text, one in zip(sentences, found, strict=True)
+            ]
+    return sentences
+
+
+def _are_counts(matches: Sequence[re.Match[str] | None]) -> bool:
+    """Whether most sentences have the same word, with numbers that run from the start."""
+    found = [one for one in matches if one]
+    is_one_word = len({one["word"].casefold().strip() for one in found}) == 1
+    counts = [one["count"] for one in found]
+    return is_one_word and 2 * len(found) > len(matches) and _is_run(counts, from_start=True)
 
 
 def marker_of(sentence: str, bare: str) -> str:
@@ -114,13 +135,7 @@ def _without_labels(texts: list[str]) -> list[str]:
         labels = [found[1].lower() for text in texts if (found := pattern.match(text))]
         if 2 * len(labels) > len(texts) and _is_run(labels, from_start=pattern is _BARE):
             texts = [_cut(pattern, text) for text in texts]
-    counted = [found for text in texts if (found := _COUNTED.match(text))]
-    is_one_word = len({found[1].casefold() for found in counted}) == 1
-    if (
-        is_one_word
-        and 2 * len(counted) > len(texts)
-        and _is_run([one[2] for one in counted], from_start=True)
-    ):
+    if _are_counts([_COUNTED.match(text) for text in texts]):
         texts = [_cut(_COUNTED, text) for text in texts]
     return [_cut(_BULLETS, _cut(_CERTAIN, text)) for text in texts]
 

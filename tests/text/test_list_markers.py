@@ -24,6 +24,7 @@ STYLES += [
     "- **Step {n}:** ",
 ]
 STYLES += ["Étape {n} : ", "Schritt {n}. ", "Шаг \u2116{n}: ", "第{n}步\uff1a"]
+STYLES += ["[Step {n}] ", "(Step {n}) ", "(Paso {n} de 5) ", "Part {n}/5: ", "【步骤{n}】"]
 STYLES += ["{p}: ", "{p}. ", "({p}) ", "**{p}:** "]
 
 
@@ -44,7 +45,7 @@ def test_a_model_sees_the_same_whatever_the_markers_and_their_numbers(style):
 
 
 @pytest.mark.parametrize(
-    "style", ["{n} ", "{n}.", "2.{n} ", "{n}/5 ", "{n}-", "{n}:", "{n}, ", "{a})", "o\t"]
+    "style", ["Schritt {n} ", "{n} ", "{n}.", "2.{n} ", "{n}/5 ", "{n}-", "{n}:", "{n}, ", "{a})", "o\t"]
 )
 def test_terse_numbers_go_before_a_capital(style):
     shown = present(marked(["Go.", "Run.", "Sit."], style, range(3))).shown
@@ -83,6 +84,11 @@ def test_numbers_go_in_other_scripts_too(labels, sentences):
         ["Agent 7: go.", "Agent 8: stay."],
         ["Room 1: empty.", "Floor 2: full."],
         ["He was old (81).", "She was older (82)."],
+        ["Player 1 wins.", "Player 2 loses."],
+        ["She was ranked #1.", "He was ranked #2."],
+        ["Go to gate 1", "Go to gate 2"],
+        ["It grew (Table 1).", "It fell (Figure 2)."],
+        ["It grew (Figure 1).", "It fell (Figure 2)."],
         ["1 man came.", "2 men left."],
         ["2 May was wet.", "3 May was dry."],
         ["**Tom** baked.", "_He_ ate.", "**Note:** it was good.", "\\[x is 1."],
@@ -93,7 +99,21 @@ def test_text_that_only_resembles_a_marker_stays(sentences):
     assert sorted(present(Paragraph(sentences)).shown.sentences) == sorted(sentences)
 
 
-@pytest.mark.parametrize("style", ["{}. ({})", "{} ({}).", "{}.[{}]", "{}. ({}/3)"])
+@pytest.mark.parametrize(
+    "style",
+    [
+        "{}. (Step {})",
+        "{} [Teil {} von 3].",
+        "{}. #{}",
+        "{}. {}/3",
+        "{}. {}",
+        "{}. - Step {}",
+        "{}. ({})",
+        "{} ({}).",
+        "{}.[{}]",
+        "{}. ({}/3)",
+    ],
+)
 def test_a_count_at_the_end_goes_too(style):
     sentences = [style.format(text, n) for n, text in enumerate(["Go on", "Run off", "Sit down"], 1)]
     assert sorted(present(Paragraph(sentences)).shown.sentences) == ["Go on.", "Run off.", "Sit down."]
