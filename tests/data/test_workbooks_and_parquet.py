@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -121,3 +122,33 @@ def test_parquet_is_refused_by_its_size_before_it_expands(is_nested):
     assert texts(write(3)) == [(A, B)] * 3
     with pytest.raises(InputError, match="expands to more than the limit of 256 MiB"):
         texts(write(600))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (pa.binary(10_000), {}),
+        (pa.binary(), {"use_dictionary": False, "column_encoding": {"note": "DELTA_BYTE_ARRAY"}}),
+    ],
+)
+def test_repeated_bytes_count_in_full_however_they_are_stored(monkeypatch, kind, options):
+    def write(rows):
+        table = pa.table({"sentences": [[A, B]] * rows, "note": pa.array([b"x" * 10_000] * rows, kind)})
+        parquet.write_table(table, "big.parquet", compression="zstd", write_statistics=False, **options)
+        return "big.parquet"
+
+    monkeypatch.setattr("pairwise_plugins.data.formats.parquet.MIN_PARQUET_GROUP_BYTES", 2**21)
+    assert texts(write(150)) == [(A, B)] * 150
+    with pytest.raises(InputError, match="expands to more than the limit of 2 MiB"):
+        texts(write(400))
+
+
+def test_cells_that_are_only_formatted_cost_nothing_however_far_out():
+    book = workbook(a=[["s1", "s2"], [A, B]])
+    for row in range(1, 1000):
+        book["a"].cell(row, 16_384).number_format = "0.00"
+    name, start = save(book), time.process_time()
+    assert texts(name) == [(A, B)] and time.process_time() - start < 3
+    book["a"].cell(2, 16_384, A)
+    with pytest.raises(InputError, match=r"row 2: .*limit of 2,000 columns"):
+        texts(save(book))

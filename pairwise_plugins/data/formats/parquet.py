@@ -35,16 +35,32 @@ def _rows(file: IO[bytes], reading: Reading) -> Iterator[dict[str, Any]]:
 
 
 def _is_above(limit: int, file: IO[bytes], metadata: Any, group: int) -> bool:
-    """Whether a row group would take more than `limit` bytes, found without expanding it."""
+    """Whether a row group would take more than `limit` bytes, found without holding it whole."""
     chunks = [metadata.row_group(group).column(at) for at in range(metadata.num_columns)]
     size = sum(chunk.total_uncompressed_size + chunk.num_values for chunk in chunks)
-    for chunk in chunks:
-        # A dictionary holds a text once, however many rows repeat it.
-        is_shared = chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page
-        is_readable = not any(name.startswith("DELTA") for name in chunk.encodings)
-        if size <= limit < chunk.total_uncompressed_size * chunk.num_values and is_shared and is_readable:
-            size += _text_bytes(file, group, chunk.path_in_schema)
+    for at, chunk in enumerate(chunks):
+        # A value may be stored once, however many rows repeat it.
+        may_exceed = size <= limit < chunk.total_uncompressed_size * chunk.num_values
+        if chunk.physical_type == "FIXED_LEN_BYTE_ARRAY":
+            size += metadata.schema.column(at).length * chunk.num_values
+        elif chunk.physical_type == "BYTE_ARRAY" and may_exceed:
+            if any(name.startswith("DELTA") for name in chunk.encodings):
+                size += _streamed_bytes(file, group, chunk, limit)
+            elif chunk.has_dictionary_page:
+                size += _text_bytes(file, group, chunk.path_in_schema)
     return bool(size > limit)
+
+
+def _streamed_bytes(file: IO[bytes], group: int, chunk: Any, limit: int) -> int:
+    """A column's size, up to just above `limit`. No value is longer than the chunk that stores it."""
+    from pyarrow import parquet
+
+    size, rows = 0, max(1, limit // 8 // chunk.total_uncompressed_size)
+    for batch in parquet.ParquetFile(file).iter_batches(rows, [group], [chunk.path_in_schema]):
+        size += batch.nbytes
+        if size > limit:
+            break
+    return size
 
 
 def _text_bytes(file: IO[bytes], group: int, path: str) -> int:

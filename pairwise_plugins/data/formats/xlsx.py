@@ -8,16 +8,18 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import IO, Any
 
-from pairwise_plugins.data.formats.cells import EMPTY_ROW, trimmed
+from pairwise_plugins.data.formats.cells import EMPTY_ROW
 from pairwise_plugins.data.formats.table_shape import Cells, find_shape, known_header
 from pairwise_plugins.data.formats.tables import named_rows
 from pairwise_plugins.data.records import UNSAVED_FORMULA, Reading, Rows, excerpt
 from pairwise_plugins.data.rows.columns import listing
 from pairwise_plugins.errors import InputError, first_line
-from pairwise_plugins.text.limits import MAX_BLANK_LINES, MAX_WORKBOOK_BYTES
+from pairwise_plugins.text.limits import MAX_BLANK_LINES, MAX_COLUMNS, MAX_WORKBOOK_BYTES
 
 _HEAD_ROWS = 100
 _STRICT_NAMESPACE = b"purl.oclc.org/ooxml/spreadsheetml"
+
+_StoredRow = tuple[int, list[dict[str, Any]]]
 
 
 def read(file: IO[bytes], reading: Reading) -> Rows:
@@ -25,7 +27,7 @@ def read(file: IO[bytes], reading: Reading) -> Rows:
     reading = replace(reading, unit="row")
     with _readable(reading):
         _check_archive(file, reading)
-        sheets = _workbook(file, values=False).worksheets
+        sheets = _sheets(file)
     if reading.sheet is None:
         chosen = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     else:
@@ -35,7 +37,7 @@ def read(file: IO[bytes], reading: Reading) -> Rows:
             raise InputError(f"{reading.name}: there is no such sheet; the workbook has {titles}")
     filled = []
     for sheet in chosen:
-        rows = _rows(sheet, file, reading)
+        rows = _rows(sheet, reading)
         if head := list(islice(rows, _HEAD_ROWS)):
             filled.append((sheet.title, head, rows))
     if not filled:
@@ -70,40 +72,53 @@ def _check_archive(file: IO[bytes], reading: Reading) -> None:
         )
 
 
-def _workbook(file: IO[bytes], *, values: bool) -> Any:
-    """A formula's cell holds its saved value if `values`, and else the formula."""
+def _sheets(file: IO[bytes]) -> list[Any]:
     import openpyxl
 
     with warnings.catch_warnings(action="ignore"):  # about styles and other parts that are not read
-        book = openpyxl.load_workbook(file, read_only=True, data_only=values)
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()  # some programs record a wrong size
-    return book
+        return list(openpyxl.load_workbook(file, read_only=True).worksheets)
 
 
-def _rows(sheet: Any, file: IO[bytes], reading: Reading) -> Iterator[Cells]:
+def _rows(sheet: Any, reading: Reading) -> Iterator[Cells]:
     """The rows that hold something. The sheet is parsed a second time only if it has formulas."""
-    saved: Iterator[tuple[int, Any]] | None = None
+    saved: Iterator[_StoredRow] | None = None
     with _readable(reading):
-        for number, row in enumerate(sheet.rows, 1):
-            if not row:
-                continue
+        for number, row in _stored_rows(sheet, values=False):
             values = row
-            if any(cell.data_type == "f" for cell in row):
-                saved = saved or enumerate(_workbook(file, values=True)[sheet.title].rows, 1)
+            if any(cell["data_type"] == "f" for cell in row):
+                saved = saved or _stored_rows(sheet, values=True)
                 values = next(found for at, found in saved if at == number)
-            if cells := trimmed([*map(_text, row, values)]):
-                yield number, cells
+            texts = zip(row, map(_text, row, values), strict=True)
+            filled = {cell["column"]: text for cell, text in texts if text}
+            width = max(filled, default=0)
+            if width > MAX_COLUMNS:
+                raise reading.error(number, f"a cell lies beyond the limit of {MAX_COLUMNS:,} columns")
+            if filled:
+                yield number, [filled.get(column, "") for column in range(1, width + 1)]
 
 
-def _text(cell: Any, saved: Any) -> str:
+def _stored_rows(sheet: Any, *, values: bool) -> Iterator[_StoredRow]:
+    """Only the cells that the file holds. A formula's has its saved value if `values`.
+
+    `sheet.rows` would fill in every gap, and one formatted cell can lie 16,000 columns out.
+    """
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    book = sheet.parent
+    with sheet._get_source() as source:
+        yield from WorkSheetParser(
+            source, sheet._shared_strings, values, book.epoch, book._date_formats, book._timedelta_formats
+        ).parse()
+
+
+def _text(cell: dict[str, Any], saved: dict[str, Any]) -> str:
     from openpyxl.utils.escape import unescape
 
-    if saved.value is None:
+    if saved["value"] is None:
         # A formula whose value is the empty text has the type "str".
-        return UNSAVED_FORMULA if cell.data_type == "f" and saved.data_type != "str" else ""
-    text: str = unescape(str(saved.value))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return UNSAVED_FORMULA if cell["data_type"] == "f" and saved["data_type"] != "str" else ""
+    text: str = unescape(str(saved["value"]))
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def _with_empty_rows(rows: Iterator[Cells], reading: Reading) -> Iterator[Cells]:
