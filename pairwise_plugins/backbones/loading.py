@@ -83,7 +83,7 @@ def load_pretrained(name: str, layers: int | None = None) -> Pretrained:
         # A commit never changes, so a cached copy of it needs no network.
         with suppress(CheckpointError):
             return _load(source, source, layers, weights=True, offline=True)
-    if not redirects.local_files_only:
+    if not redirects.local_files_only and not constants.HF_HUB_OFFLINE:
         _announce_download(source)
     return _load(source, source, layers, weights=True, offline=redirects.local_files_only)
 

@@ -162,6 +162,7 @@ def test_a_device_without_data_is_refused():
 @pytest.mark.parametrize("is_cached", [False, True])
 def test_a_pretrained_models_download_is_announced_before_it_starts(monkeypatch, caplog, is_cached):
     said = []
+    monkeypatch.setattr(loading.constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(loading, "try_to_load_from_cache", lambda *_, **__: "file" if is_cached else None)
     monkeypatch.setattr(loading, "_load", lambda *_, **__: said.extend(caplog.messages))
     with caplog.at_level("INFO", "pairwise_plugins"):
