@@ -27,6 +27,7 @@ _DTYPES = {
     "int8+bfloat16": torch.bfloat16,
 }
 # Frozen weights get no gradient, so the backward pass has only one product for each one forward.
+# Integer products are compared with a floating-point rate, so their share of it can exceed 100%.
 _PASSES = 2
 
 
