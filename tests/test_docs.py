@@ -6,6 +6,7 @@ import runpy
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
@@ -38,20 +39,55 @@ def test_the_examples_run(page, tmp_path, monkeypatch, scratch_registry):
     exec("\n".join(python_blocks(page)), {"__name__": "example"})
 
 
+FIGURE = re.compile(r"(-?\d\.\d+)|[<>]?(\d+)%")
+# Results in 8-bit integers differ slightly between CPUs.
+TOLERANCE = 0.03
+
+
+def figures(text):
+    """The decimals and percentages in `text`, as fractions."""
+    return [float(decimal) if decimal else int(percent) / 100 for decimal, percent in FIGURE.findall(text)]
+
+
+def wording(text):
+    """The words of each line, without its figures and the bars that draw them."""
+    return [re.sub("[█░]", "", FIGURE.sub("#", line)).split() for line in text.splitlines()]
+
+
+def shown_outputs(page):
+    """(command, output, whether on a terminal) for each block that shows figures, and every recipe.
+
+    A `console` block has its commands after `$`. A `text` block is what a terminal shows for the last
+    command that was quoted before it.
+    """
+    text = page.read_text(encoding="utf-8")
+    for block in re.finditer(r"(?ms)^```(console|text)\n(.*?)^```", text):
+        kind, content = block.groups()
+        if kind == "console":
+            for command, shown in re.findall(r"(?m)^\$ pairwise (.*)\n((?:(?!\$ ).*\n)*)", content):
+                if figures(shown) or page.name == "jobs.md":
+                    yield command, shown, False
+        elif figures(content):
+            commands = re.findall(r"`pairwise ([^`]+)`", text[: block.start()])
+            assert commands, f"{page.name} shows figures without their command"
+            yield commands[-1], content, True
+
+
 @pytest.mark.hub
 def test_the_recipes_print_what_the_manual_shows(cli, tmp_path, monkeypatch):
-    def without_figures(text):
-        return re.sub(r"0\.\d+|\d+%", "", text)
-
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NO_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "120")
     shutil.copytree(ROOT / "examples", "examples")
-    recipes = re.findall(
-        r"(?ms)^```console\n\$ pairwise (.*?)\n(.*?)^```", (ROOT / "docs/jobs.md").read_text()
-    )
-    assert len(recipes) == 4
-    for command, shown in recipes:
-        code, out, _ = cli(*command.split())
-        assert (code, without_figures(out)) == (0, without_figures(shown))
+    # The API reference's text blocks are signatures.
+    outputs = [(page.name, *one) for page in PAGES if page.name != "api.md" for one in shown_outputs(page)]
+    assert {page for page, _, shown, _ in outputs if figures(shown)} >= {"jobs.md", "ordering.md"}
+    for page, command, shown, on_terminal in outputs:
+        with mock.patch("sys.stdout.isatty", return_value=on_terminal):
+            code, out, _ = cli(*command.split())
+        message = f"{page}: pairwise {command} prints\n{out}"
+        assert (code, wording(out)) == (0, wording(shown)), message
+        assert figures(out) == pytest.approx(figures(shown), abs=TOLERANCE), message
     assert "We ate the whole loaf before it had cooled.\n\n| Flour" in Path("revised.md").read_text()
     assert "The river Aller burst" in Path("summaries.csv").read_text(encoding="utf-8").splitlines()[1]
 
