@@ -13,7 +13,7 @@ _BULLETS = re.compile(
     rf"\u27a2\u27a4\u30fb\uf0a7\uf0b7\uf0d8\uf0fc]\ufe0f?){_GAP}*+){{1,8}}"
 )
 _UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
-_ROMAN = ["x" * tens + unit for tens in range(4) for unit in _UNITS]
+ROMAN = ["x" * tens + unit for tens in range(4) for unit in _UNITS]
 _LABEL = r"(?:[0-9]{1,3}|[A-Za-z]|[ivx]{2,6}|[IVX]{2,6})"
 # How a sentence may start: a Latin, Greek or Cyrillic capital, a quotation mark, or a script without case.
 _OPENING = (
@@ -145,8 +145,8 @@ def _is_run(labels: list[str], *, from_start: bool) -> bool:
     if all(label.isdigit() for label in labels):
         readings.append(list(map(int, labels)))
     else:
-        if all(label in _ROMAN for label in labels):
-            readings.append(list(map(_ROMAN.index, labels)))
+        if all(label in ROMAN for label in labels):
+            readings.append(list(map(ROMAN.index, labels)))
         if all(len(label) == 1 for label in labels):
             readings.append([ord(label) - ord("a") + 1 for label in labels])
         # Exams also letter from P or W. Two such letters are more likely initials.

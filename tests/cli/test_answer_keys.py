@@ -137,7 +137,7 @@ def test_score_rates_the_order_that_order_wrote(run, name):
     ],
 )
 def test_an_order_under_any_other_name_stops_until_it_is_explained(records, option):
-    with pytest.raises(InputError, match=f"--order-by {option}"):
+    with pytest.raises(InputError, match=option):
         gold(records)
     assert (gold(records, order_by=option), gold(records, order_by="none")) == ([STORY] * 24, SHUFFLES)
 
@@ -203,3 +203,105 @@ def test_a_prompt_or_a_field_named_as_the_gold_is_no_second_answer():
         {"prompt": one, "gold": key, "response": "ABCD"} for one, key in zip(prompts, KEYS, strict=True)
     ]
     assert evaluate_orders(answers, listed(key=KEYS))["pmr"] == pytest.approx(1 / 24)
+
+
+def spelled(names, between):
+    return [between.join(names[index] for index in key) for key in KEYS]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"meta": [{"genre": "tale", "gold_order": key} for key in KEYS]},
+        {"answer": [[key] for key in KEYS]},
+        {"unshuffled": [STORY] * 24},
+        {"gold_text": [" ".join(STORY)] * 24},
+        {"gold": [[text.lower().rstrip(".") for text in STORY]] * 24},
+        {"answer": spelled(["sentence1", "sentence2", "sentence3", "sentence4"], ",")},
+        {"answer": spelled(["Satz 1", "Satz 2", "Satz 3", "Satz 4"], " > ")},
+        {"answer": spelled("ABCD", " then ")},
+        {"answer": spelled(["I", "II", "III", "IV"], ", ")},
+        {"order": [[10 * index + 10 for index in key] for key in KEYS]},
+        {"order": [[*key, -100, -100] for key in KEYS]},
+        {"order": [str([*key, -1]) for key in KEYS]},
+    ],
+)
+def test_a_key_is_used_however_it_is_written(fields):
+    corpus = load_corpus(listed(**fields), split="test")
+    assert [one.sentences for one in corpus] == [STORY] * 24
+    assert corpus[5].annotations == ({"meta": {"genre": "tale"}} if "meta" in fields else {})
+
+
+def test_columns_that_only_their_values_show_to_be_a_key():
+    places = {name: [key[at] for key in KEYS] for at, name in enumerate(["eins", "zwei", "drei", "vier"])}
+    records = listed(fold=[7] * 24, **places)
+    with pytest.raises(InputError, match="'eins' holds an order"):
+        gold(records)
+    assert gold(records, order_by="eins") == [STORY] * 24
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"answer": spelled(["first", "second", "third", "fourth"], ", ")},
+        {"order": [[index**2 for index in key] for key in KEYS]},
+        {"target": ["The story: " + " ".join(STORY)] * 24},
+        {"gold_order": range(24)},
+    ],
+)
+def test_a_key_that_cannot_be_read_stops(fields):
+    with pytest.raises(InputError, match="seems to be an answer key, but cannot be read"):
+        gold(listed(**fields))
+    assert gold(listed(**fields), order_by="none") == SHUFFLES
+
+
+@pytest.mark.parametrize(("counter", "name"), [("position", "gold_rank"), ("sentence_index", "y")])
+def test_a_column_that_counts_the_rows_does_not_hide_the_key(counter, name):
+    rows = [row | {counter: at % 4} for at, row in enumerate(by_row(name))]
+    with pytest.raises(InputError, match=f"'{name}' and the column of positions could each be"):
+        gold(rows)
+    assert (gold(rows, order_by=name), gold(rows, order_by=counter)) == ([STORY] * 24, SHUFFLES)
+
+
+def test_a_key_may_count_in_another_list_of_the_sentences():
+    def records(name, keys):
+        return [
+            {"sentences": STORY, name: one, "order": key} for one, key in zip(SHUFFLES, keys, strict=True)
+        ]
+
+    assert gold(records("shuffled_sentences", KEYS)) == [STORY] * 24
+    for unclear in (records("input", KEYS), records("shuffled_sentences", KEYS[::-1])):
+        with pytest.raises(InputError, match="could each be the answer key"):
+            gold(unclear)
+    assert gold(listed(order=KEYS, original=[STORY] * 24, shuffled_text=SHUFFLES)) == [STORY] * 24
+
+
+@pytest.mark.parametrize(
+    ("size", "name", "value"),
+    [
+        *((4, "answers", [1, 3]), (4, "position", [0, 2]), (3, "position", [0, 2]), (4, "rank", 2.5)),
+        *((4, "position", "2.1"), (2, "position", "2.1"), (3, "version", "2.1.0"), (2, "year", 10)),
+        *((3, "position", [0, 18, 34]), (3, "labels", ["aim", "method", "result"])),
+        (2, "target", ["Mia fand einen Samen.", "Sie pflanzte ihn."]),
+        (2, "constraints", {"before": [[1, 0]]}),
+    ],
+)
+def test_an_innocent_field_leaves_a_corpus_in_its_order(caplog, size, name, value):
+    assert gold([{"sentences": STORY[:size], name: value}] * 5) == [STORY[:size]] * 5
+    assert ("found no order in" in caplog.text) == (name not in ("version", "year", "constraints"))
+
+
+def test_our_own_files_are_no_gold(run):
+    write("gold.jsonl", [{"sentences": STORY}])
+    write("rows.csv", [{"doc": 1, "text": text} for text in STORY])
+    run("evaluate gold.jsonl --json --predictions marked.jsonl")
+    run("order gold.jsonl --output ordered.jsonl")
+    run("order rows.csv --first 0 --output ordered.csv")
+    for name in ("marked.jsonl", "ordered.jsonl", "ordered.csv"):
+        assert "output of pairwise" in run(f"evaluate {name}", 2)
+    assert len(gold("ordered.jsonl", order_by="none")) == 1
+    run("shuffle gold.jsonl --output sheet.txt --labels ZMFR")
+    write("wide.csv", [{f"s{n}": text for n, text in enumerate(SHUFFLES[9], 1)} | {"shuffled": True}])
+    write("long.csv", [{"doc": 1, "pos": n, "text": one, "shuffled": 1} for n, one in enumerate(SHUFFLES[9])])
+    for name in ("sheet.txt", "wide.csv", "long.csv"):
+        assert "true order is unknown" in run(f"evaluate {name}", 2)

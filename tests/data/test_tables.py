@@ -107,7 +107,8 @@ def test_a_broken_key_is_a_bad_record_and_another_answer_is_no_key(read, caplog)
     with pytest.raises(InputError, match="line 2: the answer key in 'order' must name each"):
         read("s1,s2,order\nGo.,Run.,1 1")
     found = read("s1,s2,answer\nGo.,Run.,no\nGo.,Run.,2\nGo.,Run.,He left.")
-    assert ({paragraph.sentences for paragraph in found}, caplog.messages) == ({("Go.", "Run.")}, [])
+    assert {paragraph.sentences for paragraph in found} == {("Go.", "Run.")}
+    assert "found no order in 'answer'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,7 @@ def test_a_broken_key_is_a_bad_record_and_another_answer_is_no_key(read, caplog)
 def test_an_ordinary_column_with_the_name_of_a_key_changes_nothing(read, caplog, name, values):
     found = read("\n".join([f"{name},text", *(f"{value},Tom baked. He ate." for value in values.split())]))
     assert [one.sentences for one in found] == [("Tom baked.", "He ate.")] * len(values.split())
-    assert not caplog.messages
+    assert [f"found no order in '{name}'" in message for message in caplog.messages] == [True]
 
 
 @pytest.mark.parametrize("numbers", ["1 1 1 1", "1 1 2 2 1 1 2 2"])

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pairwise_plugins.data.rows.answer_keys import is_order, with_answer_keys
+from pairwise_plugins.data.rows.answer_keys import KeyFinder, is_order, with_answer_keys
+from pairwise_plugins.data.rows.key_fields import without_fields
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import (
     AnswerKey,
@@ -36,7 +37,7 @@ def gold_paragraphs(records: Iterable[ParagraphLike]) -> list[Paragraph]:
 
 def in_true_order(paragraph: Paragraph) -> Paragraph:
     """`paragraph` put in order by its answer key. One without a key is in its true order already."""
-    key = paragraph.answer_key or with_answer_keys([paragraph])[0].answer_key or AnswerKey()
+    key = paragraph.answer_key or KeyFinder([paragraph]).attach(paragraph).answer_key or AnswerKey()
     if key.fault is not None:
         raise InputError(key.fault)
     if key.order is None:
@@ -46,7 +47,7 @@ def in_true_order(paragraph: Paragraph) -> Paragraph:
         sentences = checked_sentences(paragraph.annotations.get("originals", sentences))
         if len(sentences) != len(paragraph):
             raise InputError('"originals" must have a text for each sentence')
-    fields = {name: value for name, value in paragraph.annotations.items() if name not in key.fields}
+    fields = without_fields(paragraph.annotations, key.fields)
     return Item(
         tuple(sentences[index] for index in key.order),
         paragraph.id,

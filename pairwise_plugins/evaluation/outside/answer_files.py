@@ -10,7 +10,7 @@ from pairwise_plugins.data.formats.detection import open_rows
 from pairwise_plugins.data.lines import Line
 from pairwise_plugins.data.records import UNSAVED_FORMULA, Reading, Row, excerpt, source_name
 from pairwise_plugins.data.rows import columns
-from pairwise_plugins.data.rows.answer_keys import GOLD_NAME
+from pairwise_plugins.data.rows.key_fields import GOLD_NAME
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation.outside.notation import Question
 from pairwise_plugins.support.files import StrPath
