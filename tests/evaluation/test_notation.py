@@ -65,6 +65,13 @@ def question(**fields):
         "One order is BADC. But the correct order is BDAC, as D explains A.",
         "Answer: BADC\nWait, D comes sooner.\nAnswer: BDAC",
         *("BDAC, not BADC", "Not BADC but BDAC", "BDAC rather than BADC", "BDAC. I also weighed BADC."),
+        "<answer>BDAC</answer> CADB came close",
+        "From the given lines the answer is BDAC. CADB fails.",
+        "If the answer is CADB, he naps first. So BDAC.",
+        "BDAC. Pupils often answer: CADB, which is wrong.",
+        "The answer is CADB. Wait, no, it's BDAC.",
+        "Answer: BDAC\nDon't hesitate to ask again.",
+        "Answer: BDAC\nReversed order: CADB",
         "BADC does not work, so I take BDAC.",
         ["The order is B, D, A, C"],
         {"choices": [{"index": 0, "message": {"content": "Answer:\nBDAC"}}]},
@@ -121,6 +128,9 @@ def test_faults_are_named_and_repaired_by_first_mention(answer, fault, start):
         "The order is A, B, C, D. Starting with B, A, C makes no sense.",
         f"Order: A, B, C, D. Neither '{D}' nor '{C}' can start, and '{B}' explains '{A}'",
         "I would keep A, B, C, D, since C and B are linked.",
+        *("Sure! ABCD.", "ABCD is right.", "I get A -> B -> C -> D", f"A. {A}\nB. {B}\nC. {C}\nD. {D}"),
+        f"The correct order is:\nA. {A}\nB. {B}\nC. {C}\nD. {D}",
+        f"Here you go: {A} {B} {C} {D}",
         "Here it is:\n1. A\n2. B\n3. C\n4. D",
     ],
 )
@@ -174,3 +184,35 @@ def test_any_text_is_settled():
     for _ in range(300):
         order, _ = settle(question().read("".join(rng.choices(pieces, k=rng.randint(0, 12)))), 4, 0)
         assert sorted(order) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("order", ["CADB", "C, A, D, B", "ABCD"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("I don't believe the answer is {}.", "The order cannot be {}.", "It is surely not the order {}."),
+        *("There is no right order for {}.", "{}? No.", "Answer: {} is wrong", "{}. Wait, no."),
+        *("Answer: {}. Actually, BDAC.", "Answer: {}. Actually, bdac.", "Answer: {}\nI mean BDAC."),
+        "At first sight the order is {}. However, D follows B, so BDAC.",
+        "Answer: {}\nOn reflection that is wrong.",
+        "Answer: {}\nLet me check. He has to bake first. Scratch that.",
+        "The answer is {0}. Checking again, {0} is incorrect.",
+        "The order is {}, though BDAC is better.",
+    ],
+)
+def test_an_order_that_the_reply_rejects_is_never_its_answer(reply, order):
+    named = question().read(reply.format(order))
+    assert named == [1, 3, 0, 2] or not question().is_whole(named)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("The lines A B C D are unrelated.", "A/B/C/D: no idea", "Ich kann A B C D nicht ordnen."),
+        f"I'm not able to help with these:\nA. {A}\nB. {B}\nC. {C}\nD. {D}",
+        f"Das geht leider nicht:\nA. {A}\nB. {B}\nC. {C}\nD. {D}",
+        f"What should I do with these? {A} {B} {C} {D}",
+    ],
+)
+def test_repeating_the_question_is_no_answer(reply):
+    assert question().read(reply) == []

@@ -10,11 +10,12 @@ import string
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from pairwise_plugins.data.rows.items import Item
+from pairwise_plugins.evaluation.outside import stance
 from pairwise_plugins.evaluation.outside.shuffling import unmarked
 from pairwise_plugins.text.list_markers import marker_length
 from pairwise_plugins.text.paragraph import Paragraph
@@ -35,25 +36,8 @@ _COUNTER = re.compile(r"(?i)(?<![^\W_])(?:step )?([0-9]+)[ .:)|*-]*([^\W\d_])(?!
 # Words that announce an order. How firmly they do depends on the words before them in their clause.
 _CUE = re.compile(
     r"""(?i)(?<![^\W_])(answer|order|ordering|sequence|solution)[*_"' ]*"""
-    r"(?:(?:is|(?:would|should|must) be)\b|[:=\n])|\\boxed"
+    r"(?:(?:is|(?:would|should|must) be)\b|[:=\n])|\\boxed|<(?:final_)?answer>"
 )
-_CLAUSE_END = re.compile(r"[.,;!?\n]|\bbut\b")
-_DISOWNED = re.compile(
-    r"(?i)n['\u2019]t\b|\b(?:not|cannot|unable|wrong|incorrect|tempting|rejected|alternative|another|other|"
-    r"possible|example|initial|original|current|given|shuffled)\b"
-)
-_REJECTED_BEFORE = re.compile(
-    r"""(?i)(?:\bnot|n['\u2019]t|\bnever|\bthan|\binstead of)(?: be)?[\s*_"'(\[]*$"""
-)
-_REJECTED_AFTER = re.compile(
-    r"""(?i)[\s*_"')\]]*"""
-    r"(?:(?:is|would be|seems) (?:tempting|wrong|incorrect|not)\b|\w+(?:n['\u2019]t| not)\b)"
-)
-_REFUSAL = re.compile(
-    r"(?i)\b(?:I (?:can ?not|can['\u2019]t|won['\u2019]t|do(?: not|n['\u2019]t))|unable|sorry|impossible|"
-    r"not (?:possible|enough))\b"
-)
-_CHOSEN = re.compile(r"(?i)\b(?:keep|think|choose|pick|say|go (?:for|with)|is|be)\W*$")
 # As in "A: 3", which gives each sentence its place rather than listing them in order.
 _PLACED = re.compile(r"[\W_]*[^\W\d_][\W_]+[0-9]+[\W_]*")
 _LEADING_LABEL = re.compile(r"[\W_]*([^\W_]+)(?:[\W_]*$|[*_]*(?:[.:)\]]| [-\u2013\u2014(]))")
@@ -66,6 +50,7 @@ class _Run:
     start: int
     end: int
     named: Named
+    is_rejected: bool = False
 
 
 class Question:
@@ -113,7 +98,8 @@ class Question:
             return bare
         runs = self._runs(plain, labels)
         if stated := self._stated(plain, runs, labels):
-            return _only(stated)
+            named, since = _only([one for _, one in stated]), max(at for at, _ in stated)
+            return [] if self._is_withdrawn(named, since, plain, runs, labels) else named
         return self._unstated(text, plain, runs, labels, bare)
 
     def is_whole(self, named: Named) -> bool:
@@ -124,30 +110,51 @@ class Question:
         """Whether `answer` holds the text of every sentence."""
         return len(self._quoted(_squeezed(_text(answer)))) == self.size
 
-    def _stated(self, text: str, runs: list[_Run], labels: dict[str, int]) -> list[Named]:
-        """The orders that a reply gives as its answer, of those that it states most firmly."""
-        final: list[Named] = []
-        answers: list[Named] = []
-        orders: list[Named] = []
+    def _stated(self, text: str, runs: list[_Run], labels: dict[str, int]) -> list[tuple[int, Named]]:
+        """The orders that a reply states most firmly as its answer, each with its place in the text."""
+        final: list[tuple[int, Named]] = []
+        answers: list[tuple[int, Named]] = []
+        orders: list[tuple[int, Named]] = []
         for cue in _CUE.finditer(text):
-            lead = _CLAUSE_END.split(text[max(cue.start() - 80, 0) : cue.start()])[-1].lower()
-            named = self._after(text, cue.end(), runs, labels)
-            if _DISOWNED.search(lead) or _distinct(named) < 2:
+            lead, named = stance.lead(text, cue.start()), self._after(text, cue.end(), runs, labels)
+            if not stance.is_own(text, cue.start()) or _distinct(named) < 2:
                 continue
             is_last_line = "\n" not in text[cue.end() :].strip()
             is_answer = (cue[1] or "").lower() == "answer" or re.search(r"\b(correct|right|best)\b", lead)
             opens_line = not text[: cue.start()].rpartition("\n")[2].strip("*_# ")
             if cue[1] is None or "final" in lead or (is_answer and is_last_line and opens_line):
-                final.append(named)
+                final.append((cue.end(), named))
             elif is_answer:
-                answers.append(named)
+                answers.append((cue.end(), named))
             elif self.is_whole(named) or is_last_line:
-                orders.append(named)
+                orders.append((cue.end(), named))
         # A first sentence or a last line of labels alone needs no cue.
-        for alone in (re.split(r"\.\s|\n", text)[0], text.rpartition("\n")[2]):
-            if self.is_whole(named := self._bare(alone, labels)):
-                orders.append(named)
+        first, last = re.split(r"\.\s|\n", text)[0], text.rpartition("\n")[2]
+        for start, alone in ((0, first), (len(text) - len(last), last)):
+            is_rejected = any(run.is_rejected for run in runs if start <= run.start < start + len(alone))
+            if self.is_whole(named := self._bare(alone, labels)) and not is_rejected:
+                orders.append((start, named))
         return final[-1:] or answers or orders
+
+    def _is_withdrawn(
+        self, named: Named, since: int, text: str, runs: list[_Run], labels: dict[str, int]
+    ) -> bool:
+        """Whether a reply that stated `named` at `since` goes on to call it wrong, or to give another."""
+        # An answer may be in lower case, and so may the one that replaces it.
+        for run in (*runs, *self._runs(text.upper(), labels)):
+            if run.start < since or not self.is_whole(run.named):
+                continue
+            if run.named == named:
+                if stance.is_called_wrong(text, run.end):
+                    return True
+            elif self._is_offered(run, text) and stance.may_replace(text, since, run.start, run.end):
+                return True
+        return stance.is_taken_back(text, since)
+
+    def _is_offered(self, run: _Run, text: str) -> bool:
+        """A reply often lists the labels as they were given, whether or not it goes on to answer."""
+        is_as_given = run.named == [*range(self.size)]
+        return not run.is_rejected and (not is_as_given or stance.is_chosen(text, run.start, run.end))
 
     def _after(self, text: str, start: int, runs: list[_Run], labels: dict[str, int]) -> Named:
         """The order that stands at `start`: on that line, or with a sentence on each of the next."""
@@ -156,7 +163,7 @@ class Question:
             return []
         if run := next((run for run in runs if run.start == word.start()), None):
             is_one_of_two = re.match(r"\W*or\b", text[run.end :]) is not None
-            return [] if is_one_of_two else run.named
+            return [] if is_one_of_two or run.is_rejected else run.named
         rest = text[start:].lstrip("*_: \n")
         if _distinct(bare := self._bare(re.split(r"\.\s|\n", rest)[0], labels)) > 1:
             return bare
@@ -170,8 +177,8 @@ class Question:
     ) -> Named:
         """The one order that a reply holds, or else the nearest that it comes to one."""
         as_given: Named = [*range(self.size)]
-        # A reply often lists the labels as they were given, whether or not it goes on to answer.
-        found = [run.named for run in runs if run.named != as_given or not _is_listing(run, plain)]
+        found = [run.named for run in runs if self._is_offered(run, plain)]
+        is_kept = as_given in found
         lines = [line for line in text.splitlines() if line.strip()]
         named: Named = [place for place in self._entries(lines, labels) if place is not None]
         if len(named) > self.size and len(named) % self.size == 0:
@@ -186,10 +193,19 @@ class Question:
         best = max([bare, *reversed(others)], key=_distinct)
         firsts = [place for place in dict.fromkeys(best) if place is not None]
         is_attempt = len(firsts) >= max(3, self.size - 1) and firsts != sorted(firsts)
-        # The sentences themselves may say "sorry".
-        if len(_REFUSAL.findall(text)) > len(_REFUSAL.findall(" ".join(self.asked))) and not is_attempt:
+        if is_attempt:
+            return best
+        if is_kept:
+            return as_given
+        if stance.is_reluctant(text, " ".join(self.asked)) or self._is_echoed_in(text):
             return []
-        return as_given if as_given in found and not is_attempt else best
+        return as_given if as_given in found else best
+
+    def _is_echoed_in(self, text: str) -> bool:
+        """Whether a reply copies out the labelled sentences among other words, as a refusal may."""
+        lines = zip(self.letters, self._texts, strict=False)
+        question = "".join(letter.casefold() + sentence for letter, sentence in lines)
+        return bool(question) and question in _squeezed(text) and question != _squeezed(text)
 
     def _without_counters(self, text: str) -> str:
         """In "1. B 2. D" the numbers only count the letters."""
@@ -209,7 +225,7 @@ class Question:
         return [labels.get(word) for word in words] if is_bare else []
 
     def _runs(self, text: str, labels: dict[str, int]) -> list[_Run]:
-        """Each stretch of two labels or more that is not rejected. A letter counts only in its own case."""
+        """Each stretch of two labels or more. A letter counts only in its own case."""
         runs: list[_Run] = []
         last: re.Match[str] | None = None
         # The letter after the last names no sentence, but belongs to the answer. "I" is more likely a word.
@@ -224,7 +240,11 @@ class Question:
                     labels.get(one.casefold()) for one in (word[0] if is_joined else [word[0]])
                 )
                 runs[-1].end, last = word.end(), word
-        return [run for run in runs if _distinct(run.named) > 1 and not _is_rejected(run, text)]
+        return [
+            replace(run, is_rejected=stance.is_rejected(text, run.start, run.end))
+            for run in runs
+            if _distinct(run.named) > 1
+        ]
 
     def _entries(self, entries: Sequence[str], labels: dict[str, int]) -> Named:
         """A label or a sentence each. A sentence that stands twice in the question may be named twice."""
@@ -282,16 +302,6 @@ def first_number(answers: Iterable[tuple[Question, Any]]) -> int:
 
 def _only(orders: list[Named]) -> Named:
     return orders[0] if all(order == orders[0] for order in orders) else []
-
-
-def _is_rejected(run: _Run, text: str) -> bool:
-    before = text[max(run.start - 30, 0) : run.start]
-    return bool(_REJECTED_BEFORE.search(before) or _REJECTED_AFTER.match(text, run.end))
-
-
-def _is_listing(run: _Run, text: str) -> bool:
-    """Whether labels are only mentioned, as in "A, B, C and D", and not chained or chosen."""
-    return "," in text[run.start : run.end] and not _CHOSEN.search(text[max(run.start - 30, 0) : run.start])
 
 
 def _text(value: Any) -> str:
