@@ -305,3 +305,24 @@ def test_our_own_files_are_no_gold(run):
     write("long.csv", [{"doc": 1, "pos": n, "text": one, "shuffled": 1} for n, one in enumerate(SHUFFLES[9])])
     for name in ("sheet.txt", "wide.csv", "long.csv"):
         assert "true order is unknown" in run(f"evaluate {name}", 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "reply"),
+    [
+        *(("big_model", "I would rather not."), ("result", "1 2"), ("result", ""), ("result", None)),
+        ("chat", [{"role": "user", "content": " ".join(STORY)}, {"role": "assistant", "content": "Hm."}]),
+        *(("target_llm_text", "ABCD"), ("keyed_in", "ABCD"), ("sentences", STORY[::-1])),
+    ],
+)
+def test_answers_that_are_all_right_beside_another_field_must_be_named(name, reply):
+    items, answers = listed(key=KEYS), [{"answer": key, name: reply} for key in KEYS]
+    with pytest.raises(InputError, match=f"'answer'.*'{name}'.*answer.column"):
+        evaluate_orders(answers, items, on_invalid="wrong")
+    assert evaluate_orders(answers, items, answer_column="answer")["pmr"] == 1
+
+
+def test_right_answers_pass_beside_what_the_gold_has_too():
+    items = listed(key=KEYS, year=range(2000, 2024))
+    answers = [item | {"gold": one, "response": one} for item, one in zip(items, LETTERS, strict=True)]
+    assert evaluate_orders(answers, items)["pmr"] == 1

@@ -10,11 +10,14 @@ from pairwise_plugins.data.formats.detection import open_rows
 from pairwise_plugins.data.lines import Line
 from pairwise_plugins.data.records import UNSAVED_FORMULA, Reading, Row, excerpt, source_name
 from pairwise_plugins.data.rows import columns
+from pairwise_plugins.data.rows.answer_keys import ITEM_FIELDS, SHUFFLED
+from pairwise_plugins.data.rows.columns import as_digits
 from pairwise_plugins.data.rows.key_fields import GOLD_NAME
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation.outside.notation import Question
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.json_values import is_missing
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
 
 _ID_NAMES = ({"id", "itemid", "questionid"}, {"item", "question", "exercise"}, columns.ID_NAMES)
@@ -32,6 +35,9 @@ _LAYOUTS = (
     "name the columns id and answer, or head a column with each item's id; "
     "--answer-column names another column of answers"
 )
+
+#: A row of answers, and the question that it is for.
+_Asked = tuple[Mapping[str, Any], Question]
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,9 @@ def answers_in(
         if layout is None:
             raise InputError(f"found no answers in {columns.listing(names)}; {_LAYOUTS}")
         if column is None and layout.parts and not _is_ours(names):
-            _check_other_fields(layout, [row for _, row in rows[:_ROWS_TO_JUDGE]], gold)
+            asked = _with_questions(layout, [row for _, row in rows], gold)
+            _check_other_fields(layout, asked[:_ROWS_TO_JUDGE])
+            _check_not_the_key(layout, asked)
     except InputError as error:
         raise InputError(f"{rows[0][0]}: {error}") from None
     return [answer for where, row in rows for answer in layout.answers(where, row)]
@@ -168,15 +176,58 @@ def _is_ours(names: Sequence[str]) -> bool:
     return {"indices", "truncated"} <= set(names)
 
 
-def _check_other_fields(layout: _Layout, rows: list[Any], gold: Sequence[Paragraph]) -> None:
-    """Stop if another field holds answers too. A name such as "answer" is as often the gold's."""
+def _with_questions(layout: _Layout, rows: list[Any], gold: Sequence[Paragraph]) -> list[_Asked]:
     by_id = {id_text(paragraph.id): paragraph for paragraph in gold}
     if layout.identifier is None:
         pairs = list(zip(rows, gold, strict=False))
     else:
         ids = [id_text(row.get(layout.identifier)) if isinstance(row, Mapping) else None for row in rows]
         pairs = [(row, by_id[one]) for row, one in zip(rows, ids, strict=True) if one in by_id]
-    asked = [(row, Question(one)) for row, one in pairs if isinstance(row, Mapping) and len(one) > 1]
+    return [(row, Question(one)) for row, one in pairs if isinstance(row, Mapping) and len(one) > 1]
+
+
+def _check_not_the_key(layout: _Layout, asked: list[_Asked]) -> None:
+    """Stop if every answer is right, and some other field could hold the real ones, however unreadable."""
+    given = (
+        (answer.value, question)
+        for row, question in asked
+        for answer in replace(layout, identifier=None).answers("", row)
+    )
+    if not all(_is_the_key(value, question) for value, question in given if value is not None):
+        return
+    if all(_unless_empty(row.get(layout.parts[0])) is None for row, _ in asked):
+        return
+    others = {
+        name: None
+        for row, question in asked
+        for name, value in row.items()
+        if name not in (layout.identifier, *layout.parts) and not _is_from_gold(name, value, question)
+    }
+    if others:
+        raise InputError(
+            f"{excerpt(layout.parts[0])} is right for every item, so it may be the gold, and the answers be "
+            f"in {columns.listing(list(others))}; name their column with {spell('answer_column')}"
+        )
+
+
+def _is_the_key(value: Any, question: Question) -> bool:
+    solution = sorted(range(question.size), key=question.positions.__getitem__)
+    return any(question.read(value, first) == solution for first in (0, 1))
+
+
+def _is_from_gold(name: str, value: Any, question: Question) -> bool:
+    """Whether a field only repeats something of its item."""
+    item = question.paragraph
+    if name in (*ITEM_FIELDS, SHUFFLED, "corpus"):
+        return True
+    if name == "sentences" and question.read(value) == list(range(question.size)):
+        return True
+    is_copied = name in item.annotations and as_digits(value) == as_digits(item.annotations[name])
+    return is_copied or value in item.sentences or _is_the_key(value, question)
+
+
+def _check_other_fields(layout: _Layout, asked: list[_Asked]) -> None:
+    """Stop if another field holds answers too. A name such as "answer" is as often the gold's."""
     is_reply = _REPLY_NAME.fullmatch(columns.key(layout.parts[0])) is not None
     for name in dict.fromkeys(name for row, _ in asked for name in row):
         is_of_item = name in ("sentences", "originals") or GOLD_NAME.fullmatch(columns.key(name))
