@@ -256,8 +256,10 @@ def _item_key(fields: Fields, count: int) -> AnswerKey:
 def _is_sheet_item(paragraph: Paragraph) -> bool:
     """Whether this is a question on the sheet of labelled items that `pairwise shuffle` writes."""
     heading, *lines = paragraph.sentences
+    if not heading.startswith("Item "):
+        return False
     labels = {found[1] for line in lines if (found := _SHEET_LINE.match(line))}
-    return heading.startswith("Item ") and len(labels) == len(lines)
+    return len(labels) == len(lines)
 
 
 def _says_shuffled(fields: Fields) -> bool:

@@ -135,10 +135,11 @@ def _places(text: str, sentences: Sequence[str]) -> list[int]:
     """The sentences in the order of `text`, if it consists of them. Spaces, or case and marks, may differ."""
     if not 0.5 < (len(text) + 1) / (sum(map(len, sentences)) + len(sentences)) < 2:
         return []
-    for ignored, fold in ((r"\s+", str), (r"[\W_]+", str.casefold)):
+    for ignored, fold in ((r"\s+", str.strip), (r"[\W_]+", str.casefold)):
         rest, *texts = (re.sub(ignored, "", fold(one)) for one in (text, *sentences))
         # Longer ones go first, since they may start with another.
-        left, places = sorted(range(len(texts)), key=lambda at: -len(texts[at])), []
+        left = sorted(range(len(texts)), key=lambda at: -len(texts[at]))
+        places: list[int] = []
         while (place := next((at for at in left if rest.startswith(texts[at])), None)) is not None:
             left.remove(place)
             places.append(place)
