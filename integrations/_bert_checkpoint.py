@@ -14,11 +14,15 @@ import transformers
 from torch import Tensor
 
 from pairwise_plugins.backbones.loading import Redirects, quiet_transformers, redirected
+from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.checkpoints.writing import check_model_folder
 from pairwise_plugins.encoders import PairEncoder
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.hosts.weights import check_tensors, read_tensors
+from pairwise_plugins.inputs import pretrained_files
 from pairwise_plugins.registry import create_encoder
+from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.outputs import check_inputs_kept
 
 logger = logging.getLogger(__name__)
 
@@ -47,10 +51,11 @@ _SETTINGS = (*_DROPOUTS, "hidden_act", "layer_norm_eps", "initializer_range", "i
 _NAMES_SHOWN = 6
 
 
-def check_target(folder: Path, target: Path, *, overwrite: bool) -> None:
-    """Refuse to write the converted model over its source, or over anything else without `overwrite`."""
+def check_target(folder: Path, target: Path, other_input: StrPath | None, *, overwrite: bool) -> None:
+    """Refuse to write the converted model over its inputs, or over anything else without `overwrite`."""
     if target.resolve() == folder.resolve():
         raise CheckpointError(f"{target} is the checkpoint to import; name another output folder")
+    check_inputs_kept(target, CHECKPOINT_ENTRIES, pretrained_files(folder, other_input))
     check_model_folder(target, overwrite=overwrite)
 
 

@@ -1,4 +1,4 @@
-"""The files and folders that a command reads, which none of its outputs may replace.
+"""The files and folders that a call reads, which none of its outputs may replace.
 
 These are generators, so the work is done only if there is an old output to compare them with.
 """

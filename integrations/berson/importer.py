@@ -37,7 +37,7 @@ def import_checkpoint(
         backbone: What the drop-in was built from, if it was used. It gives the config and the tokenizer.
     """
     folder, target = Path(source).expanduser(), Path(output).expanduser()
-    stock.check_target(folder, target, overwrite=overwrite)
+    stock.check_target(folder, target, backbone, overwrite=overwrite)
     assumed = []
     if heads is None:
         heads = _AUTHORS_HEADS

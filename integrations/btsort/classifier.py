@@ -10,6 +10,7 @@ from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.hosts.neural import NeuralHost
 from pairwise_plugins.integrations import _bert_checkpoint as stock
 from pairwise_plugins.registry import create_host
+from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
 from pairwise_plugins.support.spelling import spell
 
@@ -19,16 +20,20 @@ _PREFIXES = {"backbone.model.": "bert.", "backbone.pooler.": "bert.pooler.dense.
 
 
 def import_classifier(
-    source: Path,
-    output: Path,
+    source: StrPath,
+    output: StrPath,
     *,
     tokenizer: str | None = None,
     max_length: int | None = None,
     overwrite: bool = False,
     local_files_only: bool = False,
 ) -> None:
-    """Write a complete checkpoint. The tokenizer is by default the one in `source`, or else the authors'."""
-    stock.check_target(source, output, overwrite=overwrite)
+    """Convert the authors' classifier into a complete checkpoint.
+
+    The tokenizer is by default the one in `source`, or else the authors'.
+    """
+    source, output = Path(source).expanduser(), Path(output).expanduser()
+    stock.check_target(source, output, tokenizer, overwrite=overwrite)
     path, weights, config = stock.read_checkpoint(source)
     if tokenizer is None:
         tokenizer = str(source) if _has_vocabulary(source) else BERT

@@ -2,23 +2,47 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from pairwise_plugins.data import Paragraph
+from pairwise_plugins.inputs import files_read
+from pairwise_plugins.integrations.btsort.corpora import read_corpus
 from pairwise_plugins.integrations.btsort.pairs import Row, as_documents, training_rows
 from pairwise_plugins.integrations.btsort.tsv import write_rows
-from pairwise_plugins.support.files import publish, staging_folder
-from pairwise_plugins.support.outputs import check_output_folder
+from pairwise_plugins.support.files import StrPath, publish, staging_folder
+from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.outputs import check_inputs_kept, check_output_folder
 
 #: The authors' name for each split.
 SPLITS = {"train": "train", "validation": "dev", "test": "test"}
 
 
 def prepare(
-    corpora: Mapping[str, list[Paragraph]], folder: Path, *, seed: int = 0, overwrite: bool = False
+    sources: Mapping[str, StrPath],
+    output: StrPath,
+    *,
+    seed: int = 0,
+    limit: int | None = None,
+    overwrite: bool = False,
+    **reading: Any,
 ) -> list[Path]:
-    """Write a file for each split in `corpora`, all or none, and give their paths."""
+    """Write the authors' pair file for each corpus, all or none, and give their paths.
+
+    Args:
+        sources: Corpus files or hub data sets, under "train", "validation" or "test".
+        output: The folder to write.
+        seed: Of the directions of the test pairs.
+        limit: Use each corpus's first paragraphs.
+        overwrite: Whether `output` may be a folder that is not empty.
+        reading: As for `read_paragraphs`.
+    """
+    for split in sources:
+        check_choice("a split", split, SPLITS)
+    folder = Path(output).expanduser()
+    targets = {split: folder / f"{SPLITS[split]}.tsv" for split in sources}
+    check_inputs_kept(folder, [target.name for target in targets.values()], files_read(sources.values()))
+    corpora = {split: read_corpus(source, split, limit=limit, **reading) for split, source in sources.items()}
     check_output_folder(folder, overwrite=overwrite)
-    targets = {split: folder / f"{SPLITS[split]}.tsv" for split in corpora}
     with staging_folder(folder) as staging:
         for split, paragraphs in corpora.items():
             with (staging / targets[split].name).open("w", encoding="utf-8", newline="") as stream:

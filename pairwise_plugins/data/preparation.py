@@ -12,9 +12,9 @@ from typing import Any
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.data.formats.logeswaran import is_corpus_folder
 from pairwise_plugins.errors import InputError, import_extra
-from pairwise_plugins.support.files import publish, staging_folder
+from pairwise_plugins.support.files import StrPath, publish, staging_folder
 from pairwise_plugins.support.options import check_choice
-from pairwise_plugins.support.outputs import check_output_folder
+from pairwise_plugins.support.outputs import check_inputs_kept, check_output_folder
 from pairwise_plugins.text.paragraph import Paragraph
 
 logger = logging.getLogger(__name__)
@@ -36,10 +36,24 @@ _SIND_NAMES = {"train": "train", "validation": "val", "test": "test"}
 
 
 def prepare_corpus(
-    corpus: str, sources: Sequence[Path], output: Path, *, overwrite: bool = False, **options: Any
+    corpus: str, paths: Sequence[StrPath], output: StrPath, *, overwrite: bool = False, **options: Any
 ) -> dict[str, tuple[Path, int]]:
-    """Write every split or none, and give each one's file and size. `options` are those of the readers."""
+    """Turn a corpus's original download into train, validation and test files, all or none.
+
+    Args:
+        corpus: "rocstories", "sind", "acl", "nips" or "nsf".
+        paths: The unpacked folder; or ROCStories' two CSV files, or SIND's three JSON files.
+        output: The folder to write.
+        overwrite: Whether `output` may be a folder that is not empty.
+        options: As for `read_paragraphs`.
+
+    Returns:
+        Each split's file and number of paragraphs.
+    """
     check_choice("the corpus", corpus, CORPORA)
+    sources, output = [Path(path).expanduser() for path in paths], Path(output).expanduser()
+    # In a folder, only the download's own files are read, and none has one of these names.
+    check_inputs_kept(output, [f"{split}.jsonl.gz" for split in SPLITS], filter(Path.is_file, sources))
     check_output_folder(output, overwrite=overwrite)
     for source in sources:
         if not source.exists():

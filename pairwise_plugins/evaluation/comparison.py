@@ -15,6 +15,8 @@ from pairwise_plugins.evaluation.report import field_value
 from pairwise_plugins.evaluation.rows import NO_VALUE
 from pairwise_plugins.evaluation.score_table import MeanScore, ScoreTable, mean_score
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.spelling import spell
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Group:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """What `pairwise compare --json` prints; docs/comparing.md describes it."""
+    """Systems' scores, and the tests of their differences; docs/comparing.md describes the fields."""
 
     format_version: int = 2
     systems: dict[str, list[str]]
@@ -106,6 +108,11 @@ def compare_systems(
     by: str | None = None,
 ) -> Comparison:
     """Compare systems that each have a predictions file for every seed, for each value of the field `by`."""
+    metrics = list(dict.fromkeys(metrics))
+    for metric in metrics:
+        check_choice(f"each of {spell('metrics')}", metric, METRICS)
+    if against is not None:
+        check_choice(spell("against"), against, systems)
     files = read_paired([file for seeds in systems.values() for file in seeds])
     paragraphs = list(zip(*files, strict=True))
     # One file that names the documents is enough.

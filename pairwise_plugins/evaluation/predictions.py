@@ -1,4 +1,4 @@
-"""Reading the files of `pairwise evaluate --predictions`, and pairing their paragraphs."""
+"""Reading the files of predictions that `pairwise evaluate` writes, and pairing their paragraphs."""
 
 import json
 from collections import Counter
@@ -63,8 +63,8 @@ def _score(record: Paragraph, where: str) -> ParagraphScore:
     if not isinstance(values, dict):
         raise InputError(
             f"{where} has no metrics, so pairwise evaluate did not write it; only its files can be compared. "
-            "To make one, run pairwise evaluate CORPUS --predictions with the name of a new file, "
-            "and with --orders to score this one"
+            "To make one, evaluate the corpus with this file as the orders, "
+            "and write the predictions under the name of a new file"
         )
     for name, value in values.items():
         if name in METRICS and (type(value) not in (int, float) or not -1 <= value <= 1):

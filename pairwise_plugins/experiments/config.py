@@ -5,14 +5,14 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
+
+from pydantic import Field, NonNegativeInt
 
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.experiments.entries import (
     ClaimConfig,
-    ConfigEntry,
     CorpusConfig,
     Count,
     DecoderConfig,
@@ -25,39 +25,68 @@ from pairwise_plugins.experiments.entries import (
 from pairwise_plugins.experiments.overrides import overridden_settings
 from pairwise_plugins.registry import list_decoders
 from pairwise_plugins.support.options import check_choice, check_known
-from pairwise_plugins.support.schema import Limits, check_entry
+from pairwise_plugins.support.settings import Settings
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import TrainingConfig
 
 CONFIGS = Path(__file__).parent / "configs"
 
 # The runner fills these in for each job.
 _RESERVED = {"train", "validation", "output", "data_dir", "resume", "overwrite"}
-TRAINING_OPTIONS = {option.name for option in fields(TrainingConfig)} - _RESERVED
-_SECTIONS = ("corpora", "models", "decoders", "tables", "figures", "claims")
+TRAINING_OPTIONS = TrainingConfig.model_fields.keys() - _RESERVED
 # Keys become file names, and a slash joins a model to a decoder.
 _KEY = re.compile(r"\w[\w-]*", re.ASCII)
-_Entry = TypeVar("_Entry", bound=ConfigEntry)
+_Entry = TypeVar("_Entry", bound=Settings)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Experiment:
+class _Common(Settings):
+    """The keys outside the sections."""
+
+    name: str = ""
+    summary: str = ""
+    departures: list[str] = []
+    seeds: list[NonNegativeInt] = [0]
+    skip: list[str] = []
+    synthetic: bool = False
+    validates: bool = Field(default=False, alias="validate")  # pydantic has a method of that name
+    test_limit: Count | None = None
+    score_batch_size: Count = 256
+    training: Options = {}
+    overrides: Options = {}
+    backbones: dict[str, str] = {}
+
+
+class _Content(_Common):
+    """A config, or a part of one. The entries of its sections are checked once all files are merged."""
+
+    corpora: dict[str, Options] = {}
+    models: dict[str, Options] = {}
+    decoders: dict[str, Options] = {}
+    tables: dict[str, Options] = {}
+    figures: dict[str, Options] = {}
+    claims: dict[str, Options] = {}
+
+
+_KEYS = tuple(field.alias or name for name, field in _Content.model_fields.items())
+
+
+class _File(_Content):
+    extends: list[str] = []
+    replace: list[Literal[*_KEYS]] = []  # type: ignore[valid-type]
+
+
+class _Merged(_Content):
+    name: str
+    corpora: dict[str, Options]
+    models: dict[str, Options]
+
+
+class Experiment(_Common):
     """A config with everything that it extends merged in; docs/reproducing.md describes the keys.
 
     `content` is that config as it was given, and `overridden` what `overridden_settings` says of it.
     """
 
-    name: str
-    summary: str = ""
-    departures: list[str] = field(default_factory=list)
-    seeds: list[Annotated[int, Limits(ge=0)]] = field(default_factory=lambda: [0])
-    skip: list[str] = field(default_factory=list)
-    synthetic: bool = False
-    validate: bool = False
-    test_limit: Count | None = None
-    score_batch_size: Count = 256
-    training: Options = field(default_factory=dict)
-    overrides: Options = field(default_factory=dict)
-    backbones: dict[str, str] = field(default_factory=dict)
     corpora: dict[str, CorpusConfig]
     models: dict[str, ModelConfig]
     decoders: dict[str, DecoderConfig]
@@ -105,14 +134,6 @@ class Experiment:
         return data.models is None or model in data.models
 
 
-# A file's keys. The entries of its sections are checked once all files are merged.
-_SETTINGS: dict[str, Any] = {
-    setting.name: dict[str, Options] if setting.name in _SECTIONS else setting.type
-    for setting in fields(Experiment)
-    if setting.name not in ("content", "overridden")
-}
-
-
 def shipped_configs() -> list[str]:
     """The names of the experiments that come with the package."""
     return sorted(path.stem for path in CONFIGS.glob("*.toml"))
@@ -126,12 +147,12 @@ def load_experiment(source: str, settings: Mapping[str, Any] | None = None) -> E
         parts = key.split(".")
         if parts[0] in TRAINING_OPTIONS:
             parts.insert(0, "overrides")
-        check_known(parts[:1], {*_SETTINGS, *TRAINING_OPTIONS}, "--set")
+        check_known(parts[:1], {*_KEYS, *TRAINING_OPTIONS}, spell("settings"))
         for part in reversed(parts[1:]):
             value = {part: value}
         # An override's null is kept until each job's own options are known.
         content = merged(content, {parts[0]: value}, keep_nulls=parts[0] == "overrides")
-    check_entry(content, _SETTINGS, source)
+    _Content.parse(content, source)
     shipped = _read(path, (), [], shipped_only=True)
     overridden = overridden_settings(shipped, in_files) if shipped else {}
     return checked_experiment(content, source, overridden | overridden_settings(in_files, content))
@@ -182,7 +203,7 @@ def _read(
         raise OptionError(f"{path}: {first_line(error)}") from error
     if isinstance(content.get("extends"), str):
         content["extends"] = [content["extends"]]
-    check_entry(content, _SETTINGS | {"extends": list[str], "replace": list[Literal[*_SETTINGS]]}, str(path))  # type: ignore[valid-type]
+    _File.parse(content, str(path))
     base: Options = {}
     for parent in content.pop("extends", []):
         inherited = _read(
@@ -199,7 +220,7 @@ def _read(
 def checked_experiment(content: Options, source: str, overridden: dict[str, str] | None) -> Experiment:
     """The experiment in `content`, if its settings and entries make sense."""
     content = merged({}, content)
-    check_entry(content, _SETTINGS, source, ("name", "corpora", "models"))
+    _Merged.parse(content, source)
     try:
         experiment = Experiment(**content | _sections(content), content=content, overridden=overridden)
         _check(experiment)
@@ -256,7 +277,7 @@ def _check(experiment: Experiment) -> None:
     if not experiment.seeds or len(set(experiment.seeds)) < len(experiment.seeds):
         raise OptionError("seeds must list one seed or more, each once")
     _check_training_options(experiment.training, "training")
-    _check_training_options(experiment.overrides, "--set")
+    _check_training_options(experiment.overrides, spell("settings"))
     for key, corpus in experiment.corpora.items():
         _check_training_options(corpus.training, f"corpora.{key}.training")
         for name in [*(corpus.models or ()), *experiment.skip]:

@@ -2,14 +2,13 @@
 
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
-from pairwise_plugins.errors import OptionError
-from pairwise_plugins.support.schema import Limits, describe_error
+from pairwise_plugins.support.settings import Settings
 
 #: Options whose names are another class's business: those of training, of a reader or of a decoder.
 Options = dict[str, Any]
-Count = Annotated[int, Limits(ge=1)]
+Count = Annotated[int, Field(ge=1)]
 Expectation = Literal["gain", "level", "no-gain"]
 
 
@@ -29,21 +28,7 @@ class System(NamedTuple):
         return f"{self.model}/{self.decoder}"
 
 
-class ConfigEntry(BaseModel):
-    """A table of a TOML file, with no unknown key and no value of another type."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
-
-    @classmethod
-    def parse(cls, content: object, where: str) -> Self:
-        """The entry, or an `OptionError` that says what is wrong `where`."""
-        try:
-            return cls.model_validate(content)
-        except ValidationError as error:
-            raise OptionError(describe_error(error, where, cls.model_fields)) from None
-
-
-class CorpusConfig(ConfigEntry):
+class CorpusConfig(Settings):
     """`corpora.KEY`"""
 
     label: str
@@ -57,7 +42,7 @@ class CorpusConfig(ConfigEntry):
     test_only: bool = False
 
 
-class ModelConfig(ConfigEntry):
+class ModelConfig(Settings):
     """`models.KEY`, on top of the entry that it is `like`. Its other keys are training options."""
 
     model_config = ConfigDict(extra="allow")
@@ -95,7 +80,7 @@ class ModelConfig(ConfigEntry):
         return names.get(corpus) if isinstance(names, dict) else names
 
 
-class DecoderConfig(ConfigEntry):
+class DecoderConfig(Settings):
     """`decoders.KEY`"""
 
     name: str
@@ -105,7 +90,7 @@ class DecoderConfig(ConfigEntry):
     numbering: Literal["presented", "gold"]
 
 
-class TableConfig(ConfigEntry):
+class TableConfig(Settings):
     """`tables.KEY`. The keys from `against` on belong to some kinds of table only."""
 
     title: str
@@ -124,7 +109,7 @@ class TableConfig(ConfigEntry):
     spread: Literal["sd", "interval", "none"] = "sd"
 
 
-class FigureConfig(ConfigEntry):
+class FigureConfig(Settings):
     """`figures.KEY`"""
 
     title: str
@@ -133,7 +118,7 @@ class FigureConfig(ConfigEntry):
     decoder: str
 
 
-class ClaimTest(ConfigEntry):
+class ClaimTest(Settings):
     """One of a claim's `tests`. Each difference lists two systems or four."""
 
     label: str
@@ -143,7 +128,7 @@ class ClaimTest(ConfigEntry):
     margin: float = 0
 
 
-class ClaimConfig(ConfigEntry):
+class ClaimConfig(Settings):
     """`claims.KEY`"""
 
     statement: str

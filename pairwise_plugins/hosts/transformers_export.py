@@ -20,7 +20,7 @@ _LEGACY_TOKENIZER_FILES = ("special_tokens_map.json", "added_tokens.json")
 
 
 def export_transformers(
-    model: StrPath | None, output: Path, *, overwrite: bool, local_files_only: bool
+    model: StrPath | None, output: StrPath, *, overwrite: bool = False, local_files_only: bool = False
 ) -> None:
     """Write a model's trained backbone, with LoRA merged, and its tokenizer, for `AutoModel`.
 

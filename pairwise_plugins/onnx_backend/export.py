@@ -45,7 +45,7 @@ class Agreement(NamedTuple):
 
 def export_onnx(
     model: StrPath | None,
-    output: Path,
+    output: StrPath,
     *,
     quantize: bool = True,
     check: Sequence[Paragraph] | None = None,
@@ -53,6 +53,7 @@ def export_onnx(
     local_files_only: bool = False,
 ) -> Agreement:
     """Copy `model` to `output` with its ONNX form, and compare the backends on `check` or on the samples."""
+    output = Path(output).expanduser()
     checkpoint = open_checkpoint(model, local_files_only=local_files_only)
     check_convertible(checkpoint)
     in_place = output.resolve() == checkpoint.folder.resolve()

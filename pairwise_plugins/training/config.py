@@ -1,118 +1,161 @@
 """Every training option, once: the flags, the config file's keys and the checks all come from here."""
 
 import json
-import os
 import tomllib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, fields
-from functools import cache, partial
-from numbers import Integral
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal, Self, get_origin
 
-from pairwise_plugins.data.records import ON_ERROR, ReadingOptions
+from pydantic import ConfigDict, Field, ValidationError
+
+from pairwise_plugins.data.records import ReadingOptions
 from pairwise_plugins.errors import OptionError, first_line
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice
-from pairwise_plugins.support.schema import check_entry
+from pairwise_plugins.support.schema import describe_error
+from pairwise_plugins.support.settings import Settings
 from pairwise_plugins.support.spelling import spell
-from pairwise_plugins.training.mixture import corpus_entry
+from pairwise_plugins.training.option_types import (
+    Corpora,
+    Count,
+    Integer,
+    Location,
+    Many,
+    Number,
+    Positive,
+    Precision,
+    Table,
+)
 
 
-def _option(kind: type, default: Any, description: str, **rules: Any) -> Any:
-    """Rules: `many` (one value or a list), `choices`, and bounds `ge` and `lt` (default: above 0)."""
-    metadata = {"kind": kind, "help": description, **rules}
-    if kind is dict:
-        return field(default_factory=dict, metadata=metadata)
-    return field(default=() if rules.get("many") else default, metadata=metadata)
+class TrainingOptions(Settings):
+    """The options, each valid by itself. A config file may give only some of those that a run needs."""
+
+    model_config = ConfigDict(frozen=False)
+
+    train: Corpora = Field([], description="training corpus: a file or a hub data set")
+    validation: Corpora = Field([], description="validation corpus, used to keep the best model")
+    output: Location | None = Field(None, description="folder for the model, the log and the training state")
+    data_dir: Location | None = Field(None, description="folder that the corpora's relative paths start from")
+    format: str | None = Field(None, description="format of the corpus files (default: detected)")
+    encoding: str | None = Field(None, description="their encoding, such as cp1251 (default: detected)")
+    delimiter: str | None = Field(None, description="between a table's cells (default: detected)")
+    header: bool | None = Field(
+        None, description="whether a table has a row of column names (default: detected)"
+    )
+    columns: Many[str] = Field([], description="the columns that hold the sentences, as A,B,...")
+    group_by: str | None = Field(None, description="with a sentence a row: its paragraph's column")
+    order_by: str | None = Field(None, description="with a sentence a row: its position's column")
+    language: str | None = Field(None, description="for splitting prose into sentences (default: en)")
+    on_error: Literal["stop", "skip"] = Field("stop", description="what to do at a bad record")
+    train_limit: Many[Count] = Field([], description="use the first N paragraphs: one N, or one a corpus")
+    validation_limit: Many[Count] = Field([], description="the same for validation")
+    max_sentences: Integer = Field(
+        20, ge=2, description="longer texts train as contiguous crops of this size"
+    )
+    unrelated_share: Number | None = Field(
+        None, ge=0, lt=1, description="share of paragraphs that get a sentence of another document, to detect"
+    )
+
+    host: str | None = Field(None, description="host (default: pairwise)")
+    encoder: str | None = Field(None, description="encoder (default: joint)")
+    backbone: Many[Location] = Field([], description="hub id, id@revision or folder; one, or one a member")
+    init: Location | None = Field(None, description="fine-tune this model: a name, a folder or a hub id")
+    init_encoder: Location | None = Field(None, description="take the trained encoder of this saved model")
+    freeze_encoder: bool = Field(False, description="keep fixed the weights that the encoder came with")
+    max_length: Count | None = Field(
+        None, description="most tokens in one input (default: the backbone's limit)"
+    )
+    encoder_options: Table = Field({}, description="further options of the encoder")
+    encoder_defaults: Table = Field({}, description="options for a new encoder, if it has them")
+    host_options: Table = Field({}, description="further options of the host")
+    sample_pairs: Count | None = Field(
+        None, description="train a local encoder on this many pairs a paragraph"
+    )
+    dropout: Number | None = Field(None, ge=0, lt=1, description="set every dropout rate for this run")
+    lora_rank: Count | None = Field(
+        None, description="freeze the backbones and train LoRA factors of this rank"
+    )
+    lora_alpha: Positive | None = Field(None, description="LoRA's alpha (default: the rank)")
+    lora_layers: Count | None = Field(
+        None, description="adapt only this many of the top layers (default: all)"
+    )
+    int8: bool = Field(
+        False, description="with LoRA on a CPU, multiply by the frozen weights in 8-bit integers"
+    )
+    compile: bool = Field(False, description="with int8, compile the rounding; needs a C++ compiler")
+    light: bool = Field(False, description="save only the LoRA factors and heads, in float16")
+
+    epochs: Count | None = Field(
+        None, description="passes over the corpus (default: 3, if there is no other budget)"
+    )
+    max_steps: Count | None = Field(None, description="stop after this many updates")
+    max_minutes: Positive | None = Field(None, description="stop after this many minutes")
+    batch_size: Count = Field(8, description="paragraphs a batch, over all processes together")
+    accumulation_steps: Count = Field(1, description="batches an update")
+    bucket: bool = Field(False, description="batch paragraphs of similar length together")
+    learning_rate: Positive | None = Field(None, description="peak rate (default: 2e-5, or 5e-4 with LoRA)")
+    head_learning_rate: Positive | None = Field(
+        None, description="peak rate outside the backbones (default: the same)"
+    )
+    schedule: Literal["linear", "epoch", "constant"] = Field("linear", description="how the rate decays")
+    epoch_decay: Positive = Field(0.2, description="the epoch schedule's factor an epoch")
+    min_learning_rate: Number = Field(0.0, ge=0, description="the rate decays no further than this")
+    warmup: Number = Field(0.0, ge=0, lt=1, description="share of the budget over which the rate rises")
+    weight_decay: Number = Field(0.0, ge=0, description="AdamW's weight decay; 0 is plain Adam")
+    max_grad_norm: Number = Field(1.0, ge=0, description="clip the gradient's norm; 0 does not clip")
+    mixed_precision: Precision | None = Field(None, description="default: the launcher's")
+    seed: Integer = Field(0, ge=0, lt=2**63, description="seed of the new weights, the shuffles and dropout")
+    cpu: bool = Field(False, description="stay on the CPU even if there is a GPU")
+
+    validate_every: Count | None = Field(
+        None, description="updates between validations (default: each epoch)"
+    )
+    metric: Literal["tau", "pmr", "accuracy", "pair_accuracy"] = Field(
+        "tau", description="validation metric to maximise"
+    )
+    decoder: str = Field("auto", description="decoder for validation")
+    save_every: Count | None = Field(
+        None, description="updates between saves of the state (default: ten minutes)"
+    )
+    log_every: Count = Field(10, description="updates between lines of the metrics log")
+    trackers: Many[str] = Field([], description="Accelerate tracker, such as tensorboard or wandb")
+    notes: str | None = Field(None, description="Markdown for the model card, such as the data's terms")
+    resume: bool = Field(
+        False, description="continue the run in the output folder, or start it if there is none"
+    )
+    overwrite: bool = Field(False, description="replace a model or run that is in the output folder")
 
 
-@dataclass(kw_only=True)
-class TrainingConfig:
-    """The options of a run. Each is a flag of `pairwise train`, whose `--help` describes it.
+class TrainingConfig(TrainingOptions):
+    """The options of a run. Each is a flag of `pairwise train`, whose help describes it.
 
     Raises:
         OptionError: A value is impossible, or two options contradict each other.
     """
 
-    train: Any = _option(object, None, "training corpus: a file or a hub data set", many=True)
-    validation: Any = _option(object, None, "validation corpus, used to keep the best model", many=True)
-    output: StrPath | None = _option(Path, None, "folder for the model, the log and the training state")
-    data_dir: StrPath | None = _option(Path, None, "folder that the corpora's relative paths start from")
-    format: str | None = _option(str, None, "format of the corpus files (default: detected)")
-    encoding: str | None = _option(str, None, "their encoding, such as cp1251 (default: detected)")
-    delimiter: str | None = _option(str, None, "between a table's cells (default: detected)")
-    header: bool | None = _option(bool, None, "whether a table has a row of column names (default: detected)")
-    columns: Any = _option(str, None, "the columns that hold the sentences, as A,B,...", many=True)
-    group_by: str | None = _option(str, None, "with a sentence a row: its paragraph's column")
-    order_by: str | None = _option(str, None, "with a sentence a row: its position's column")
-    language: str | None = _option(str, None, "for splitting prose into sentences (default: en)")
-    on_error: str = _option(str, "stop", "what to do at a bad record", choices=ON_ERROR)
-    train_limit: Any = _option(int, None, "use the first N paragraphs: one N, or one a corpus", many=True)
-    validation_limit: Any = _option(int, None, "the same for validation", many=True)
-    max_sentences: int = _option(int, 20, "longer texts train as contiguous crops of this size", ge=2)
-    unrelated_share: float | None = _option(
-        float, None, "share of paragraphs that get a sentence of another document, to detect", ge=0, lt=1
-    )
+    def __init__(self, **options: Any) -> None:
+        try:
+            super().__init__(**options)
+        except ValidationError as error:
+            raise OptionError(describe_error(error, "training", TrainingOptions.model_fields)) from None
+        self._check_combination()
 
-    host: str | None = _option(str, None, "host (default: pairwise)")
-    encoder: str | None = _option(str, None, "encoder (default: joint)")
-    backbone: Any = _option(Path, None, "hub id, id@revision or folder; one, or one a member", many=True)
-    init: StrPath | None = _option(Path, None, "fine-tune this model: a name, a folder or a hub id")
-    init_encoder: StrPath | None = _option(Path, None, "take the trained encoder of this saved model")
-    freeze_encoder: bool = _option(bool, False, "keep fixed the weights that the encoder came with")
-    max_length: int | None = _option(int, None, "most tokens in one input (default: the backbone's limit)")
-    encoder_options: Mapping[str, Any] = _option(dict, None, "further options of the encoder")
-    encoder_defaults: Mapping[str, Any] = _option(dict, None, "options for a new encoder, if it has them")
-    host_options: Mapping[str, Any] = _option(dict, None, "further options of the host")
-    sample_pairs: int | None = _option(int, None, "train a local encoder on this many pairs a paragraph")
-    dropout: float | None = _option(float, None, "set every dropout rate for this run", ge=0, lt=1)
-    lora_rank: int | None = _option(int, None, "freeze the backbones and train LoRA factors of this rank")
-    lora_alpha: float | None = _option(float, None, "LoRA's alpha (default: the rank)")
-    lora_layers: int | None = _option(int, None, "adapt only this many of the top layers (default: all)")
-    int8: bool = _option(bool, False, "with LoRA on a CPU, multiply by the frozen weights in 8-bit integers")
-    compile: bool = _option(bool, False, "with int8, compile the rounding; needs a C++ compiler")
-    light: bool = _option(bool, False, "save only the LoRA factors and heads, in float16")
+    @classmethod
+    def from_file(cls, path: StrPath, /, **overrides: Any) -> Self:
+        """The options in a TOML, YAML or JSON file. `overrides` replace its values, and add to its tables."""
+        options = read_config_file(path)
+        if "init_encoder" in overrides:
+            # This replaces the file's choice of encoder, unless that is to wrap it.
+            options.pop("backbone", None)
+            if options.get("encoder") != "global":
+                options.pop("encoder", None)
+        for name, value in overrides.items():
+            if name in TABLE_OPTIONS:
+                value = {**options.get(name, {}), **value}
+            options[name] = value
+        return cls(**options)
 
-    epochs: int | None = _option(
-        int, None, "passes over the corpus (default: 3, if there is no other budget)"
-    )
-    max_steps: int | None = _option(int, None, "stop after this many updates")
-    max_minutes: float | None = _option(float, None, "stop after this many minutes")
-    batch_size: int = _option(int, 8, "paragraphs a batch, over all processes together")
-    accumulation_steps: int = _option(int, 1, "batches an update")
-    bucket: bool = _option(bool, False, "batch paragraphs of similar length together")
-    learning_rate: float | None = _option(float, None, "peak rate (default: 2e-5, or 5e-4 with LoRA)")
-    head_learning_rate: float | None = _option(
-        float, None, "peak rate outside the backbones (default: the same)"
-    )
-    schedule: str = _option(str, "linear", "how the rate decays", choices=("linear", "epoch", "constant"))
-    epoch_decay: float = _option(float, 0.2, "the epoch schedule's factor an epoch")
-    min_learning_rate: float = _option(float, 0.0, "the rate decays no further than this", ge=0)
-    warmup: float = _option(float, 0.0, "share of the budget over which the rate rises", ge=0, lt=1)
-    weight_decay: float = _option(float, 0.0, "AdamW's weight decay; 0 is plain Adam", ge=0)
-    max_grad_norm: float = _option(float, 1.0, "clip the gradient's norm; 0 does not clip", ge=0)
-    mixed_precision: str | None = _option(
-        str, None, "default: the launcher's", choices=("no", "fp16", "bf16")
-    )
-    seed: int = _option(int, 0, "seed of the new weights, the shuffles and dropout", ge=0, lt=2**63)
-    cpu: bool = _option(bool, False, "stay on the CPU even if there is a GPU")
-
-    validate_every: int | None = _option(int, None, "updates between validations (default: each epoch)")
-    metric: str = _option(
-        str, "tau", "validation metric to maximise", choices=("tau", "pmr", "accuracy", "pair_accuracy")
-    )
-    decoder: str = _option(str, "auto", "decoder for validation")
-    save_every: int | None = _option(int, None, "updates between saves of the state (default: ten minutes)")
-    log_every: int = _option(int, 10, "updates between lines of the metrics log")
-    trackers: Any = _option(str, None, "Accelerate tracker, such as tensorboard or wandb", many=True)
-    notes: str | None = _option(str, None, "Markdown for the model card, such as the data's terms")
-    resume: bool = _option(bool, False, "continue the run in the output folder, or start it if there is none")
-    overwrite: bool = _option(bool, False, "replace a model or run that is in the output folder")
-
-    def __post_init__(self) -> None:
-        vars(self).update(check_entry({name: getattr(self, name) for name in _schema()}, _schema()))
+    def _check_combination(self) -> None:
         for name in ("train", "output"):
             if not getattr(self, name):
                 raise OptionError(f"training needs {spell(name)}")
@@ -166,10 +209,15 @@ class TrainingConfig:
 
     def recipe(self) -> dict[str, Any]:
         """The options that decide the weights, as JSON values. Corpora are described apart, by content."""
-        kept = {name: getattr(self, name) for name in _schema() if name not in _NOT_IN_RECIPE}
+        kept = {
+            name: getattr(self, name) for name in TrainingOptions.model_fields if name not in _NOT_IN_RECIPE
+        }
         return dict(json.loads(json.dumps(kept, default=str)))
 
 
+_KINDS = {name: get_origin(field.annotation) for name, field in TrainingOptions.model_fields.items()}
+LIST_OPTIONS = {name for name, kind in _KINDS.items() if kind is list}
+TABLE_OPTIONS = {name for name, kind in _KINDS.items() if kind is dict}
 DATA_OPTIONS = {"train", "validation", "data_dir", "format", "train_limit", "validation_limit"}
 DATA_OPTIONS |= set(ReadingOptions.__annotations__)
 _NOT_IN_RECIPE = DATA_OPTIONS | {
@@ -201,53 +249,5 @@ def read_config_file(path: StrPath) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise OptionError(f"{path} must map option names to values")
     options = {str(key).replace("-", "_"): value for key, value in content.items()}
-    check_entry(options, _schema(), str(path))
+    TrainingOptions.parse(options, str(path))
     return options
-
-
-@cache
-def _schema() -> dict[str, Any]:
-    """Each option's type for pydantic."""
-    from pydantic import BeforeValidator, Field, WrapValidator
-
-    schema = {}
-    for option in fields(TrainingConfig):
-        rules, kind = option.metadata, option.metadata["kind"]
-        one: Any = Literal[rules["choices"]] if "choices" in rules else {Path: str}.get(kind, kind)
-        if kind in (int, float):
-            one = Annotated[one, Field(ge=rules["ge"], lt=rules.get("lt")) if "ge" in rules else Field(gt=0)]
-        one = Annotated[one, WrapValidator(partial(_read_value, rules=rules))]
-        if rules.get("many"):
-            one = Annotated[list[one], BeforeValidator(partial(_as_list, kind=kind))]
-        schema[option.name] = one | None if option.default is None else one
-    return schema
-
-
-def _read_value(value: Any, validate: Callable[[Any], Any], *, rules: Mapping[str, Any]) -> Any:
-    """Accept the forms in which flags, YAML and Python programs give a value, and be strict otherwise."""
-    kind = rules["kind"]
-    if kind is object:
-        corpus_entry(value)
-    elif kind in (int, float) and isinstance(value, str | Integral) and not isinstance(value, bool):
-        with suppress(ValueError):
-            value = kind(value)  # flags arrive as text, and so does YAML's 5e-6
-    elif kind is dict and isinstance(value, Mapping):
-        value = dict(value)
-    elif value is False and "no" in rules.get("choices", ()):
-        value = "no"  # YAML reads a bare `no` as false
-    return value if kind is Path and isinstance(value, os.PathLike) else validate(value)
-
-
-def _as_list(value: Any, *, kind: type) -> list[Any]:
-    if value is None:
-        return []
-    if not isinstance(value, list | tuple):
-        return [value]
-    # A list of paragraphs is one corpus, not a list of corpora.
-    return [value] if kind is object and value and _is_paragraph(value[0]) else list(value)
-
-
-def _is_paragraph(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(isinstance(item, str) for item in value)
-    return "sentences" in value if isinstance(value, Mapping) else hasattr(value, "sentences")

@@ -1,7 +1,6 @@
 """Training for a host that fits itself in one pass, without the neural loop and without torch."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from functools import partial
 from typing import Any, Protocol, cast
 
@@ -53,9 +52,7 @@ def fitting_host(config: TrainingConfig) -> FittingHost | None:
 def _check_applicable(config: TrainingConfig) -> None:
     defaults = TrainingConfig(train=config.train, output=config.output)
     neural = [
-        spell(option.name)
-        for option in fields(config)
-        if option.name not in _APPLICABLE and getattr(config, option.name) != getattr(defaults, option.name)
+        spell(name) for name, value in config if name not in _APPLICABLE and value != getattr(defaults, name)
     ]
     if neural:
         raise OptionError(

@@ -9,12 +9,16 @@ from pairwise_plugins.checkpoints.catalog import pretrained_model
 from pairwise_plugins.checkpoints.format import BACKBONES_FOLDER, CHECKPOINT_ENTRIES, CONFIG_FILE
 from pairwise_plugins.checkpoints.writing import check_model_folder
 from pairwise_plugins.errors import CheckpointError
-from pairwise_plugins.support.files import STAGING_PREFIX, publish, staging_folder, visible_entries
+from pairwise_plugins.inputs import files_read, pretrained_files
+from pairwise_plugins.support.files import STAGING_PREFIX, StrPath, publish, staging_folder, visible_entries
+from pairwise_plugins.support.outputs import check_inputs_kept
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import TrainingConfig
+from pairwise_plugins.training.mixture import corpus_entry
 
 STATE_FILE = "training-state.safetensors"
 LOG_FILE = "metrics.jsonl"
+RUN_ENTRIES = (*CHECKPOINT_ENTRIES, STATE_FILE, LOG_FILE)
 # With this prefix, the file that a killed run leaves does not count as the folder's content.
 LOCK_FILE = f"{STAGING_PREFIX}lock"
 # The log of a run that overwrites another, until it has something to put in that one's place.
@@ -32,6 +36,8 @@ def check_run_folder(config: TrainingConfig) -> None:
             raise CheckpointError(
                 f"{folder} holds the model that this run starts from; name another output folder"
             )
+    if config.overwrite:
+        check_inputs_kept(folder, RUN_ENTRIES, _inputs(config))
     may_change = config.overwrite or config.resume
     if may_change and (folder / STATE_FILE).exists():
         return
@@ -46,6 +52,15 @@ def check_run_folder(config: TrainingConfig) -> None:
         raise CheckpointError(
             f"{folder} has no {STATE_FILE} to resume from; name another folder, or pass {overwrite}"
         )
+
+
+def _inputs(config: TrainingConfig) -> Iterator[StrPath]:
+    sources = (corpus_entry(given).corpus for given in (*config.train, *config.validation))
+    corpora = [
+        Path(config.data_dir or "", Path(one).expanduser()) for one in sources if isinstance(one, str | Path)
+    ]
+    yield from files_read(corpora, filter(None, (config.init, config.init_encoder)))
+    yield from pretrained_files(*config.backbone)
 
 
 @contextmanager

@@ -1,15 +1,15 @@
 """How a recipe uses one of its corpora."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
+
+from pydantic import PositiveFloat
 
 from pairwise_plugins.data.derived import DERIVATIONS
-from pairwise_plugins.support.schema import Limits, check_entry
+from pairwise_plugins.support.settings import Settings
 
 
-@dataclass(frozen=True)
-class CorpusEntry:
+class CorpusEntry(Settings):
     """An epoch makes `weight` passes over `corpus`, or over its records in `languages`.
 
     With `derive`, each record gives a fresh example of that kind instead of itself. With `context`, half of
@@ -17,7 +17,7 @@ class CorpusEntry:
     """
 
     corpus: Any
-    weight: Annotated[float, Limits(gt=0)] = 1
+    weight: PositiveFloat = 1
     derive: Literal[*DERIVATIONS] | None = None  # type: ignore[valid-type]
     languages: Sequence[str] = ()
     context: str | None = None
@@ -36,8 +36,7 @@ class CorpusEntry:
 
 def corpus_entry(given: Any) -> CorpusEntry:
     """An item of `train` or `validation`: a corpus, or a table that names one under `corpus`."""
-    keys = {key.name: key.type for key in fields(CorpusEntry)}
     # A data set of several splits is a mapping too.
-    if not isinstance(given, Mapping) or not given.keys() & keys:
-        return CorpusEntry(given)
-    return CorpusEntry(**check_entry(dict(given), keys, "a corpus's table", ["corpus"]))
+    if not isinstance(given, Mapping) or not given.keys() & CorpusEntry.model_fields.keys():
+        return CorpusEntry(corpus=given)
+    return CorpusEntry.parse(dict(given), "a corpus's table")

@@ -7,10 +7,11 @@ from typing import Any
 from pairwise_plugins import registry
 from pairwise_plugins.evaluation.report import checked_paragraphs
 from pairwise_plugins.support.launch import check_not_sharded, current_launch
+from pairwise_plugins.support.outputs import keeping_modes
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.corpora import load_split
 from pairwise_plugins.training.fitting import fit_and_save, fitting_host
-from pairwise_plugins.training.folder import check_run_folder, locked_run_folder
+from pairwise_plugins.training.folder import RUN_ENTRIES, check_run_folder, locked_run_folder
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ def train(config: TrainingConfig) -> TrainingResult:
     """
     check_not_sharded()
     check_run_folder(config)
+    with keeping_modes(config.folder, RUN_ENTRIES if config.overwrite else ()):
+        return _train(config)
+
+
+def _train(config: TrainingConfig) -> TrainingResult:
     decoder = registry.create_decoder(config.decoder)
     host = fitting_host(config)
     training, validation = load_split(config, "train"), load_split(config, "validation")

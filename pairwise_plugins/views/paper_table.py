@@ -2,11 +2,24 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from pairwise_plugins.evaluation.comparison import MetricComparison
+from pairwise_plugins.evaluation.comparison import Comparison, MetricComparison
 from pairwise_plugins.evaluation.intervals import ALPHA
 from pairwise_plugins.evaluation.metrics import METRICS
-from pairwise_plugins.views.tables import BEST, BETTER, TABLE_FORMATS, WORSE, Entry, Number, Table, sentence
+from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.spelling import spell
+from pairwise_plugins.views.tables import (
+    BEST,
+    BETTER,
+    TABLE_FORMATS,
+    WORSE,
+    Entry,
+    Number,
+    Table,
+    check_label,
+    sentence,
+)
 from pairwise_plugins.views.wording import counted
 
 SPREADS = ("sd", "interval", "none")
@@ -134,3 +147,49 @@ def resampling_note(documents: Iterable[int | None], seeds: Iterable[int]) -> st
     if 1 in seeds:
         note += " A system with one run is taken as fixed."
     return note
+
+
+def comparison_table(
+    comparison: Comparison,
+    *,
+    by: str | None = None,
+    caption: str = "",
+    label: str | None = None,
+    spread: str = "sd",
+) -> PaperTable:
+    """A table for a paper, whose `text("tex")`, `text("md")` or `text("csv")` is the content of a file.
+
+    Args:
+        comparison: From `compare_systems`.
+        by: The field that it was made by. With "corpus", the files' names are shortened to titles.
+        caption: As in a system's name, only `\\(...\\)` is mathematics.
+        label: For LaTeX's references.
+        spread: Beside each mean: "sd" over the seeds, "interval" or "none".
+    """
+    check_label(label, spell("label"))
+    check_choice("spread", spread, SPREADS)
+    titles = _titles([group.name or "" for group in comparison.groups], by)
+    columns, sizes = [], []
+    for title, group in zip(titles, comparison.groups, strict=True):
+        columns += [Column(title, metric, compared) for metric, compared in group.metrics.items()]
+        sizes.append(f"{title} {corpus_size(group.paragraphs, group.documents)}".strip())
+    documents = (group.documents for group in comparison.groups)
+    return PaperTable(
+        rows={name: name for name in comparison.systems},
+        columns=columns,
+        caption=caption,
+        label=label,
+        spread=spread,
+        against=comparison.against,
+        notes=[
+            f"Test: {', '.join(sizes)}.",
+            resampling_note(documents, map(len, comparison.systems.values())),
+        ],
+    )
+
+
+def _titles(names: list[str], by: str | None) -> list[str]:
+    """Corpora are named by their files. Where those differ only in their folders, the folder is the title."""
+    paths = [Path(name.removesuffix(".gz")) for name in names] if by == "corpus" else []
+    shorter = ([path.stem for path in paths], [path.parent.name for path in paths])
+    return next((titles for titles in shorter if len(set(titles) - {""}) == len(names)), names)

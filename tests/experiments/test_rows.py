@@ -126,7 +126,7 @@ def test_a_checkpoint_and_a_file_of_orders_beside_a_trained_row(lab, monkeypatch
     lab.add('[claims.llm]\nstatement = "x"')
     lab.add('tests = [{ label = "x", metric = "pmr", differences = [["llm", "bad"]] }]')
     arguments = ["--tables", "all", "--set", "seeds=[0,1]"]
-    assert "the row takes on_invalid" in lab.run(*arguments, code=1)
+    assert "pass on_invalid='wrong'" in lab.run(*arguments, code=1)
     arguments += ["--set", "models.llm.on_invalid=wrong"]
     lab.run(*arguments)
     report = evaluate_orders(answers[:50], gold, on_invalid="wrong")

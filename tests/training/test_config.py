@@ -101,18 +101,20 @@ def test_values_from_flags_and_programs_are_converted():
     assert json.dumps(found) == '[2, 3.0, 0.0, ["b"], {"x": 1}]'
 
 
-def test_help_and_opening_a_checkpoint_do_not_import_pydantic():
+def test_ordering_does_not_import_pydantic(root):
     program = """
-import contextlib, sys
-from pairwise_plugins.checkpoint import open_checkpoint
+import sys
 from pairwise_plugins.cli import main
-with contextlib.suppress(SystemExit):
-    main(["train", "--help"])
-assert "pydantic_core" not in sys.modules
-open_checkpoint("default")
+assert main(["order", "examples/story.txt"]) == 0
 assert "pydantic" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL, cwd=root)
+
+
+def test_overrides_replace_a_files_values_and_add_to_its_tables(tmp_path):
+    (tmp_path / "a.toml").write_text(FILES["a.toml"])
+    config = TrainingConfig.from_file(tmp_path / "a.toml", train="y", output="o", encoder_options={"a": 1})
+    assert (config.train, config.learning_rate, config.encoder_options) == (["y"], 5e-6, {"rank": 4, "a": 1})
 
 
 def test_every_recipe_is_valid(root):

@@ -3,17 +3,14 @@
 import argparse
 
 from pairwise_plugins.answers.constraints import unconstrained
-from pairwise_plugins.answers.request import Request
-from pairwise_plugins.answers.tally import Tally
-from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.inputs import files_read, pretrained_files
-from pairwise_plugins.integrations.berson.output_order import output_order_line
+from pairwise_plugins.inputs import files_read
+from pairwise_plugins.integrations.berson.output_order import output_order_lines
 from pairwise_plugins.orderer import check_decodable
-from pairwise_plugins.support.outputs import check_inputs_kept, open_output, output_file
-from pairwise_plugins.views.terminal import printable, progress, show, tell, warn
+from pairwise_plugins.support.outputs import open_output, output_file
+from pairwise_plugins.views.terminal import printable, progress, show, tell
 
 _PREDICTIONS = "output_order.txt"
 
@@ -66,8 +63,6 @@ def run_import(arguments: argparse.Namespace) -> None:
     """Convert, and say where the model is."""
     from pairwise_plugins.integrations.berson.importer import import_checkpoint
 
-    inputs = pretrained_files(arguments.source, arguments.backbone)
-    check_inputs_kept(arguments.output, CHECKPOINT_ENTRIES, inputs)
     import_checkpoint(
         arguments.source,
         arguments.output,
@@ -92,16 +87,11 @@ def run_predict(arguments: argparse.Namespace) -> None:
         check=lambda paragraph: check_decodable(unconstrained(paragraph), decoder),
         **shared.reading_options(arguments),
     )
-    paragraphs = [unconstrained(paragraph) for paragraph in corpus if len(paragraph)]
-    if not paragraphs:
+    if not any(corpus):
         raise InputError(f"{arguments.file} has no sentences to order")
-    orderings = Request().orderings(shared.chosen_orderer(arguments, decoder), paragraphs)
-    tally = Tally()
-    with open_output(target) as stream, progress(paragraphs) as bar:
-        for paragraph, ordering in zip(bar, tally.counting(orderings), strict=True):
-            stream.write(output_order_line(paragraph, ordering) + "\n")
-    if empty := len(corpus) - len(paragraphs):
-        warn(f"{arguments.file}: paragraphs left out for being empty: {empty} of {len(corpus)}")
-    warn(*tally.messages())
+    orderer = shared.chosen_orderer(arguments, decoder)
+    with open_output(target) as stream:
+        for line in progress(output_order_lines(orderer, corpus), sum(len(one) > 0 for one in corpus)):
+            stream.write(line + "\n")
     if target != "-":
         tell(f"wrote {target}")

@@ -1,23 +1,19 @@
 """`pairwise btsort`"""
 
 import argparse
-import math
-import re
 
-from pairwise_plugins.checkpoints.format import CHECKPOINT_ENTRIES
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.data import Paragraph
-from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.inputs import files_read, pretrained_files
-from pairwise_plugins.integrations.btsort.pairs import Document, Row, as_documents
+from pairwise_plugins.errors import OptionError
+from pairwise_plugins.inputs import files_read
+from pairwise_plugins.integrations.btsort.corpora import read_test_set
+from pairwise_plugins.integrations.btsort.pairs import Row
 from pairwise_plugins.integrations.btsort.predict import predict
 from pairwise_plugins.integrations.btsort.prepare import SPLITS, prepare
 from pairwise_plugins.integrations.btsort.sort import score_results
-from pairwise_plugins.integrations.btsort.tsv import holds_pairs, read_documents, write_rows
-from pairwise_plugins.support.outputs import check_inputs_kept, open_output, output_file
+from pairwise_plugins.integrations.btsort.tsv import write_rows
+from pairwise_plugins.support.outputs import open_output, output_file
 from pairwise_plugins.views.scores import format_report
-from pairwise_plugins.views.terminal import json_line, printable, progress, show, tell, warn
+from pairwise_plugins.views.terminal import json_line, printable, progress, show, tell
 
 _PREDICTIONS = "test_results.tsv"
 
@@ -46,26 +42,15 @@ def _run_prepare(arguments: argparse.Namespace) -> None:
     corpora = {split: source for split in SPLITS if (source := getattr(arguments, split)) is not None}
     if not corpora:
         raise OptionError("there is nothing to prepare; pass --train, --validation or --test")
-    names = [f"{SPLITS[split]}.tsv" for split in corpora]
-    check_inputs_kept(arguments.output, names, files_read(corpora.values()))
-    loaded = {split: _corpus(source, split, arguments) for split, source in corpora.items()}
-    paths = prepare(loaded, arguments.output, seed=arguments.seed, overwrite=arguments.overwrite)
+    paths = prepare(
+        corpora,
+        arguments.output,
+        seed=arguments.seed,
+        limit=arguments.limit,
+        overwrite=arguments.overwrite,
+        **shared.reading_options(arguments),
+    )
     tell(f"wrote {', '.join(map(str, paths))}")
-
-
-def _corpus(source: str, split: str, arguments: argparse.Namespace) -> list[Paragraph]:
-    """Paragraphs to make pairs of. A file that already holds pairs is read only with `--format`."""
-    options = shared.reading_options(arguments)
-    corpus = load_corpus(source, split=split, limit=arguments.limit, **options)
-    # A stream shows what it holds only once it has been read.
-    if arguments.format is None and (holds_pairs(source) or any(map(_was_pairs, corpus[:1]))):
-        raise InputError(f"{source} holds B-TSort's pairs, not paragraphs; to read it, pass --format btsort")
-    short = sum(len(paragraph) < 2 for paragraph in corpus)
-    if short == len(corpus):
-        raise InputError(f"{source} has no paragraph of two sentences; in plain text, give each its own line")
-    if short:
-        warn(f"{source}: paragraphs left out for having no pair: {short} of {len(corpus)}")
-    return corpus
 
 
 def _add_predict(commands: shared.Commands) -> None:
@@ -84,7 +69,8 @@ def _add_predict(commands: shared.Commands) -> None:
 def _run_predict(arguments: argparse.Namespace) -> None:
     inputs = files_read([arguments.file], [arguments.model])
     target = output_file(arguments.output, _PREDICTIONS, inputs=inputs, overwrite=arguments.overwrite)
-    documents = _documents(arguments)
+    reading = shared.reading_options(arguments)
+    documents = read_test_set(arguments.file, seed=arguments.seed, limit=arguments.limit, **reading)
     orderer = shared.chosen_orderer(arguments, "auto")
     judged = predict(orderer, documents, one_way=arguments.one_way, seed=arguments.seed)
     with open_output(target) as stream:
@@ -92,24 +78,6 @@ def _run_predict(arguments: argparse.Namespace) -> None:
             write_rows(stream, map(_for_terminal, document.rows()) if stream.isatty() else document.rows())
     if target != "-":
         tell(f"wrote {target}")
-
-
-def _documents(arguments: argparse.Namespace) -> list[Document]:
-    """A test.tsv keeps its own rows; of any other file, rows are made."""
-    if arguments.format == "btsort" or (arguments.format is None and holds_pairs(arguments.file)):
-        options = shared.reading_options(arguments)
-        options.pop("format", None)
-        if others := sorted(options.keys() - {"encoding", "on_error"}):
-            flag = "--" + others[0].replace("_", "-")
-            raise OptionError(f"{flag} does not apply to a test.tsv, whose rows are all kept as they are")
-        return read_documents(arguments.file, verdicts=False, **options)[: arguments.limit]
-    return list(as_documents(_corpus(arguments.file, "test", arguments), arguments.seed))
-
-
-def _was_pairs(paragraph: Paragraph) -> bool:
-    """Whether the paragraph has the id that a test.tsv would give it."""
-    pattern = rf"\w+-{len(paragraph)}-{math.comb(len(paragraph), 2)}"
-    return re.fullmatch(pattern, str(paragraph.id)) is not None
 
 
 def _for_terminal(row: Row) -> Row:
@@ -136,8 +104,6 @@ def _add_import(commands: shared.Commands) -> None:
 def _run_import(arguments: argparse.Namespace) -> None:
     from pairwise_plugins.integrations.btsort.classifier import import_classifier  # needs torch
 
-    inputs = pretrained_files(arguments.folder, arguments.tokenizer)
-    check_inputs_kept(arguments.output, CHECKPOINT_ENTRIES, inputs)
     import_classifier(
         arguments.folder,
         arguments.output,

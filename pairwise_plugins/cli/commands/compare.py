@@ -7,11 +7,13 @@ from pathlib import Path
 
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.evaluation.comparison import Comparison, compare_systems
-from pairwise_plugins.evaluation.metrics import METRICS
+from pairwise_plugins.evaluation.comparison import compare_systems
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.support.outputs import check_outputs, open_output
-from pairwise_plugins.views.paper_table import SPREADS, Column, PaperTable, corpus_size, resampling_note
+from pairwise_plugins.views.paper_table import (
+    SPREADS,
+    comparison_table,
+)
 from pairwise_plugins.views.scores import format_comparison
 from pairwise_plugins.views.tables import TABLE_FORMATS, check_label
 from pairwise_plugins.views.terminal import json_line, show
@@ -53,11 +55,19 @@ def run(arguments: argparse.Namespace) -> None:
     given = [arguments.first, arguments.second, *arguments.others]
     systems = _systems(given)
     _check(arguments, systems)
-    metrics = list(dict.fromkeys(arguments.metrics or _METRICS))
-    comparison = compare_systems(systems, metrics, against=arguments.against, by=arguments.by)
+    comparison = compare_systems(
+        systems, arguments.metrics or _METRICS, against=arguments.against, by=arguments.by
+    )
     if arguments.table:
+        table = comparison_table(
+            comparison,
+            by=arguments.by,
+            caption=arguments.caption or "",
+            label=arguments.label,
+            spread=arguments.spread or "sd",
+        )
         with open_output(arguments.table) as stream:
-            stream.write(_table(comparison, arguments).text(_ending(arguments.table)))
+            stream.write(table.text(_ending(arguments.table)))
     show(json_line(asdict(comparison)) if arguments.json else format_comparison(comparison))
 
 
@@ -98,10 +108,6 @@ def _matches(pattern: str) -> list[str]:
 
 
 def _check(arguments: argparse.Namespace, systems: dict[str, list[str]]) -> None:
-    for metric in arguments.metrics or ():
-        check_choice("each of --metrics", metric, METRICS)
-    if arguments.against is not None:
-        check_choice("--against", arguments.against, systems)
     if arguments.table is None:
         if arguments.spread or arguments.caption or arguments.label:
             raise OptionError("--spread, --caption and --label are for a table; name its file with --table")
@@ -114,31 +120,3 @@ def _check(arguments: argparse.Namespace, systems: dict[str, list[str]]) -> None
 
 def _ending(file: str) -> str:
     return Path(file).suffix.lower().removeprefix(".")
-
-
-def _table(comparison: Comparison, arguments: argparse.Namespace) -> PaperTable:
-    titles = _titles([group.name or "" for group in comparison.groups], arguments.by)
-    columns, sizes = [], []
-    for title, group in zip(titles, comparison.groups, strict=True):
-        columns += [Column(title, metric, compared) for metric, compared in group.metrics.items()]
-        sizes.append(f"{title} {corpus_size(group.paragraphs, group.documents)}".strip())
-    documents = (group.documents for group in comparison.groups)
-    return PaperTable(
-        rows={name: name for name in comparison.systems},
-        columns=columns,
-        caption=arguments.caption or "",
-        label=arguments.label,
-        spread=arguments.spread or "sd",
-        against=arguments.against,
-        notes=[
-            f"Test: {', '.join(sizes)}.",
-            resampling_note(documents, map(len, comparison.systems.values())),
-        ],
-    )
-
-
-def _titles(names: list[str], by: str | None) -> list[str]:
-    """Corpora are named by their files. Where those differ only in their folders, the folder is the title."""
-    paths = [Path(name.removesuffix(".gz")) for name in names] if by == "corpus" else []
-    shorter = ([path.stem for path in paths], [path.parent.name for path in paths])
-    return next((titles for titles in shorter if len(set(titles) - {""}) == len(names)), names)

@@ -35,7 +35,10 @@ def add_parser(commands: shared.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Export the model."""
-    {"onnx": _to_onnx, "transformers": _to_transformers}[arguments.to](arguments)
+    if arguments.to == "onnx":
+        _to_onnx(arguments)
+    else:
+        _to_transformers(arguments)
 
 
 def _to_transformers(arguments: argparse.Namespace) -> None:
@@ -70,5 +73,7 @@ def _to_onnx(arguments: argparse.Namespace) -> None:
         f"{found.mean_difference:.3f} on average."
     )
     if not found.holds:
-        remedy = "export it again with --float32, or " * found.quantized + "use it with --backend torch"
+        remedy = "use it with --backend torch"
+        if found.quantized:
+            remedy = f"export it again with --float32, or {remedy}"
         warn(f"the exported model disagrees with torch; {remedy}")

@@ -3,8 +3,7 @@
 import argparse
 
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.data.preparation import CORPORA, PAPER_SIZES, SPLITS, prepare_corpus
-from pairwise_plugins.support.outputs import check_inputs_kept
+from pairwise_plugins.data.preparation import CORPORA, PAPER_SIZES, prepare_corpus
 from pairwise_plugins.views.terminal import show, table
 
 
@@ -26,9 +25,6 @@ def add_parser(commands: shared.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the three files, and print their sizes beside the paper's."""
-    # In a folder, only the download's own files are read, and none has one of these names.
-    files = [source for source in arguments.sources if source.is_file()]
-    check_inputs_kept(arguments.output, [f"{split}.jsonl.gz" for split in SPLITS], files)
     options = shared.reading_options(arguments)
     written = prepare_corpus(
         arguments.corpus, arguments.sources, arguments.output, overwrite=arguments.overwrite, **options

@@ -6,17 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pairwise_plugins.cli import arguments as shared
-from pairwise_plugins.errors import OptionError, TrainingError
 from pairwise_plugins.experiments import SCALES
-from pairwise_plugins.support.outputs import check_inputs_kept
 from pairwise_plugins.views.terminal import printable, show, table
 
 if TYPE_CHECKING:
-    from pairwise_plugins.experiments.config import Experiment
-    from pairwise_plugins.experiments.run.folder import OutputFolder
-    from pairwise_plugins.experiments.run.plan import Job
+    from pairwise_plugins.experiments.reproduce import Plan
 
-_REPORT = ("tables", "results.json", "results.md")
 _SELECTIONS = ("tables", "corpora", "models")
 
 
@@ -35,6 +30,7 @@ def add_parser(commands: shared.Commands) -> None:
         )
     parser.add_argument(
         "--set",
+        dest="settings",
         type=_setting,
         action="append",
         default=[],
@@ -72,69 +68,41 @@ def _setting(text: str) -> tuple[str, Any]:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the stages that were asked for."""
-    from pairwise_plugins.experiments.config import config_files
-    from pairwise_plugins.experiments.report import build as report
-    from pairwise_plugins.experiments.run import runner
-    from pairwise_plugins.experiments.run.folder import OutputFolder
-    from pairwise_plugins.experiments.run.plan import recorded_jobs
-    from pairwise_plugins.experiments.run.process_group import ProcessGroup
+    from pairwise_plugins.experiments.reproduce import ExperimentRun
 
-    folder = OutputFolder(arguments.output)
-    experiment = _experiment(arguments, folder)
-    runner.check_experiment(experiment)
-    selection = runner.Selection(*(getattr(arguments, name) for name in _SELECTIONS))
+    experiment = ExperimentRun(
+        arguments.scale or arguments.config,
+        arguments.output,
+        data_dir=arguments.data_dir,
+        settings=dict(arguments.settings),
+        tables=arguments.tables,
+        corpora=arguments.corpora,
+        models=arguments.models,
+    )
     if arguments.dry_run:
-        _list_jobs(runner.preview(experiment, folder, arguments.data_dir, selection), folder)
+        _show_plan(experiment.plan())
         return
-    selection.resolve(experiment)
-    corpora = arguments.data_dir.glob("*/*.jsonl*") if arguments.data_dir else ()
-    inputs = [*(config_files(arguments.config) if arguments.config else ()), *filter(Path.is_file, corpora)]
-    sources = [job.source for job in recorded_jobs(experiment, folder) if job.source]
-    inputs += [Path(source.name) for source in sources if source.kind == "orders"]
-    check_inputs_kept(folder.root, _REPORT, inputs)
-    unfinished = []
-    if arguments.stage != "report":
-        group = ProcessGroup(cpu=bool((experiment.training | experiment.overrides).get("cpu")))
-        unfinished = runner.train_and_score(
-            experiment,
-            folder,
-            arguments.data_dir,
-            selection,
-            group,
-            command=shlex.join(["pairwise", *arguments.argv]),
-            workers=arguments.workers,
-            discard_weights=arguments.discard_weights,
-        )
-        if not group.is_main:
-            return
-    failures = [str(job) for job in unfinished]
-    all_failed = failures and not any(folder.is_scored(job.key) for job in recorded_jobs(experiment, folder))
-    # If every job failed, that is the error to show.
-    if arguments.stage != "score" and not all_failed:
-        results = report.collect_results(experiment, folder, selection.tables)
-        report.write_report(results, folder)
-        show(f"{printable(str(folder.page))} has the report, and tables/ beside it each table")
-        failures = failures or results.failed_cells()
-    if failures:
-        raise TrainingError(f"these failed, and running again tries only them: {'; '.join(failures)}")
+    page = experiment.run(
+        arguments.stage,
+        workers=arguments.workers,
+        discard_weights=arguments.discard_weights,
+        command=shlex.join(["pairwise", *arguments.argv]),
+    )
+    if page is not None:
+        show(f"{printable(str(page))} has the report, and tables/ beside it each table")
 
 
-def _list_jobs(jobs: list["Job"], folder: "OutputFolder") -> None:
+def _show_plan(plan: "Plan") -> None:
     first: dict[str, str] = {}
     rows = []
-    for job in jobs:
+    for job in plan.jobs:
         original = first.setdefault(job.key, job.model)
-        state = "done" if folder.is_scored(job.key) else "to do"
+        state = "done" if job.key in plan.done else "to do"
         trained = "none" if job.source else job.train_paragraphs or "?"
         sizes = f"train {trained}, test {job.test.paragraphs or '?'}"
         rows.append([str(job), sizes, state if original == job.model else f"the same as {original}"])
     show(table(rows, "<<<"))
-    pending = {job.key: job for job in jobs if not folder.is_scored(job.key)}
-    needed = {
-        one.training_key for job in pending.values() for one in (job, *job.ancestors()) if not one.source
-    }
-    untrained = sum(not folder.training_record(key).exists() for key in needed)
-    show(f"jobs: {len(first)}, to do: {len(pending)}, models to train: {untrained}")
+    show(f"jobs: {len(first)}, to do: {len(first) - len(plan.done)}, models to train: {plan.models_to_train}")
 
 
 def run_results(arguments: argparse.Namespace) -> None:
@@ -145,14 +113,3 @@ def run_results(arguments: argparse.Namespace) -> None:
     write_page(
         arguments.files, arguments.output, split=bool(arguments.output.suffix), overwrite=arguments.overwrite
     )
-
-
-def _experiment(arguments: argparse.Namespace, folder: "OutputFolder") -> "Experiment":
-    from pairwise_plugins.experiments.config import checked_experiment, load_experiment
-
-    recorded = folder.read_run()
-    if source := arguments.scale or arguments.config:
-        return load_experiment(source, dict(arguments.set))
-    if recorded.experiment is None or arguments.set:
-        raise OptionError("name the experiment with --scale or --config")
-    return checked_experiment(recorded.experiment, str(folder.run_file), recorded.overridden)

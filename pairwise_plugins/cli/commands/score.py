@@ -2,23 +2,20 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from pairwise_plugins.answers.coherence import shuffle_results
 from pairwise_plugins.answers.request import ratings
 from pairwise_plugins.answers.results import Coherence, advice, coherence_record
-from pairwise_plugins.answers.scoring import check_paragraph, scored
+from pairwise_plugins.answers.scoring import check_paragraph
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.results import Results, add_result_arguments
 from pairwise_plugins.data.readers import check_file, read_bursts
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.evaluation.intervals import mean_interval
+from pairwise_plugins.evaluation.discrimination import shuffle_test
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.views.answer import shortened
@@ -117,38 +114,13 @@ def _rate(
 def _compare(
     arguments: argparse.Namespace, orderer: Orderer, runs: _Runs, total: int | None, results: Results
 ) -> list[str]:
-    tally = Tally()
-    report = _against_shuffles(
-        orderer, chain.from_iterable(runs), arguments.shuffles or _SHUFFLES, total, tally
-    )
+    paragraphs = progress(chain.from_iterable(runs), total)
+    report = shuffle_test(orderer, paragraphs, shuffles=arguments.shuffles or _SHUFFLES)
     if results.form == "csv":
         results.rows([report])
     else:
         results.line(json_line(report) if results.form else _format_report(report))
-    return tally.messages()
-
-
-def _against_shuffles(
-    orderer: Orderer, paragraphs: Iterable[Paragraph], count: int, total: int | None, tally: Tally
-) -> dict[str, Any]:
-    rng, results, left_out = np.random.default_rng(0), [], 0
-    answers = scored(orderer, paragraphs, orderer.decoder)
-    for slots, scores in progress(answers, total):
-        tally.count(scores)
-        if len(found := shuffle_results(scores, slots, count, rng)):
-            results.append(found.mean())
-        else:
-            left_out += 1
-    if not results:
-        raise InputError("the input has no paragraph with two different sentences, so nothing to shuffle")
-    wins = np.array(results)[:, None]
-    return {
-        "original_wins": float(wins.mean()),
-        "interval": list(mean_interval(results, [None] * len(results), 0.0, 1.0)),
-        "paragraphs": len(wins),
-        "shuffles": count,
-        "left_out": left_out,
-    }
+    return []
 
 
 def _format_report(report: dict[str, Any]) -> str:

@@ -5,16 +5,14 @@ import math
 from contextlib import ExitStack
 from pathlib import Path
 
-from pairwise_plugins.answers.request import Request
-from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.data.corpus import load_corpus
-from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.errors import OptionError
 from pairwise_plugins.inputs import files_read
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.outputs import check_outputs, open_output, open_outputs, output_file
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.views.terminal import json_line, progress, tell, warn
+from pairwise_plugins.views.terminal import json_line, tell
 from pairwise_plugins.views.wording import counted
 
 
@@ -60,12 +58,13 @@ def _probability(text: str) -> float:
 def run(arguments: argparse.Namespace) -> None:
     """Write the items, and the keys if they go apart."""
     from pairwise_plugins.evaluation.outside import shuffling
+    from pairwise_plugins.evaluation.outside.items import make_items
     from pairwise_plugins.views.exercises import item_text
 
-    labels, is_chosen = arguments.labels, arguments.min_confidence is not None
+    labels, uses_model = arguments.labels, arguments.min_confidence is not None
     if labels is not None:
         shuffling.check_labels(labels)
-    if arguments.model and not is_chosen:
+    if arguments.model and not uses_model:
         raise OptionError("--model only serves to choose items; pass --min-confidence too")
     is_text = labels is not None and not arguments.output.lower().removesuffix(".gz").endswith(".jsonl")
     output, keys = _outputs(arguments, is_text)
@@ -76,46 +75,39 @@ def run(arguments: argparse.Namespace) -> None:
 
     options = shared.reading_options(arguments)
     read = load_corpus(arguments.file, split="test", limit=arguments.limit, check=check, **options)
-    given = shuffling.numbered(read)
-    # A lone sentence is no exercise, but a test set stays whole, so that its scores compare with a model's.
-    is_exercise = is_text or is_chosen or arguments.never_in_order
-    kept = [one for one in given if len(one) and not (is_exercise and shuffling.has_one_order(one))]
-    shuffling.check_ids(kept)
-    if not kept:
-        raise InputError(f"{arguments.file} has no paragraph to shuffle")
-    if len(kept) < len(given):
-        warn(f"paragraphs left out for having nothing to put in order: {len(given) - len(kept)}")
-    if is_chosen:
-        kept = _clear_ones(kept, arguments)
-    records = [
-        shuffling.item_record(one, arguments.seed, labels, never_in_order=arguments.never_in_order)
-        for one in kept
-    ]
-    if marked := sum("originals" in record for record in records):
-        warn(f"took list markers or spaces, which could give the order away, from {counted(marked, 'item')}")
+    records = make_items(
+        read,
+        seed=arguments.seed,
+        labels=labels,
+        never_in_order=arguments.never_in_order,
+        exercises=is_text,
+        min_confidence=arguments.min_confidence,
+        orderer=shared.chosen_orderer(arguments, "auto") if uses_model else None,
+    )
     with ExitStack() as stack:
         items, [key_file] = stack.enter_context(open_output(output)), open_outputs(stack, [keys])
         for number, record in enumerate(records):
             question = shuffling.question_record(record)
             if is_text:
-                items.write("\n" * bool(number) + item_text(question))
+                if number > 0:
+                    items.write("\n")
+                items.write(item_text(question))
             else:
                 items.write(json_line(record if key_file is None else question) + "\n")
             if key_file is not None:
                 key_file.write(json_line(record) + "\n")
     if output != "-":
-        tell(f"wrote {counted(len(records), 'item')} to {output}" + f", and the keys to {keys}" * bool(keys))
+        written = f"wrote {counted(len(records), 'item')} to {output}"
+        tell(f"{written}, and the keys to {keys}" if keys else written)
 
 
 def _outputs(arguments: argparse.Namespace, is_text: bool) -> tuple[StrPath, StrPath | None]:
     """The checked files for the items and for the keys."""
-    models = [arguments.model] * (arguments.min_confidence is not None)
+    models = [] if arguments.min_confidence is None else [arguments.model]
     name = "items.txt" if is_text else "items.jsonl"
     inputs = files_read([arguments.file], models)
-    output, keys = (
-        output_file(arguments.output, name, inputs=inputs, overwrite=arguments.overwrite),
-        arguments.keys,
-    )
+    output = output_file(arguments.output, name, inputs=inputs, overwrite=arguments.overwrite)
+    keys = arguments.keys
     if is_text and keys is None:
         if output == "-":
             raise OptionError("labelled text has no keys in it; name a file for them with --keys")
@@ -123,20 +115,3 @@ def _outputs(arguments: argparse.Namespace, is_text: bool) -> tuple[StrPath, Str
     named = {"output": None if output == "-" else output, "keys": keys}
     check_outputs(named, files_read([arguments.file], models), overwrite=arguments.overwrite)
     return output, keys
-
-
-def _clear_ones(paragraphs: list[Paragraph], arguments: argparse.Namespace) -> list[Paragraph]:
-    from pairwise_plugins.evaluation.outside.shuffling import is_clear
-
-    tally, least = Tally(), arguments.min_confidence
-    # A record's constraints would help the model, and those who get the items will not see them.
-    found = Request(None, confidence=True).orderings(shared.chosen_orderer(arguments, "auto"), paragraphs)
-    orderings = progress(tally.counting(found), len(paragraphs))
-    kept = [
-        one for one, ordering in zip(paragraphs, orderings, strict=True) if is_clear(one, ordering, least)
-    ]
-    warn(*tally.messages())
-    if not kept:
-        raise InputError(f"the model finds no paragraph's true order at {least}; lower --min-confidence")
-    tell(f"kept {len(kept):,} of {counted(len(paragraphs), 'paragraph')} as clear to the model")
-    return kept

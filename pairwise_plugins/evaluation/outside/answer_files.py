@@ -31,10 +31,6 @@ _NUMBERS = re.compile(r"[0-9]+\W*\s[\W0-9]+")
 _BERSON_LINE = re.compile(r"([0-9\s]*)\|\|\|([0-9\s]+)")
 _ANSWER_LINE = re.compile(r"(?i)[\s*]*(?:item |question |q(?=[0-9]))?([^\s,;]+?)[.:)*]*[\s,;]+(.*)")
 _NUMBERED_LINE = re.compile(r"[\s*]*\w+( \w+)?[.:)]")
-_LAYOUTS = (
-    "name the columns id and answer, or head a column with each item's id; "
-    "--answer-column names another column of answers"
-)
 
 #: A row of answers, and the question that it is for.
 _Asked = tuple[Mapping[str, Any], Question]
@@ -100,7 +96,7 @@ def answers_in(
     try:
         layout = _layout(names, ids, column) if names else _Layout()
         if layout is None:
-            raise InputError(f"found no answers in {columns.listing(names)}; {_LAYOUTS}")
+            raise InputError(f"found no answers in {columns.listing(names)}; {_layout_advice()}")
         if column is None and layout.parts and not _is_ours(names):
             asked = _with_questions(layout, [row for _, row in rows], gold)
             _check_other_fields(layout, asked[:_ROWS_TO_JUDGE])
@@ -149,12 +145,16 @@ def _layout(names: Sequence[str], ids: Collection[str], column: str | None) -> _
     if _is_ours(names):
         return _Layout(identifier, ["sentences" if "sentences" in names else "indices"])
     if {"new_index", "old_index"} <= set(names):
-        raise InputError("these rows are single sentences; run pairwise order with --json for its answers")
+        raise InputError("these rows are single sentences; give the answers of pairwise order as JSON")
     found = columns.named(names, _ANSWER_NAMES)
     if len(found) > 1:
-        raise InputError(f"{columns.listing(found)} could each be the answer; choose with --answer-column")
+        raise InputError(
+            f"{columns.listing(found)} could each be the answer; choose with {spell('answer_column')}"
+        )
     if not found and {"key", "sentences"} <= set(names):
-        raise InputError("these are items with their keys, not answers; --answer-column names the answers")
+        raise InputError(
+            f"these are items with their keys, not answers; {spell('answer_column')} names the answers"
+        )
     if found := found or columns.named(names, {"sentences"})[:1] or columns.numbered_columns(names):
         return _Layout(identifier, found)
     items: dict[str, str] = {}
@@ -240,7 +240,7 @@ def _check_other_fields(layout: _Layout, asked: list[_Asked]) -> None:
         has_replies = has_text and not is_reply and _REPLY_NAME.fullmatch(columns.key(name))
         if has_replies or 2 * sum(_is_an_answer(*pair) for pair in values) > len(values):
             found = columns.listing([layout.parts[0], name])
-            raise InputError(f"{found} could each be the answer; choose with --answer-column")
+            raise InputError(f"{found} could each be the answer; choose with {spell('answer_column')}")
 
 
 def _is_an_answer(value: Any, question: Question) -> bool:
@@ -297,5 +297,12 @@ def _listed_rows(lines: list[Line], ids: Collection[str], reading: Reading) -> l
         or len(set(known)) < len(known)
         or id_text(rows[0][1]["id"]) not in ids
     ):
-        raise reading.error(lines[0][0], f"found no header; {_LAYOUTS}")
+        raise reading.error(lines[0][0], f"found no header; {_layout_advice()}")
     return rows
+
+
+def _layout_advice() -> str:
+    return (
+        "name the columns id and answer, or head a column with each item's id; "
+        f"{spell('answer_column')} names another column of answers"
+    )

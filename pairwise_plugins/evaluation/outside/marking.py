@@ -19,6 +19,7 @@ from pairwise_plugins.evaluation.outside.notation import Named, Question, first_
 from pairwise_plugins.evaluation.references import score_references
 from pairwise_plugins.evaluation.report import ParagraphScore, field_value, score_order
 from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
 
 logger = logging.getLogger(__name__)
@@ -133,7 +134,7 @@ def mark_answers(
                 shown = "" if answer.value is None else f" ({excerpt(answer.value)})"
                 raise InputError(
                     f"{answer.where}: the answer to item {question.paragraph.id!r}{shown} {FAULTS[fault]}; "
-                    "to go on, pass --on-invalid wrong or --on-invalid repair"
+                    f"to go on, pass {spell('on_invalid', 'wrong')} or {spell('on_invalid', 'repair')}"
                 )
             marks.append(_mark(corpus, question.paragraph, answer, order, fault, on_invalid, by))
     return marks
@@ -213,7 +214,7 @@ def _check_copies(pairs: Sequence[tuple[Question, Answer]]) -> None:
     ):
         logger.warning(
             "every answer is its item's sentences as they were shuffled; "
-            "if another field holds the answers, name it with --answer-column"
+            f"if another field holds the answers, name it with {spell('answer_column')}"
         )
 
 
@@ -260,7 +261,9 @@ def _by_item(
                 f"{cause}, nor any other answer's; the first item is {items[0][2].paragraph.id!r}"
             )
         if policy == "stop":
-            raise InputError(f"{cause}; to leave such answers out, pass --on-invalid wrong or repair")
+            raise InputError(
+                f"{cause}; to leave such answers out, pass {spell('on_invalid', 'wrong')} or repair"
+            )
         logger.warning("%s; answers left out for that: %d", cause, len(strays))
     return given
 

@@ -79,7 +79,7 @@ def evaluate_orders(
 
     Args:
         predictions: One order a paragraph, first to last, as indices or as sentences; None if it is missing.
-            If the references are records, these may be anything that `pairwise evaluate --orders` reads:
+            If the references are records, these may be anything that `pairwise evaluate` reads as orders:
             letters, a model's reply, records with ids, or the path of a file.
         references: The true orders of the same items. Or records, such as those of `pairwise shuffle`.
         on_invalid: For a prediction that is not an order of its items: "stop", "wrong" to give it the lowest

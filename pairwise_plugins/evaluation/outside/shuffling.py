@@ -12,6 +12,7 @@ from pairwise_plugins.answers.results import Ordering
 from pairwise_plugins.data.rows.answer_keys import ITEM_FIELDS, ITEM_FORMAT_VERSION, SHUFFLED
 from pairwise_plugins.data.rows.items import renumbered
 from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.list_markers import INVISIBLE, without_markers
 from pairwise_plugins.text.paragraph import Paragraph, PerSentence
 from pairwise_plugins.text.presentation import clean
@@ -24,7 +25,9 @@ def check_labels(labels: str) -> None:
     """Refuse labels that an answer could not tell apart."""
     is_one_kind = labels.isalpha() or (labels and "123456789".startswith(labels))
     if not is_one_kind or len(set(labels.casefold())) < len(labels):
-        raise OptionError(f"--labels takes different letters, such as ABCD or PQRS, or 1234, not {labels!r}")
+        raise OptionError(
+            f"{spell('labels')} takes different letters, such as ABCD or PQRS, or 1234, not {labels!r}"
+        )
 
 
 def labels_for(count: int, labels: str) -> list[str]:
@@ -34,7 +37,9 @@ def labels_for(count: int, labels: str) -> list[str]:
     for alphabet in (string.ascii_uppercase, string.ascii_lowercase):
         labels = alphabet[alphabet.index(labels) :] if labels in alphabet else labels
     if len(labels) < count:
-        raise InputError(f"{count} sentences are too many for the labels {labels}; use --labels 1234")
+        raise InputError(
+            f"{count} sentences are too many for the labels {labels}; use {spell('labels', '1234')}"
+        )
     return list(labels[:count])
 
 
@@ -66,7 +71,9 @@ def has_one_order(paragraph: Paragraph) -> bool:
 def is_clear(paragraph: Paragraph, ordering: Ordering, min_confidence: float) -> bool:
     """Whether the model's order is the true one, with at least this probability."""
     if ordering.probability is None:
-        raise OptionError("--min-confidence needs a model that gives probabilities, and this one does not")
+        raise OptionError(
+            f"{spell('min_confidence')} needs a model that gives probabilities, and this one does not"
+        )
     return tuple(ordering.sentences) == paragraph.sentences and ordering.probability >= min_confidence
 
 

@@ -28,6 +28,7 @@ from pairwise_plugins.experiments.run.folder import OutputFolder
 from pairwise_plugins.experiments.run.plan import Job, recorded_jobs
 from pairwise_plugins.experiments.run.records import JobRecord
 from pairwise_plugins.support.files import atomic_text
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.version import __version__
 from pairwise_plugins.views.tables import TABLE_FORMATS
 
@@ -38,8 +39,8 @@ def collect_results(experiment: Experiment, folder: OutputFolder, tables: Sequen
     scored = [job for job in jobs if folder.is_scored(job.key)]
     if not scored:
         raise InputError(
-            f"{folder.root} has no scores for {experiment.name}; run --stage score first, or give the "
-            "config and the --set options that were used there"
+            f"{folder.root} has no scores for {experiment.name}; run {spell('stage', 'score')} first, or "
+            f"give the config and the {spell('settings')} options that were used there"
         )
     cells = Cells(experiment, folder, jobs)
     keys = [key for key in experiment.tables if key in tables or not tables]

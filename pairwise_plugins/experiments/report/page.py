@@ -37,7 +37,7 @@ def write_page(
     check_outputs({"output": path}, sources, overwrite=overwrite)
     runs = [Results.read(source) for source in sources]
     if len({run.name for run in runs}) < len(runs):
-        raise InputError("two result files have the same name; report one again with --set name=NAME")
+        raise InputError("two result files have the same name; report one again under another")
     prefix = f"{path.stem}/" if split else f"{path.stem}-"
     try:
         # The run that judges the most claims leads, however a shell sorts the files.

@@ -17,6 +17,7 @@ from pairwise_plugins.experiments.entries import Options
 from pairwise_plugins.experiments.run.folder import OutputFolder, digest
 from pairwise_plugins.experiments.run.records import InputRecord
 from pairwise_plugins.experiments.run.synthetic import TINY_BACKBONES
+from pairwise_plugins.support.spelling import spell
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ class Inputs:
         reading = {"limit": limit, "format": format, **reading}
         if self._reads and key not in self.known:
             if not path.exists():
-                raise InputError(f"{path} does not exist; pass --data-dir with a folder that holds {name}")
+                raise InputError(
+                    f"{path} does not exist; pass {spell('data_dir')} with a folder that holds {name}"
+                )
             self.known[key] = _read_corpus(path, split, reading)
         if self._reads and split == "test" and self.known[key].documents is None:
             # The same file was read for training.

@@ -206,10 +206,7 @@ class Worker:
 def _marked(source: Source, read: list[Paragraph], *, is_part: bool) -> tuple[Arrays, dict[str, Any]]:
     """The orders in a file, and the counts of its invalid ones."""
     name, policy = source.name, source.on_invalid
-    try:
-        marks = mark_file({name: read}, name, policy, column=source.answer_column, is_part=is_part)
-    except InputError as error:
-        raise InputError(f"{error} (in a config, the row takes on_invalid and answer_column)") from None
+    marks = mark_file({name: read}, name, policy, column=source.answer_column, is_part=is_part)
     if len(marks) > sum(len(paragraph) > 0 for paragraph in read):
         raise InputError(
             f"{name} has several answers to an item; put each run in a file, named with {{seed}}"

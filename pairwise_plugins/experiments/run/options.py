@@ -2,18 +2,15 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
 from itertools import product
 from typing import Any
 
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.experiments.config import Experiment, merged
 from pairwise_plugins.experiments.entries import Options
-from pairwise_plugins.training.config import DATA_OPTIONS, TrainingConfig
+from pairwise_plugins.training.config import DATA_OPTIONS, LIST_OPTIONS
 
 LIMITS = ("train_limit", "validation_limit")
-# A list is their ordinary value, so only a list of lists sweeps them.
-_TAKE_LISTS = {option.name for option in fields(TrainingConfig) if option.metadata.get("many")}
 # Values of these would not be judged by one measure on the same paragraphs.
 _NOT_SWEPT = DATA_OPTIONS - {"train_limit"} | {"metric", "decoder"}
 
@@ -30,7 +27,8 @@ def layered_options(experiment: Experiment, model: str, corpus: str) -> Options:
     for layer in (experiment.corpora[corpus].training, own, entry.on.get(corpus, {}), experiment.overrides):
         options = merged(options, layer)
     for name, value in options.items():
-        if isinstance(value, list) and value and (name not in _TAKE_LISTS or isinstance(value[0], list)):
+        # Where a list is the ordinary value, only a list of lists is a sweep.
+        if isinstance(value, list) and value and (name not in LIST_OPTIONS or isinstance(value[0], list)):
             options[name] = _Values(value)
     return options
 

@@ -156,7 +156,7 @@ def _job(
 
     splits = {}
     for name, limit in zip(("train", "validation"), LIMITS, strict=True):
-        if name == "train" or experiment.validate or choice:
+        if name == "train" or experiment.validates or choice:
             limited = zip(sources, getattr(config, limit) or [None] * len(sources), strict=True)
             splits[name] = [
                 _split(experiment, inputs, source, name, size, options) for source, size in limited

@@ -18,6 +18,7 @@ from pairwise_plugins.experiments.run.process_group import ProcessGroup
 from pairwise_plugins.experiments.run.workers import run_workers
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.support.options import check_choice
+from pairwise_plugins.support.spelling import spell
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Selection:
         """The models and the corpora to run."""
         for section in ("tables", "corpora", "models"):
             for key in getattr(self, section):
-                check_choice(f"each of --{section}", key, getattr(experiment, section))
+                check_choice(f"each of {spell(section)}", key, getattr(experiment, section))
         tables = self.tables or experiment.tables
         in_tables = {one.model for table in tables for one in experiment.systems(table)} or experiment.models
         models = [key for key in self.models if key in in_tables or not self.tables]
@@ -78,7 +79,9 @@ def train_and_score(
     """Do the selected jobs that are not done yet, and give those that are still not."""
     started = time.time()
     if workers > 1 and group.size > 1:
-        raise OptionError("accelerate launch shares each job and --workers shares out the jobs; choose one")
+        raise OptionError(
+            f"accelerate launch shares each job and {spell('workers')} shares out the jobs; choose one"
+        )
     models, corpora = selection.resolve(experiment)
     preview(experiment, folder, None, selection)
     if experiment.synthetic:
