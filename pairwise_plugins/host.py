@@ -88,7 +88,7 @@ class Scorer(Protocol):
     """Whatever reads paragraphs: a host, or its ONNX form."""
 
     def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
-        """Read each paragraph once. All have two sentences or more, in an order that says nothing."""
+        """Read each paragraph once. All have two sentences or more, in an order unrelated to the input's."""
 
 
 class Host(Scorer, Protocol):

@@ -22,7 +22,7 @@ def files_read(corpora: Iterable[StrPath], models: Iterable[StrPath | None] = ()
     for corpus in corpora:
         yield from (corpus, name_and_parts(corpus)[0])
     for model in models:
-        # A model that does not open fails the command, and a failed command replaces nothing.
+        # A model that does not open fails the call, and a failed call replaces nothing.
         with suppress(CheckpointError):
             checkpoint = open_checkpoint(model, local_files_only=True)
             # Results are often kept in the model's folder, so only its own entries count.

@@ -171,7 +171,7 @@ def _connect(device: str | None) -> tuple[int, int, str]:
     from pairwise_plugins.training.processes import join_process_group, leave_process_group
 
     atexit.register(leave_process_group)
-    # Told nothing, Accelerate leaves processes without GPUs unconnected, and each would do all the work.
+    # By default, Accelerate leaves processes without GPUs unconnected, and each would do all the work.
     lacks_gpus = not torch.accelerator.is_available() or torch.backends.mps.is_available()
     state = join_process_group(cpu=device == "cpu" or lacks_gpus)
     if state.num_processes != (launched := current_launch().processes):

@@ -85,7 +85,9 @@ def public_objects() -> Iterator[tuple[str, str, Any]]:
 
 def members(owner: Any) -> Iterator[tuple[str, Any]]:
     """A class's own public methods and properties that have a docstring."""
-    for name, value in vars(owner).items() if inspect.isclass(owner) else ():
+    if not inspect.isclass(owner):
+        return
+    for name, value in vars(owner).items():
         if isinstance(value, property | classmethod) or inspect.isfunction(value):
             member = getattr(owner, name)
             if member.__doc__ and not name.startswith(("_", "test_")):

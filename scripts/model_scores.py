@@ -28,8 +28,9 @@ from pairwise_plugins.checkpoints.format import (
 )
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import fingerprint
-from pairwise_plugins.evaluation.report import ParagraphScore, score_ordering
+from pairwise_plugins.evaluation.report import score_ordering
 from pairwise_plugins.evaluation.rows import summarize_rows
+from pairwise_plugins.evaluation.score_table import ParagraphScore
 from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.support.files import atomic_text
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.backbones.loading import load_tokenizer, quiet_transformers
+from pairwise_plugins.backbones.loading import LEGACY_TOKENIZER_FILES, load_tokenizer, quiet_transformers
 from pairwise_plugins.backbones.token_batch import BatchBuilder
 from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
@@ -20,10 +20,8 @@ from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.presentation import clean
 from pairwise_plugins.text.tokens import TokenRow, fit_pair
 
-# Where a module keeps its parts.
+# Where a module stores its submodules, parameters and buffers.
 _TABLES = ("_modules", "_parameters", "_buffers")
-# Earlier releases of transformers wrote these, and on loading they override today's files.
-_LEGACY_TOKENIZER_FILES = ("special_tokens_map.json", "added_tokens.json")
 
 
 class BersonBackbone(nn.Module):
@@ -43,7 +41,7 @@ class BersonBackbone(nn.Module):
             getattr(self, table).update(getattr(model, table))
             vars(shell)[table] = dict.fromkeys(getattr(model, table))
         self._non_persistent_buffers_set = set(model._non_persistent_buffers_set)
-        # The stock model without its parts. In a tuple it does not become a child, with a name of its own.
+        # The stock model without its submodules. The tuple keeps torch from registering it as one.
         self._shell = (shell,)
         self.training = model.training
 
@@ -139,7 +137,7 @@ class BersonTokenizer:
             self._tokenizer.save_pretrained(staging)
             written = [path.name for path in staging.iterdir() if path.is_file()]
             publish([(staging / name, Path(folder) / name) for name in written])
-        for name in set(_LEGACY_TOKENIZER_FILES).difference(written):
+        for name in set(LEGACY_TOKENIZER_FILES).difference(written):
             (Path(folder) / name).unlink(missing_ok=True)
 
     def encode_plus(

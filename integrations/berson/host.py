@@ -1,24 +1,19 @@
 """BERSON around any encoder: a paragraph encoder and a pointer decoder over a `PairEncoding`."""
 
-import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-import torch
 from torch import nn
 
 from pairwise_plugins.data.batches import TrainingExample
-from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import required_vectors
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.losses.cross_entropy import PairLoss, PointerLoss, true_positions
-from pairwise_plugins.hosts.neural import NeuralHost, TrainingLoss, evaluating, truncated_counts
-from pairwise_plugins.hosts.pointer.beam import beam_search
-from pairwise_plugins.hosts.pointer.prefixes import Prefixes, empty_prefixes
-from pairwise_plugins.hosts.pointer.stepper import PointerStepper
+from pairwise_plugins.hosts.neural import TrainingLoss, truncated_counts
+from pairwise_plugins.hosts.vectors import StepwiseHost
 from pairwise_plugins.integrations.berson.paragraph_encoder import ParagraphEncoder
 from pairwise_plugins.integrations.berson.pointer import Memory, PointerDecoder
 from pairwise_plugins.support.options import check_count, check_fraction
@@ -26,9 +21,10 @@ from pairwise_plugins.support.options import check_count, check_fraction
 _VECTORS = ("pairs", "sentences")
 
 
-class BersonHost(NeuralHost):
+class BersonHost(StepwiseHost):
     """The `berson` host; docs/berson.md describes the options. Its width H is the encoder's."""
 
+    pointer: PointerDecoder
     encoder_defaults: ClassVar[Mapping[str, Any]] = {
         "outputs": _VECTORS,
         "pair_vector": "cls",
@@ -81,33 +77,12 @@ class BersonHost(NeuralHost):
         """Each paragraph's mean pointer loss, plus `pair_loss_weight` times its mean pair loss."""
         encoding = self.encoder([example.sentences for example in examples])
         orders = true_positions(examples, encoding.mask).argsort(1)
-        choices = self.pointer_loss(self.pointer(self._remember(encoding), orders), orders, encoding.mask)
+        choices = self.pointer_loss(self.pointer(self.remember(encoding), orders), orders, encoding.mask)
         pairs = self.pair_loss(encoding.logits, encoding.pair_mask, examples)
         return TrainingLoss(choices + self.pair_loss_weight * pairs, truncated_counts(encoding))
 
-    def decode(self, encoding: PairEncoding, decoder: Decoder | None = None) -> list[list[int]]:
-        """Each paragraph's most probable order, by a beam of the decoder's `width`, or else `beam_width`."""
-        width = (decoder and decoder.width) or self.beam_width
-        check_width("beam_width", width)
-        with torch.no_grad():
-            return beam_search(empty_prefixes(self.pointer, self._remember(encoding), encoding.mask), width)
-
-    def steppers(self, encoding: PairEncoding) -> list[PointerStepper]:
-        """Each paragraph's pointer, for constraints and confidence. Nothing runs until one is used."""
-
-        @functools.cache
-        def memory() -> Memory:
-            with evaluating(self):
-                return self._remember(encoding)
-
-        def empty(index: int) -> Prefixes:
-            own = memory().alone(index)
-            return empty_prefixes(self.pointer, own, own.mask)
-
-        indices = range(len(encoding.mask))
-        return [PointerStepper(functools.partial(empty, index), self.beam_width) for index in indices]
-
-    def _remember(self, encoding: PairEncoding) -> Memory:
+    def remember(self, encoding: PairEncoding) -> Memory:
+        """The pointer's tables, from the sentences in context and the pair vectors."""
         pairs, sentences = (required_vectors(encoding, output) for output in _VECTORS)
         in_context = self.paragraph_encoder(sentences, encoding.mask)
         return self.pointer.remember(sentences, in_context, pairs, encoding.logits, encoding.mask)

@@ -80,7 +80,8 @@ def import_checkpoint(
     ours, unused = host.state_dict(), theirs.without_effect(layers)
     names = {name: theirs.authors_name(name) for name in ours}
     remedy = "only the model of the authors' released code can be imported"
-    remedy += "" if backbone is None else f", and {backbone} must be the backbone that it was trained with"
+    if backbone is not None:
+        remedy += f", and {backbone} must be the backbone that it was trained with"
     host.load_state_dict(
         stock.convert_weights(weights, ours, names, path, head=theirs.PAIR_HEAD, remedy=remedy, unused=unused)
     )

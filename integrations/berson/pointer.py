@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from pairwise_plugins.encoders.base import mask_of_pairs
 from pairwise_plugins.hosts.pointer.prefixes import State, select, teacher_forced
 
-# Stands for the latest slots of a prefix that is too short to have them.
+# Placeholder for the last slots of a prefix that is too short to have them.
 _NO_SLOT = -1
 
 
@@ -31,15 +31,6 @@ class Memory(NamedTuple):
     as_last: Tensor
     as_second_last: Tensor
     as_unplaced: Tensor
-
-    def alone(self, index: int) -> "Memory":
-        """The memory of one paragraph, without padding."""
-        own, real = slice(index, index + 1), slice(int(self.mask[index].sum()))
-        tables = (self.as_last, self.as_second_last, self.as_unplaced)
-        return Memory(
-            *(self.mask[own, real], self.sentences[own, real], self.paragraph[own], self.keys[own, real]),
-            *(table[own, real, real].contiguous() for table in tables),
-        )
 
 
 class PointerDecoder(nn.Module):

@@ -9,12 +9,8 @@ import numpy as np
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Floats
-from pairwise_plugins.evaluation.report import (
-    ParagraphScore,
-    score_order,
-    score_pairs,
-    summarize,
-)
+from pairwise_plugins.evaluation.report import score_order, score_pairs, summarize
+from pairwise_plugins.evaluation.score_table import ParagraphScore
 from pairwise_plugins.integrations.btsort.pairs import Document, Verdict
 from pairwise_plugins.integrations.btsort.tsv import read_documents
 from pairwise_plugins.orderer import check_decodable

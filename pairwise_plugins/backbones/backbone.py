@@ -27,7 +27,7 @@ _GPU_CHUNK_TOKENS = 8192
 # On CUDA a chunk's activations may take this share of the card: room for an ensemble's two, and the weights.
 _CUDA_MEMORY_SHARE = 0.3
 _CUDA_CHUNK_TOKENS = 2**17
-# In the stock model a CPU pays for every padding token, and little for another call.
+# On a CPU, padding costs the stock model more than an extra call does.
 _CPU_CHUNK_PADDING = 48
 # Without padding in the layers, only the result is padded: to at most this many times the chunk's budget.
 _CPU_PADDED_RESULT = 2
@@ -182,7 +182,7 @@ class Backbone(nn.Module):
             inputs_learn or any(weight.requires_grad for weight in self.model.parameters())
         )
         recompute = learning and cost > budget
-        # Made first: a copy to a GPU waits for all the work before it.
+        # Made first, because a copy to a GPU synchronises with all queued work.
         places = torch.tensor([index for chunk in chunks for index in chunk]).argsort().to(device)
         results = []
         for chunk in chunks:
@@ -285,7 +285,7 @@ def _recomputed(read: Callable[[TokenBatch], dict[str, Tensor]], tokens: TokenBa
 
 
 def _fingerprint(model: nn.Module) -> str:
-    """A hash of a thin sample of every weight, whatever the weights are called."""
+    """A hash of a small sample of every weight tensor, independent of their names."""
     samples = (weight.detach().flatten()[::1009].cpu().numpy().tobytes() for weight in model.parameters())
     return hashlib.sha256(b"".join(sorted(samples))).hexdigest()[:12]
 

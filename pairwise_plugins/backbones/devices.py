@@ -67,7 +67,7 @@ def fast_dtype(device: torch.device) -> torch.dtype | None:
 
 
 def speed_up_inference(model: nn.Module, device: torch.device) -> None:
-    """Let the backbones multiply in `fast_dtype` when they are not learning: for when no dtype was asked for.
+    """Let the backbones multiply in `fast_dtype` during inference. Used if no dtype was asked for.
 
     Weights, normalisation and heads stay in float32.
     """

@@ -51,7 +51,7 @@ class _Matrix:
     def __init__(self, weight: Tensor, rounding: Rounding) -> None:
         self._round = rounding
         self._columns = weight.T.contiguous()
-        # Moving each column's size into the input evens out the rows.
+        # Folding each column's scale into the input narrows the range within the rows.
         self._column_scales = self._columns.square().mean(1).sqrt().clamp(min=_TINY)
         even = weight / self._column_scales
         self._scales = even.abs().amax(1).clamp(min=_TINY) / _WEIGHT_LIMIT

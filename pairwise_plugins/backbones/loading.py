@@ -22,6 +22,8 @@ from pairwise_plugins.support.hub import hub_failure, hub_file, split_revision
 from pairwise_plugins.support.options import check_count
 
 logger = logging.getLogger(__name__)
+#: Earlier releases of transformers wrote these, and on loading they override today's files.
+LEGACY_TOKENIZER_FILES = ("special_tokens_map.json", "added_tokens.json")
 
 
 class Pretrained(NamedTuple):

@@ -163,7 +163,7 @@ class _LeanLayer(_Layer):
         )
 
     def from_embeddings(self, embeddings: Tensor, widen: Any, packing: Packing) -> Tensor:
-        """Two linear maps in a row are one, and a small one: worth making if there are enough tokens."""
+        """Fuse two consecutive linear layers into one small one, if there are enough tokens to gain."""
         if len(embeddings) < 2 * widen.in_features:
             return super().from_embeddings(embeddings, widen, packing)
         parts = self.attention.query, self.attention.key, self.attention.value
@@ -252,7 +252,7 @@ def _is_plain_lora(linear: Any) -> bool:
 
 
 def _folding_pays(device: torch.device) -> bool:
-    # Folding saves passes over memory, a GPU's limit, but costs a whole weight's gradient, a CPU's.
+    # Merging saves memory traffic, which limits a GPU, but needs a full weight gradient, slow on a CPU.
     return device.type != "cpu" or not torch.is_grad_enabled()
 
 

@@ -1,4 +1,4 @@
-"""Clocks, memory gauges and the machine's limit, for the benchmark."""
+"""Timers, peak memory and peak matrix-multiply throughput, for the benchmark."""
 
 import statistics
 import time
@@ -28,14 +28,14 @@ def seconds(work: Work, device: torch.device) -> float:
 
 
 def measure(works: Mapping[str, Work], device: torch.device, repeats: int) -> dict[str, dict[str, Any]]:
-    """`take_turns`, with each work's peak memory."""
+    """`take_turns`, with each method's peak memory."""
     peaks = {name: peak_bytes(work, device) for name, work in works.items()}  # also the warm-up
     found = take_turns(works, device, repeats)
     return {name: found[name] | {"peak_bytes": peaks[name]} for name in works}
 
 
 def take_turns(works: Mapping[str, Work], device: torch.device, repeats: int) -> dict[str, dict[str, Any]]:
-    """Each work's times and their median. They take turns, so that all share any drift."""
+    """Each method's times and their median. Runs are interleaved, so that drift affects all alike."""
     rounds = [{name: seconds(work, device) for name, work in works.items()} for _ in range(repeats)]
     times = {name: [turn[name] for turn in rounds] for name in works}
     return {name: {"seconds": times[name], "median": statistics.median(times[name])} for name in works}

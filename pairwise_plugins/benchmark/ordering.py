@@ -153,7 +153,8 @@ def _random_encoding(encoder: PairEncoder, paragraphs: Paragraphs) -> PairEncodi
 
 def _int8_products(config: Any) -> tuple[measures.Work, int]:
     """Plain 8-bit products in the feed-forward layer's shape, on each thread, and their operations."""
-    graph, rng, threads, count = Graph(), np.random.default_rng(0), torch.get_num_threads(), 16
+    graph, rng = Graph(), np.random.default_rng(0)
+    threads, count = torch.get_num_threads(), 16
     left = rng.standard_normal((512, config.hidden_size), dtype=np.float32)
     right = rng.integers(-63, 64, (config.hidden_size, config.intermediate_size), dtype=np.int8)
     product = graph.op(".DynamicQuantizeMatMul", "left", right, np.float32(1))

@@ -99,7 +99,7 @@ def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
 
 def _sample(paragraphs: Iterator[Paragraph], device: torch.device, count: int | None) -> list[Paragraph]:
     if count is None and device.type == "cpu":
-        # There is time for so few that they must be typical: the ratios depend on the number of sentences.
+        # The sample is small and the ratios depend on the number of sentences, so it must be typical.
         candidates = list(itertools.islice(paragraphs, 1000))
         typical = statistics.median_low([*map(len, candidates)] or [0])
         paragraphs = (paragraph for paragraph in candidates if len(paragraph) == typical)
@@ -186,7 +186,7 @@ class _Run:
             methods = {OURS: _Method(ours), **methods, **padded, LIMIT: self._limit(encoder, stock, passes=1)}
         elif berson is None:
             return []
-        clock = berson and ClockedOrderer(berson, self.sample, self.device)
+        clock = None if berson is None else ClockedOrderer(berson, self.sample, self.device)
         with torch.no_grad():
             found = self._measure(methods | ({"berson": _Method(clock)} if clock else {}))
             if scoring:

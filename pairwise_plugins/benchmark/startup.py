@@ -11,7 +11,7 @@ from typing import Any
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.errors import PairwiseError
 
-# A child inherits its parent's peak memory, so a small process starts the measured one. Windows has no gauge.
+# A child inherits its parent's peak memory, so a small process starts the measured one. Windows reports none.
 _TIMER = """
 import json, subprocess, sys, time
 started = time.perf_counter()

@@ -1,1 +1,1 @@
-"""Saved models: the format, the model card, the calibration and the pretrained models."""
+"""Saved models: the format, the model card and the pretrained models."""

@@ -42,7 +42,8 @@ def build_parser(only: Sequence[str] = ()) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"pairwise-plugins {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     names = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent / "commands")])]
-    for name in [name for name in names if name in only] or names:
+    wanted = [name for name in names if name in only]
+    for name in wanted or names:
         importlib.import_module(f"{__package__}.commands.{name}").add_parser(commands)
     return parser
 

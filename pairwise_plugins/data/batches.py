@@ -10,7 +10,7 @@ import numpy as np
 from pairwise_plugins.text.paragraph import Paragraph, Word
 from pairwise_plugins.text.presentation import present
 
-# Length bucketing sorts within pools of this many batches, so that batch mates still vary between epochs.
+# Length bucketing sorts within pools of this many batches, so that batches still vary between epochs.
 _BATCHES_PER_POOL = 50
 # A prediction batch has at most this many padded sentence pairs, unless one paragraph alone has more.
 _PAIRS_PER_BATCH = 8192
@@ -106,7 +106,7 @@ def training_example(
 def balanced_shards(
     batches: Sequence[list[TrainingExample]], ranks: int
 ) -> list[list[list[TrainingExample]]]:
-    """Each process's part of each batch. All get about as much text in total, so that none waits long."""
+    """Each process's shard of each batch, balanced by length of text so that none waits long."""
     if ranks == 1:
         return [list(batches)]
     shards: list[list[list[TrainingExample]]] = [[[] for _ in batches] for _ in range(ranks)]

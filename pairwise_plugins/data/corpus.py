@@ -43,4 +43,6 @@ def load_corpus(
 
 def corpus_name(source: CorpusSource) -> str:
     """What logs and model cards call `source`."""
-    return source.name if isinstance(source, NamedCorpus) else "-" if source == "-" else source_name(source)
+    if isinstance(source, NamedCorpus):
+        return source.name
+    return "-" if source == "-" else source_name(source)

@@ -23,7 +23,7 @@ class Auto(Decoder):
     def __init__(self, width: int | None = None) -> None:
         if width is not None:
             check_width("width", width)
-        # Left open, a host with a beam of its own keeps its own width.
+        # If unset, a host with its own beam search keeps its own width.
         self.width = None if width is None else int(width)
 
     def search(self, scores: OrderScores, rules: Rules | None = None) -> list[int]:

@@ -119,7 +119,7 @@ class Lattice:
                 _gather(np.maximum, layer.scores + futures[-1][layer.children], layer.parents, size)
             )
         # Each prefix is ranked by its best completion, so a beam of `count` cannot lose a wanted order.
-        # That says less about a sum of orders, which needs room to spare.
+        # That ranking is only approximate for a sum over orders, so the beam is wider.
         width, readings = count if texts is None else 4 * count + _SPARE_WIDTH, np.zeros(1, dtype=np.intp)
         prefixes, states, totals = np.zeros((1, 0), dtype=np.intp), np.zeros(1, dtype=np.intp), np.zeros(1)
         for layer, ahead in zip(self._layers, futures[-2::-1], strict=True):

@@ -82,7 +82,7 @@ def unavailable(placed: Flags, rules: Rules | None) -> Flags:
 
 
 def penalised(scores: OrderScores, rules: Rules | None) -> OrderScores:
-    """`scores`, with each broken pair of `required` costing more than any order can earn. Pins are not in."""
+    """`scores`, with each broken pair of `required` penalised by more than any total. Pins are ignored."""
     if rules is None:
         return scores
     precedence: Floats = np.zeros(rules.required.shape) if scores.precedence is None else scores.precedence

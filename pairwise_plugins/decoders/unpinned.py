@@ -20,7 +20,7 @@ class Unpinned:
         self._frame[held] = pinned
         ends = np.append(self._free, count)
         self.margins, self.links = margins[np.ix_(self._free, self._free)], links[np.ix_(ends, ends)]
-        # [F,F]: what a sentence earns at each open position from the pinned ones that follow it.
+        # [F,F]: a sentence's score at each open position from the pinned ones that follow it.
         self._leads = margins[self._free][:, pinned] @ (np.array(held)[:, None] > self._open)
 
     def part(self, order: Indices) -> Indices:

@@ -76,7 +76,7 @@ def tukey(anova: Anova) -> list[Contrast]:
 
 
 def _ratio(effect: float, error: float) -> float:
-    """With no error at all, any effect is certain and none is no evidence."""
+    """With zero error variance, a non-zero effect is certain and a zero effect is no evidence."""
     if error == 0:
         return math.inf if effect else 0.0
     return effect / error

@@ -1,4 +1,4 @@
-"""How far a mean score may be off: a jackknife over documents and seeds, with Student's t.
+"""Confidence intervals and tests for a mean score: a jackknife over documents and seeds, with Student's t.
 
 Every interval and test of `evaluate`, `compare` and `reproduce` is made here.
 """
@@ -106,7 +106,7 @@ def _wilson(share: float, trials: int) -> tuple[float, float]:
 
 
 def _exact_p(totals: Floats) -> float:
-    """That of the paired permutation test if few documents differ, since t may then be too sure; else 0."""
+    """The paired permutation test's p if few documents differ, where t is overconfident; else 0."""
     differing = totals[abs(totals) > _TOLERANCE]
     if len(differing) > _FEW_DOCUMENTS:
         return 0.0
@@ -197,7 +197,7 @@ def _over_documents(values: Floats, weights: Floats, documents: Indices) -> Vari
     if count_documents(documents) is None:
         return singly
     together = _jackknife(values, weights, documents)
-    # A few documents may score alike by chance, which is no reason to be surer than their paragraphs allow.
+    # A few documents may score alike by chance, so the variance over paragraphs is a lower bound.
     return Variance(np.maximum(together.value, singly.value), together.freedom)
 
 

@@ -1,4 +1,4 @@
-"""Whether a model has met its test data, by the hashes of corpora in its checkpoint's history."""
+"""Whether a model has seen its test data, by the hashes of corpora in its checkpoint's history."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -73,7 +73,9 @@ def _corpora(history: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, Mappin
     """Those of training first. A plugin's history may hold anything."""
     for split, use in _USES.items():
         for listed in (run.get(split) for run in history):
-            for corpus in listed if isinstance(listed, list) else ():
+            if not isinstance(listed, list):
+                continue
+            for corpus in listed:
                 if isinstance(corpus, dict) and type(count := corpus.get("paragraphs")) is int and count > 0:
                     yield use, corpus
 

@@ -10,7 +10,8 @@ from pairwise_plugins.answers.results import RECORD_FORMAT_VERSION
 from pairwise_plugins.data.readers import read_paragraphs
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation.metrics import METRICS
-from pairwise_plugins.evaluation.report import ParagraphScore, field_value
+from pairwise_plugins.evaluation.report import field_value
+from pairwise_plugins.evaluation.score_table import ParagraphScore
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.text.paragraph import Paragraph
 

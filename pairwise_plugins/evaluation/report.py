@@ -18,8 +18,7 @@ from pairwise_plugins.evaluation.intervals import count_documents, document_numb
 from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.evaluation.overlap import overlap, overlap_records
 from pairwise_plugins.evaluation.references import as_plain, reference_orders, reference_taus, references_hash
-from pairwise_plugins.evaluation.score_table import ParagraphScore as ParagraphScore
-from pairwise_plugins.evaluation.score_table import ScoreTable, mean_score
+from pairwise_plugins.evaluation.score_table import ParagraphScore, ScoreTable, mean_score
 from pairwise_plugins.host import history_of
 from pairwise_plugins.orderer import Orderer, check_decodable
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
@@ -184,7 +183,7 @@ def evaluate(
 
 
 def overlap_with(orderer: Orderer, corpora: Mapping[str, Sequence[Paragraph]]) -> list[dict[str, Any]]:
-    """A report's `overlap`: which of these whole corpora the model has met."""
+    """A report's `overlap`: which of these whole corpora the model has seen."""
     history = history_of(orderer.scorer)
     return overlap_records({name: overlap(history, paragraphs, name) for name, paragraphs in corpora.items()})
 

@@ -1,4 +1,4 @@
-"""The papers' tables and figures, ablations, and the benchmark."""
+"""The papers' tables and figures, and ablations."""
 
 #: The shipped configs of Manku and Paul's experiments, by size.
 SCALES = ("smoke", "small", "paper")

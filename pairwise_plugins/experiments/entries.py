@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from pairwise_plugins.support.settings import Settings
 
-#: Options whose names are another class's business: those of training, of a reader or of a decoder.
+#: Options that are validated elsewhere: those of training, of a reader or of a decoder.
 Options = dict[str, Any]
 Count = Annotated[int, Field(ge=1)]
 Expectation = Literal["gain", "level", "no-gain"]

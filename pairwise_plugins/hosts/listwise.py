@@ -16,7 +16,7 @@ from pairwise_plugins.hosts.losses.cross_entropy import DistanceLoss, true_posit
 from pairwise_plugins.hosts.losses.listwise import LOSSES
 from pairwise_plugins.hosts.pointer.beam import beam_search
 from pairwise_plugins.hosts.pointer.prefixes import State
-from pairwise_plugins.hosts.vectors import WITH_PAIRS, StepwiseHost
+from pairwise_plugins.hosts.vectors import WITH_PAIRS, StepwiseHost, VectorHost
 from pairwise_plugins.support.options import check_choice, check_count, check_fraction
 
 # Between copies of a sentence both directions tie, and a batch's rounding noise must not choose one.
@@ -36,8 +36,8 @@ class _PlackettLuce:
         return memory[:, None].expand_as(unplaced)
 
 
-class _SortingHost(StepwiseHost):
-    """`remember` gives the scores [B,N]. The beam is for constraints, under which a sort will not do."""
+class _SortingHost(StepwiseHost, VectorHost):
+    """`remember` gives the scores [B,N]. Beam search is needed only under constraints."""
 
     pointer, beam_width = _PlackettLuce(), 64
 
@@ -48,7 +48,7 @@ class _SortingHost(StepwiseHost):
         check_choice("loss", loss, LOSSES)
         self.list_loss = LOSSES[loss]
 
-    def decode(self, encoding: PairEncoding, decoder: Decoder) -> list[list[int]]:
+    def decode(self, encoding: PairEncoding, decoder: Decoder | None = None) -> list[list[int]]:
         """Highest score first: a beam of one, which settles near ties alike in every batch."""
         with torch.no_grad():
             return beam_search(self._empty(encoding), 1)

@@ -6,6 +6,7 @@ import torch
 import transformers
 
 from pairwise_plugins.backbones.backbone import Backbone, named_backbones
+from pairwise_plugins.backbones.loading import LEGACY_TOKENIZER_FILES
 from pairwise_plugins.backbones.word_embeddings import WordEmbeddings
 from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, is_checkpoint
@@ -14,9 +15,6 @@ from pairwise_plugins.hosts.saving import load_neural_host
 from pairwise_plugins.hosts.weights import write_tensors
 from pairwise_plugins.support.files import StrPath, publish, staging_folder
 from pairwise_plugins.support.outputs import check_inputs_kept, check_output_folder
-
-# Earlier releases of transformers wrote these, and on loading they override today's files.
-_LEGACY_TOKENIZER_FILES = ("special_tokens_map.json", "added_tokens.json")
 
 
 def export_transformers(
@@ -52,7 +50,7 @@ def export_transformers(
         files = sorted(filter(Path.is_file, staging.rglob("*")), key=lambda path: path.name == CONFIG_FILE)
         moves = [(path, output / path.relative_to(staging)) for path in files]
         publish(moves)
-    stale = {output / name / file for name in names for file in _LEGACY_TOKENIZER_FILES}
+    stale = {output / name / file for name in names for file in LEGACY_TOKENIZER_FILES}
     for path in stale - {target for _, target in moves}:
         path.unlink(missing_ok=True)
 

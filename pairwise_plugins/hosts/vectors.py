@@ -1,4 +1,4 @@
-"""The base classes of hosts that work from sentence vectors, and so can do without pair logits."""
+"""The base classes of hosts that work from sentence vectors, and of those that place a sentence a step."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -63,7 +63,7 @@ class VectorHost(NeuralHost):
         _check_outputs(encoder, self.encoder.outputs)
 
 
-class StepwiseHost(VectorHost):
+class StepwiseHost(NeuralHost):
     """A subclass sets `pointer` and `beam_width` and defines `remember`; it then has a beam and steppers."""
 
     pointer: Pointer
@@ -73,9 +73,11 @@ class StepwiseHost(VectorHost):
         """The pointer's memory: all that depends on the paragraphs alone, and all that has dropout."""
         raise NotImplementedError
 
-    def decode(self, encoding: PairEncoding, decoder: Decoder) -> list[list[int]]:
+    def decode(self, encoding: PairEncoding, decoder: Decoder | None = None) -> list[list[int]]:
         """Each paragraph's most probable order, by a beam of the decoder's `width`, or else `beam_width`."""
-        width = decoder.width or self.beam_width
+        width = self.beam_width
+        if decoder is not None and decoder.width:
+            width = decoder.width
         check_width("beam_width", width)
         with torch.no_grad():
             return beam_search(self._empty(encoding), width)

@@ -42,10 +42,10 @@ def load_changed(
     def changed(spec: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
         return {"name": spec["name"], "options": {**spec["options"], **options}}
 
-    depth = saved.encoder and saved.encoder["options"].get("backbone_layers")
+    depth = saved.encoder["options"].get("backbone_layers") if saved.encoder else None
     if encoder_options.get("backbone_layers", depth) != depth:
         raise OptionError(f"backbone_layers cannot change: the heads in {saved.folder} read its last layer")
-    encoder = saved.encoder and changed(saved.encoder, encoder_options)
+    encoder = changed(saved.encoder, encoder_options) if saved.encoder else None
     kind = neural_host_class(saved.host["name"])
     added = {name: value for name, value in host_options.items() if name in kind.head_options and value}
     kept = {name: value for name, value in host_options.items() if name not in added}

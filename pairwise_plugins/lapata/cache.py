@@ -86,7 +86,7 @@ class ParseCache:
         if not self._usable:
             return []
         try:
-            # The parses spell out the users' text, so the folder is theirs alone.
+            # The parses contain the user's text, so only the owner may read the folder.
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
                 database.execute(_SCHEMA)

@@ -22,7 +22,7 @@ class Features(NamedTuple):
 
 
 class OnnxEncoder:
-    """Reads each window in a call of its own, so that no quantisation scale depends on its batch mates."""
+    """Reads each window in a call of its own, so that no quantisation scale depends on other windows."""
 
     def __init__(self, folder: Path, settings: OnnxSettings) -> None:
         check_files(folder, settings)

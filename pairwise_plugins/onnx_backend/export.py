@@ -65,7 +65,7 @@ def export_onnx(
     from pairwise_plugins.onnx_backend.convert.form import sample_paragraphs, write_onnx_form
 
     host = cast(NeuralHost, load_host(checkpoint, "cpu", "float32", local_files_only))
-    # Less their first sentences, the samples are not the very rows that the scales were measured on.
+    # Dropping the first sentences makes these rows differ from the quantiser's calibration data.
     check = check or [Paragraph(one.sentences[1:]) for one in sample_paragraphs()]
     paragraphs = [Slots(one) for one in check if len(one) > 1]
     with staging_folder(output) as staging:

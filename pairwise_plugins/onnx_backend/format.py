@@ -37,7 +37,7 @@ class OnnxSettings:
 
 def check_convertible(checkpoint: Checkpoint) -> None:
     """Refuse a model that can have no ONNX form."""
-    name = checkpoint.encoder and checkpoint.encoder["name"]
+    name = checkpoint.encoder["name"] if checkpoint.encoder else None
     if name != "joint":
         has = f"the encoder {name!r}" if name else "no encoder"
         raise OptionError(f"only a model with the joint encoder has an ONNX form, and this one has {has}")

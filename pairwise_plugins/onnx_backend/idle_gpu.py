@@ -16,7 +16,7 @@ LARGE_INPUT_CHARACTERS = 50_000
 
 
 class IdleGpuNotice:
-    """Counts the text that a model reads on the CPU, and speaks once."""
+    """Counts the text that a model reads on the CPU, and logs one hint."""
 
     def __init__(self) -> None:
         self._characters = 0

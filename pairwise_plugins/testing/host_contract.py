@@ -80,7 +80,7 @@ class HostContract:
         assert declared.fitting != isinstance(host, NeuralHost), "it must be trainable in exactly one way"
 
     def test_loss(self, host: Any) -> None:
-        """One loss a paragraph, independent of its batch mates, with a gradient for every parameter."""
+        """One loss a paragraph, independent of the rest of the batch, with a gradient for every parameter."""
         if not isinstance(host, NeuralHost):
             pytest.skip("this host has no loss")
         examples = [

@@ -73,11 +73,13 @@ class Split:
 def load_split(config: TrainingConfig, split: str) -> Split:
     """Read "train" or "validation". Paragraphs with too few sentences are left out and counted."""
     sources, limits = getattr(config, split), getattr(config, f"{split}_limit") or [None]
+    if len(limits) == 1:
+        limits = limits * len(sources)
     options = {name: getattr(config, name) for name in ReadingOptions.__annotations__}
     if len(config.columns) == 1:  # A,B as the other commands take it
         options["columns"] = config.columns[0].split(",")
     parts, corpora = [], []
-    for given, limit in zip(sources, limits * len(sources) if len(limits) == 1 else limits, strict=True):
+    for given, limit in zip(sources, limits, strict=True):
         entry = corpus_entry(given)
         located = source = entry.corpus
         data_dir = entry.data_dir or config.data_dir
@@ -118,5 +120,5 @@ def history_entry(
 ) -> dict[str, Any]:
     """A run as the checkpoint's `history` records it."""
     corpora = {"train": training.corpora, "validation": validation.corpora}
-    scores = report and {name: report[name] for name in (*MAIN_METRICS, "signature")}
+    scores = {name: report[name] for name in (*MAIN_METRICS, "signature")} if report else None
     return {"notes": config.notes, **corpora, **facts, "validation_scores": scores}

@@ -18,7 +18,7 @@ from pairwise_plugins.training.config import DATA_OPTIONS, TrainingConfig
 from pairwise_plugins.training.corpora import Split, history_entry
 from pairwise_plugins.training.folder import drop_earlier_run, replacing_model
 
-# The seed and the choice of the CPU are already true of such a host, so a shared config may set them.
+# `seed` and `cpu` have no effect on such a host, but a shared config may set them.
 _APPLICABLE = DATA_OPTIONS | {
     "output",
     "host",

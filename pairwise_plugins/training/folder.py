@@ -26,7 +26,7 @@ PENDING_LOG_FILE = f"{STAGING_PREFIX}{LOG_FILE}"
 
 
 def check_run_folder(config: TrainingConfig) -> None:
-    """Refuse an output folder that this run has not been told it may change."""
+    """Refuse an output folder that is in use, unless the run resumes or overwrites it."""
     folder = config.folder
     given = filter(None, [*config.backbone, config.init, config.init_encoder])
     starts = [named.folder if (named := pretrained_model(start)) else start for start in given]

@@ -40,9 +40,10 @@ class Schedule:
         if spent < config.warmup:
             # Measured at the end of the update, so that the first is not wasted at a rate of zero.
             return min(self.spent(step + 1, seconds) / config.warmup, 1.0)
-        decayed = {
-            "constant": 1.0,
-            "linear": (1 - spent) / (1 - config.warmup),
-            "epoch": config.epoch_decay ** (step // self.steps_per_epoch),
-        }[config.schedule]
+        if config.schedule == "linear":
+            decayed = (1 - spent) / (1 - config.warmup)
+        elif config.schedule == "epoch":
+            decayed = config.epoch_decay ** (step // self.steps_per_epoch)
+        else:
+            decayed = 1.0
         return max(decayed, config.min_learning_rate / config.peak_rate)

@@ -8,7 +8,8 @@ from accelerate.utils import gather_object
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.errors import CheckpointError, TrainingError
-from pairwise_plugins.evaluation.report import ParagraphScore, score_ordering, summarize
+from pairwise_plugins.evaluation.report import score_ordering, summarize
+from pairwise_plugins.evaluation.score_table import ParagraphScore
 from pairwise_plugins.orderer import Orderer
 
 
@@ -23,7 +24,7 @@ def validate(orderer: Orderer, paragraphs: list[Paragraph], accelerator: Acceler
             answers = zip(Request(constraints=None).orderings(orderer, shard), shard, strict=True)
             scores = [score_ordering(ordering, gold, orderer.decoder) for ordering, gold in answers]
     except CheckpointError as error:
-        scores = [str(error)]  # the other processes must hear of it, not wait for this one
+        scores = [str(error)]  # passed on to the other processes, which would otherwise hang
     gathered = gather_object(scores)
     if failures := [score for score in gathered if isinstance(score, str)]:
         raise TrainingError(f"validation failed: {failures[0]}")

@@ -191,7 +191,7 @@ def test_berson_gives_its_pointers_own_probabilities(tiny_bert, sentences):
     orders = list(itertools.permutations(range(4)))
     with torch.no_grad():
         table = torch.tensor(orders)
-        steps = host.eval().pointer(host._remember(encoder([sentences] * 24)), table)
+        steps = host.eval().pointer(host.remember(encoder([sentences] * 24)), table)
         distribution = dict(
             zip(orders, steps.gather(2, table[:, :, None]).sum((1, 2)).exp().tolist(), strict=True)
         )

@@ -9,8 +9,9 @@ import pytest
 from pairwise_plugins import Orderer
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation import evaluate, evaluate_rows
-from pairwise_plugins.evaluation.report import ParagraphScore, score_order
+from pairwise_plugins.evaluation.report import score_order
 from pairwise_plugins.evaluation.rows import summarize_rows
+from pairwise_plugins.evaluation.score_table import ParagraphScore
 from pairwise_plugins.host import Scores
 
 

@@ -51,7 +51,7 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
                 if fault is not None and reading.on_error != "skip":
                     raise reading.error(line, fault)
                 if name is None:
-                    # Going on would pass off a paragraph that lacks a sentence as a whole one.
+                    # Skipping the row would silently drop a sentence from its paragraph.
                     raise reading.error(line, f"{fault}; it cannot be skipped, as its paragraph is unknown")
                 store.execute(
                     "INSERT INTO rows VALUES (?, ?, ?)",
@@ -80,7 +80,7 @@ def _warn_of_restart(members: list[_Member], places: list[int], grouping: Groupi
     if as_number(first.get(group)) is None:
         return
     # The rows then come in several runs, or a column to the left changes from one run to the next.
-    outer = [name for name in takewhile(group.__ne__, first) if name != grouping.text]
+    outer = [name for name in takewhile(lambda column: column != group, first) if name != grouping.text]
     changing = [name for name in outer if _is_in_runs([row.get(name) for _, row in members])]
     if changing or _is_in_runs([place - at for at, place in enumerate(places)]):
         both = f"{changing[0] if changing else 'COLUMN'},{group}"

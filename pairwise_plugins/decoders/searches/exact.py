@@ -50,7 +50,7 @@ def exact_searches(batch: Sequence[OrderScores], pins: Mapping[int, int] | None 
     sentences, paragraphs = np.arange(count), np.arange(len(batch))
     bits = 1 << sentences
 
-    # endings[i, subset, b]: the most that `subset` can earn as the end of the text, right after sentence i.
+    # endings[i, subset, b]: the best score of `subset` as the end of the text, right after sentence i.
     # Without adjacency terms i does not matter, and one row serves for all.
     endings = np.full((count if has_adjacency else 1, 1 << count, len(batch)), -np.inf)
     rows = sentences if has_adjacency else np.zeros_like(sentences)

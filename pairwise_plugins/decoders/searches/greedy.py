@@ -12,7 +12,7 @@ from pairwise_plugins.decoders.scores import OrderScores
 def greedy_search(scores: OrderScores, rules: Rules | None = None) -> list[int]:
     """Each time, the sentence with the best link from the last one plus lead over the unplaced ones."""
     count = scores.sentence_count
-    # A pair earns the mean of its two terms in any order, and half its margin on top.
+    # A pair scores the mean of its two terms in any order, plus half its margin.
     halves, links = scores.margins() / 2, scores.links()
     leads = halves.sum(axis=1)
     waiting = np.zeros(count, dtype=np.intp) if rules is None else rules.required.sum(axis=0)

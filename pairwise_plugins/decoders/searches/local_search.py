@@ -9,13 +9,13 @@ from pairwise_plugins.decoders.searches.pruning import best_candidates
 from pairwise_plugins.decoders.unpinned import Unpinned
 
 _LONGEST_RUN = 8
-_MAX_SWEEPS = 30  # Bounds the time on a matrix of pure noise, where small gains go on and on.
+_MAX_SWEEPS = 30  # Bounds the time on a matrix of pure noise, where small gains never run out.
 _SHORTLIST = 32
 _Remainder = Callable[[Indices], Floats]
 
 
 def improve_around_pins(order: Indices, margins: Floats, links: Floats, pins: Mapping[int, int]) -> Indices:
-    """`improve_order` for an `order` [N] that keeps `pins`. The other sentences flow around those."""
+    """`improve_order` for an `order` [N] that keeps `pins`. Only the other sentences move."""
     free = Unpinned(margins, links, pins)
     if len(free.margins) < 2:
         return order
@@ -35,7 +35,7 @@ def improve_order(
     count = len(order)
     route = np.concatenate([[count], order, [count]])
     has_links = bool(links.any())
-    # Rounding error must not pass for a gain, or tied orders would trade places for ever.
+    # Rounding error must not count as a gain, or the search would cycle among tied orders.
     least_gain = 1e-12 * count * max(np.abs(margins).max(), np.abs(links).max())
     gaps = np.arange(count + 1)
     lengths = np.arange(1, _LONGEST_RUN + 1)[:, None]

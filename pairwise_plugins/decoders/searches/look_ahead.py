@@ -26,10 +26,10 @@ def look_ahead_beam(margins: Floats, links: Floats, width: int, rules: Rules | N
         centred = links - links.mean(axis=0)
         spread = float((centred - centred.mean(axis=1, keepdims=True)).std())
         links = balanced_links(links, spread / sharpness or 1.0, rounds)
-    # A pair earns the mean of its two terms in any order, and half its margin on top.
+    # A pair scores the mean of its two terms in any order, plus half its margin.
     halves = margins / 2
     if rules is not None:
-        halves[rules.required | rules.required.T] = 0  # Every order that is left earns these alike.
+        halves[rules.required | rules.required.T] = 0  # These terms are the same for every completion.
 
     prefixes = np.full((1, 1), count)  # Each begins with the boundary.
     placed_sets = [0]  # bit masks
@@ -68,7 +68,8 @@ def balanced_links(links: Floats, temperature: float, rounds: int) -> Floats:
     """
     balanced: Floats = (links - links.mean(axis=0)) / temperature
     np.fill_diagonal(balanced, -np.inf)
-    for axis in (0, 1) * rounds:
-        balanced -= balanced.max(axis=axis, keepdims=True)
-        balanced -= np.log(np.exp(balanced).sum(axis=axis, keepdims=True))
+    for _ in range(rounds):
+        for axis in (0, 1):
+            balanced -= balanced.max(axis=axis, keepdims=True)
+            balanced -= np.log(np.exp(balanced).sum(axis=axis, keepdims=True))
     return balanced * temperature

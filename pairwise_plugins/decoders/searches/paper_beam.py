@@ -23,7 +23,7 @@ def paper_beam(scores: OrderScores, width: int, rules: Rules | None = None) -> l
     prefixes = added[:, None]
     totals = links[-1, added]
     placed = np.eye(count, dtype=bool)[added]
-    gains = precedence[added]  # [B,N]: what each sentence would earn by following all of each prefix
+    gains = precedence[added]  # [B,N]: each sentence's score for following all of each prefix
     for step in range(1, count):
         candidates = totals[:, None] + gains + links[added, :-1]
         if step == count - 1:

@@ -38,7 +38,7 @@ _Asked = tuple[Mapping[str, Any], Question]
 
 @dataclass(frozen=True)
 class Answer:
-    """One answer, not yet understood.
+    """One answer, not yet parsed.
 
     Attributes:
         where: Its place, for messages.

@@ -17,7 +17,8 @@ from pairwise_plugins.evaluation.metrics import METRICS
 from pairwise_plugins.evaluation.outside.answer_files import Answer, id_text
 from pairwise_plugins.evaluation.outside.notation import Named, Question, first_number
 from pairwise_plugins.evaluation.references import score_references
-from pairwise_plugins.evaluation.report import ParagraphScore, field_value, score_order
+from pairwise_plugins.evaluation.report import field_value, score_order
+from pairwise_plugins.evaluation.score_table import ParagraphScore
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
@@ -114,17 +115,20 @@ def mark_answers(
     first = first_number((question, one.value) for question, one in pairs if one.key is None)
     _check_numbering(pairs, first)
     _check_copies(pairs)
-    owing = _respondents(items, given, by)
-    _check_repeats(items, given, by if owing else None)
-    # An item that nobody answered is owed by everybody.
+    respondents = _respondents(items, given, by)
+    _check_repeats(items, given, by if respondents else None)
+    # An item that nobody answered counts as missing once for each respondent.
     fewest = min((len(found) for found in given if found), default=1)
     column = next((name for one in answers for name in one.fields if by and key(name) == key(by)), "")
     is_shuffled = 2 * sum(item[2].positions != sorted(item[2].positions) for item in items) > len(items)
     marks = []
     for (corpus, seed, question), found in zip(items, given, strict=True):
         answered = {_field(answer, by) for answer in found}
-        absent = [Answer(f"{by} {excerpt(who)}", None, None, {column: who}) for who in owing - answered]
-        for answer in [*found, *sorted(absent, key=str)] or [Answer(corpus, None, None)] * fewest:
+        absent = [Answer(f"{by} {excerpt(who)}", None, None, {column: who}) for who in respondents - answered]
+        expected = [*found, *sorted(absent, key=str)]
+        if not expected:
+            expected = [Answer(corpus, None, None)] * fewest
+        for answer in expected:
             named = _positions(question, answer, first)
             # An abstention keeps the order of its input, which is an answer only if that was the shuffle.
             if _has_abstained(answer) and not (is_shuffled and named == question.positions):
@@ -271,7 +275,7 @@ def _by_item(
 def _by_position(
     questions: Sequence[Question], answers: Sequence[Answer], is_part: bool
 ) -> list[list[Answer]]:
-    """Answers without ids. One gap would shift all that follow, so no policy forgives a wrong count."""
+    """Answers without ids. One gap would shift all that follow, so a wrong count is always an error."""
     given: list[list[Answer]] = []
     waiting = list(reversed(answers))
     for question in questions:

@@ -294,7 +294,9 @@ def first_number(answers: Iterable[tuple[Question, Any]]) -> int:
     votes, is_numbered = 0, False
     for question, answer in answers:
         is_numbered |= question.is_numbered
-        for first in (0, 1) if re.search("[0-9]", str(answer)) else ():
+        if not re.search("[0-9]", str(answer)):
+            continue
+        for first in (0, 1):
             if question.is_whole(question.read(answer, first)):
                 votes += 1 if first else -1
     return int(votes > 0 if votes else is_numbered)

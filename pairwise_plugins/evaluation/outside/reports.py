@@ -20,8 +20,9 @@ from pairwise_plugins.evaluation.outside.marking import (
 )
 from pairwise_plugins.evaluation.outside.shuffling import numbered
 from pairwise_plugins.evaluation.references import as_plain
-from pairwise_plugins.evaluation.report import ParagraphScore, field_value, score_order, summarize
+from pairwise_plugins.evaluation.report import field_value, score_order, summarize
 from pairwise_plugins.evaluation.rows import NO_VALUE, check_corpora, report_rows
+from pairwise_plugins.evaluation.score_table import ParagraphScore
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.text.paragraph import Paragraph

@@ -129,7 +129,7 @@ def write_report(results: Results, folder: OutputFolder) -> None:
             with atomic_text(path) as stream:
                 stream.write(text)
         images = write_page([folder.results_file], folder.page, overwrite=True)
-        # What an earlier config left would pass for this one's.
+        # Stale files from an earlier config would be mistaken for this one's.
         present = {*folder.root.glob("tables/*"), *folder.root.glob(f"{folder.page.stem}-figure-*.png")}
         for path in present - {*tables, *images}:
             if path.is_file():

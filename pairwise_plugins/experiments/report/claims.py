@@ -76,11 +76,12 @@ def paired_test(
 
 def verdict(low: float, high: float, expect: Expectation, margin: float) -> str:
     """What a gain's interval says. Only a margin can show equality: finding no difference does not."""
-    held, failed = {
-        "gain": (low > 0, high < 0),
-        "level": (-margin < low and high < margin, low > margin or high < -margin),
-        "no-gain": (high < margin, low > margin),
-    }[expect]
+    if expect == "gain":
+        held, failed = low > 0, high < 0
+    elif expect == "level":
+        held, failed = -margin < low and high < margin, low > margin or high < -margin
+    else:
+        held, failed = high < margin, low > margin
     if held:
         return HELD
     return FAILED if failed else INCONCLUSIVE

@@ -50,8 +50,9 @@ def write_page(
             check_outputs({"output": path.parent / name}, sources, overwrite=overwrite)
         images = _draw_figures(runs, figures, path.parent)
         pages = {path: _render("results", runs=runs, images=images, links=links, differs=_data_differs(runs))}
-        for run in runs if split else ():
-            pages[path.parent / links[run.name]] = _render("run", run=run, overview=f"../{path.name}")
+        if split:
+            for run in runs:
+                pages[path.parent / links[run.name]] = _render("run", run=run, overview=f"../{path.name}")
     except OptionError:
         raise
     except (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError) as error:

@@ -23,7 +23,7 @@ def settle_sweeps(
     records = {}
     for row, candidates in sweeps.items():
         tried = [_tried(seeds, folder) for seeds in candidates.values()]
-        # A value that failed or was stopped with some seed must not win on its luckier ones.
+        # A value that failed or was stopped with some seed must not win on the remaining seeds.
         best = max(tried, key=lambda one: (one.seeds, one.score or 0))
         metric = next(iter(candidates.values()))[0].options.get("metric", "tau")
         records[row] = Sweep(metric=metric, chosen=best.options, tried=tried)

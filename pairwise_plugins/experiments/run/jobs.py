@@ -226,4 +226,6 @@ def _device(job: Job, *, uses_torch: bool) -> str:
         return "cpu"
     import torch
 
-    return "cuda" if torch.cuda.is_initialized() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if torch.cuda.is_initialized():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"

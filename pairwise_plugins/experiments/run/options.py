@@ -11,12 +11,12 @@ from pairwise_plugins.experiments.entries import Options
 from pairwise_plugins.training.config import DATA_OPTIONS, LIST_OPTIONS
 
 LIMITS = ("train_limit", "validation_limit")
-# Values of these would not be judged by one measure on the same paragraphs.
+# Sweeping these would compare scores on different paragraphs or metrics.
 _NOT_SWEPT = DATA_OPTIONS - {"train_limit"} | {"metric", "decoder"}
 
 
 class _Values(list[Any]):
-    """What a sweep tries, as against a list that is one value."""
+    """The values of a sweep, unlike a list that is a single value."""
 
 
 def layered_options(experiment: Experiment, model: str, corpus: str) -> Options:
@@ -47,7 +47,9 @@ def training_options(experiment: Experiment, model: str, corpora: Sequence[str],
     """The options of one run on `corpora`. If they are several, each keeps its own limits."""
     found = [_chosen(layered_options(experiment, model, corpus), choice) for corpus in corpora]
     options = dict(found[0])
-    for name in sorted({name for one in found for name in one}) if len(corpora) > 1 else ():
+    if len(corpora) == 1:
+        return options
+    for name in sorted({name for one in found for name in one}):
         values = [one.get(name) for one in found]
         if name in LIMITS:
             options[name] = [

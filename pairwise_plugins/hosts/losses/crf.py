@@ -101,7 +101,7 @@ def log_likelihoods(potentials: Potentials, runs: Sequence[Sequence[Sequence[int
             selectors[0, paragraph, index, run] = 1
             selectors[1, paragraph, index, run[0]] = selectors[2, paragraph, index, run[-1]] = 1
     members, heads, tails = torch.from_numpy(selectors).to(first)
-    # What a run earns inside itself is the same in every order, and cancels.
+    # The score within a run is the same in every order, and cancels.
     of_runs = Potentials(
         members @ precedence @ members.mT,
         tails @ adjacency @ heads.mT,

@@ -17,11 +17,11 @@ from pairwise_plugins.hosts.pointer.gated import GatedContext, GatedHistory
 from pairwise_plugins.hosts.pointer.keys import Keys, PrefixKeys, RelationKeys, StaticKeys
 from pairwise_plugins.hosts.pointer.network import SCORES, History, LstmHistory, Memory, PointerNetwork
 from pairwise_plugins.hosts.pointer.prefixes import teacher_forced
-from pairwise_plugins.hosts.vectors import WITH_PAIRS, StepwiseHost
+from pairwise_plugins.hosts.vectors import WITH_PAIRS, StepwiseHost, VectorHost
 from pairwise_plugins.support.options import check_choice, check_count, check_fraction
 
 
-class PointerHost(StepwiseHost):
+class PointerHost(StepwiseHost, VectorHost):
     """docs/systems.md describes the options. Every part has the encoder's width, H."""
 
     pointer: PointerNetwork

@@ -13,7 +13,7 @@ from pairwise_plugins.hosts.pointer.prefixes import select
 
 #: What a part computes once from the B paragraphs.
 Tables = tuple[Tensor, ...]
-#: Stands for the latest slots of a prefix that is too short to have them.
+#: Placeholder for the last slots of a prefix that is too short to have them.
 NO_SLOT = -1
 
 

@@ -16,7 +16,7 @@ _LIMIT = 127
 # Without VNNI, x86 adds the products of two neighbouring weights in 16 bits, and saturates. Inputs reach
 # 255, so that cannot happen while such weights sum to at most this.
 _PAIR_LIMIT = 128
-# The share of a channel's size that moves into the weights.
+# The share of a channel's scale that is folded into the weights, as in SmoothQuant.
 _SMOOTHING = 0.65
 _BLOCK = 64
 
@@ -47,7 +47,7 @@ class QuantizedLinear(NamedTuple):
 def quantize_linear(weight: Tensor, inputs: InputStatistics, outlier_count: int) -> QuantizedLinear:
     """`weight` [I,O], for inputs like those that were counted."""
     outliers = inputs.largest.topk(outlier_count).indices.sort().values
-    # A channel that the sample never stirred may still be large on other text.
+    # A channel that was zero on every sample may still be large on other text.
     largest = inputs.largest.clamp(min=inputs.largest.median() / 2 + _TINY)
     input_scales = (weight.square().mean(1).sqrt() + _TINY) ** (1 - _SMOOTHING) / largest**_SMOOTHING
     smoothed = weight / input_scales[:, None]
@@ -55,7 +55,7 @@ def quantize_linear(weight: Tensor, inputs: InputStatistics, outlier_count: int)
     pairs = smoothed[:-1:2] + smoothed[1::2]
     scales = torch.cat([smoothed, pairs]).abs().amax(0) / _LIMIT + _TINY
     products = inputs.products * input_scales * input_scales[:, None]
-    # The fewer the samples, the less their correlations are trusted.
+    # Damping: the fewer the samples, the more their covariance is regularised.
     products.diagonal().add_(products.diagonal().mean() * (0.01 + len(weight) / inputs.count / 4) + _TINY)
     integers = _round_in_turn(smoothed / scales, products)
     return QuantizedLinear(input_scales, integers, scales, outliers, weight[outliers])

@@ -78,7 +78,7 @@ def test_pair_probabilities(orderer, cases):
 def test_pointer_log_probabilities(orderer, cases):
     host = orderer.host
     for case in cases:
-        memory = host._remember(host.encoder([case["sentences"]]))
+        memory = host.remember(host.encoder([case["sentences"]]))
         found = host.pointer(memory, torch.tensor([case["gold_order"]]))[0]
         assert_close(found, filled(case["pointer_log_probs"], -math.inf))
 

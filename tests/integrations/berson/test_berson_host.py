@@ -69,7 +69,7 @@ def test_a_wide_beam_finds_the_best_of_all_orders(make_host):
     best = []
     for one in examples:
         orders = torch.tensor(list(itertools.permutations(range(len(one.sentences)))))
-        memory = host._remember(encode(host, [one]))
+        memory = host.remember(encode(host, [one]))
         copies = type(memory)(*(part.expand(len(orders), *part.shape[1:]) for part in memory))
         totals = host.pointer(copies, orders).gather(2, orders[:, :, None]).sum((1, 2))
         assert totals.exp().sum().item() == pytest.approx(1, abs=1e-4)

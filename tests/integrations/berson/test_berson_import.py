@@ -51,7 +51,7 @@ def test_a_fresh_berson_has_the_architecture_of_an_imported_one(
     options = [host.encoder.spec["options"] | {"backbone": None} for host in (fresh, imported)]
     assert json.dumps(options[0]) == json.dumps(options[1])
     fresh.load_state_dict(imported.state_dict())
-    torch.testing.assert_close(*(host._remember(host.encoder([SENTENCES])) for host in (fresh, imported)))
+    torch.testing.assert_close(*(host.remember(host.encoder([SENTENCES])) for host in (fresh, imported)))
 
 
 @pytest.mark.parametrize(
