@@ -34,4 +34,5 @@ def describe_error(error: "ValidationError", where: str, options: Collection[str
         rule = re.sub(r"^\w+ should |valid | after validation.*", "", fault["msg"])
         cause = f"must {_RULES.get(kind.split('_')[0], rule)}, not {fault['input']!r:.80}"
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
-    return f"{': '.join(filter(None, (where, key)))} {cause}"
+    subject = ": ".join(filter(None, (where, key))) or "the config"
+    return f"{subject} {cause}"

@@ -137,7 +137,7 @@ class TrainingConfig(TrainingOptions):
         try:
             super().__init__(**options)
         except ValidationError as error:
-            raise OptionError(describe_error(error, "training", TrainingOptions.model_fields)) from None
+            raise OptionError(describe_error(error, "", TrainingOptions.model_fields)) from None
         self._check_combination()
 
     @classmethod

@@ -262,7 +262,7 @@ def test_numbers_against_an_unshuffled_gold_are_explained(run):
         (["id,answer", ",ABCD"], "", "a, line 2: the answer has no 'id'"),
         (["id,answer", "1,A,B,C,D"], "", "a, line 2: the row has 5 cells"),
         (["id,answer,prediction", "1,A,B"], "", "choose with --answer-column"),
-        (["id,new_index,old_index,answer", "1,0,2,ABCD"], "", "run pairwise order with --json"),
+        (["id,new_index,old_index,answer", "1,0,2,ABCD"], "", "the answers of pairwise order as JSON"),
         (["id,reply", "1,ABCD"], "", "found no header"),
         (["Ada,1,ABCD", "Ada,2,ABCD"], "--on-invalid wrong", "found no header"),
         (["Ada,2 4 1 3,3 1 2 4,1 2 3 4", "Bo,2 4 1 3,3 1 2 4,1 2 3 4"], "", "found no header"),
