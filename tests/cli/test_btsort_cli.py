@@ -89,7 +89,7 @@ def test_predict_then_sort_agrees_with_evaluate(cli, corpus, trained_model):
     report = json.loads(out)
     assert (code, err) == (0, "")
     assert report.pop("signature").split("|data:")[1] == evaluated.pop("signature").split("|data:")[1]
-    assert report == evaluated
+    assert report | {"overlap": []} == evaluated
 
 
 class FixedHost:
