@@ -11,7 +11,7 @@ from pairwise_plugins.support.schema import describe_error
 class Settings(BaseModel):
     """A table of a config file, with no unknown key and no value of another type."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
     @classmethod
     def parse(cls, content: object, where: str) -> Self:

@@ -214,7 +214,7 @@ def test_faulty_files_are_named(authors_weights, authors_folder, refusal, file, 
 def test_impossible_settings_are_refused(authors_weights, authors_folder, refusal):
     folder = authors_folder(*authors_weights(size=12))
     assert "8 heads do not divide the hidden size, 12; pass the `heads`" in refusal(folder)
-    assert "max-seq-length must be" in refusal(folder, max_seq_length=0)
+    assert "max_seq_length must be" in refusal(folder, max_seq_length=0)
     assert "is not a folder" in refusal(folder / "pytorch_model.bin")
     with pytest.raises(PairwiseError, match="name another output folder"):
         import_checkpoint(folder, folder, overwrite=True)
