@@ -326,3 +326,13 @@ def test_right_answers_pass_beside_what_the_gold_has_too():
     items = listed(key=KEYS, year=range(2000, 2024))
     answers = [item | {"gold": one, "response": one} for item, one in zip(items, LETTERS, strict=True)]
     assert evaluate_orders(answers, items)["pmr"] == 1
+
+
+def test_a_multiple_choice_question_is_not_taken_for_gold():
+    questions = [
+        {"sentences": shuffle, "options": ["DCBA", letters], "answer": 1}
+        for shuffle, letters in zip(SHUFFLES, LETTERS, strict=True)
+    ]
+    write("questions.jsonl", questions)
+    with pytest.raises(InputError, match="'options' lists orders to choose from"):
+        load_corpus("questions.jsonl", split="test")

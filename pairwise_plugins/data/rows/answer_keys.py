@@ -121,6 +121,11 @@ class KeyFinder:
             )
         is_explained = any(one.moves_sentences for one in self._keys) or any(map(_is_moved, paragraphs))
         if not is_explained and not any(_is_item(fields, len(one)) for one, fields in sample):
+            if choices := [one.name for one in candidates if one.holds_choices]:
+                self._doubt = (
+                    f"{excerpt(choices[0])} lists orders to choose from; give the right one as a key, like "
+                    f"[2, 0, 1] or CAB, or {_if_in_order()}"
+                )
             self._report_unread([one for one in candidates if one.is_named and not one.holds_orders])
 
     def _report_unread(self, unread: list[Candidate]) -> None:
@@ -130,7 +135,7 @@ class KeyFinder:
                 f"{excerpt(likely[0])} seems to be an answer key, but cannot be read; write it like "
                 f"[2, 0, 1] or CAB, or {_if_in_order()}"
             )
-        elif unread:
+        elif unread and not self._doubt:
             self._warn(
                 f"found no order in {listing([one.name for one in unread])}, so the sentences are taken to "
                 f"be in their true order; {spell('order_by', NO_COLUMN)} confirms that"

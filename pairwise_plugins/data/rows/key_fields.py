@@ -8,6 +8,7 @@ from typing import Any
 
 from pairwise_plugins.data.rows.columns import as_digits, key
 from pairwise_plugins.data.rows.key_values import WrittenKey, read_key, resembles_key
+from pairwise_plugins.support.json_values import json_value
 from pairwise_plugins.text.paragraph import Paragraph, PerSentence
 
 Fields = Mapping[str, Any]
@@ -146,6 +147,18 @@ class Candidate:
             return False  # most often a class for each sentence
         filled = [(cells, one.sentences) for one, fields in self.sample if (cells := self._cells(fields))]
         return 2 * sum(resembles_key(*pair) for pair in filled) > len(filled)
+
+    @property
+    def holds_choices(self) -> bool:
+        """Whether most values list several orders, as a multiple-choice question does."""
+
+        def is_choice(value: Any, paragraph: Paragraph) -> bool:
+            if not isinstance(value, list) or len(value) < 2 or len(paragraph) < 3:
+                return False
+            return all(read_key([option], paragraph.sentences).is_whole for option in value)
+
+        found = [is_choice(json_value(fields.get(self.columns[0])), one) for one, fields in self.sample]
+        return not self.is_named and 2 * sum(found) > len(found)
 
     def _is_one_number(self) -> bool:
         """Whether it is a year or a version, say, that is the same in every record."""
