@@ -215,7 +215,8 @@ def run_with_workers(
     """Run `command` once, with the command line's model in every launched process."""
 
     def load(device: str | None) -> Orderer:
-        options = loading_options(arguments) | {"device": device}
+        options = loading_options(arguments)
+        options["device"] = device
         return Orderer.from_pretrained(arguments.model, decoder=chosen_decoder(arguments), **options)
 
     run_sharded(partial(command, arguments), load, device=arguments.device)

@@ -53,7 +53,8 @@ def prepare_corpus(
     check_choice("the corpus", corpus, CORPORA)
     sources, output = [Path(path).expanduser() for path in paths], Path(output).expanduser()
     # In a folder, only the download's own files are read, and none has one of these names.
-    check_inputs_kept(output, [f"{split}.jsonl.gz" for split in SPLITS], filter(Path.is_file, sources))
+    files = [source for source in sources if source.is_file()]
+    check_inputs_kept(output, [f"{split}.jsonl.gz" for split in SPLITS], files)
     check_output_folder(output, overwrite=overwrite)
     for source in sources:
         if not source.exists():

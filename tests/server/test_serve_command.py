@@ -75,5 +75,5 @@ def test_without_the_extra_help_works_and_serve_says_what_to_install(root):
     program = "import sys; sys.modules['fastapi'] = None; from pairwise_plugins.cli import main, program\n"
     program += "print(program.build_parser().format_help()); sys.exit(main(['serve']))"
     done = subprocess.run([sys.executable, "-c", program], cwd=root, capture_output=True, text=True)
-    assert done.returncode == 2 and "serve a page" in done.stdout
+    assert done.returncode == 2 and "serve a web UI" in done.stdout
     assert "pip install '.[serve]'" in done.stderr and done.stderr.count("\n") == 1

@@ -129,7 +129,7 @@ def test_adding_the_head_keeps_every_trained_weight(run):
 
 
 def test_a_model_that_would_learn_nothing_from_them_refuses_them(run):
-    with pytest.raises(OptionError, match="detect_unrelated=true"):
+    with pytest.raises(OptionError, match="'detect_unrelated': True"):
         run(host="crf", unrelated_share=0.2)
     with pytest.raises(OptionError, match="context_length"):
         run(train=[{"corpus": documents(4), "context": "document"}])
