@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.registry import encoders
-from pairwise_plugins.support.options import check_choice, option_names
+from pairwise_plugins.support.options import allows_value, check_choice, option_names
 from pairwise_plugins.text.paragraph import Paragraph, checked_sentences
 from pairwise_plugins.text.tokens import token_cache
 
@@ -143,8 +143,14 @@ def encode_with_unknown_shares(
 
 def create_with_defaults(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> PairEncoder:
     """Create an encoder, taking from `defaults` those options that it has and `options` leaves open."""
-    known = option_names(encoders.factory(name))
-    taken = {option: value for option, value in defaults.items() if option in known}
+    factory = encoders.factory(name)
+    known = option_names(factory)
+    # Encoders may use one name for different choices, as `lstm` and `joint` do with `pooling`.
+    taken = {
+        option: value
+        for option, value in defaults.items()
+        if option in known and allows_value(factory, option, value)
+    }
     if defaults.get("outputs") and "outputs" not in known:
         raise OptionError(f"the encoder {name!r} has no outputs option, so it cannot supply vectors")
     if "member_defaults" in known:

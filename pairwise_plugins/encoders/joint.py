@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -37,7 +38,7 @@ class JointEncoder(PairEncoder):
         keep: str = "start",
         backbone_layers: int | None = None,
         separators: bool = True,
-        pooling: str = "mean",
+        pooling: Literal["mean", "mean-ends"] = "mean",
         context_length: int = 0,
     ) -> None:
         super().__init__(outputs)

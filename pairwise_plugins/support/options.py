@@ -5,7 +5,7 @@ import inspect
 import json
 from collections.abc import Callable, Collection, Iterable
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from pairwise_plugins.errors import OptionError
 
@@ -25,6 +25,14 @@ def own_defaults(factory: Callable[..., Any]) -> dict[str, Any]:
     if isinstance(factory, functools.partial):
         return own_defaults(factory.func) | factory.keywords
     return _named(next(iter(_parameter_lists(factory)), []))
+
+
+def allows_value(factory: Callable[..., Any], name: str, value: object) -> bool:
+    """False if the factory annotates the option `name` with a `Literal` that does not list `value`."""
+    parameter = inspect.signature(factory).parameters.get(name)
+    if parameter is None or get_origin(parameter.annotation) is not Literal:
+        return True
+    return value in get_args(parameter.annotation)
 
 
 def takes_any_option(factory: Callable[..., Any]) -> bool:
