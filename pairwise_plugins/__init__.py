@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         register_encoder,
         register_host,
     )
-    from pairwise_plugins.text.units import split_sentences
+    from pairwise_plugins.text.units import read_document, split_sentences
     from pairwise_plugins.version import __version__
 else:
     # Each name of `__all__` is looked for in these, in turn.
@@ -57,6 +57,7 @@ __all__ = [
     "list_encoders",
     "list_hosts",
     "list_models",
+    "read_document",
     "register_decoder",
     "register_encoder",
     "register_host",

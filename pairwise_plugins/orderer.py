@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairwise_plugins.answers.constraints import Constraints
-from pairwise_plugins.answers.request import Request, explanation, ratings
-from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering
+from pairwise_plugins.answers.merging import merged
+from pairwise_plugins.answers.rating import ratings
+from pairwise_plugins.answers.request import Request, explanation
+from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering, Result
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
 from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, Warner
 from pairwise_plugins.calibration import Calibration
@@ -28,7 +30,7 @@ from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
-from pairwise_plugins.text.units import read_text
+from pairwise_plugins.text.units import read_text, read_texts
 
 # The results and warnings of `Orderer`'s methods are imported from here too.
 __all__ = [
@@ -38,6 +40,7 @@ __all__ = [
     "LanguageWarning",
     "Orderer",
     "Ordering",
+    "Result",
     "UnknownTextWarning",
     "check_decodable",
 ]
@@ -183,10 +186,10 @@ class Orderer:
         pins: Mapping[int, int] | None = None,
         positions: str | None = None,
         min_confidence: float | None = None,
-        unit: str = "sentence",
+        unit: str | None = None,
         language: str | None = None,
     ) -> Ordering:
-        """Order one paragraph.
+        """Order one text. The paragraphs and lists of running text are ordered separately.
 
         Args:
             sentences: running text; a list of strings, or of items that each have a "text"; a record with
@@ -202,8 +205,9 @@ class Orderer:
             pins: for some indices in the input, the position from 0 that the sentence must have.
             positions: the items' field that gives each source's order; by default, any "position".
             min_confidence: abstain, and keep the input order, if the model's is less probable than this.
-            unit: what running text is split into: "sentence", "line", "paragraph" or "section".
-            language: a code such as "de", for splitting sentences; by default, English.
+            unit: what moves in running text: "sentence", "line", "paragraph" or "section". By default it
+                follows from the text.
+            language: a code such as "de", for splitting sentences; by default it is detected.
 
         Returns:
             An `Ordering`, with the `sentences` in order and their `indices` in the input.
@@ -240,7 +244,7 @@ class Orderer:
         pins: Mapping[int, int] | None = None,
         positions: str | None = None,
         min_confidence: float | None = None,
-        unit: str = "sentence",
+        unit: str | None = None,
         language: str | None = None,
     ) -> Iterator[Ordering]:
         """Order any iterable of paragraphs lazily, a batch at a time, in input order.
@@ -266,6 +270,18 @@ class Orderer:
         request = _constrained(request, first, last, before, sources, pins, positions)
         return request.orderings(self, paragraphs, self._warn)
 
+    def merge(self, paragraphs: Iterable[ParagraphLike], **options: Any) -> Ordering:
+        """Make one text of several, each of which keeps its own order. `options` are those of `order`.
+
+        Indices count through all the paragraphs.
+
+        Example:
+            >>> Orderer.from_pretrained().merge([["He ate it."], ["Tom baked a cake."]]).indices
+            [1, 0]
+        """
+        texts = read_texts(paragraphs, options.get("unit"), options.get("language"))
+        return self.order(merged(texts), **options)
+
     def pair_probabilities(self, sentences: ParagraphLike) -> NDArray[np.float64]:
         """[N,N]: the probability that sentence i precedes sentence j, with 0.5 on the diagonal.
 
@@ -283,7 +299,7 @@ class Orderer:
         sentences: ParagraphLike,
         new_sentence: str,
         *,
-        unit: str = "sentence",
+        unit: str | None = None,
         language: str | None = None,
     ) -> Insertion:
         """Find where `new_sentence` belongs among `sentences`, whose order is kept.
@@ -298,11 +314,10 @@ class Orderer:
                 f"the new sentence must be one string, not of type {type(new_sentence).__name__}"
             )
         text = read_text(sentences, unit, language)
-        answer = next(Request(new_sentence=new_sentence).answers(self, [text], self._warn))
-        return cast(Insertion, answer.insertion)
+        return cast(Insertion, next(Request(new_sentence=new_sentence).orderings(self, [text], self._warn)))
 
     def score(
-        self, sentences: ParagraphLike, *, unit: str = "sentence", language: str | None = None
+        self, sentences: ParagraphLike, *, unit: str | None = None, language: str | None = None
     ) -> Coherence:
         """Rate a text in its given order, and find the sentence that is most out of place.
 
@@ -319,7 +334,7 @@ class Orderer:
         paragraphs: Iterable[ParagraphLike],
         *,
         batch_size: int = BATCH_SIZE,
-        unit: str = "sentence",
+        unit: str | None = None,
         language: str | None = None,
     ) -> Iterator[Coherence]:
         """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""

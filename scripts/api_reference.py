@@ -27,6 +27,7 @@ PUBLIC = {
     "RetrainingWarning",
     "": "*",
     "orderer": "*",
+    "text.document": "Document Group Span",
     "calibration": "Calibration",
     "data": "*",
     "data.readers": "check_file",

@@ -7,13 +7,14 @@ import numpy as np
 from pairwise_plugins.answers.confidence import Confidence
 from pairwise_plugins.answers.moves import Move, probable_move
 from pairwise_plugins.answers.objectives import Objective, StepObjective, objective_of, pair_objective
-from pairwise_plugins.answers.results import Coherence, ConfidenceKind, Insertion
+from pairwise_plugins.answers.results import Alternative, Coherence, ConfidenceKind, Insertion, result_fields
 from pairwise_plugins.answers.search import search
-from pairwise_plugins.answers.slots import Slots
+from pairwise_plugins.answers.slots import Slots, log_order_count
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.host import Scores
+from pairwise_plugins.text.paragraph import Paragraph
 
 # Trying each sentence at each position costs a stepper N³ steps; past this, its pair matrix stands in.
 _MAX_STEPPER_SENTENCES = 16
@@ -28,24 +29,35 @@ def needed_objective(scores: Scores, slots: Slots) -> Objective:
     return objective
 
 
-def insertion(scores: Scores, slots: Slots, temperature: float, calibrated: bool) -> Insertion:
-    """The place of the paragraph's last sentence among the others."""
-    *old, new = slots.given.sentences
+def insertion(
+    scores: Scores, slots: Slots, given: Paragraph, temperature: float, calibrated: bool, top_k: int
+) -> Insertion:
+    """The place of a new sentence in `given`. `slots` holds both, with the new one last."""
+    sentences, new = slots.given.sentences, len(given)
     objective, order = needed_objective(scores, slots), slots.given_order()
     weights = objective.placements(order[:-1], int(order[-1])) / temperature
-    weights = _distinct(weights, slots.texts[order], len(old))
-    probabilities = np.exp(weights - np.logaddexp.reduce(weights))
-    position = int(probabilities.argmax())
-    kind: ConfidenceKind = "exact" if objective.is_own else "approximate"
+    weights = _distinct(weights, slots.texts[order], new)
+    probabilities = np.exp(weights - np.logaddexp.reduce(weights)).tolist()
+    positions = sorted(range(new + 1), key=lambda position: -probabilities[position])[:top_k]
+    alternatives = []
+    for position in positions:
+        indices = [*range(position), new, *range(position, new)]
+        if probabilities[position] > 0:
+            alternatives.append(
+                Alternative(indices, [sentences[at] for at in indices], probabilities[position])
+            )
+    best = alternatives[0]
     return Insertion(
-        position,
-        [*old[:position], new, *old[position:]],
-        probabilities.tolist(),
-        kind,
-        calibrated,
-        scores.truncated,
-        scores.mostly_unknown,
-        scores.other_language,
+        best.indices,
+        best.sentences,
+        given.id,
+        probability=best.probability,
+        alternatives=alternatives,
+        confidence_kind="exact" if objective.is_own else "approximate",
+        calibrated=calibrated,
+        position=positions[0],
+        probabilities=probabilities,
+        **result_fields(given, scores),
     )
 
 
@@ -64,8 +76,7 @@ def coherence(
         confidence = Confidence(objective, slots, best, temperature)
         totals = objective.totals([order, np.array(best)])
         log_probability = min(confidence.log_probability + float(totals[0] - totals[1]) / temperature, 0.0)
-        texts = math.lgamma(count + 1) - sum(math.lgamma(copies + 1) for copies in np.bincount(slots.texts))
-        score, kind = 2 ** (log_probability / texts), confidence.kind
+        score, kind = 2 ** (log_probability / log_order_count(slots.shown.sentences)), confidence.kind
         fits, worst, move = fits_and_move(scores, slots, temperature)
     return Coherence(
         score,
@@ -77,11 +88,8 @@ def coherence(
         kind,
         calibrated,
         given.id,
-        scores.truncated,
-        given.annotations,
-        scores.mostly_unknown,
-        scores.other_language,
         move_probability=move.probability if move else None,
+        **result_fields(given, scores),
     )
 
 

@@ -84,7 +84,7 @@ def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | Non
         named |= _collect(constraints, count, reasons)
     for pair in paragraph.before:
         named.update(pair)
-        reasons.setdefault(pair, "the order of the sources or of the document's parts")
+        reasons.setdefault(pair, "the order of the sources")
     pins = _merged_pins((*given.pins, *own.pins), count)
     if count < 2 or not (reasons or pins):
         return None

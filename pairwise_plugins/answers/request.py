@@ -1,22 +1,24 @@
 """What can be asked about each paragraph, and the answer. `Orderer` and the commands pass requests on."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import tee
 from numbers import Real
-from typing import Any
 
 from pairwise_plugins.answers.abstention import least_changed
-from pairwise_plugins.answers.coherence import coherence, insertion
+from pairwise_plugins.answers.coherence import insertion
 from pairwise_plugins.answers.confidence import Confidence
-from pairwise_plugins.answers.constraints import Constraints, requirements
+from pairwise_plugins.answers.constraints import Constraints, Requirements
+from pairwise_plugins.answers.groups import by_text, demands_by_group, groups_of, joined_ordering
 from pairwise_plugins.answers.objectives import objective_of
-from pairwise_plugins.answers.results import Alternative, Answer, Coherence, Link, Ordering, inserted
+from pairwise_plugins.answers.results import Alternative, Insertion, Link, Ordering, result_fields
 from pairwise_plugins.answers.scoring import (
     BATCH_SIZE,
     Model,
     OnBatch,
     check_paragraph,
+    check_takes_constraints,
     scored,
     scored_batches,
 )
@@ -28,11 +30,9 @@ from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Scorer, Scores, capabilities_of
-from pairwise_plugins.registry import create_decoder
-from pairwise_plugins.text.labels import as_exercise
-from pairwise_plugins.text.limits import MAX_ALTERNATIVE_SENTENCES, MAX_SENTENCES
-from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, Word
-from pairwise_plugins.text.units import read_texts
+from pairwise_plugins.text.limits import MAX_ALTERNATIVE_SENTENCES
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
+from pairwise_plugins.text.units import as_exercise, read_texts
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Request:
     pair_probabilities: bool = True
     batch_size: int = BATCH_SIZE
     min_confidence: float | None = None
-    unit: str = "sentence"
+    unit: str | None = None
     language: str | None = None
     source_field: str | None = None
     position_field: str | None = None
@@ -73,32 +73,48 @@ class Request:
     def check(self, paragraph: Paragraph, decoder: Decoder) -> None:
         """Refuse, with no model, a paragraph that cannot be answered."""
         paragraph = self._prepared(paragraph)
-        check_paragraph(self._extended(paragraph), decoder, self.constraints)
         if self.new_sentence is None:
-            self._check_top_k(len(paragraph))
-
-    def answers(
-        self, model: Model, paragraphs: Iterable[ParagraphLike], on_batch: OnBatch = None
-    ) -> Iterator[Answer]:
-        """Answer lazily, in input order. Each paragraph is scored once, and searched at most once."""
-        read = map(self._prepared, read_texts(paragraphs, self.unit, self.language))
-        if self.new_sentence is None:
-            decoder = self.decoder or model.decoder
-            batches = scored_batches(model, read, decoder, self.constraints, self.batch_size, on_batch)
-            return (
-                self._ordered(model, *pair, order)
-                for batch in batches
-                for pair, order in zip(batch, search_batch(batch, decoder), strict=True)
-            )
-        asked, texts = tee(read)
-        found = scored(model, map(self._extended, asked), None, None, self.batch_size, on_batch)
-        return (self._inserted(model, *pair, text) for pair, text in zip(found, texts, strict=True))
+            self._checked_groups(paragraph, decoder)
+        else:
+            check_paragraph(self._extended(paragraph), decoder, self.constraints)
 
     def orderings(
         self, model: Model, paragraphs: Iterable[ParagraphLike], on_batch: OnBatch = None
     ) -> Iterator[Ordering]:
-        """The ordering of each of `answers`."""
-        return (answer.ordering for answer in self.answers(model, paragraphs, on_batch))
+        """Answer lazily, in input order. Each paragraph or list is scored once, and searched at most once."""
+        texts = map(self._prepared, read_texts(paragraphs, self.unit, self.language))
+        if self.new_sentence is not None:
+            asked, given = tee(texts)
+            found = scored(model, map(self._extended, asked), None, None, self.batch_size, on_batch)
+            return (self._inserted(model, *pair, text) for pair, text in zip(found, given, strict=True))
+        decoder = self.decoder or model.decoder
+
+        def split(text: Paragraph) -> list[Slots]:
+            return [Slots(group, demands) for group, demands in self._checked_groups(text, decoder)]
+
+        def order(groups: Iterator[Slots]) -> Iterator[Ordering]:
+            return (
+                self._ordered(model, *pair, best)
+                for batch in scored_batches(model, groups, decoder, self.batch_size, on_batch)
+                for pair, best in zip(batch, search_batch(batch, decoder), strict=True)
+            )
+
+        return by_text(texts, split, order, partial(joined_ordering, top_k=self.top_k))
+
+    def _checked_groups(
+        self, text: Paragraph, decoder: Decoder
+    ) -> list[tuple[Paragraph, Requirements | None]]:
+        """The groups of `text`, each with what the constraints demand of it."""
+        self._check_top_k(len(text))
+        groups = groups_of(text)
+        if len(groups) == 1:
+            return [(text, check_paragraph(text, decoder, self.constraints))]
+        demands = check_paragraph(text, None, self.constraints)
+        for group in groups:
+            check_paragraph(group, decoder)
+        if demands is not None:
+            check_takes_constraints(decoder)
+        return list(zip(groups, demands_by_group(groups, demands), strict=True))
 
     def _check_top_k(self, sentences: int) -> None:
         if self.top_k * sentences > MAX_ALTERNATIVE_SENTENCES:
@@ -115,43 +131,50 @@ class Request:
     def _extended(self, paragraph: Paragraph) -> Paragraph:
         if self.new_sentence is None:
             return paragraph
-        return Paragraph((*paragraph.sentences, self.new_sentence), paragraph.id)
+        return Paragraph((*paragraph.sentences, self.new_sentence), paragraph.id, context=paragraph.context)
 
-    def _ordered(self, model: Model, slots: Slots, scores: Scores, order: list[int]) -> Answer:
-        self._check_top_k(len(slots.given))
+    def _ordered(self, model: Model, slots: Slots, scores: Scores, order: list[int]) -> Ordering:
         ordering = self._ordering(slots, scores, slots.restore(order))
-        least = self.min_confidence
-        is_rated = self.confidence or self.top_k > 1 or least is not None
-        objective = objective_of(scores, slots) if is_rated else None
-        if objective is not None:
-            confidence = Confidence(objective, slots, order, temperature(model, slots))
-            if least is not None and confidence.probability < least and slots.texts.any():
-                declined = _alternative(slots, ordering.indices, confidence.probability)
-                kept = least_changed(slots, self.constraints)
-                ordering = replace(self._ordering(slots, scores, kept), abstained=True, declined=declined)
-                # The figures are always of the order that is returned.
-                confidence = Confidence(
-                    objective, slots, slots.given_order()[kept].tolist(), temperature(model, slots)
-                )
-            others = [(slots.restore(other), chance) for other, chance in confidence.others(self.top_k - 1)]
-            ranked = [(ordering.indices, confidence.probability), *others]
-            ordering = replace(
-                ordering,
-                probability=confidence.probability,
-                sentence_confidence=confidence.by_position(),
-                alternatives=[_alternative(slots, *one) for one in ranked],
-                confidence_kind=confidence.kind,
-                calibrated=model.calibration is not None,
-            )
-        elif least is not None:
-            raise OptionError("this model gives only an order and no probability, so it cannot abstain")
-        return Answer(ordering, self._explanation(model, slots.given, ordering), lettered=self.exercise)
+        is_asked = self.confidence or self.top_k > 1 or self.min_confidence is not None
+        # Running text in which nothing could move would otherwise boast of certainty.
+        if is_asked and (len(order) > 1 or slots.given.document is None):
+            ordering = self._rated(model, slots, scores, order, ordering)
+        if self.explain:
+            ordering = replace(ordering, explanation=self._explanation(model, slots.given, ordering))
+        return ordering
 
-    def _inserted(self, model: Model, slots: Slots, scores: Scores, text: Paragraph) -> Answer:
-        found = insertion(scores, slots, temperature(model, slots), model.calibration is not None)
-        found = replace(found, given=text)
-        ordering = replace(inserted(found, self.top_k), pair_probabilities=self._matrix(slots, scores))
-        return Answer(ordering, self._explanation(model, slots.given, ordering), found)
+    def _rated(
+        self, model: Model, slots: Slots, scores: Scores, order: list[int], ordering: Ordering
+    ) -> Ordering:
+        least, objective = self.min_confidence, objective_of(scores, slots)
+        if objective is None:
+            if least is not None:
+                raise OptionError("this model gives only an order and no probability, so it cannot abstain")
+            return ordering
+        confidence = Confidence(objective, slots, order, temperature(model, slots))
+        if least is not None and confidence.probability < least and slots.texts.any():
+            declined = _alternative(slots, ordering.indices, confidence.probability)
+            kept = least_changed(slots)
+            ordering = replace(self._ordering(slots, scores, kept), abstained=True, declined=declined)
+            # The figures are always of the order that is returned.
+            order = slots.given_order()[kept].tolist()
+            confidence = Confidence(objective, slots, order, temperature(model, slots))
+        others = [(slots.restore(other), chance) for other, chance in confidence.others(self.top_k - 1)]
+        ranked = [(ordering.indices, confidence.probability), *others]
+        return replace(
+            ordering,
+            probability=confidence.probability,
+            sentence_confidence=confidence.by_position(),
+            alternatives=[_alternative(slots, *one) for one in ranked],
+            confidence_kind=confidence.kind,
+            calibrated=model.calibration is not None,
+        )
+
+    def _inserted(self, model: Model, slots: Slots, scores: Scores, text: Paragraph) -> Insertion:
+        calibrated = model.calibration is not None
+        found = insertion(scores, slots, text, temperature(model, slots), calibrated, self.top_k)
+        links = self._explanation(model, slots.given, found)
+        return replace(found, pair_probabilities=self._matrix(slots, scores), explanation=links)
 
     def _matrix(self, slots: Slots, scores: Scores) -> Floats | None:
         return slots.restore_matrix(scores.pair_probabilities) if self.pair_probabilities else None
@@ -162,37 +185,14 @@ class Request:
             indices,
             [given.sentences[index] for index in indices],
             given.id,
-            scores.truncated,
             self._matrix(slots, scores),
-            annotations=given.annotations,
-            mostly_unknown=scores.mostly_unknown,
-            other_language=scores.other_language,
             min_confidence=self.min_confidence,
-            given=given,
+            is_exercise=self.exercise,
+            **result_fields(given, scores),
         )
 
     def _explanation(self, model: Model, given: Paragraph, ordering: Ordering) -> list[list[Link]] | None:
         return explanation(model.scorer, _rearranged(given, ordering.indices), 3) if self.explain else None
-
-
-def ratings(
-    model: Model,
-    paragraphs: Iterable[ParagraphLike],
-    batch_size: int = BATCH_SIZE,
-    on_batch: OnBatch = None,
-    *,
-    unit: str = "sentence",
-    language: str | None = None,
-) -> Iterator[Coherence]:
-    """Rate each paragraph in its given order, lazily."""
-    decoder, read = create_decoder("auto"), read_texts(paragraphs, unit, language)
-    return (
-        replace(
-            coherence(scores, slots, decoder, temperature(model, slots), model.calibration is not None),
-            given=slots.given,
-        )
-        for slots, scores in scored(model, read, decoder, None, batch_size, on_batch)
-    )
 
 
 def explanation(host: Scorer, paragraph: Paragraph, top: int) -> list[list[Link]]:
@@ -216,32 +216,3 @@ def temperature(model: Model, slots: Slots) -> float:
 
 def _alternative(slots: Slots, indices: list[int], probability: float) -> Alternative:
     return Alternative(indices, [slots.given.sentences[index] for index in indices], probability)
-
-
-def check_mergeable(paragraph: Paragraph) -> None:
-    """Refuse a record whose own constraints would be lost."""
-    if requirements(paragraph, Constraints()) is not None:
-        raise InputError('--merge takes no "constraints" from records; give them as flags')
-
-
-def merged(paragraphs: Iterable[Paragraph]) -> tuple[Paragraph, list[int]]:
-    """One paragraph of all the sentences, and the number of each one's source."""
-    sentences: list[str] = []
-    parses: list[tuple[Word, ...]] = []
-    sources: list[int] = []
-    records = []
-    items: list[Mapping[str, Any]] = []
-    for number, part in enumerate(paragraphs):
-        indices = list(range(len(sources), len(sources) + len(part)))
-        records.append({"id": part.id, "indices": indices, "fields": dict(part.annotations)})
-        sentences += part.sentences
-        items += part.items or ({"text": sentence} for sentence in part.sentences)
-        parses += part.parses or ()
-        sources += [number] * len(part)
-        if len(sources) > MAX_SENTENCES:
-            raise InputError(
-                f"--merge would make a text of more than the limit of {MAX_SENTENCES:,} sentences"
-            )
-    complete = tuple(parses) if len(parses) == len(sentences) else None
-    own = tuple(items) if any(len(item) > 1 for item in items) else None
-    return Paragraph(tuple(sentences), "merged", {"merged": records}, complete, items=own), sources

@@ -1,12 +1,15 @@
 """What `Orderer` returns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from pairwise_plugins.answers.display import notebook_table, percent
 from pairwise_plugins.decoders.arrays import Floats
+from pairwise_plugins.host import Scores
 from pairwise_plugins.support.json_values import json_value
+from pairwise_plugins.text.document import Document
 from pairwise_plugins.text.labels import letters, own_labels, spelt
 from pairwise_plugins.text.paragraph import Paragraph
 
@@ -19,6 +22,19 @@ _CONFIDENCE_FIELDS = ("probability", "sentence_confidence", "confidence_kind", "
 # A field is renamed whatever the options, so that its name in the output can be relied on. "constraints"
 # counts positions in the input, and would be misread beside the reordered sentences.
 _ORDERING_FIELDS = ("indices", "truncated", *_CONFIDENCE_FIELDS, "alternatives", "constraints", "metrics")
+_COHERENCE_FIELDS = (
+    "id",
+    "score",
+    "log_probability",
+    "sentences",
+    "sentence_fit",
+    "most_out_of_place",
+    "better_position",
+    "confidence_kind",
+    "calibrated",
+    "truncated",
+    "move_probability",
+)
 
 
 @dataclass(frozen=True)
@@ -30,46 +46,84 @@ class Alternative:
     probability: float
 
 
+@dataclass(frozen=True, kw_only=True)
+class Result(ABC):
+    """What every result has.
+
+    truncated:      how many sentences the model read only in part
+    mostly_unknown: whether most of the text is unknown to the model's tokenizer
+    other_language: the text's language, if the model knows only English and the text is not English
+    annotations:    the record's other fields
+    given:          the input, as it was read
+    """
+
+    truncated: int = 0
+    mostly_unknown: bool = False
+    other_language: str | None = None
+    annotations: Mapping[str, Any] = field(default_factory=dict)
+    given: Paragraph | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def document(self) -> Document | None:
+        """The input's `Document`, if it was running text."""
+        return None if self.given is None else self.given.document
+
+    @abstractmethod
+    def record(self) -> dict[str, Any]:
+        """`to_dict`, with the input's other fields in their own types."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record that the command prints with `--json`, in JSON's own types."""
+        return dict(json_value(self.record()))
+
+
+def result_fields(given: Paragraph, scores: Scores) -> dict[str, Any]:
+    """The fields of `Result` for a paragraph that got these scores."""
+    return {
+        "truncated": scores.truncated,
+        "mostly_unknown": scores.mostly_unknown,
+        "other_language": scores.other_language,
+        "annotations": given.annotations,
+        "given": given,
+    }
+
+
 @dataclass(frozen=True)
-class Ordering:
-    """One paragraph, put in order. The fields from `probability` to `calibrated` are filled on request.
+class Ordering(Result):
+    """One text, put in order. The fields from `probability` to `calibrated` are filled on request.
 
     indices:             positions in the input, first sentence first
     sentences:           the input's sentences, unchanged, in that order
     id:                  the paragraph's id, if it had one
-    truncated:           how many sentences the model read only in part
     pair_probabilities:  [N,N], P(i precedes j) by input position, 0.5 on the diagonal; a host may give None
-    probability:         that this whole order is right, given the constraints
+    probability:         that this whole order is right; None for running text with only one possible order
     sentence_confidence: for each of `sentences`, the probability that it stands at its right position
     alternatives:        `top_k` orders: this one, and then the most probable others
     confidence_kind:     "exact" or "approximate"; None if not asked for, or if the model has no probabilities
     calibrated:          whether the probabilities were fitted to validation paragraphs
-    annotations:         the record's other fields
-    mostly_unknown:      whether most of the text is unknown to the model's tokenizer
-    other_language:      the text's language, if the model is the English one and the text is not English
     abstained:           whether the input order was kept, because the model's fell short of `min_confidence`
     declined:            the model's own order and its probability, if it abstained
     min_confidence:      the threshold, if one was given
-    given:               the input, as it was read
+    explanation:         for each of `sentences`, the features that link it to the one before, if asked for
+    is_exercise:         whether sentences without labels are lettered from A, as they stood
+    groups:              the ordering of each paragraph or list, if the text has several
     """
 
     indices: list[int]
     sentences: list[str]
     id: str | int | None = None
-    truncated: int = 0
     pair_probabilities: Floats | None = field(default=None, repr=False, compare=False)
     probability: float | None = None
     sentence_confidence: list[float] | None = None
     alternatives: list[Alternative] = field(default_factory=list)
     confidence_kind: ConfidenceKind | None = None
     calibrated: bool = False
-    annotations: Mapping[str, Any] = field(default_factory=dict)
-    mostly_unknown: bool = False
-    other_language: str | None = None
     abstained: bool = False
     declined: Alternative | None = None
     min_confidence: float | None = None
-    given: Paragraph | None = field(default=None, repr=False, compare=False)
+    explanation: list[list[Link]] | None = None
+    is_exercise: bool = False
+    groups: list["Ordering"] = field(default_factory=list, repr=False, compare=False)
 
     @property
     def items(self) -> list[dict[str, Any]]:
@@ -81,26 +135,54 @@ class Ordering:
     @property
     def labels(self) -> list[str] | None:
         """The sentences' labels in the new order, such as ["B", "A"]; None unless each has its own."""
-        labels = self.given and own_labels(self.given)
+        labels = None if self.given is None else own_labels(self.given)
+        if labels is None and self.is_exercise:
+            labels = letters(len(self.indices))
         return [labels[at] for at in self.indices] if labels and len(labels) == len(self.indices) else None
 
     @property
     def text(self) -> str:
         """Running text with only its units moved; for a list, the sentences joined by spaces."""
-        layout = None if self.given is None else self.given.layout
-        if layout is None or len(layout.pieces) != len(self.indices):
-            return " ".join(self.sentences)
-        return layout.joined(self.indices)
+        return " ".join(self.sentences) if self.document is None else self.document.write(self.indices)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The record that `pairwise order --json` prints."""
-        return dict(json_value(Answer(self).record(self.confidence_kind is not None)))
+    @property
+    def has_one_order(self) -> bool:
+        """Whether nothing could move, because no paragraph or list has two units."""
+        return all(len(group.indices) < 2 for group in self.groups or [self])
+
+    def record(self, with_confidence: bool | None = None, **extra: Any) -> dict[str, Any]:
+        """`to_dict`, with `extra` fields. `with_confidence` keeps those fields even if they are empty."""
+        ours: dict[str, Any] = {
+            "id": self.id,
+            "indices": self.indices,
+            "sentences": self.sentences,
+            "truncated": self.truncated,
+        }
+        if with_confidence is None:
+            with_confidence = self.confidence_kind is not None
+        if with_confidence:
+            ours |= {name: getattr(self, name) for name in _CONFIDENCE_FIELDS}
+            ours["alternatives"] = [asdict(alternative) for alternative in self.alternatives]
+        if self.given is not None and self.given.items is not None:
+            ours["items"] = self.items
+        if self.explanation is not None:
+            ours["explanation"] = self.explanation
+        if self.min_confidence is not None:
+            ours["abstained"] = self.abstained
+            ours["declined"] = None if self.declined is None else asdict(self.declined)
+        if (labels := self.labels) is not None:
+            ours["label_order"] = spelt(labels)
+        if self.document is not None:
+            ours["text"] = self.text
+        return with_fields(ours | extra, self.annotations, _ORDERING_FIELDS)
 
     def _repr_html_(self) -> str:
         caption = (
             "" if self.probability is None else f"Probability of this order: {percent(self.probability)}"
         )
-        if self.declined is not None:
+        if self.has_one_order:
+            caption = "Only one order is possible"
+        elif self.declined is not None:
             caption = (
                 f"Abstained: the model's own order has a probability of {percent(self.declined.probability)}"
             )
@@ -113,67 +195,38 @@ class Ordering:
         return notebook_table(caption, list(columns), zip(*columns.values(), strict=True))
 
 
-@dataclass(frozen=True)
-class Insertion:
-    """Where a new sentence belongs.
+@dataclass(frozen=True, kw_only=True)
+class Insertion(Ordering):
+    """Where a new sentence belongs, as an `Ordering` in which it has the last index.
 
-    position:      how many of the old sentences come before it
-    sentences:     the text with the new sentence in place
+    position:      how many of the old sentences come before it; `probability` is that of this position
     probabilities: for each position from 0 to N; of positions that give the same text, the first has it all
     """
 
     position: int
-    sentences: list[str]
     probabilities: list[float]
-    confidence_kind: ConfidenceKind
-    calibrated: bool
-    truncated: int = 0
-    mostly_unknown: bool = False
-    other_language: str | None = None
-    given: Paragraph | None = field(default=None, repr=False, compare=False)
 
     @property
-    def probability(self) -> float:
-        """That `position` is right, if the old sentences are in the right order."""
-        return self.probabilities[self.position]
+    def text(self) -> str:
+        """The text with the new sentence in place."""
+        if self.document is None:
+            return " ".join(self.sentences)
+        return self.document.with_insertion(self.position, self.sentences[self.position])
 
-    def to_dict(self) -> dict[str, Any]:
-        """The record that `pairwise order --insert --json` prints."""
-        return dict(json_value(Answer(inserted(self, 1), insertion=self).record(True)))
+    def record(self, with_confidence: bool | None = None, **extra: Any) -> dict[str, Any]:
+        """`to_dict`, which always has the fields of confidence."""
+        return super().record(
+            True, position=self.position, position_probabilities=self.probabilities, **extra
+        )
 
     def _repr_html_(self) -> str:
-        rows = (("new" * (at == self.position), text) for at, text in enumerate(self.sentences))
-        return notebook_table(f"Probability of this place: {percent(self.probability)}", ["", "text"], rows)
-
-
-def inserted(found: Insertion, top_k: int) -> Ordering:
-    """An insertion as an ordering, in which the new sentence has the last index."""
-    chances, given = found.probabilities, found.given
-    old, new = list(found.sentences), len(chances) - 1
-    sentence = old.pop(found.position)
-    alternatives = [
-        Alternative([*range(at), new, *range(at, new)], [*old[:at], sentence, *old[at:]], chances[at])
-        for at in sorted(range(new + 1), key=lambda position: -chances[position])[:top_k]
-        if chances[at]
-    ]
-    return Ordering(
-        alternatives[0].indices,
-        found.sentences,
-        None if given is None else given.id,
-        found.truncated,
-        probability=found.probability,
-        alternatives=alternatives,
-        confidence_kind=found.confidence_kind,
-        calibrated=found.calibrated,
-        annotations={} if given is None else given.annotations,
-        mostly_unknown=found.mostly_unknown,
-        other_language=found.other_language,
-        given=given,
-    )
+        rows = (("new" if at == self.position else "", text) for at, text in enumerate(self.sentences))
+        caption = f"Probability of this place: {percent(self.probabilities[self.position])}"
+        return notebook_table(caption, ["", "text"], rows)
 
 
 @dataclass(frozen=True)
-class Coherence:
+class Coherence(Result):
     """How well a text reads in its given order. The optional fields are None if it has no other order.
 
     score:             from 0 to 1, where 0.5 is what a model with no opinion gives at any length
@@ -182,6 +235,8 @@ class Coherence:
     most_out_of_place: the index of the sentence that fits worst
     better_position:   the index to move that sentence to, or None unless that move is probably right
     move_probability:  that this move is right; None if none is advised
+    better_paragraph:  the id of the paragraph to move it to, if that is another one of its section
+    groups:            the rating of each paragraph or list, if the text has several
     """
 
     score: float | None
@@ -193,107 +248,46 @@ class Coherence:
     confidence_kind: ConfidenceKind
     calibrated: bool
     id: str | int | None = None
-    truncated: int = 0
-    annotations: Mapping[str, Any] = field(default_factory=dict)
-    mostly_unknown: bool = False
-    other_language: str | None = None
-    given: Paragraph | None = field(default=None, repr=False, compare=False, kw_only=True)
     move_probability: float | None = None
+    better_paragraph: str | int | None = None
+    groups: list["Coherence"] = field(default_factory=list, repr=False, compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The record that `pairwise score --json` prints."""
-        return dict(json_value(coherence_record(self)))
+    @property
+    def advice(self) -> str:
+        """What to do about the text. Sentences are numbered from 1, as in messages."""
+        if self.most_out_of_place is None:
+            return "only one order is possible"
+        number = self.most_out_of_place + 1
+        if self.better_position is None:
+            # Below chance, the text is not fine just because no single move mends it.
+            verdict = (
+                "nothing out of place" if (self.score or 0) >= 0.5 else "no single move is clearly right"
+            )
+            return f"{verdict}; least sure of sentence {number}"
+        words = f"sentence {number} fits better as number {self.better_position + 1}"
+        if self.better_paragraph is not None:
+            name = str(self.better_paragraph)
+            words += ", in " if self.groups else " of "
+            words += f"paragraph {name}" if name.isdecimal() else f"the paragraph at {name}"
+        if self.move_probability is not None:
+            words += f" (probability {percent(self.move_probability)})"
+        return words
+
+    def record(self) -> dict[str, Any]:
+        """`to_dict`, with the input's other fields in their own types."""
+        ours = {name: getattr(self, name) for name in _COHERENCE_FIELDS}
+        if self.document is not None:
+            ours["better_paragraph"] = self.better_paragraph
+        if self.given is not None and self.given.items is not None:
+            ours["items"] = list(map(dict, self.given.items))
+        return with_fields(ours, self.annotations, ())
 
     def _repr_html_(self) -> str:
         score = "" if self.score is None else f"Score {self.score:.3f}; "
         rows = zip(
             range(1, len(self.sentences) + 1), self.sentences, map(percent, self.sentence_fit), strict=True
         )
-        return notebook_table(score + advice(self), ["", "text", "fit"], rows)
-
-
-def advice(rating: Coherence) -> str:
-    """What to do about a text. Sentences are numbered from 1, as in messages."""
-    if rating.score is None or rating.most_out_of_place is None:
-        return "only one order is possible"
-    number = rating.most_out_of_place + 1
-    if rating.better_position is None:
-        # Below chance, the text is not fine just because no single move mends it.
-        verdict = "nothing out of place" if rating.score >= 0.5 else "no single move is clearly right"
-        return f"{verdict}; least sure of sentence {number}"
-    chance = "" if rating.move_probability is None else f" (probability {percent(rating.move_probability)})"
-    return f"sentence {number} fits better as number {rating.better_position + 1}{chance}"
-
-
-@dataclass(frozen=True)
-class Answer:
-    """The answer to a request: an ordering, with its explanation and the insertion that made it, if any."""
-
-    ordering: Ordering
-    explanation: list[list[Link]] | None = None
-    insertion: Insertion | None = None
-    #: Whether sentences without labels are lettered as they stood.
-    lettered: bool = False
-
-    @property
-    def labels(self) -> list[str] | None:
-        """The labels in the new order."""
-        indices = self.ordering.indices
-        if (labels := self.ordering.labels) is not None or not self.lettered:
-            return labels
-        alphabet = letters(len(indices))
-        return [alphabet[index] for index in indices]
-
-    def record(self, with_confidence: bool) -> dict[str, Any]:
-        """As a JSON object, whose fields depend on the request alone and not on what the model can give."""
-        ordering = self.ordering
-        extra: dict[str, Any] = {}
-        if self.insertion is not None:
-            extra["position"] = self.insertion.position
-            extra["position_probabilities"] = self.insertion.probabilities
-        elif not with_confidence:
-            ordering = replace(ordering, confidence_kind=None, alternatives=[])
-        elif ordering.probability is None:
-            extra |= {name: getattr(ordering, name) for name in (*_CONFIDENCE_FIELDS, "alternatives")}
-        if self.explanation is not None:
-            extra["explanation"] = self.explanation
-        if ordering.min_confidence is not None:
-            extra |= {
-                "abstained": ordering.abstained,
-                "declined": ordering.declined and asdict(ordering.declined),
-            }
-        if (labels := self.labels) is not None:
-            extra["label_order"] = spelt(labels)
-        # A layout has no place for a new sentence, and the text without it would lose its other blocks.
-        if self.insertion is None and ordering.given is not None and ordering.given.layout is not None:
-            extra["text"] = ordering.text
-        return ordering_record(ordering, **extra)
-
-
-def ordering_record(ordering: Ordering, **extra: Any) -> dict[str, Any]:
-    """An ordering as the JSON object that the command line writes, with any `extra` fields of ours."""
-    ours: dict[str, Any] = {
-        "id": ordering.id,
-        "indices": ordering.indices,
-        "sentences": ordering.sentences,
-        "truncated": ordering.truncated,
-    }
-    if ordering.confidence_kind is not None:
-        ours |= {name: getattr(ordering, name) for name in _CONFIDENCE_FIELDS}
-    if ordering.alternatives:
-        ours["alternatives"] = [asdict(alternative) for alternative in ordering.alternatives]
-    if ordering.given is not None and ordering.given.items is not None:
-        ours["items"] = ordering.items
-    return with_fields(ours | extra, ordering.annotations, _ORDERING_FIELDS)
-
-
-def coherence_record(coherence: Coherence) -> dict[str, Any]:
-    """A rating as the JSON object that `pairwise score` writes."""
-    ours = {"id": coherence.id, **vars(coherence)}
-    del ours["annotations"], ours["mostly_unknown"], ours["other_language"], ours["given"]
-    if coherence.given is not None and coherence.given.items is not None:
-        ours["items"] = list(map(dict, coherence.given.items))
-    return with_fields(ours, coherence.annotations, ())
+        return notebook_table(score + self.advice, ["", "text", "fit"], rows)
 
 
 def with_fields(ours: dict[str, Any], others: Mapping[str, Any], reserved: tuple[str, ...]) -> dict[str, Any]:

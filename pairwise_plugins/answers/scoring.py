@@ -58,32 +58,32 @@ def scored(
 
     `decoder` is None if there is no search. With `constraints` at None, those of records are ignored too.
     """
-    return chain.from_iterable(scored_batches(model, paragraphs, decoder, constraints, batch_size, on_batch))
+    check_many(paragraphs)
+    slots = (Slots(one, check_paragraph(one, decoder, constraints)) for one in map(as_paragraph, paragraphs))
+    return chain.from_iterable(scored_batches(model, slots, decoder, batch_size, on_batch))
 
 
 def scored_batches(
     model: Model,
-    paragraphs: Iterable[ParagraphLike],
+    paragraphs: Iterable[Slots],
     decoder: Decoder | None,
-    constraints: Constraints | None,
     batch_size: int,
     on_batch: OnBatch,
 ) -> Iterator[list[tuple[Slots, Scores]]]:
-    """`scored`, a batch at a time."""
+    """`scored`, a batch at a time, for paragraphs that have been checked."""
     check_count("batch_size", batch_size)
-    check_many(paragraphs)
     if decoder is not None:
         decoder.check_model(has_pair_probabilities=capabilities_of(model.scorer).pair_probabilities)
     only_english = model.catalog_entry is not None and model.catalog_entry.languages == ("en",)
     waiting: deque[Slots] = deque()
 
-    def checked() -> Iterator[Paragraph]:
-        for paragraph in map(as_paragraph, paragraphs):
-            waiting.append(Slots(paragraph, check_paragraph(paragraph, decoder, constraints)))
-            yield paragraph
+    def given() -> Iterator[Paragraph]:
+        for slots in paragraphs:
+            waiting.append(slots)
+            yield slots.given
 
     def results() -> Iterator[list[tuple[Slots, Scores]]]:
-        for batch in prediction_batches(checked(), batch_size):
+        for batch in prediction_batches(given(), batch_size):
             group = [waiting.popleft() for _ in batch]
             shown = [slots.shown for slots in group if len(slots.shown) > 1]
             read = model.scorer.score_paragraphs(shown) if shown else []
@@ -111,13 +111,19 @@ def check_paragraph(
         if decoder is not None:
             decoder.check_size(len(paragraph))
         demands = None if constraints is None else requirements(paragraph, constraints)
-        if demands is not None and decoder is not None and not decoder.takes_constraints:
-            raise OptionError(f"{decoder.label} takes no constraints; use auto")
+        if demands is not None and decoder is not None:
+            check_takes_constraints(decoder)
     except (InputError, OptionError) as error:
         if paragraph.id is None:
             raise
         raise type(error)(f"paragraph {paragraph.id!r}: {error}") from None
     return demands
+
+
+def check_takes_constraints(decoder: Decoder) -> None:
+    """Refuse a decoder that would ignore constraints."""
+    if not decoder.takes_constraints:
+        raise OptionError(f"{decoder.label} takes no constraints; use auto")
 
 
 def _trivial(count: int) -> Scores:

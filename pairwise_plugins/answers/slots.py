@@ -1,5 +1,7 @@
 """A paragraph and its constraints in the numbering in which the model sees it, and the way back."""
 
+import math
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -22,7 +24,7 @@ class Slots:
 
     def __init__(self, paragraph: Paragraph, demands: Requirements | None = None) -> None:
         presentation = present(paragraph)
-        self.given, self.shown = paragraph, presentation.shown
+        self.given, self.shown, self.demands = paragraph, presentation.shown, demands
         self.origins = np.array(presentation.origins, dtype=np.intp)
         self.rules: Rules | None = None
         self._named = np.zeros(len(paragraph), dtype=bool)
@@ -83,6 +85,12 @@ class Slots:
 
         for slots in groups(_lowest_alike(sentences[origin] for origin in self.origins)):
             self.origins[slots] = sorted(self.origins[slots], key=role)
+
+
+def log_order_count(texts: Iterable[Hashable]) -> float:
+    """The logarithm of the number of distinct orders of `texts`."""
+    copies = Counter(texts)
+    return math.lgamma(copies.total() + 1) - sum(math.lgamma(count + 1) for count in copies.values())
 
 
 def groups(classes: Indices) -> list[Indices]:

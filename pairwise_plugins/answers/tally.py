@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from pairwise_plugins.answers.results import Coherence, Ordering
+from pairwise_plugins.answers.results import Result
 from pairwise_plugins.checkpoints.catalog import MULTILINGUAL
 from pairwise_plugins.errors import TruncationWarning
 from pairwise_plugins.host import Scores
@@ -22,8 +22,8 @@ class LanguageWarning(UserWarning):
 
 
 #: A paragraph's scores, or a result that was made from them.
-Counted = Scores | Ordering | Coherence
-Result = TypeVar("Result", bound=Counted)
+Counted = Scores | Result
+Item = TypeVar("Item", bound=Counted)
 
 
 @dataclass
@@ -40,7 +40,12 @@ class Tally:
         self.unknown += result.mostly_unknown
         self.language = self.language or result.other_language
 
-    def counting(self, results: Iterable[Result]) -> Iterator[Result]:
+    def count_all(self, results: Iterable[Counted]) -> None:
+        """Count a batch."""
+        for result in results:
+            self.count(result)
+
+    def counting(self, results: Iterable[Item]) -> Iterator[Item]:
         """`results`, counted as they pass."""
         for result in results:
             self.count(result)
@@ -80,8 +85,7 @@ class Warner:
 
     def __call__(self, results: Iterable[Counted]) -> None:
         tally = Tally()
-        for result in results:
-            tally.count(result)
+        tally.count_all(results)
         if self._named_language:
             tally.language = None
         self._named_language |= tally.language is not None

@@ -16,7 +16,7 @@ from pairwise_plugins.onnx_backend.choice import BACKENDS
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.sharding import Workers, run_sharded
-from pairwise_plugins.text.layout import UNITS
+from pairwise_plugins.text.document import UNITS
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -97,13 +97,15 @@ def add_format_argument(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="the column of positions, or of an answer key as COLUMN:indices or COLUMN:ranks; or none",
     )
-    group.add_argument("--language", metavar="CODE", help="for splitting prose into sentences (default: en)")
+    group.add_argument(
+        "--language", metavar="CODE", help="for splitting prose into sentences (default: detected)"
+    )
 
 
 def add_unit_argument(parser: argparse.ArgumentParser) -> None:
     """`--unit`, which `reading_options` reads too."""
     parser.add_argument(
-        "--unit", choices=UNITS, help="read the text or Markdown as one document, in which only these move"
+        "--unit", choices=UNITS, help="what moves in running text (default: it follows from the text)"
     )
 
 

@@ -102,7 +102,7 @@ def read_request(arguments: argparse.Namespace, *, confidence: bool) -> Request:
             raise OptionError("--insert was given bytes that are not text in this locale") from None
     if arguments.unit and (arguments.merge or arguments.insert is not None):
         flag = "--merge" if arguments.merge else "--insert"
-        raise OptionError(f"--unit keeps a text's layout, which {flag} would change; leave one out")
+        raise OptionError(f"--unit moves a text's own units and adds none, unlike {flag}; leave one out")
     return Request(
         Constraints.read(**given),
         confidence=confidence,

@@ -10,7 +10,7 @@ from pairwise_plugins.cli.arguments import add_overwrite_argument
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.inputs import files_read
 from pairwise_plugins.support.outputs import check_outputs, open_output, open_outputs
-from pairwise_plugins.views.spreadsheet import Row, Sheet
+from pairwise_plugins.views.spreadsheet import Cells, Sheet
 from pairwise_plugins.views.terminal import printable, show, warn
 
 _FORMS = {"json": (".jsonl", ".ndjson", ".json"), "csv": (".csv",)}
@@ -71,7 +71,7 @@ class Results:
         else:
             show(text)
 
-    def rows(self, rows: Iterable[Row]) -> None:
+    def rows(self, rows: Iterable[Cells]) -> None:
         """Add to the table."""
         for row in rows:
             self._sheet.add(row)
@@ -83,9 +83,17 @@ class Results:
                 "\n".join(map(printable, text.lstrip("\ufeff").replace("\r\n", "\n").split("\n")))
             )
         else:
-            self.stream.buffer.write(text.encode(encoding))
+            self.stream.buffer.write(_encoded(text, encoding))
         self.stream.flush()
 
     def _write_sheet(self) -> None:
-        self.stream.write("\ufeff" * (not self.stream.isatty()))  # or Excel would not take it for UTF-8
+        if not self.stream.isatty():
+            self.stream.write("\ufeff")  # or Excel would not take it for UTF-8
         self._sheet.write(self.stream)
+
+
+def _encoded(text: str, encoding: str) -> bytes:
+    try:
+        return text.encode(encoding)
+    except UnicodeEncodeError:
+        raise InputError(f"the new sentence cannot be written in the file's encoding, {encoding}") from None

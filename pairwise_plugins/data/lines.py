@@ -13,14 +13,14 @@ from pairwise_plugins.data.streams import open_bytes
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.spelling import spell
-from pairwise_plugins.text.limits import MAX_BLANK_LINES, MAX_LINE_BYTES
+from pairwise_plugins.text.limits import HEAD_LINES, MAX_BLANK_LINES, MAX_LINE_BYTES
 from pairwise_plugins.text.list_markers import INVISIBLE
 
 Line = tuple[int, str]
 Lines = Iterable[Line]
 
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
-_HEAD_LINES, _HEAD_CHARACTERS, _HEAD_LINE_CHARACTERS = 100, 2**20, 20_000
+_HEAD_CHARACTERS, _HEAD_LINE_CHARACTERS = 2**20, 20_000
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, or an Excel or Word file, not text",
     b"\xd0\xcf\x11\xe0": "an old Excel or Word file; save it as .xlsx, CSV or plain text",
@@ -92,7 +92,7 @@ def take_head(
             size += len(line[1])
             yield line
 
-    head, later = first_items(within_size(), _HEAD_LINES, reading.pipe, is_enough)
+    head, later = first_items(within_size(), HEAD_LINES, reading.pipe, is_enough)
     starts = [(number, text[:_HEAD_LINE_CHARACTERS]) for number, text in head]
     return starts, chain(head, later, lines)
 

@@ -35,6 +35,8 @@ class Pipe:
     """Knows for how long a read from a pipe, a socket or a terminal has been waiting."""
 
     _waiting_since: float | None = None
+    #: Whether a sample was cut short because the writer paused, perhaps to wait for an answer.
+    has_cut_sample = False
 
     def read(self, read: Callable[[int], bytes], size: int) -> bytes:
         """`read(size)`, timed."""
@@ -101,6 +103,8 @@ def first_items(
     suffices = cache(lambda _: is_enough(head))
     for item in ahead.until(lambda: pipe.has_paused(SAMPLE_PAUSE) and suffices(len(head))):
         head.append(item)
+    if not ahead.has_ended:
+        pipe.has_cut_sample = True
     return head, iter(ahead)
 
 

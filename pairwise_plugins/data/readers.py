@@ -25,7 +25,7 @@ from pairwise_plugins.data.rows.answer_keys import RECORDS_TO_JUDGE, KeyFinder
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_known
-from pairwise_plugins.text.layout import UNITS
+from pairwise_plugins.text.document import UNITS
 from pairwise_plugins.text.limits import check_limits
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 
@@ -51,8 +51,8 @@ def read_paragraphs(
         format: The file's format. By default it is detected.
         split: The split to take from a source that has several.
         check: Called with each paragraph. Raising `InputError` or `OptionError` makes it a bad record.
-        unit: What running text is split into. A text or Markdown file is then read as one document, which
-            the `text` of its orderings puts together again.
+        unit: What running text is split into; by default it follows from the text. The `text` of the
+            orderings of a text or Markdown file adds up to the whole file.
         **options: The reading options, such as `encoding`, `columns` and `on_error`.
 
     Yields:
@@ -189,7 +189,7 @@ def _read_folder(
 
     def paragraphs() -> Generator[Paragraph, None, None]:
         for path in files:
-            prefix = f"{path.relative_to(folder).as_posix()}:" * (len(files) > 1)
+            prefix = f"{path.relative_to(folder).as_posix()}:" if len(files) > 1 else ""
             yield from _read_file(path, format, check, replace(reading, name=str(path), id_prefix=prefix))
 
     with closing(paragraphs()) as found:

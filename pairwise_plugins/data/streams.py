@@ -16,7 +16,7 @@ from pairwise_plugins.errors import InputError, first_line
 from pairwise_plugins.support.files import StrPath
 
 #: The first bytes show the format and the encoding. A pipe is not kept waiting for more than a few.
-_START_BYTES, _FEW_BYTES = 2**20, 64
+START_BYTES, _FEW_BYTES = 2**20, 64
 
 
 @contextmanager
@@ -47,12 +47,35 @@ def open_bytes(source: StrPath, name: str, pipe: Pipe | None = None) -> Iterator
 def _peek(read: Callable[[int], bytes], is_pipe: bool) -> tuple[bytes, Any]:
     """The first bytes, and a stream from the start."""
     start, ended = b"", False
-    while not ended and len(start) < _START_BYTES:
+    while not ended and len(start) < START_BYTES:
         if is_pipe and (len(start) >= _FEW_BYTES or b"\n" in start):
             break
-        more = read(_START_BYTES - len(start))
+        more = read(START_BYTES - len(start))
         start, ended = start + more, not more
     return start, io.BufferedReader(_Rewound(start, read, ended), 2**16)
+
+
+class Recording(io.RawIOBase):
+    """A stream that keeps the bytes that are read from it, until it is told to stop."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self._pieces: list[bytes] | None = []
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read1(len(buffer))
+        if (pieces := self._pieces) is not None:
+            pieces.append(data)
+        buffer[: len(data)] = data
+        return len(data)
+
+    def stop(self) -> bytes:
+        """The bytes so far. No more are kept."""
+        pieces, self._pieces = self._pieces or [], None
+        return b"".join(pieces)
 
 
 class _Rewound(io.RawIOBase):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pairwise_plugins.answers.constraints import unconstrained
-from pairwise_plugins.answers.results import Ordering, ordering_record
+from pairwise_plugins.answers.results import Ordering
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.rows.items import gold_paragraphs
 from pairwise_plugins.decoders.arrays import Floats
@@ -223,5 +223,5 @@ def score_paragraphs(
     for paragraph, ordering in zip(paragraphs, order_many(paragraphs), strict=True):
         scores.append(score_ordering(ordering, paragraph, decoder))
         if on_prediction is not None:
-            on_prediction({**ordering_record(ordering, **extra), "metrics": scores[-1].values})
+            on_prediction({**ordering.record(None, **extra), "metrics": scores[-1].values})
     return scores

@@ -22,7 +22,7 @@ class _CachedScorer:
         self.capabilities = capabilities_of(host)
         cache: LRUCache[Any, tuple[int, Scores]] = LRUCache(limits.CACHED_PAIRS, lambda entry: entry[0])
 
-        @cached(cache, key=lambda paragraph: paragraph.sentences, lock=Lock())
+        @cached(cache, key=lambda paragraph: (paragraph.sentences, paragraph.context), lock=Lock())
         def entry(paragraph: Paragraph) -> tuple[int, Scores]:
             return max(len(paragraph) ** 2, limits.LEAST_PAIRS), host.score_paragraphs([paragraph])[0]
 

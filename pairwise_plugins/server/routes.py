@@ -6,13 +6,22 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 
-from pairwise_plugins.answers.request import Request, ratings
-from pairwise_plugins.answers.results import Coherence, Ordering, coherence_record
+from pairwise_plugins.answers.rating import ratings
+from pairwise_plugins.answers.request import Request
+from pairwise_plugins.answers.results import Result
 from pairwise_plugins.server.limits import MAX_BODY_BYTES
 from pairwise_plugins.server.models import Models, ServedModel
-from pairwise_plugins.server.schemas import InsertRecord, Options, OrderOptions, Problem, Record
+from pairwise_plugins.server.schemas import (
+    ArrangedRecord,
+    InsertRecord,
+    Options,
+    OrderOptions,
+    Problem,
+    Record,
+)
 from pairwise_plugins.server.service import Service
 from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.units import rearranged
 from pairwise_plugins.views.terminal import json_line
 
 PAGE = Path(__file__).parent / "page"
@@ -31,8 +40,8 @@ def routes(models: Models) -> APIRouter:
 
     async def answer(record: Record, options: Options, request: Request) -> Response:
         def job(model: ServedModel, paragraphs: list[Paragraph]) -> Response:
-            [found] = request.answers(model, paragraphs)
-            return _response(found.record(request.confidence), found.ordering)
+            [found] = request.orderings(model, paragraphs)
+            return _response(found.record(request.confidence), found)
 
         return await service.answer(record, options, request, job)
 
@@ -58,7 +67,7 @@ def routes(models: Models) -> APIRouter:
 
         def job(model: ServedModel, paragraphs: list[Paragraph]) -> Response:
             [rating] = ratings(model, paragraphs)
-            return _response(coherence_record(rating), rating)
+            return _response(rating.record(), rating)
 
         return await service.answer(record, options, unconstrained, job)
 
@@ -73,17 +82,26 @@ def routes(models: Models) -> APIRouter:
 
     @router.post("/page/units", include_in_schema=False)
     async def units(record: Record, options: Annotated[Options, Query()]) -> dict[str, Any]:
-        """For the page alone: a text's units, and the part of a Markdown document that each must stay in."""
+        """For the page alone: a text's units, and the number of the group that each must stay in."""
         paragraph = await service.read(record, options, unconstrained)
-        parts = [0] * len(paragraph)
-        for earlier, later in paragraph.before:
-            parts[later] = parts[earlier] + 1
+        ranges = [range(len(paragraph))] if paragraph.document is None else paragraph.document.ranges
+        parts = [number for number, indices in enumerate(ranges) for _ in indices]
         return {"sentences": paragraph.sentences, "parts": parts}
+
+    @router.post("/page/rating", include_in_schema=False)
+    async def rating(record: ArrangedRecord, options: Annotated[Options, Query()]) -> Response:
+        """For the page alone: /score, once the text's units are put in this order."""
+
+        def job(model: ServedModel, paragraphs: list[Paragraph]) -> Response:
+            [found] = ratings(model, [rearranged(paragraphs[0], record.order)])
+            return _response(found.record(), found)
+
+        return await service.answer(record, options, unconstrained, job)
 
     return router
 
 
-def _response(record: dict[str, Any], result: Ordering | Coherence) -> Response:
+def _response(record: dict[str, Any], result: Result) -> Response:
     """A header has the warnings that a command would print, so that the record stays the command's."""
     warnings = {
         "truncated": result.truncated,

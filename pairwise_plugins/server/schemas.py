@@ -37,11 +37,19 @@ class InsertRecord(Record):
     new_sentence: str = Field(pattern=r"\S", exclude=True)
 
 
+class ArrangedRecord(Record):
+    """Running text, and an order of its units."""
+
+    order: list[StrictInt] = Field(max_length=MAX_SENTENCES, exclude=True)
+
+
 class Options(BaseModel, extra="forbid"):
     """The query of every POST."""
 
     model: str | None = Field(None, description="a name from /health; by default the first")
-    unit: Literal["sentence", "line", "paragraph", "section"] = "sentence"
+    unit: Literal["sentence", "line", "paragraph", "section"] | None = Field(
+        None, description="what moves; by default it follows from the text"
+    )
     language: str | None = Field(None, max_length=35, description="for splitting text into sentences")
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.paragraph import Paragraph
 
+#: The lines from which a format is detected, in a file and in a string alike.
+HEAD_LINES = 100
 MAX_SENTENCES = 1_000
 MAX_SENTENCE_CHARACTERS = 50_000
 #: Running text is refused before it is split, which takes time.

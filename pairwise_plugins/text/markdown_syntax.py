@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
     from markdown_it.rules_core import StateCore
     from markdown_it.rules_inline import StateInline
-    from markdown_it.tree import SyntaxTreeNode
 
 _BETWEEN_RULES = r"(?s)\s*(---|\+\+\+)[ \t]*\n{}.*?\n(\1|\.\.\.)[ \t]*(\n|$)"
+#: mdit-py-plugins' rule knows no TOML, and would take a story between two rules for front matter.
 #: After any comments: a key of a few words or in quotes, a TOML table, or JSON.
 FRONT_MATTER = re.compile(
     _BETWEEN_RULES.format(
@@ -31,17 +31,18 @@ FRONT_MATTER = re.compile(
 )
 # Plain text may have "Tom said:" between two rules, so only a plain key shows that a text is Markdown.
 _SURE_FRONT_MATTER = re.compile(_BETWEEN_RULES.format(r"(?:#[^\n]*\n)*(?:[\w.-]+ *[:=]|\[+[\w.-]+\]+(?=\n))"))
-#: Formulas and the texts of footnotes, which CommonMark takes for prose.
-NOT_PROSE = re.compile(r"\$\$|\[\^[^\]]+\]:")
 # In plain text, bare tildes are a rule between paragraphs.
 _HEADING, _FENCE = re.compile(r"#{1,6} "), re.compile(r"(```|~~~(?=\w))[\w+-]* *$")
 # The starts of lines that plain prose, and a plain list of sentences, do not have.
 _STRUCTURE = re.compile(
     r"""(?mx)^(?:
         \#{1,6}[ ] | >[ ] | ```  | \[[^\]\n]+\]:[ ]      # a heading, quotation, fence or definition
+        | \$\$ | ::: | [ ]*!\[                          # a formula, container or picture
+        | <(?:!--|/?(?:details|div|p|pre|table)\b)      # HTML
+        | [^\n]*:\n\n(?:[ ]{4}|\t)                      # indented code, with its introduction
         | (?=[^\n|]*\|)[ |:]*-[-|: ]*$                  # the rule of a table
         | [^\n]*[^\s.!?"\u201d\u3002][ ]*\n(?:=+|--+)[ \t]*$  # an underlined heading
-        | (?:[-*+]|\d+[.)])[ ][^\n]*\n+[ \t]+(?:[-*+]|\d+[.)])[ ]  # a nested list
+        | (?:[-*+]|\d+[.)])[ ][^\n]*\n+[ \t]+(?:(?:[-*+]|\d+[.)])[ ]|```)  # a list or code in a list
     )"""
 )
 _PAIRED_TAG = re.compile(r"(?i)<(/?)(?!(?:br|hr|img|input|wbr)\b)[a-z][^>]*(?<!/)>")
@@ -94,6 +95,8 @@ def _count_line(state: "StateBlock", start: int, end: int, silent: bool) -> bool
     """A rule that matches nothing. Tokens count too, since one short row of a table can make thousands."""
     state.env["steps"].take(1 + 2 * (len(state.tokens) - state.env["counted_tokens"]))
     state.env["counted_tokens"] = len(state.tokens)
+    if not silent and state.src.startswith("$$", state.bMarks[start] + state.tShift[start]):
+        state.env["steps"].take((end - start) // 10)  # an unclosed formula is searched to the last line
     return False
 
 
@@ -107,13 +110,17 @@ def _count_mark(state: "StateInline", silent: bool) -> bool:
 
 @cache
 def parser(*, inline: bool = True) -> "MarkdownIt":
-    """CommonMark, with GitHub's tables and strikethrough. Without `inline`, it finds only the blocks.
+    """CommonMark, with tables, strikethrough, formulas and `:::` containers.
 
-    It raises an `InputError` when it runs out of `Steps`.
+    Without `inline`, it finds only the blocks. It raises an `InputError` when it runs out of `Steps`.
     """
     from markdown_it import MarkdownIt
+    from mdit_py_plugins.colon_fence import colon_fence_plugin
+    from mdit_py_plugins.dollarmath import dollarmath_plugin
 
     found = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable([] if inline else ["inline"])
+    # With spaces or digits allowed beside a dollar sign, two prices would make a formula.
+    found.use(dollarmath_plugin, allow_space=False, allow_digits=False).use(colon_fence_plugin)
     found.core.ruler.before("normalize", "count", _start_counting)
     # With `alt`, the rule is also tried wherever one of these looks for its last line.
     found.block.ruler.before("table", "count", _count_line, {"alt": ["paragraph", "reference", "blockquote"]})
@@ -122,16 +129,8 @@ def parser(*, inline: bool = True) -> "MarkdownIt":
     return found
 
 
-def is_flat_list(node: "SyntaxTreeNode") -> bool:
-    """Whether `node` is a list of which each item is one paragraph."""
-    return node.type.endswith("_list") and all(
-        [block.type for block in item.children] == ["paragraph"] and item.children[0].children[0].content
-        for item in node.children
-    )
-
-
 def free_cuts(units: Sequence[str], definitions: dict[str, Any] | None = None) -> list[bool]:
-    """For each two neighbours, whether no emphasis, link, HTML element or code runs from one to the other."""
+    """For each two neighbours, whether no emphasis, link, HTML, code or formula spans them."""
     if len(units) > MAX_SENTENCES:
         raise too_many_sentences()
     text = f" {_CUT} ".join(unit.replace(_CUT, "") for unit in units)

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.text.layout import Layout
+from pairwise_plugins.text.document import Document
 
 
 class Word(NamedTuple):
@@ -49,7 +49,7 @@ class Paragraph:
         annotations: The record's other fields.
         parses: A parse for each sentence, if the source was CoNLL-U.
         items: A record for each sentence, with its "text", if the sentences came as records or rows.
-        layout: Where the sentences stand, if they were split from running text.
+        document: The running text whose units the sentences are, if they came from one.
         before: Pairs of indices that the source itself requires to be in this order.
         context: A title or question, for a model that reads one. It is not ordered.
         answer_key: The true order, if a reader found one beside the sentences.
@@ -60,7 +60,7 @@ class Paragraph:
     annotations: Mapping[str, Any] = field(default_factory=dict)
     parses: tuple[tuple[Word, ...], ...] | None = field(default=None, repr=False)
     items: tuple[Mapping[str, Any], ...] | None = field(default=None, repr=False, compare=False, kw_only=True)
-    layout: Layout | None = field(default=None, repr=False, compare=False, kw_only=True)
+    document: Document | None = field(default=None, repr=False, compare=False, kw_only=True)
     before: tuple[tuple[int, int], ...] = field(default=(), repr=False, kw_only=True)
     context: str | None = field(default=None, repr=False, kw_only=True)
     answer_key: AnswerKey | None = field(default=None, repr=False, compare=False, kw_only=True)

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from pairwise_plugins.errors import OptionError
+from pairwise_plugins.text.language import detect_language
 from pairwise_plugins.text.limits import MAX_PROSE_PIECES, check_prose, too_many_sentences
 from pairwise_plugins.text.list_markers import marker_length
 
@@ -23,16 +24,21 @@ _ENDING = re.compile(f"[{_SPACED_STOPS}{_UNSPACED_STOPS}][{_CLOSERS} ]{{0,8}}$")
 _UNSPACED = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff00-\uff5f]{2}")
 _LONGEST_HEADING = 60
 _INNER_STOP = re.compile(f"[{_SPACED_STOPS}][{_CLOSERS}]{{0,4}}\\s+\\S|[{_UNSPACED_STOPS}].")
-#: Where these two beat sentencex, by the measurements in docs/formats.md.
-_YASBD_LANGUAGES = ("en", "ja", "ko")
-_NUPUNKT_LANGUAGES = ("ar", "fr", "id", "it", "nl", "sw", "tr", "vi")
-# What no splitter expects beside a full stop: footnotes, Markdown's emphasis and line breaks, and the
-# target of a link. A number after a short capitalised word, as in Fig.3, is no footnote.
+#: The languages in which another splitter beats sentencex, by the measurements in docs/formats.md.
+_SPLITTERS = {
+    **dict.fromkeys(("ja", "ko"), "yasbd"),
+    **dict.fromkeys(("ar", "fr", "id", "it", "nl", "sw", "tr", "vi"), "nupunkt"),
+}
+_BROKEN_WORD = re.compile(r"[^\W\d_][-\u00ad\u2010]$")
+# What misleads a splitter beside a full stop: footnotes, Markdown's emphasis, line breaks and pictures, a
+# link's target, a reference such as "Eqn. 2", and a closing bracket. The number in "Fig.3" is no footnote.
 _FOOTNOTE = r"(?:\[\^?[\w ,\u2013-]{1,20}\])++|[\u00b9\u00b2\u00b3\u2070-\u2079]++"
 _NOISE = re.compile(
     rf"(?<=[.!?\"\u201d])(?:{_FOOTNOTE})(?= )"
     r"|(?<=[a-z)]{2}[.!?])(?<![A-Z][a-z]{2}\.)[0-9]{1,3}(?:[,\u2013-][0-9]{1,3})*+(?= [A-Z])"
-    r"|(?<=[.!?])[*_~\\]{1,3}+(?= )|(?<!\S)[*_~]{1,3}+(?=\w)|(?<=\])\([^()\s]{1,2000}+\)"
+    r"|(?<=[.!?])[*_~\\]{1,3}+(?= |$)|(?<!\S)[*_~]{1,3}+(?=\w)|(?<!\w)!(?=\[)|(?<=\])\([^()\s]{1,2000}+\)"
+    r"|\b(?:Eqn?s?|Tabs?|Figs?|Secs?|Ch|Alg|Thm|Refs?|Vol|al)\.(?= [(\[]?[0-9])"
+    r"|(?<=[a-z]{3}[.!?])\)(?= [A-Z])"
 )
 _OPENING_QUOTE, _CLOSING_QUOTE = re.compile(r"(?<!\S)'(?=\w)"), re.compile(r"\S'(?!\w)")
 _MISSING_SPACE = re.compile(r"[a-z]{2}[.!?][A-Z][a-z]* ")
@@ -80,10 +86,13 @@ def split_prose(lines: Sequence[str], language: str | None) -> list[str]:
         follows_heading = items == [[previous]] and is_heading(previous, line, width)
         if is_item or not items or follows_heading or (line[0].isupper() and not has_stops):
             items.append([line])
+        elif _UNSPACED.match(previous[-1] + line[0]) or _BROKEN_WORD.search(previous[-2:]):
+            items[-1].append(line)
         else:
-            items[-1].append(line if _UNSPACED.match(previous[-1] + line[0]) else " " + line)
+            items[-1].append(" " + line)
         previous = line
-    return [sentence for item in items for sentence in _split("".join(item), language or "en")]
+    language = language or detect_language(" ".join(lines)) or "en"
+    return [sentence for item in items for sentence in _split("".join(item), language)]
 
 
 def split_at_markers(text: str) -> tuple[str, ...]:
@@ -121,19 +130,15 @@ def _split(text: str, language: str) -> list[str]:
 
 
 def _find_starts(masked: str, language: str) -> set[int]:
-    pieces = _sentencex(masked, language)
-    starts = _starts(masked, pieces)
-    # Clear text needs no second splitter, which takes time to load. Lower-case text needs sentencex.
-    is_clear = all(
-        piece[0].isalpha() and not piece[0].islower() and not _INNER_STOP.search(piece) for piece in pieces
-    )
-    lower = sum(is_finished(before) and piece[0].islower() for before, piece in pairwise([".", *pieces]))
-    is_lower = 4 * lower >= len(pieces)
-    if not is_clear and not is_lower and (better := _better_splitter(masked, language)):
-        # The others miss some ends before a capital or a quotation, and all those whose space is missing.
-        sure = {start for start in starts if masked[start].isupper() or masked[start] in '"\u201c'}
-        starts = _starts(masked, better) | sure
-    return starts
+    splitter = _SPLITTERS.get(language)
+    if splitter is None or _is_costly(masked):
+        return _starts(masked, _sentencex(masked, language))
+    text = _WIDE_GAP.sub("   ", masked)
+    if splitter == "yasbd":
+        return _starts(masked, _yasbd(language).segment(text))
+    import nupunkt
+
+    return _starts(masked, nupunkt.sentences(text))
 
 
 def _masked(text: str) -> str:
@@ -149,17 +154,10 @@ def _sentencex(text: str, language: str) -> list[str]:
     return list(filter(None, map(str.strip, sentencex.segment(language, text))))
 
 
-def _better_splitter(text: str, language: str) -> Iterable[str] | None:
-    # These are very slow on long words, open brackets and wide gaps, of which prose has few.
+def _is_costly(text: str) -> bool:
+    """yasbd and nupunkt are very slow on long words and open brackets, of which prose has few."""
     squares = sum(len(word) ** 2 for word in text.replace("\u3002", " ").split())
-    if squares > _MOST_SQUARED_WORD_LENGTHS or len(_OPENING_BRACKET.findall(text)) > _MOST_BRACKETS:
-        return None
-    text = _WIDE_GAP.sub("   ", text)
-    if language in _NUPUNKT_LANGUAGES:
-        import nupunkt
-
-        return list(nupunkt.sentences(text))
-    return list(_yasbd(language).segment(text)) if language in _YASBD_LANGUAGES else None
+    return squares > _MOST_SQUARED_WORD_LENGTHS or len(_OPENING_BRACKET.findall(text)) > _MOST_BRACKETS
 
 
 @cache

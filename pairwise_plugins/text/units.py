@@ -1,19 +1,94 @@
-"""Text as people hold it: a string, a cell or a record, as a paragraph of sentences or of other units."""
+"""Text as people hold it: a string, a cell or a record, as a `Document` or a paragraph of its units."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, count, pairwise, product
+from itertools import count, islice
 from typing import Any
 
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.json_values import is_missing
 from pairwise_plugins.support.options import check_choice
-from pairwise_plugins.text.layout import UNITS, Layout, Span
-from pairwise_plugins.text.limits import FILE_LIMITS, STRING_LIMITS, TextLimits, too_much_text
+from pairwise_plugins.text.blocks import Block, sentence_spans
+from pairwise_plugins.text.document import UNITS, Document, Group
+from pairwise_plugins.text.grouping import find_groups, is_line_corpus
+from pairwise_plugins.text.labels import own_labels
+from pairwise_plugins.text.language import detect_language
+from pairwise_plugins.text.limits import HEAD_LINES, STRING_LIMITS, TextLimits, too_much_text
 from pairwise_plugins.text.markdown_syntax import has_structure
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
-from pairwise_plugins.text.plain_units import plain_parts
+from pairwise_plugins.text.plain_blocks import plain_blocks
 from pairwise_plugins.text.splitting import language_code
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SUBTITLES = re.compile(r"\W*(?:WEBVTT\b|(?:\d+\s+)?[\d:]+[,.]\d{3} --> [\d:]+[,.]\d{3})")
+
+
+def read_document(
+    text: str,
+    unit: str | None = None,
+    language: str | None = None,
+    *,
+    markdown: bool | None = None,
+    limits: TextLimits = STRING_LIMITS,
+) -> Document:
+    """Find the units of running text, and the groups within which they may move.
+
+    Args:
+        text: plain text or Markdown.
+        unit: "sentence", "line", "paragraph" or "section". By default it follows from the text.
+        language: a code such as "de". By default it is detected.
+        markdown: whether the text is Markdown. By default that is detected.
+        limits: the sizes beyond which the text is refused.
+
+    Example:
+        >>> document = read_document("# Tea\\n\\n1. Pour it.\\n2. Boil the water.")
+        >>> document.write([1, 0])
+        '# Tea\\n\\n1. Boil the water.\\n2. Pour it.'
+    """
+    limits.check(text)
+    if _SURROGATE.search(text):
+        raise InputError("the text has half of a surrogate pair, which is not text")
+    if _SUBTITLES.match(text):
+        raise InputError("these are subtitles, whose timings give their order; save their text alone")
+    groups, units = [], 0
+    for group in _groups(text, unit, checked_language(unit, language), markdown, limits):
+        units += len(group.spans)
+        if limits.units is not None and units > limits.units:
+            raise too_much_text(limits.units, unit or "sentence")
+        groups.append(group)
+    return Document(text, tuple(groups))
+
+
+def holds_line_corpus(text: str) -> bool:
+    """Whether `text` starts as a sentence a line, with blank lines between paragraphs and nothing fixed."""
+    lines = islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n|\Z)", text.lstrip("\ufeff\r\n")), HEAD_LINES)
+    head = "".join(line[0] for line in lines)
+    return not _SUBTITLES.match(head) and not has_structure(head) and is_line_corpus([*plain_blocks(head)])
+
+
+def _groups(
+    text: str, unit: str | None, language: str | None, markdown: bool | None, limits: TextLimits
+) -> Iterable[Group]:
+    if unit is None and not markdown and holds_line_corpus(text):
+        return (Group(tuple(block.lines), "line") for block in plain_blocks(text) if block.lines)
+    if markdown is None:
+        markdown = has_structure(text)
+    if markdown or unit == "section":
+        from pairwise_plugins.text.markdown_blocks import Page  # its parser takes time to import
+
+        page = Page(text, limits)
+        if unit == "section":
+            return page.sections()
+        blocks = page.blocks(unit)
+    else:
+        blocks = list(plain_blocks(text))
+    return find_groups(blocks, unit, language or _language_of(blocks))
+
+
+def _language_of(blocks: Sequence[Block]) -> str:
+    lines = (line.text for block in blocks if block.kind in ("text", "list") for line in block.lines)
+    return detect_language(" ".join(islice(lines, HEAD_LINES))) or "en"
 
 
 def split_sentences(text: str, language: str | None = None) -> list[str]:
@@ -21,7 +96,7 @@ def split_sentences(text: str, language: str | None = None) -> list[str]:
 
     Args:
         text: plain text, of one paragraph or several.
-        language: a code such as "de" or "pt-BR"; by default, English.
+        language: a code such as "de" or "pt-BR". By default it is detected.
 
     Example:
         >>> split_sentences("Dr. Lee lost a key. It was in her coat.")
@@ -29,58 +104,58 @@ def split_sentences(text: str, language: str | None = None) -> list[str]:
     """
     if not isinstance(text, str):
         raise InputError(f"expected one string but got a value of type {type(text).__name__}")
-    parts = plain_parts(text, "sentence", checked_language("sentence", language))
-    return [span.text for part in parts for span in part]
+    blocks = [block for block in plain_blocks(text) if block.lines]
+    language = checked_language(None, language) or _language_of(blocks)
+    return [span.text for block in blocks for span in sentence_spans(block.lines, language)]
 
 
-def checked_language(unit: str, language: str | None) -> str | None:
+def checked_language(unit: str | None, language: str | None) -> str | None:
     """The language's code, if both it and the unit exist."""
-    check_choice("unit", unit, UNITS)
+    if unit is not None:
+        check_choice("unit", unit, UNITS)
     return None if language is None else language_code(language)
 
 
-def find_parts(
-    text: str, unit: str, language: str | None, *, markdown: bool, limits: TextLimits = FILE_LIMITS
-) -> list[list[Span]]:
-    """A text's units, in the sets that are ordered among themselves. Only Markdown has sections."""
-    limits.check(text)
-    found: Iterable[list[Span]]
-    if markdown or unit == "section":
-        from pairwise_plugins.text.markdown_units import Page  # its parser takes time to import
-
-        found = Page(text, limits).parts(unit, language)
-    else:
-        found = plain_parts(text, unit, language)
-    parts, units = [], 0
-    for part in filter(None, found):
-        units += len(part)
-        if limits.units is not None and units > limits.units:
-            raise too_much_text(limits.units, unit)
-        parts.append(part)
-    return parts
+def paragraph_of(document: Document, identifier: str | None = None) -> Paragraph:
+    """All the units of `document`, as one paragraph that knows their groups."""
+    context = document.groups[0].context if len(document.groups) == 1 else None
+    sentences = tuple(span.text for span in document.spans)
+    return Paragraph(sentences, identifier, document=document, context=context)
 
 
 def split_text(
-    text: str, unit: str = "sentence", language: str | None = None, limits: TextLimits = STRING_LIMITS
+    text: str, unit: str | None = None, language: str | None = None, limits: TextLimits = STRING_LIMITS
 ) -> Paragraph:
-    """One paragraph of all a text's units, with their layout. In Markdown, none may leave its part."""
-    limits.check(text)
-    markdown = unit == "section" or has_structure(text)
-    parts = find_parts(text, unit, checked_language(unit, language), markdown=markdown, limits=limits)
-    spans = [span for part in parts for span in part]
-    ranges = [range(*ends) for ends in pairwise(accumulate(map(len, parts), initial=0))] if markdown else []
-    before = tuple(pair for earlier, later in pairwise(ranges) for pair in product(earlier, later))
-    return Paragraph(tuple(span.text for span in spans), layout=Layout.of(text, spans, unit), before=before)
+    """`read_document`, as a paragraph."""
+    return paragraph_of(read_document(text, unit, language, limits=limits))
+
+
+def rearranged(text: Paragraph, indices: Sequence[int]) -> Paragraph:
+    """Running text with its units in this order. It is not split again, which might give other units."""
+    if text.document is None or not text.document.allows(indices):
+        raise InputError("expected running text, and an order that keeps each unit in its paragraph or list")
+    return paragraph_of(text.document.reordered(indices))
+
+
+def as_exercise(paragraph: Paragraph, language: str | None = None) -> Paragraph:
+    """Only the labelled sentences of `paragraph`. What stands above them is its "question"."""
+    if paragraph.document is None and paragraph.items is None and "labels" not in paragraph.annotations:
+        found = split_text("\n".join(paragraph.sentences), None, language)
+        if found.document and len(found.document.groups) == 1 and own_labels(found):
+            paragraph = replace(paragraph, sentences=found.sentences, context=found.context, parses=None)
+    if paragraph.context is None:
+        return paragraph
+    return replace(paragraph, annotations={"question": paragraph.context, **paragraph.annotations})
 
 
 def read_text(
     value: ParagraphLike,
-    unit: str = "sentence",
+    unit: str | None = None,
     language: str | None = None,
     limits: TextLimits = STRING_LIMITS,
 ) -> Paragraph:
     """`as_paragraph`, which also takes running text, a record with a "text", and a data frame of items."""
-    check_choice("unit", unit, UNITS)
+    language = checked_language(unit, language)
     if value is not None and is_missing(value):  # as `Series.map` passes on
         return Paragraph(())
     if isinstance(value, tuple) and len(value) == 2 and _is_pandas(value[1]):  # as `groupby` gives
@@ -98,7 +173,7 @@ def read_text(
     return as_paragraph(_filled(value) if _is_frame(value) else value)
 
 
-def read_texts(rows: Any, unit: str = "sentence", language: str | None = None) -> Iterator[Paragraph]:
+def read_texts(rows: Any, unit: str | None = None, language: str | None = None) -> Iterator[Paragraph]:
     """`read_text` for each row, lazily. An empty cell is a paragraph of no sentences."""
     check_many(rows)
     language = checked_language(unit, language)

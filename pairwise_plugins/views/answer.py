@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pairwise_plugins.answers.results import Alternative, Answer, Coherence
+from pairwise_plugins.answers.results import Alternative, Insertion, Ordering, Result
 from pairwise_plugins.answers.tally import Tally
-from pairwise_plugins.orderer import Ordering
-from pairwise_plugins.text.labels import spelt
+from pairwise_plugins.text.labels import own_labels, spelt
 from pairwise_plugins.views.terminal import printable
 from pairwise_plugins.views.wording import arrow, counted, move_in_words, percent
 
 _SHOWN_OF_A_SECTION, _QUOTED = 160, 36
 
 
-class Row(NamedTuple):
+class SentenceView(NamedTuple):
     """A sentence of the result. `move` is a short sign, and `move_in_words` is for screen readers."""
 
     origin: int
@@ -26,48 +25,49 @@ class Row(NamedTuple):
     name: str
 
 
-def names_of(answer: Answer) -> dict[int, str]:
+def names_of(ordering: Ordering) -> dict[int, str]:
     """What each sentence is called, by its index in the input: its label, or else that index."""
-    indices = answer.ordering.indices
-    return dict(zip(indices, answer.labels or map(str, indices), strict=True))
+    indices = ordering.indices
+    return dict(zip(indices, ordering.labels or map(str, indices), strict=True))
 
 
-def title(result: Ordering | Coherence) -> str:
-    """The word before a result's id. A part of a document has its first line for an id."""
-    layout = None if result.given is None else result.given.layout
-    return "From" if layout is not None and layout.encoding else "Paragraph"
+def title(result: Result) -> str:
+    """The word before a result's id. With a unit, a part of a file has its first line for an id."""
+    is_line = result.document is not None and result.given is not None and "line " in str(result.given.id)
+    return "From" if is_line else "Paragraph"
 
 
-def shortened(text: str, result: Ordering | Coherence) -> str:
+def shortened(text: str, result: Result) -> str:
     """A unit of `result`; of a section, only the start."""
     if _unit(result) != "section" or len(text) <= _SHOWN_OF_A_SECTION:
         return text
     return text[:_SHOWN_OF_A_SECTION].rstrip() + "..."
 
 
-def _unit(result: Ordering | Coherence) -> str:
-    return "sentence" if result.given is None or result.given.layout is None else result.given.layout.unit
+def _unit(result: Result) -> str:
+    groups = () if result.document is None else result.document.groups
+    return groups[0].unit if groups else "sentence"
 
 
-def rows_of(answer: Answer) -> Iterator[Row]:
+def rows_of(ordering: Ordering) -> Iterator[SentenceView]:
     """The sentences in their new order."""
-    ordering, names = answer.ordering, names_of(answer)
+    names = names_of(ordering)
     for place, (index, sentence) in enumerate(zip(ordering.indices, ordering.sentences, strict=True)):
         confidence = ordering.sentence_confidence[place] if ordering.sentence_confidence else None
         move = arrow(index, place), move_in_words(index, place)
-        if answer.insertion is not None:
-            is_new = place == answer.insertion.position
+        if isinstance(ordering, Insertion):
+            is_new = place == ordering.position
             move = ("new", "inserted") if is_new else ("=", "kept in order")
-            confidence = answer.insertion.probability if is_new else None
-        links = answer.explanation[place] if answer.explanation else []
+            confidence = ordering.probability if is_new else None
+        links = ordering.explanation[place] if ordering.explanation else []
         reasons = [f"{one}, then {other} ({value:.2g})" for one, other, value in links]
-        yield Row(index, shortened(sentence, ordering), *move, confidence, reasons, names[index])
+        yield SentenceView(index, shortened(sentence, ordering), *move, confidence, reasons, names[index])
 
 
-def in_words(other: Alternative, answer: Answer) -> str:
+def in_words(other: Alternative, ordering: Ordering) -> str:
     """How another order differs from the answer, or how it starts if it differs much."""
-    ours, theirs, labels = answer.ordering.indices, other.indices, answer.labels
-    names, texts = names_of(answer), dict(zip(ours, answer.ordering.sentences, strict=True))
+    ours, theirs, labels = ordering.indices, other.indices, ordering.labels
+    names, texts = names_of(ordering), dict(zip(ours, ordering.sentences, strict=True))
 
     def name(index: int) -> str:
         text = " ".join(texts[index].split())
@@ -91,31 +91,34 @@ def in_words(other: Alternative, answer: Answer) -> str:
     return f"{spelt([names[index] for index in theirs])}: {words}" if labels else words
 
 
-def label_line(answer: Answer) -> str:
+def label_line(ordering: Ordering) -> str:
     """An exercise's answer, after its question if it had one."""
-    ordering = answer.ordering
-    order = "abstained" if ordering.abstained else spelt(answer.labels or ()) if ordering.indices[1:] else "-"
-    question = ordering.annotations.get("question")
+    if ordering.abstained:
+        order = "abstained"
+    elif ordering.has_one_order:
+        order = "-"
+    else:
+        order = spelt(ordering.labels or ())
+    question = ordering.annotations.get("question", ordering.given and ordering.given.context)
     if not isinstance(question, str):
         return printable(order)
-    return printable(f"{question}{':' * question[-1:].isalnum()} {order}")
+    return printable(f"{question}: {order}" if question[-1:].isalnum() else f"{question} {order}")
 
 
-def summary(answer: Answer) -> str:
+def summary(ordering: Ordering) -> str:
     """What happened to the paragraph."""
-    indices = answer.ordering.indices
-    if answer.insertion is not None:
+    indices = ordering.indices
+    if isinstance(ordering, Insertion):
         return f"{counted(len(indices) - 1, 'sentence')} and a new one"
     moved = sum(index != place for place, index in enumerate(indices))
-    words = f"{counted(len(indices), _unit(answer.ordering))}, {moved or 'none'} moved"
-    return f"{spelt(labels)}; {words}" if moved and (labels := answer.labels) else words
+    words = f"{counted(len(indices), _unit(ordering))}, {moved or 'none'} moved"
+    return f"{spelt(labels)}; {words}" if moved and (labels := ordering.labels) else words
 
 
-def trust(answer: Answer) -> str:
+def trust(ordering: Ordering) -> str:
     """The probability of the whole answer, with any reasons to doubt that figure."""
-    ordering = answer.ordering
-    if len(ordering.indices) < 2:
-        return "nothing to order"
+    if ordering.has_one_order:
+        return "only one order is possible"
     if ordering.probability is None:
         return "this model gives no confidence"
     flaws = {
@@ -125,11 +128,11 @@ def trust(answer: Answer) -> str:
         "not English": ordering.other_language is not None and not ordering.mostly_unknown,
     }
     listed = ", ".join(flaw for flaw, holds in flaws.items() if holds)
-    subject = "order" if answer.insertion is None else "place"
+    subject = "place" if isinstance(ordering, Insertion) else "order"
     words = f"probability of this {subject} {percent(ordering.probability)}"
     if ordering.declined is not None:
         words = f"abstained: the model's own order has probability {percent(ordering.declined.probability)}"
-    return words + f" ({listed})" * bool(listed)
+    return f"{words} ({listed})" if listed else words
 
 
 @dataclass
@@ -150,15 +153,14 @@ class Totals(Tally):
         self.changed += ordering.indices != sorted(ordering.indices)
         self.longest = max(self.longest, len(ordering.indices))
         self.abstained += ordering.abstained
+        if ordering.is_exercise and ordering.given and not ordering.has_one_order:
+            self.lettered += own_labels(ordering.given) is None
         self.count(ordering)
-
-    def count_labels(self, answer: Answer) -> None:
-        """Count an exercise that had no labels of its own."""
-        self.lettered += answer.lettered and len(answer.ordering.indices) > 1 and not answer.ordering.labels
 
     def messages(self) -> list[str]:
         """What the model could not read, and where labels were made up."""
-        lettered = (
-            f"found no labels in {counted(self.lettered, 'paragraph')}, so A is the first sentence given"
-        )
-        return super().messages() + [lettered] * bool(self.lettered)
+        messages = super().messages()
+        if self.lettered:
+            paragraphs = counted(self.lettered, "paragraph")
+            messages.append(f"found no labels in {paragraphs}, so A is the first sentence given")
+        return messages

@@ -23,7 +23,9 @@ def item_text(record: Mapping[str, Any]) -> str:
 
 def write_marks(marks: Sequence[Mark], stream: TextIO) -> None:
     """A row for each answer: who gave it, what it was, what it should have been, and its scores."""
-    ours = ["corpus"] * (len({mark.corpus for mark in marks}) > 1) + ["item", "answer", "solution", "invalid"]
+    ours = ["item", "answer", "solution", "invalid"]
+    if len({mark.corpus for mark in marks}) > 1:
+        ours.insert(0, "corpus")
     labels = [METRICS[name].label for name in _MARKED]
     fields = {
         name: None

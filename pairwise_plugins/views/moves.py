@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self, TextIO
 
-from pairwise_plugins.answers.results import Answer
+from pairwise_plugins.answers.results import Ordering
 from pairwise_plugins.views.answer import in_words, rows_of, summary, title, trust
 from pairwise_plugins.views.terminal import Cell, table
 from pairwise_plugins.views.wording import percent
@@ -33,9 +33,9 @@ class MovesView:
         colour = console.color_system is not None and not (console.no_color or console.legacy_windows)
         return cls(max(console.width, _LEAST_WIDTH), colour, console.options.ascii_only)
 
-    def draw(self, answer: Answer) -> str:
+    def draw(self, ordering: Ordering) -> str:
         """One paragraph's lines."""
-        ordering, rows = answer.ordering, list(rows_of(answer))
+        rows = list(rows_of(ordering))
         has_bars = self.width is None or self.width >= _LEAST_WIDTH_WITH_BARS
         rated = any(row.confidence is not None for row in rows)
         headings = ["from", "move", ("confidence " if has_bars else "sure ") if rated else ""]
@@ -46,10 +46,10 @@ class MovesView:
             lines.append([row.name, move, confidence, " ".join(row.sentence.split())])
             lines += (["", "", "", [(f"  {reason}", "dim")]] for reason in row.reasons)
         layout = partial(table, gap=1, width=self.width, colour=self.colour)
-        heading = f"{title(ordering)} {ordering.id}: {summary(answer)}; {trust(answer)}"
+        heading = f"{title(ordering)} {ordering.id}: {summary(ordering)}; {trust(ordering)}"
         parts = [layout([[[(heading, "bold")]]], "<"), layout(lines, "><<<")]
         if others := ordering.alternatives[1:]:
-            orders = ([percent(one.probability).rjust(4), in_words(one, answer)] for one in others)
+            orders = ([percent(one.probability).rjust(4), in_words(one, ordering)] for one in others)
             parts += [layout([[[("other orders", "dim")]]], "<"), layout(orders, "><", gap=2)]
         return "\n".join(filter(None, parts))
 

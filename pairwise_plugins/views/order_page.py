@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pairwise_plugins.answers.results import Answer
+from pairwise_plugins.answers.results import Ordering
 from pairwise_plugins.views.answer import Totals, in_words, names_of, rows_of, summary, title, trust
 from pairwise_plugins.views.heat_map import HeatMap
 from pairwise_plugins.views.html import render_page
@@ -17,20 +17,19 @@ class OrderPage:
     """Keeps the first paragraphs and the least certain of the rest, so that the page's size is bounded."""
 
     def __init__(self) -> None:
-        self._first: list[Answer] = []
-        self._doubtful: list[Answer] = []
+        self._first: list[Ordering] = []
+        self._doubtful: list[Ordering] = []
 
-    def add(self, answer: Answer) -> None:
+    def add(self, ordering: Ordering) -> None:
         """Consider one paragraph."""
         # One more than is shown, so that the page can tell that it left some out.
-        orders = answer.ordering.alternatives[: ORDERS_SHOWN + 1]
-        answer = replace(answer, ordering=replace(answer.ordering, alternatives=orders))
+        ordering = replace(ordering, alternatives=ordering.alternatives[: ORDERS_SHOWN + 1])
         if len(self._first) < FIRST_SHOWN:
-            self._first.append(answer)
-        elif answer.ordering.probability is not None:
+            self._first.append(ordering)
+        elif ordering.probability is not None:
             ranked = sorted(
-                [*self._doubtful, answer],
-                key=lambda kept: (kept.ordering.declined or kept.ordering).probability or 0,
+                [*self._doubtful, ordering],
+                key=lambda kept: (kept.declined or kept).probability or 0,
             )
             self._doubtful = ranked[:DOUBTFUL_SHOWN]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pairwise_plugins.answers.results import Coherence, advice
+from pairwise_plugins.answers.results import Coherence
 from pairwise_plugins.views.answer import shortened, title
 from pairwise_plugins.views.html import render_page
 
@@ -27,7 +27,7 @@ class ScorePage:
     def html(self, facts: dict[str, str], warnings: Sequence[str] = ()) -> str:
         """The page."""
         counts = {"paragraphs": self._paragraphs, "moves": self._moves}
-        views = {"advice": advice, "shortened": shortened, "heading": title}
+        views = {"shortened": shortened, "heading": title}
         return render_page(
             "score.jinja", ratings=self._kept, facts=facts, warnings=warnings, **counts, **views
         )

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import IO, Any, TextIO
 
-from pairwise_plugins.answers.results import Answer, Coherence, Ordering, advice, with_fields
+from pairwise_plugins.answers.results import Coherence, Ordering, with_fields
 from pairwise_plugins.text.paragraph import PerSentence
 from pairwise_plugins.views.terminal import json_line, printable
 
-Row = dict[str, Any]
+Cells = dict[str, Any]
 _FORMULA = re.compile(r"[\s\ufeff]*(?:[=+@\uff1d\uff0b\uff20\uff0d]|-(?![\d.]*$))")
 _OWN = ("truncated", "confidence_kind", "calibrated")
 _OF_THE_PARAGRAPH = ("probability", "abstained", "label_order", "explanation", "position", *_OWN)
@@ -24,7 +24,7 @@ class Sheet:
         self._spool = spool
         self._names: dict[str, None] = {}
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Cells) -> None:
         """Keep one row."""
         self._names |= dict.fromkeys(map(str, row))
         self._spool.write(json_line(row) + "\n")
@@ -38,10 +38,9 @@ class Sheet:
             writer.writerow(_cell(row.get(name)) for name in self._names)
 
 
-def answer_rows(answer: Answer, with_confidence: bool) -> Iterator[Row]:
+def answer_rows(ordering: Ordering, with_confidence: bool) -> Iterator[Cells]:
     """A row for each item, if the sentences came as rows or records; or else one for the paragraph."""
-    ordering = answer.ordering
-    bare = replace(answer, ordering=replace(ordering, annotations={})).record(with_confidence)
+    bare = replace(ordering, annotations={}).record(with_confidence)
     ours = {name: bare[name] for name in _OF_THE_PARAGRAPH if name in bare}
     fields = dict(ordering.annotations)
     if "items" not in bare:
@@ -63,24 +62,29 @@ def answer_rows(answer: Answer, with_confidence: bool) -> Iterator[Row]:
         )
 
 
-def rating_row(rating: Coherence) -> Row:
+def rating_row(rating: Coherence) -> Cells:
     """One paragraph's score and advice."""
     worst = rating.most_out_of_place
-    ours = {"id": rating.id, "score": rating.score, "advice": advice(rating)}
+    ours = {"id": rating.id, "score": rating.score, "advice": rating.advice}
     ours["sentence"] = None if worst is None else rating.sentences[worst]
     names = ("most_out_of_place", "better_position", "move_probability", "log_probability", *_OWN)
+    if rating.document is not None:
+        ours["better_paragraph"] = rating.better_paragraph
     return _row(ours | {name: getattr(rating, name) for name in names}, rating.annotations)
 
 
 def _own_text(ordering: Ordering) -> str:
     """A part of a document comes without the headings and code that surround it."""
-    layout = None if ordering.given is None else ordering.given.layout
-    if layout is None or layout.encoding is None:
+    document = ordering.document
+    if document is None or document.encoding is None or not document.groups:
         return ordering.text
-    return ordering.text.removeprefix(layout.gaps[0]).removesuffix(layout.gaps[-1])
+    above, below = document.source[: document.spans[0].start], document.source[document.spans[-1].end :]
+    if document.groups[0].unit == "item":  # its first number belongs to it
+        above = above[: above.rfind("\n") + 1]
+    return ordering.text.removeprefix(above).removesuffix(below)
 
 
-def _row(ours: Row, fields: Mapping[str, Any]) -> Row:
+def _row(ours: Cells, fields: Mapping[str, Any]) -> Cells:
     row = with_fields(ours, fields, ())
     del row["format_version"]
     return row

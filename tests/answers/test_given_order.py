@@ -9,7 +9,6 @@ import pytest
 
 from pairwise_plugins import Orderer, create_decoder, create_encoder, create_host
 from pairwise_plugins.answers.coherence import shuffle_results
-from pairwise_plugins.answers.results import ordering_record
 from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.errors import InputError, OptionError
@@ -101,13 +100,13 @@ def test_explain_passes_the_cleaned_text_in_its_given_order(fakes):
 def test_other_fields_are_neither_lost_nor_in_the_way(fakes):
     fields = {"title": "T", "indices": 1, "input_indices": 2, "probability": 3, "constraints": {"first": 1}}
     orderer = Orderer(fakes.Host("crf"))
-    record = ordering_record(orderer.order({"id": 4, "sentences": ["a", "b"], "note": 5, **fields}), note=6)
+    record = orderer.order({"id": 4, "sentences": ["a", "b"], "note": 5, **fields}).record(note=6)
     assert record == {
         **{"id": 4, "indices": [1, 0], "sentences": ["b", "a"], "truncated": 0, "format_version": 1},
         **{"title": "T", "input_input_indices": 1, "input_indices": 2, "input_probability": 3},
         **{"input_constraints": {"first": 1}, "note": 6, "input_note": 5},
     }
-    record = ordering_record(orderer.order({"sentences": ["a", "b"], "probability": 3}, top_k=2))
+    record = orderer.order({"sentences": ["a", "b"], "probability": 3}, top_k=2).record()
     assert record["alternatives"][0] == {key: record[key] for key in ("indices", "sentences", "probability")}
     assert (record["confidence_kind"], record["input_probability"]) == ("exact", 3)
 

@@ -57,9 +57,9 @@ def test_one_pass_and_one_search(counted, text):
 
 def test_insertion_and_pair_probabilities_do_not_search(counted):
     orderer, calls = counted
-    [answer] = Request(new_sentence=TEXT[3]).answers(orderer, [TEXT[:3]])
+    [answer] = Request(new_sentence=TEXT[3]).orderings(orderer, [TEXT[:3]])
     assert calls == ["read"]
-    assert answer.ordering.pair_probabilities == pytest.approx(orderer.pair_probabilities(TEXT))
+    assert answer.pair_probabilities == pytest.approx(orderer.pair_probabilities(TEXT))
     assert calls == ["read", "read"]
 
 
@@ -67,7 +67,7 @@ def test_insertion_and_pair_probabilities_do_not_search(counted):
 def test_every_request_keeps_to_its_batch_size(new_sentence):
     batches = []
     request = Request(new_sentence=new_sentence, batch_size=2)
-    list(request.answers(Orderer(Lengths()), [["a", "bb"]] * 5, batches.append))
+    list(request.orderings(Orderer(Lengths()), [["a", "bb"]] * 5, batches.append))
     assert list(map(len, batches)) == [2, 2, 1]
 
 

@@ -10,7 +10,9 @@ import pandas as pd
 import pytest
 
 from pairwise_plugins import InputError, OptionError, Orderer, split_sentences
+from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.decoders.scores import OrderScores
+from pairwise_plugins.evaluation.discrimination import shuffle_test
 from pairwise_plugins.host import Scores
 
 
@@ -191,9 +193,84 @@ def test_markdown_is_known_by_any_of_its_blocks(orderer, run, block):
     assert orderer.order(text).text == expected == run("order", "in.txt", text, "--unit", "sentence")
 
 
-def test_an_insertion_offers_no_text_that_has_lost_its_markup(orderer):
-    record = orderer.insert("# Title\n\nBe good. Go on.\n\n```\ncode\n```\n", "Eat up.").to_dict()
-    assert record["sentences"] == ["Be good.", "Eat up.", "Go on."] and "text" not in record
+def test_an_insertion_keeps_the_rest_of_the_text(orderer, run):
+    form = "# Title\n\n{}\n\n```\ncode\n```\n"
+    found = orderer.insert(form.format("Be good. Go on."), "Eat up.")
+    assert found.text == found.to_dict()["text"] == form.format("Be good. Eat up. Go on.")
+    assert run("order", "in.md", form.format("Be good. Go on."), "--insert", "Eat up.") == found.text
+
+
+STORIES = "Go on. Be good. Get up.\n\nSit down. Eat up."
+
+
+def test_paragraphs_are_ordered_alone_and_their_probabilities_multiply(orderer):
+    result = orderer.order(STORIES, top_k=200)
+    first, second = (orderer.order(one, confidence=True) for one in STORIES.split("\n\n"))
+    assert result.text == f"{first.text}\n\n{second.text}"
+    assert [group.indices for group in result.groups] == [first.indices, second.indices]
+    assert result.probability == pytest.approx(first.probability * second.probability)
+    chances = [one.probability for one in result.alternatives]
+    assert (len(chances), sum(chances)) == (12, pytest.approx(1)) and chances == sorted(chances, reverse=True)
+    assert [one.probability for one in orderer.order(STORIES, top_k=4).alternatives] == chances[:4]
+    assert result.pair_probabilities[0, 4] == 1 and result.pair_probabilities[4, 3] > 0.99
+
+
+def test_constraints_and_abstention_apply_within_paragraphs(orderer):
+    assert orderer.order(STORIES, first=2, pins={3: 3}).indices == [2, 1, 0, 3, 4]
+    for constraint in ({"first": 3}, {"pins": {0: 4}}, {"before": [(4, 1)]}):
+        with pytest.raises(InputError, match="bounds of its paragraph"):
+            orderer.order(STORIES, **constraint)
+    result = orderer.order(STORIES, min_confidence=0.9)
+    assert (result.indices, result.abstained, result.declined.indices[0]) == ([0, 1, 2, 4, 3], True, 1)
+
+
+def test_the_model_gets_the_heading_as_context(orderer, monkeypatch):
+    seen, score = [], orderer.scorer.score_paragraphs
+    monkeypatch.setattr(orderer.scorer, "score_paragraphs", lambda batch: seen.extend(batch) or score(batch))
+    orderer.order("# Day\n\nGo on. Be good.\n\n# Night\n\nSit down. Eat up.")
+    assert [paragraph.context for paragraph in seen] == ["Day", "Night"]
+
+
+def test_a_text_with_one_order_has_no_probability(orderer, run):
+    text = "# Day\n\nGo on.\n\n# Night\n\nBe good."
+    result = orderer.order(text, confidence=True)
+    assert (result.text, result.has_one_order, result.probability) == (text, True, None)
+    printed = run("order", "in.md", text, "--confidence")
+    assert "only one order is possible" in printed and "%" not in printed
+
+
+def test_a_move_is_advised_within_a_section_only(orderer, run):
+    first, second = "All done. Sit down. Be good.", "Eat up. Go on."
+    rating = orderer.score(f"{first}\n\n{second}")
+    assert (rating.most_out_of_place, rating.better_position, rating.better_paragraph) == (1, 4, "2")
+    printed = run("score", "in.txt", f"{first}\n\n{second}")
+    assert "sentence 2 fits better as number 3 of paragraph 2" in printed
+    rating = orderer.score(f"# One\n\n{first}\n\n# Two\n\n{second}")
+    assert rating.better_position < 3 and rating.better_paragraph is None
+
+
+def test_a_document_in_a_file_is_still_one_with_confidence(run):
+    printed = run("order", "in.md", "# Day\n\nGo on. Be good.\n", "--confidence", "--output", "out.md")
+    assert (
+        Path("out.md").read_text() == "# Day\n\nBe good. Go on.\n" and "probability of this order" in printed
+    )
+
+
+def test_evaluation_does_not_see_the_paragraphs_of_a_cell():
+    [gold] = load_corpus([{"id": "a", "text": STORIES}], split="test")
+    assert len(gold) == 5 and gold.document is None
+
+
+def test_merging_and_the_shuffle_test_are_python_calls(orderer, run):
+    parts = [["Go on.", "Be good."], ["All done.", "Sit down."]]
+    text = "\n\n".join(map("\n".join, parts))
+    assert (
+        orderer.merge(parts).indices
+        == json.loads(run("order", "in.txt", text, "--merge", "--json"))["indices"]
+    )
+    assert shuffle_test(orderer, parts) == json.loads(
+        run("score", "in.txt", text, "--against-shuffles", "--json")
+    )
 
 
 def test_sections_move_with_their_subsections(orderer):

@@ -97,7 +97,7 @@ def nested(depth):
 )
 def test_each_limit_is_exact(write, limit, make):
     assert check_file(write(make(limit))) >= 1
-    with pytest.raises(InputError, match=r"input, (line|item) \d+: .*limit"):
+    with pytest.raises(InputError, match=r"input(, (line|item) \d+)?: .*limit"):
         check_file(write(make(limit + 1)))
 
 
@@ -151,7 +151,10 @@ def test_the_first_pass_leaves_streams_alone_and_they_fail_at_the_bad_record(mon
         ("", "%newdoc\n1\tGo\t_\t_\t_\t_\t0\t_\t_\t_\n\n"),
     ],
 )
-def test_ten_times_the_file_takes_the_same_memory(write, header, record):
+def test_ten_times_the_file_takes_the_same_memory(write, header, record, monkeypatch):
+    # A file of prose is held whole up to this size.
+    monkeypatch.setattr("pairwise_plugins.data.formats.detection.START_BYTES", 1000)
+
     def peak(count):
         path = write(header + "".join(record.replace("#", str(n)) for n in range(count)).replace("%", "#"))
         tracemalloc.start()

@@ -49,14 +49,10 @@ def test_a_plain_list_needs_no_option(read, caplog, lines):
     [
         ["He ran. He fell.", "It hurt. He wept.", "Then he went home."],
         ["Wow! That was close.", "Really? I did not see it."],
-        ["My weekend at the seaside", "we drove down on Friday.", "It rained."],
-        ["I woke up early in the morning", "then I had a very long breakfast. It was good", "off I went."],
     ],
 )
-def test_a_list_that_might_be_prose_is_kept_with_a_warning(read, caplog, lines):
-    assert read("\n".join(lines)) == [lines]
-    (warning,) = caplog.messages
-    assert "line 1: " in warning and "--format prose" in warning
+def test_a_line_is_a_unit_however_many_sentences_it_has(read, caplog, lines):
+    assert (read("\n".join(lines)), caplog.messages) == ([lines], [])
 
 
 @pytest.mark.parametrize(
@@ -65,7 +61,7 @@ def test_a_list_that_might_be_prose_is_kept_with_a_warning(read, caplog, lines):
         (
             "My Story\nTom baked a cake. He ate it. He slept.",
             {},
-            "My Story|Tom baked a cake.|He ate it.|He slept.",
+            "Tom baked a cake.|He ate it.|He slept.",
         ),
         (
             "Tom baked a cake for the party. It was\nAnn's birthday.",

@@ -160,9 +160,6 @@ def test_damage_gives_paragraphs_or_an_error_that_names_the_file(read, form):
 @pytest.mark.parametrize(
     ("content", "remedy", "options", "expected"),
     [
-        ("He ran. He fell.\nIt hurt. He wept.", "--format prose-lines", {"format": "prose-lines"}, 2),
-        ("He ran. He fell.\nIt hurt. He wept.", "--format text", {"format": "text"}, 1),
-        ("Tom went to the shop" + " and on" * 7 + "\nto the end.", "--format prose", {"format": "prose"}, 1),
         ("name,start,end\nx,He ran.,He fell.", "`columns`", {"columns": ["START", "end"]}, 1),
         ("x1\tHe ran.\tHe fell.\nx2\tI sat.\tI ate.", "`columns`", {"columns": ["2", "3"]}, 2),
         ("a\tHe ran.\na\tHe fell.", "group_by", {"columns": ["2"], "group_by": "1"}, 1),
@@ -182,7 +179,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, remed
         read(content)
     found = read(content, **options)
     assert len(found) == expected
-    assert {len(paragraph) for paragraph in found} == {1 if options.get("format") == "prose" else 2}
+    assert {len(paragraph) for paragraph in found} == {2}
 
 
 @pytest.mark.parametrize(
@@ -199,6 +196,13 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, remed
 )
 def test_lines_that_resemble_other_formats_are_sentences(read, lines):
     assert texts(read("\n".join(lines))) == [lines]
+
+
+@pytest.mark.parametrize(
+    ("format", "lengths"), [(None, [2]), ("text", [2]), ("prose", [4]), ("prose-lines", [2, 2])]
+)
+def test_a_format_overrides_what_the_lines_suggest(read, format, lengths):
+    assert list(map(len, read("He ran. He fell.\nIt hurt. He wept.", format=format))) == lengths
 
 
 def test_lists_in_prose_keep_their_numbers(read):

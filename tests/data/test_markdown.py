@@ -1,7 +1,6 @@
 import pytest
 
 from pairwise_plugins.data import read_paragraphs
-from pairwise_plugins.data.formats.markdown import with_surroundings
 
 PAGE = """\
 ```sh
@@ -12,8 +11,8 @@ make. Then. Go.
 
 [![Build](b.svg)](https://a.example)
 
-**Mix the dough.**
-Let it rise. *Wait. Do not peek.* Run `a. B` now.
+**Mix the dough.** Let it
+rise. *Wait. Do not peek.* Run `a. B` now.
 
 > Ann baked it. We
 > ate it.
@@ -48,11 +47,9 @@ def test_only_prose_moves_and_the_rest_comes_back_as_it_was(read, front, name):
         ("**Mix the dough.**", "Let it rise.", "*Wait. Do not peek.*", "Run `a. B` now."),
         ("Ann baked it.", "We ate it."),
         ("1. Cut it.", "2. Butter it well."),
+        ("- Nested",),
     ]
-    written = "\n\n".join(with_surroundings(one.sentences, one.annotations) for one in found)
-    assert written.split() == (front + PAGE).replace("We\n> ", "> We ").split()
-    assert written.startswith(front + PAGE.partition("**Mix")[0])
-    assert (written + "\n").endswith(PAGE.partition("well.")[2])
+    assert "".join(one.document.source for one in found) == front + PAGE
 
 
 def test_a_table_of_sentences_and_numbered_headings_are_still_units(read):
@@ -71,7 +68,7 @@ def test_a_table_of_sentences_and_numbered_headings_are_still_units(read):
 )
 def test_a_unit_on_each_line_stays_one(read, lines):
     (found,) = read("\n".join(["# Steps", *lines]), "steps.txt")
-    assert list(found.sentences) == lines
+    assert list(found.sentences) == [line.rstrip("\\") for line in lines]
 
 
 @pytest.mark.parametrize(("name", "rule"), [("a.txt", "~~~"), ("a.md", "---")])
@@ -79,11 +76,9 @@ def test_a_rule_between_stories_hides_none_of_them(read, name, rule):
     text = f"Tom baked.\nHe ate.\n{rule}\nAna ran. \nShe fell.\n{rule}\nIvo sat.\nHe read."
     found = read(text, name)
     assert [one.sentences[0].strip() for one in found] == ["Tom baked.", "Ana ran.", "Ivo sat."]
-    if name == "a.md":
-        written = "\n".join(with_surroundings(one.sentences, one.annotations) for one in found)
-        assert written.split() == text.split()
 
 
 def test_a_page_with_nothing_to_order_says_so(read, caplog):
-    assert read("Title\n---\n\n$$\nx = 1\n$$\n\n[^1]: A note. And more.\n\n- Nested\n  - list") == []
+    [found] = read("Title\n---\n\n$$\nx = 1\n$$\n\n[^1]: A note. And more.")
+    assert found.sentences == ()
     assert "--format text" in caplog.text

@@ -17,7 +17,8 @@ COSTLY = {
     "a table of short rows": "|x" * 100 + "\n" + "|-" * 100 + "\n" + "x\n" * 20,
     "lazy lines in deep quotations": ">" * 15 + " x\n" + "x\n" * 300,
     "quotations that end early": "> # x\ny\n" * 100,
-    "sentences that might start a block": "4 cats sat.\n\n" * 100,
+    "unclosed formulas": "$$x\n\n" * 200,
+    "sentences that might start a block": "4 cats sat. We ate.\n\n" * 100,
 }
 
 
@@ -62,7 +63,7 @@ def test_splitting_stops_at_the_limit(read, title):
     read.clear()
     with pytest.raises(InputError, match="limit of 10 sentences"):
         split_text(title + "We sat. We ate.\n\n" * 100, limits=SMALL)
-    assert len(read) == 6
+    assert len(read) < 80, "the first hundred lines are judged, and few are split"
 
 
 def test_splitting_one_paragraph_stops_too(read):
@@ -94,14 +95,14 @@ def test_a_long_paragraph_is_split_in_windows_as_a_short_one_is(read):
 
 
 @pytest.mark.parametrize("filler", ["x" * 3000, "(x " * 1000, " " * 3000], ids=["word", "brackets", "gap"])
-def test_the_second_splitter_is_spared_what_it_is_slow_on(monkeypatch, filler):
-    detector, seen = splitting._yasbd("en"), []
+def test_yasbd_is_spared_what_it_is_slow_on(monkeypatch, filler):
+    detector, seen = splitting._yasbd("ko"), []
     segment = type(detector).segment
     monkeypatch.setattr(
         type(detector), "segment", lambda self, text: seen.append(text) or segment(self, text)
     )
-    assert split_sentences(f"Dr. Lee came. She saw {filler} here.") == [
-        "Dr. Lee came.",
+    assert split_sentences(f"Lee came. She saw {filler} here.", "ko") == [
+        "Lee came.",
         f"She saw {filler} here.",
     ]
     assert sum(map(len, seen)) < 100

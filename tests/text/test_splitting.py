@@ -22,6 +22,7 @@ from pairwise_plugins.text.splitting import has_several_sentences, language_code
         ("en", "**Stop here.**|Read [the note](http://a.example/b.Html).|_Then go._|Thanks."),
         ("en", "It rose.|See Fig.3 Left for the rate.|It fell."),
         ("en", "**A.** She won.|**B.** Ann ran.|**C.** She trained."),
+        ("en", "Look at it.|![A map](map.png) It is old.|*Keep it.*"),
         ("en", "we tried it.|it worked .|we stopped."),
         ("en", "I went home.|then i slept.|It was late."),
         ("en", "他起床了。|他说“好。我走了。”|他吃了早饭。"),

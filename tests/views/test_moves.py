@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import pytest
 
-from pairwise_plugins.answers.results import Answer
 from pairwise_plugins.cli import main
 from pairwise_plugins.orderer import Alternative, Ordering
 from pairwise_plugins.views.moves import MovesView
@@ -57,7 +56,7 @@ def in_terminal(monkeypatch, tmp_path, trained_model):
 
 
 def test_the_layout():
-    assert MovesView(width=72).draw(Answer(ORDERING)).splitlines() == [
+    assert MovesView(width=72).draw(ORDERING).splitlines() == [
         "Paragraph cake: 3 sentences, 2 moved; probability of this order 42%",
         "from move confidence",
         "   2 ↑2   █████ >99%  Tom baked a cake.",
@@ -79,7 +78,7 @@ def test_the_layout():
     ],
 )
 def test_a_doubtful_figure_is_marked(changes, ending):
-    assert MovesView().draw(Answer(replace(ORDERING, **changes))).splitlines()[0].endswith(ending)
+    assert MovesView().draw(replace(ORDERING, **changes)).splitlines()[0].endswith(ending)
 
 
 def test_a_terminal_shows_moves_in_colour_unless_told_not_to(in_terminal, monkeypatch):
@@ -103,7 +102,7 @@ def test_a_narrow_terminal_without_unicode(in_terminal):
 
 def test_users_text_cannot_drive_the_terminal():
     text = "\x1b[2J\x9b\u202e\x07a\r\nb"
-    answer = Answer(replace(ORDERING, id=text, sentences=[text] * 3), [[(text, text, 0.5)]] * 3)
+    answer = replace(ORDERING, id=text, sentences=[text] * 3, explanation=[[(text, text, 0.5)]] * 3)
     assert MovesView(width=80).draw(answer).replace("\n", "").isprintable()
 
 

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pairwise_plugins.answers.results import Answer
 from pairwise_plugins.evaluation import evaluate_orders
 from pairwise_plugins.orderer import Alternative, Ordering
 from pairwise_plugins.views.answer import Totals
@@ -49,7 +48,7 @@ def order_page(answers, source="story.txt"):
     page, totals = OrderPage(), Totals()
     for answer in answers:
         page.add(answer)
-        totals.add(answer.ordering)
+        totals.add(answer)
     return page.html(totals, {"Input": source})
 
 
@@ -71,7 +70,7 @@ def assert_inert(page):
 
 def test_before_after_and_the_heat_map_agree():
     ordering = shuffled(5, probability=0.1, sentence_confidence=[0.1, 0.2, 0.3, 0.4, 0.5])
-    page = parse(order_page([Answer(ordering)]))
+    page = parse(order_page([ordering]))
     before, after = page.findall(".//div[@class='sentences']")
     assert texts(before, ".//bdi") == [f"Sentence {index}." for index in range(5)]
     assert texts(after, ".//bdi") == ordering.sentences
@@ -86,7 +85,7 @@ def test_before_after_and_the_heat_map_agree():
 
 def test_a_long_text_gets_a_pixel_a_pair():
     ordering = shuffled(100)
-    page = order_page([Answer(ordering)])
+    page = order_page([ordering])
     data = base64.b64decode(parse(page).find(".//img").get("src").partition(",")[2])
     opacity = np.array(Image.open(io.BytesIO(data)).convert("RGBA"))[:, :, 3] / 255
     expected = ordering.pair_probabilities[np.ix_(ordering.indices, ordering.indices)] * (1 - np.eye(100))
@@ -96,7 +95,7 @@ def test_a_long_text_gets_a_pixel_a_pair():
 
 
 def test_many_paragraphs_give_the_first_and_the_least_certain():
-    answers = (Answer(shuffled(2, id=number, probability=1 / (1 + number % 250))) for number in range(300))
+    answers = (shuffled(2, id=number, probability=1 / (1 + number % 250)) for number in range(300))
     page = order_page(answers)
     assert texts(parse(page), ".//h3/bdi") == list(map(str, [*range(40), *range(249, 239, -1)]))
     assert "leaves out 250 paragraphs" in page
@@ -104,15 +103,21 @@ def test_many_paragraphs_give_the_first_and_the_least_certain():
 
 @pytest.mark.parametrize("count", [0, 1])
 def test_paragraphs_with_nothing_to_order(count):
-    page = order_page([Answer(shuffled(count, probability=1.0))])
+    page = order_page([shuffled(count, probability=1.0)])
     assert "nothing to order" in page
     assert parse(page).find(".//figure") is None
 
 
 def test_users_text_stays_text():
     orders = [Alternative([0, 1], [], 0.5)] * 2
-    ordering = Ordering([1, 0], [MARKUP, "\x1b\u202e\x00"], MARKUP, alternatives=orders)
-    page = order_page([Answer(ordering, [[], [(MARKUP, MARKUP, 0.5)]])], source=MARKUP + "\udcff")
+    ordering = Ordering(
+        [1, 0],
+        [MARKUP, "\x1b\u202e\x00"],
+        MARKUP,
+        alternatives=orders,
+        explanation=[[], [(MARKUP, MARKUP, 0.5)]],
+    )
+    page = order_page([ordering], source=MARKUP + "\udcff")
     assert_inert(page.encode().decode())
     assert texts(parse(page), ".//bdi").count(MARKUP) == 3
     assert r"\x1b\u202e\x00" in page

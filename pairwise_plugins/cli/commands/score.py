@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import Any
 
-from pairwise_plugins.answers.request import ratings
-from pairwise_plugins.answers.results import Coherence, advice, coherence_record
+from pairwise_plugins.answers.rating import ratings
+from pairwise_plugins.answers.results import Coherence
 from pairwise_plugins.answers.scoring import check_paragraph
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.cli import arguments as shared
@@ -96,7 +96,7 @@ def _rate(
         if results.form == "csv":
             results.rows([rating_row(rating)])
         else:
-            results.line(json_line(coherence_record(rating)) if results.form else _format_rating(rating))
+            results.line(json_line(rating.record()) if results.form else _format_rating(rating))
     warnings = tally.messages()
     if unsorted:
         warnings.append(
@@ -105,7 +105,7 @@ def _rate(
     if not rated and arguments.unit:
         warnings.append(f"found no two {arguments.unit}s that can change places")
     elif not rated:
-        warnings.append("no paragraph has two different sentences; for running prose, use --format prose")
+        warnings.append("no paragraph has two different sentences; see --unit and --format")
     if results.page is not None:
         results.page.write(page.html(shared.page_facts(arguments), warnings))
     return warnings
@@ -136,9 +136,9 @@ def _format_report(report: dict[str, Any]) -> str:
 
 
 def _format_rating(rating: Coherence) -> str:
-    """The id, the score and a remark, parted by tabs. Sentences are numbered from 1, as in messages."""
-    fields = ["-", advice(rating)]
-    if rating.score is not None and rating.most_out_of_place is not None:
+    """The id, the score and a remark, separated by tabs. Sentences are numbered from 1, as in messages."""
+    fields = ["-", rating.advice]
+    if rating.most_out_of_place is not None:
         sentence = shortened(rating.sentences[rating.most_out_of_place], rating)
-        fields = [f"{rating.score:.3f}", f"{advice(rating)}: {sentence}"]
+        fields = ["-" if rating.score is None else f"{rating.score:.3f}", f"{rating.advice}: {sentence}"]
     return "\t".join(printable(" ".join(field.split())) for field in [str(rating.id), *fields])

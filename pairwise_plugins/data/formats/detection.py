@@ -1,6 +1,6 @@
 """The table of file formats, and reading a file in the one that it has."""
 
-import os
+import io
 import re
 import shutil
 import tempfile
@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from pairwise_plugins.data.data_sets import name_and_parts
 from pairwise_plugins.data.formats import (
@@ -20,7 +20,6 @@ from pairwise_plugins.data.formats import (
     eos,
     json_files,
     logeswaran,
-    markdown,
     parquet,
     plain_text,
     tables,
@@ -39,9 +38,10 @@ from pairwise_plugins.data.lines import (
 from pairwise_plugins.data.records import Reading, Records, Rows
 from pairwise_plugins.data.rows.layouts import from_rows
 from pairwise_plugins.data.rows.table_layouts import from_table
-from pairwise_plugins.data.streams import open_bytes
+from pairwise_plugins.data.streams import START_BYTES, Recording, open_bytes
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.text.limits import HEAD_LINES
 from pairwise_plugins.text.markdown_syntax import is_markdown
 from pairwise_plugins.text.splitting import EOS
 
@@ -61,8 +61,14 @@ class BinaryReader(NamedTuple):
     signature: bytes
 
 
-#: Detection takes the first format that accepts the file.
-READERS: dict[str, Reader | BinaryReader] = {
+class DocumentReader(NamedTuple):
+    """Running text that is read whole, as a `Document`. With `markdown` at None, the text tells."""
+
+    markdown: bool | None
+
+
+#: Detection takes the first format that accepts the file. A file that none accepts is a document.
+READERS: dict[str, Reader | BinaryReader | DocumentReader] = {
     "parquet": BinaryReader(parquet.read, b"PAR1\x15"),
     "xlsx": BinaryReader(xlsx.read, b"PK\x03\x04"),
     "logeswaran": Reader(logeswaran.read, logeswaran.detect),
@@ -74,13 +80,12 @@ READERS: dict[str, Reader | BinaryReader] = {
     "csv": Reader(tables.read_csv, tables.detect, has_columns=True),
     "tsv": Reader(tables.read_tsv, has_columns=True),
     "tsv-literal": Reader(tables.read_literal_tsv, has_columns=True),
-    "markdown": Reader(markdown.read, markdown.detect),
-    "prose": Reader(plain_text.read_prose, plain_text.detect_prose),
+    "markdown": DocumentReader(markdown=True),
+    "prose": Reader(plain_text.read_prose),
     "prose-lines": Reader(plain_text.read_prose_lines),
     "text": Reader(plain_text.read_text, plain_text.detect_text),
 }
 _FENCE, _COMMENT = re.compile(r"\s*```\w*\s*"), re.compile(r"\s*(#|//|$)")
-_DOCUMENTS = ("markdown", "prose", "text")
 
 
 @contextmanager
@@ -90,13 +95,8 @@ def open_records(source: StrPath, format: str | None, reading: Reading) -> Itera
     with _open(source, format, reading) as (rows, start, stream):
         if rows is not None:
             yield _as_records(rows, reading)
-        elif reading.text_unit is None:
-            yield _text_records(decode_lines(start, stream, reading), format, reading)
         else:
-            # A document is read as bytes, once its lines have shown that it is one.
-            with tempfile.TemporaryFile() as copy:
-                shutil.copyfileobj(stream, copy)
-                yield _unit_records(start, copy, format, reading, reading.text_unit)
+            yield _text_records(start, stream, format, reading)
 
 
 @contextmanager
@@ -153,55 +153,71 @@ def _text_rows(pieces: Lines, reading: Reading) -> Rows:
     return Rows(((line[0], line_fault(line) or line[1]) for line in non_blank(whole_lines(lines))), reading)
 
 
-def _unit_records(
-    start: bytes, file: IO[bytes], format: str | None, reading: Reading, unit: str
-) -> tuple[Records, Reading]:
-    """Prose and Markdown as a document, and any other format as usual."""
-
-    def rewound() -> IO[bytes]:
-        os.lseek(file.fileno(), 0, os.SEEK_SET)
-        return open(file.fileno(), "rb", closefd=False)  # the decoder closes what it is given
-
-    file.flush()
-    quiet = replace(reading, quiet=True)
-    head, _ = _from_first_text(decode_lines(start, rewound(), quiet), quiet)
+def _text_records(start: bytes, stream: Any, format: str | None, reading: Reading) -> tuple[Records, Reading]:
+    recording = Recording(stream)
+    head, lines = _from_first_text(decode_lines(start, io.BufferedReader(recording, 2**16), reading), reading)
+    # A corpus may have been pasted from a page of Markdown.
+    is_fenced = bool(head) and format != "markdown" and reading.text_unit is None and _is_one_code_block(head)
+    if is_fenced:
+        inside = (line for line in islice(lines, 1, None) if line[1].strip() != "```")
+        head, lines = _from_first_text(inside, reading)
     if not head:
         return iter(()), reading
-    is_table = reading.describes_table or reading.suffix in (".csv", ".tsv")
-    is_page = format == "markdown" or (format is None and not is_table and markdown.detect(head, quiet))
-    others = (one for name, one in READERS.items() if isinstance(one, Reader) and name not in _DOCUMENTS)
-    has_records = any(one.detect and one.detect(head, quiet) for one in others if not format and not is_page)
-    if format == "prose-lines":
-        raise OptionError(
-            "--unit keeps a text's layout, so blank lines must part its paragraphs; leave out one flag"
-        )
-    if has_records or format not in (None, *_DOCUMENTS):
-        return _text_records(decode_lines(start, rewound(), reading), format, reading)
-    reading = replace(reading, on_error="stop")  # skipping a part would delete it from the document
-    return document.read(rewound(), reading, unit, markdown=is_page if format or is_page else None), reading
-
-
-def _text_records(pieces: Lines, format: str | None, reading: Reading) -> tuple[Records, Reading]:
-    head, lines = _from_first_text(pieces, reading)
-    if head and format != "markdown" and _is_one_code_block(head):  # pasted from a page of Markdown
-        head, lines = _from_first_text(
-            (line for line in islice(lines, 1, None) if line[1].strip() != "```"), reading
-        )
-    if not head:
-        return iter(()), reading
-    readers = {name: reader for name, reader in READERS.items() if isinstance(reader, Reader)}
-    format = format or next(
-        name
-        for name, reader in readers.items()
-        if (reader.has_columns or not reading.describes_table or name == "logeswaran")
-        and reader.detect
-        and reader.detect(head, reading)
-    )
-    if reading.names_columns and not readers[format].has_columns:
-        raise OptionError(f"{reading.name} is read as {format}, which has no columns to name")
+    format = format or _detected_format(head, reading)
+    reader = _text_reader(format, reading)
+    if reading.names_columns and not (isinstance(reader, Reader) and reader.has_columns):
+        raise OptionError(f"{reading.name} is read as {format or 'text'}, which has no columns to name")
+    if isinstance(reader, DocumentReader):
+        if format is None and (is_fenced or _must_stream(start, head, reading)):
+            reader = Reader(plain_text.read_each_as_document)
+        else:
+            reading = replace(reading, on_error="stop")  # skipping a part would delete it from the document
+            return document.read(
+                whole_lines(lines), recording.stop, reading, markdown=reader.markdown
+            ), reading
+    recording.stop()
     # A JSON document may stand on one line of any length.
-    found = readers[format].read(lines if format == "json" else whole_lines(lines), reading)
-    return _as_records(found, reading)
+    return _as_records(reader.read(lines if format == "json" else whole_lines(lines), reading), reading)
+
+
+def _detected_format(head: list[Line], reading: Reading) -> str | None:
+    """None for running text."""
+    is_table = reading.describes_table or reading.suffix in (".csv", ".tsv")
+    is_page = reading.suffix in (".md", ".markdown") or is_markdown([line for _, line in non_blank(head)])
+    # Asked for a unit, a page is a page even if it has a table of sentences near its top.
+    if reading.text_unit is not None and is_page and not is_table:
+        return None
+    for name, reader in READERS.items():
+        if not isinstance(reader, Reader) or reader.detect is None:
+            continue
+        is_possible = reader.has_columns or not reading.describes_table or name == "logeswaran"
+        if is_possible and reader.detect(head, reading):
+            return name
+    return None
+
+
+def _text_reader(format: str | None, reading: Reading) -> Reader | DocumentReader:
+    """A unit makes a document of a corpus of plain text too."""
+    if format is None:
+        return DocumentReader(markdown=None)
+    if reading.text_unit is not None and format in ("text", "prose"):
+        return DocumentReader(markdown=None if reading.detected else False)
+    if reading.text_unit is not None and format == "prose-lines":
+        raise OptionError(
+            "--unit keeps a text's layout, so blank lines must separate its paragraphs; leave out one flag"
+        )
+    return cast(Reader | DocumentReader, READERS[format])
+
+
+def _must_stream(start: bytes, head: list[Line], reading: Reading) -> bool:
+    """Whether to give each paragraph as it comes: a pipe may be waiting, or a file too long to hold."""
+    if reading.text_unit is not None:
+        return False
+    if reading.pipe is not None:
+        goes_on = reading.pipe.has_cut_sample or len(head) >= HEAD_LINES
+    else:
+        goes_on = len(start) >= START_BYTES
+    return (goes_on or reading.on_error == "skip") and document.has_separate_paragraphs(head, reading)
 
 
 def _is_one_code_block(head: list[Line]) -> bool:

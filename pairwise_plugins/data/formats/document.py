@@ -1,57 +1,80 @@
-"""A text or a Markdown page that is ordered by a unit, and can be written back with every other byte kept."""
+"""A file of plain text or Markdown as a `Document`, which can be written back with every other byte kept."""
 
 import codecs
-import io
 import re
-from bisect import bisect
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
-from typing import IO
+from typing import Any
 
 from pairwise_plugins.data.encodings import find_encoding
-from pairwise_plugins.data.lines import decode_lines, line_fault
+from pairwise_plugins.data.formats.plain_text import sound_text
+from pairwise_plugins.data.lines import Line, Lines, line_fault
 from pairwise_plugins.data.records import Reading, Records, to_records
+from pairwise_plugins.data.streams import START_BYTES
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.text.layout import Layout, Span
-from pairwise_plugins.text.limits import MAX_LINE_BYTES
+from pairwise_plugins.text.limits import FILE_LIMITS, MAX_LINE_BYTES
+from pairwise_plugins.text.lists import starts_with_marker
 from pairwise_plugins.text.markdown_syntax import has_structure
-from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.units import find_parts
+from pairwise_plugins.text.plain_blocks import plain_blocks
+from pairwise_plugins.text.units import paragraph_of, read_document
+
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
-def read(stream: IO[bytes], reading: Reading, unit: str, *, markdown: bool | None) -> Records:
-    """A paragraph for each set of two units or more. Their layouts together hold the whole file.
+def read(lines: Lines, content: Callable[[], bytes], reading: Reading, *, markdown: bool | None) -> Records:
+    """A paragraph for each group. Their documents together hold the whole file.
 
-    With `markdown` at None, the text itself tells.
+    `content` gives the file's bytes once `lines` has been read. With `markdown` at None, the text tells.
     """
-    source, encoding = _source(stream, reading)
-    markdown = has_structure(source) if markdown is None else markdown
+    size = 0
+    for number, line in lines:
+        if fault := line_fault((number, line)):
+            raise reading.error(number, fault)
+        size += len(line) + 1
+        if size > MAX_LINE_BYTES:
+            cause = "a document has a limit of 16 MiB; for a corpus, pass --format text or --format prose"
+            raise reading.error(number, cause)
+    source, encoding = _decoded(content(), reading)
+    unit = reading.text_unit
     try:
-        parts = [part for part in find_parts(source, unit, reading.language, markdown=markdown) if part[1:]]
+        document = read_document(source, unit, reading.language, markdown=markdown, limits=FILE_LIMITS)
     except InputError as error:
         raise InputError(f"{reading.name}: {error}") from None
-    breaks = [found.start() for found in re.finditer(r"\r\n?|\n", source)]
-    ends = [*(part[-1].end for part in parts[:-1]), len(source)]
+    groups = tuple(group for group in document.groups if unit is None or len(group.spans) > 1)
+    if unit is None and not groups:
+        reading.warn("found no prose and no list; --format text orders the lines")
 
-    def build(part: list[Span], line: int, start: int, end: int) -> Paragraph:
-        layout = replace(Layout.of(source, part, unit, start, end), encoding=encoding)
-        return Paragraph(tuple(span.text for span in part), f"{reading.id_prefix}line {line}", layout=layout)
+    def numbered_parts() -> Iterator[tuple[int, Any]]:
+        line = 1
+        for part in replace(document, groups=groups, encoding=encoding).parts():
+            start = part.spans[0].start if part.groups else 0
+            first = line + len(_LINE_END.findall(part.source, 0, start))
+            yield first, (part, None if unit is None else f"{reading.id_prefix}line {first}")
+            line += len(_LINE_END.findall(part.source))
 
-    lines = [bisect(breaks, part[0].start) + 1 for part in parts] or [1]
-    found = zip(parts or [[]], lines, [0, *ends], ends, strict=False)
-    return to_records(((one[1], partial(build, *one)) for one in found), lambda built: built())
+    return to_records(numbered_parts(), lambda found: paragraph_of(*found))
 
 
-def _source(stream: IO[bytes], reading: Reading) -> tuple[str, str]:
+def has_separate_paragraphs(head: list[Line], reading: Reading) -> bool:
+    """Whether each paragraph of these lines is a group that can be read without the others."""
+    text = sound_text(head)
+    if has_structure(text):
+        return False
+    try:
+        groups = read_document(text, None, reading.language, limits=FILE_LIMITS).groups
+    except InputError:
+        return False
+    # A lone sentence or a lone item may be the first of a list that has blank lines.
+    whole = sum(
+        len(group.spans) > 1 and (group.unit != "sentence" or not starts_with_marker(group.spans[0].text))
+        for group in groups
+    )
+    return len(groups) == sum(1 for _ in plain_blocks(text)) and 2 * whole > len(groups)
+
+
+def _decoded(data: bytes, reading: Reading) -> tuple[str, str]:
     """The file's text, with its line ends and any byte-order mark, and its encoding."""
-    data = stream.read(MAX_LINE_BYTES + 1)
-    if len(data) > MAX_LINE_BYTES:
-        raise InputError(
-            f"{reading.name} is above the limit of 16 MiB for --unit; split it into shorter ones"
-        )
-    for fault in filter(None, map(line_fault, decode_lines(data, io.BytesIO(data), reading))):
-        raise reading.error(fault.line, fault)
-    encoding = find_encoding(data, reading).removesuffix("-sig")
+    encoding = find_encoding(data[:START_BYTES], reading).removesuffix("-sig")
     # These codecs would drop the mark and the byte order, or write a mark before every part.
     if encoding in ("utf-16", "utf-32"):
         encoding += "-le" if data.startswith(codecs.BOM_LE) else "-be"

@@ -1,7 +1,7 @@
 """Applying an answer key, which only evaluation and training do."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pairwise_plugins.data.rows.answer_keys import KeyFinder, is_order, with_answer_keys
@@ -41,7 +41,8 @@ def in_true_order(paragraph: Paragraph) -> Paragraph:
     if key.fault is not None:
         raise InputError(key.fault)
     if key.order is None:
-        return paragraph
+        # A document's groups would give part of the order away.
+        return paragraph if paragraph.document is None else replace(paragraph, document=None)
     sentences = paragraph.sentences
     if "originals" in key.fields:
         sentences = checked_sentences(paragraph.annotations.get("originals", sentences))

@@ -26,7 +26,6 @@ from pairwise_plugins.text.splitting import (
     has_several_sentences,
     is_finished,
     split_at_markers,
-    split_prose,
 )
 from pairwise_plugins.text.units import split_text
 
@@ -246,12 +245,10 @@ def _from_field(row: Fields, name: str, reading: Reading) -> Paragraph:
             value = _parse_list(value)
         elif EOS.search(value):
             value = split_at_markers(value)
-        elif reading.text_unit is not None:
+        else:
             record = _with_fields((), row, [name])
             text = split_text(value, reading.text_unit, reading.language)
             return replace(text, id=record.id, annotations=record.annotations)
-        else:
-            value = split_prose(value.split("\n"), reading.language)
     listed = as_paragraph(value)  # its sentences may be items
     return replace(_with_fields(listed.sentences, row, [name]), items=listed.items)
 

@@ -23,7 +23,7 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.plain_units import RULE
+from pairwise_plugins.text.plain_blocks import RULE
 from pairwise_plugins.text.splitting import has_several_sentences, is_finished
 
 _ROWS_TO_DETECT = 100

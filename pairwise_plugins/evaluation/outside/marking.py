@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pairwise_plugins.answers.results import Ordering, ordering_record
+from pairwise_plugins.answers.results import Ordering
 from pairwise_plugins.data.records import excerpt
 from pairwise_plugins.data.rows.answer_keys import SHUFFLED
 from pairwise_plugins.data.rows.columns import as_digits, key
@@ -51,7 +51,7 @@ class Mark:
         """As a line of a predictions file."""
         sentences, fields = [self.paragraph.sentences[at] for at in self.order], self.paragraph.annotations
         ordering = Ordering(self.order, sentences, self.paragraph.id, annotations=fields)
-        return {**ordering_record(ordering, **extra, invalid=self.fault), "metrics": self.score.values}
+        return {**ordering.record(None, **extra, invalid=self.fault), "metrics": self.score.values}
 
 
 def settle(named: Named | None, size: int, seed: int) -> tuple[list[int], str | None]:

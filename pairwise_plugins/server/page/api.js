@@ -11,7 +11,7 @@ async function ask(route, options = {}, record = null) {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(record),
   };
-  const response = await fetch(`${route}?${new URLSearchParams(options)}`, request).catch(() => {
+  const response = await fetch(`${route}?${new URLSearchParams(Object.entries(options).filter(([, value]) => value !== ""))}`, request).catch(() => {
     throw new Error("The server does not answer. Check that it is still running, and try again.");
   });
   const answer = await response.json().catch(() => ({}));
@@ -26,8 +26,7 @@ export const models = async () => (await ask("health")).models;
 
 export const split = (text, unit) => ask("page/units", { unit }, { text });
 
-export const rate = ({ sentences, model }, order) =>
-  ask("score", { model }, { sentences: order.map((index) => sentences[index]) });
+export const rate = ({ text, unit, model }, order) => ask("page/rating", { unit, model }, { text, order });
 
 // `pins` is a list of [index, position].
 export const arrange = ({ text, unit, model }, pins, count) =>

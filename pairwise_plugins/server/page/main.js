@@ -21,14 +21,14 @@ const current = () => history.at(-1);
 let isRating = false;
 let news = "";
 
-// The likeliest orders under the pins, and the log-probability of the pins and the document's parts.
+// The likeliest orders under the pins, and the log-probability of the pins.
 async function suggestions({ draft, order, pinned }) {
   const pins = [...order.entries()].filter(([, index]) => pinned.includes(index)).map((pin) => pin.reverse());
   const key = JSON.stringify(pins);
   if (!draft.suggestions.has(key)) {
     const { indices, probability, alternatives, warnings } = await api.arrange(draft, pins, ALTERNATIVES);
     if (!alternatives.length) throw new Error("This model cannot rate orders. Choose another one.");
-    const isBound = probability > 0 && (pins.length > 0 || draft.parts.some(Boolean));
+    const isBound = probability > 0 && pins.length > 0;
     const ofPins = isBound ? (await api.rate(draft, indices)).log_probability - Math.log(probability) : 0;
     draft.suggestions.set(key, { alternatives, ofPins, warnings });
   }
@@ -42,7 +42,8 @@ async function findings(state) {
   const listed = alternatives.find(({ indices }) => same(order, indices));
   const probability = listed?.probability ?? Math.exp(Math.min(rating.log_probability - ofPins, 0));
   const item = order[rating.most_out_of_place];
-  const better = rating.better_position !== null && !pinned.includes(item) && moved(state, item, rating.better_position);
+  const isWithinPart = rating.better_position !== null && rating.better_paragraph === null;
+  const better = isWithinPart && !pinned.includes(item) && moved(state, item, rating.better_position);
   return { rating, alternatives, probability, advice: better ? { item, order: better } : null };
 }
 
@@ -113,8 +114,8 @@ async function start(isCheck) {
   const [text, unit, model] = ["text", "unit", "model"].map((id) => element(id).value);
   if (!text.trim()) throw new Error("Paste or type some text first, or try the example.");
   const { sentences, parts } = await api.split(text, unit);
-  if (sentences.length < 2) {
-    throw new Error(`This text needs at least two ${unit}s. Add more, or change “What to move”.`);
+  if (new Set(parts).size === sentences.length) {
+    throw new Error(`This text needs at least two ${unit || "sentence"}s that can change places. Add more, or change “What to move”.`);
   }
   const draft = { text, unit, model, sentences, parts, suggestions: new Map() };
   const given = { draft, order: [...sentences.keys()], pinned: [], isCheck: true };

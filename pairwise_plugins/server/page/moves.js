@@ -1,7 +1,7 @@
 // A state's `order` lists indices into its draft's sentences, and `pinned` those that keep their places.
 
 // The order with `item` at `target`, where the others flow around the pins. It is null if a pin holds that
-// place, or if that lies in another part of a Markdown document.
+// place, or if that lies in another paragraph or list.
 export function moved({ draft, order, pinned }, item, target) {
   const stays = (index) => index !== item && pinned.includes(index);
   if (draft.parts[target] !== draft.parts[item] || stays(order[target])) return null;

@@ -123,6 +123,9 @@ export function showRating({ draft, order, pinned, isCheck }, { rating, alternat
     row.querySelector(".advice span").textContent =
       `This probably belongs at place ${place} (${percent(rating.move_probability)} likely).`;
     verdict = `Number ${order.indexOf(advice.item) + 1} looks out of place`;
+  } else if (rating.better_paragraph !== null) {
+    rows[rating.most_out_of_place].classList.add("misplaced");
+    verdict = `Number ${rating.most_out_of_place + 1} probably belongs at place ${rating.better_position + 1}, in another paragraph`;
   }
   const kind = rating.calibrated ? "chance" : "uncalibrated chance";
   const caption = `${kind} that this whole order is right${pinned.length ? ", given the pins" : ""}`;

@@ -4,11 +4,12 @@ import random
 
 import pytest
 from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from pairwise_plugins.text.layout import UNITS, Layout
-from pairwise_plugins.text.units import find_parts
+from pairwise_plugins.text.document import UNITS
+from pairwise_plugins.text.units import read_document
 
-ORACLE = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+ORACLE = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(dollarmath_plugin)
 PLAIN = ["Tom baked a cake.", "He ate it!", "Was it good?", "Zoë left at noon.", "It rained all day."]
 MARKED = [
     *("*Wait. Do not peek.*", "**Mix it.**", "Run `a. B` now.", 'See [this. That](u "A. B") too.', "~~No.~~"),
@@ -86,21 +87,22 @@ def meaning(text, unit):
         blocks.append((token.type, token.tag, token.level, token.content.strip() * is_code, str(token.attrs)))
         if not is_code:
             marks = (one for one in token.children if one.type not in ("text", "softbreak", "hardbreak"))
-            words = "".join(token.content.split()) if unit in ("sentence", "line") else token.content.strip()
+            words = (
+                "".join(token.content.split())
+                if unit in (None, "sentence", "line")
+                else token.content.strip()
+            )
             inlines.append((sorted(words), sorted((one.type, one.content, str(one.attrs)) for one in marks)))
     return (
-        sorted(blocks) if unit == "section" else blocks,
+        blocks if unit in ("sentence", "paragraph") else sorted(blocks),
         inlines if unit == "sentence" else sorted(inlines),
         sorted(definitions.get("references", ())),
     )
 
 
 def moved(source, unit, order):
-    text, start = "", 0
-    for part in find_parts(source, unit, None, markdown=True):
-        text += Layout.of(source, part, unit, start, part[-1].end).joined(order(len(part)))
-        start = part[-1].end
-    return text + source[start:]
+    document = read_document(source, unit, "en", markdown=True)
+    return document.write([places[at] for places in document.ranges for at in order(len(places))])
 
 
 def check(seed, unit):
@@ -109,12 +111,15 @@ def check(seed, unit):
     head = rng.choice(["", "\ufeff"]) + rng.choice(["", FRONT]).replace("\n", ending)
     body = page(rng, 0.4 * (unit == "section")).replace("\n", ending)
     text = moved(head + body, unit, lambda count: rng.sample(range(count), count))
-    assert text.startswith(head) and sorted(text) == sorted(head + body), seed
+    assert text.startswith(head), seed
+    # An item's later lines are indented to suit its new number.
+    ignored = " " if unit in (None, "line") else ""
+    assert sorted(text.replace(ignored, "")) == sorted((head + body).replace(ignored, "")), seed
     assert meaning(text.removeprefix(head), unit) == meaning(body, unit), seed
     return text != head + body
 
 
-@pytest.mark.parametrize("unit", UNITS)
+@pytest.mark.parametrize("unit", [None, *UNITS])
 def test_any_order_of_the_units_leaves_the_rest_of_the_page_as_it_was(unit):
     assert sum(check(seed, unit) for seed in range(120)) > 15, "many pages do change"
 

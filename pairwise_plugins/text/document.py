@@ -1,0 +1,131 @@
+"""Running text with the places of its units, so that it can be written back in another order."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+UNITS = ("sentence", "line", "paragraph", "section")
+
+
+class Span(NamedTuple):
+    """A stretch of a source.
+
+    Attributes:
+        start: Its first character. A list item starts after its number, which stays in place.
+        end: The character after its last.
+        text: What is shown and scored: unwrapped, and with any list number.
+        margin: The indentation of its lines.
+    """
+
+    start: int
+    end: int
+    text: str
+    margin: str = ""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Units that are ordered among themselves.
+
+    Attributes:
+        spans: The units, in the order of the source.
+        unit: What they are: one of `UNITS`, or "item".
+        context: The heading, greeting or instruction above them.
+        has_sequel: Whether the next group is the next paragraph of the same section.
+    """
+
+    spans: tuple[Span, ...]
+    unit: str
+    context: str | None = None
+    has_sequel: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    """A text, its units, and the groups within which they may move. Indices count units through the text.
+
+    Attributes:
+        source: The text, exactly as it was given.
+        groups: The groups, in the order of the source.
+        encoding: The file's encoding, if the text is a file or a part of one.
+    """
+
+    source: str
+    groups: tuple[Group, ...]
+    encoding: str | None = None
+
+    @property
+    def spans(self) -> list[Span]:
+        """The units of all the groups."""
+        return [span for group in self.groups for span in group.spans]
+
+    @property
+    def ranges(self) -> list[range]:
+        """The indices of each group's units."""
+        found, start = [], 0
+        for group in self.groups:
+            found.append(range(start, start + len(group.spans)))
+            start += len(group.spans)
+        return found
+
+    def allows(self, indices: Sequence[int]) -> bool:
+        """Whether `indices` is an order of the units that leaves each in its group."""
+        return len(indices) == len(self.spans) and all(
+            sorted(indices[places.start : places.stop]) == list(places) for places in self.ranges
+        )
+
+    def write(self, indices: Sequence[int]) -> str:
+        """The source with its units in this order, and everything else as it was."""
+        return self.reordered(indices).source
+
+    def reordered(self, indices: Sequence[int]) -> Self:
+        """The document with its units in this order."""
+        spans = self.spans
+        pieces: list[str] = []
+        moved: list[Span] = []
+        copied = length = 0
+        for place, index in zip(spans, indices, strict=True):
+            unit = spans[index]
+            gap, piece = self.source[copied : place.start], self.source[unit.start : unit.end]
+            if unit.margin != place.margin:  # item 9 has become item 10
+                piece = re.sub(rf"(?<=[\r\n]){re.escape(unit.margin)}(?=[^\r\n])", place.margin, piece)
+            pieces += [gap, piece]
+            copied, length = place.end, length + len(gap) + len(piece)
+            moved.append(Span(length - len(piece), length, unit.text, place.margin))
+        groups = tuple(
+            replace(group, spans=tuple(moved[places.start : places.stop]))
+            for group, places in zip(self.groups, self.ranges, strict=True)
+        )
+        return replace(self, source="".join(pieces) + self.source[copied:], groups=groups)
+
+    def with_insertion(self, position: int, sentence: str) -> str:
+        """The source with `sentence` after the first `position` units."""
+        placed = [(group, span) for group in self.groups for span in group.spans]
+        newline = "\r\n" if "\r\n" in self.source else "\n"
+        if not placed:
+            return f"{self.source}{sentence}{newline}"
+        group, neighbour = placed[max(position - 1, 0)]
+        gap = {"sentence": " ", "line": newline, "item": newline}.get(group.unit, newline + newline)
+        if position > 0:
+            return self.source[: neighbour.end] + gap + sentence + self.source[neighbour.end :]
+        start = neighbour.start
+        if group.unit == "item":  # above its number
+            start = self.source.rfind("\n", 0, start) + 1
+        return self.source[:start] + sentence + gap + self.source[start:]
+
+    def parts(self) -> Iterator[Self]:
+        """A document for each group, with the text above it. Their sources add up to this one's."""
+        if not self.groups:
+            yield self
+        start = 0
+        for group in self.groups:
+            end = len(self.source) if group is self.groups[-1] else group.spans[-1].end
+            spans = tuple(one._replace(start=one.start - start, end=one.end - start) for one in group.spans)
+            yield replace(self, source=self.source[start:end], groups=(replace(group, spans=spans),))
+            start = end
+
+
+def joined(spans: Sequence[Span]) -> Span:
+    """One span from the first of `spans` to the last."""
+    return Span(spans[0].start, spans[-1].end, " ".join(span.text for span in spans))

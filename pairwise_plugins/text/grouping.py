@@ -1,0 +1,220 @@
+"""From a text's blocks to its groups: what is fixed, what the units are, and which are ordered together."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from pairwise_plugins.text.blocks import Block, has_a_paragraph_a_line, is_wrapped, sentence_spans
+from pairwise_plugins.text.document import Group, Span, joined
+from pairwise_plugins.text.fixed_lines import is_opening, is_title, signature_start
+from pairwise_plugins.text.lists import Line, cut_at_labels, find_lists, has_lettered_lines, is_choice
+from pairwise_plugins.text.splitting import has_several_sentences, is_finished, is_heading
+
+# The first few paragraphs show whether each holds one sentence.
+_PARAGRAPHS_TO_JUDGE = 12
+
+
+def is_line_corpus(blocks: Sequence[Block]) -> bool:
+    """Whether nine in ten of these paragraphs are plain lists of a sentence a line."""
+    paragraphs = [block for block in blocks if block.kind == "text"]
+    # Further down, a lone sentence is a short paragraph and says nothing. At the top it may be a title.
+    judged = paragraphs[:1] + [
+        block
+        for block in paragraphs[1:]
+        if len(block.lines) > 1 or has_several_sentences(block.lines[0].text, None)
+    ]
+    return bool(judged) and 10 * sum(map(_is_plain_lines, judged)) >= 9 * len(judged)
+
+
+def _is_plain_lines(block: Block) -> bool:
+    texts = block.texts
+    return (
+        len(texts) > 1
+        and _text_range(texts, None) == range(len(texts))
+        and not is_wrapped(texts, None)
+        and not has_a_paragraph_a_line(texts, None)
+        and not any(find_lists([Line(span, 0) for span in block.lines]))
+    )
+
+
+def find_groups(blocks: Sequence[Block], unit: str | None, language: str | None) -> Iterator[Group]:
+    """The groups of a text, lazily. Without a `unit`, each part of the text shows its own."""
+    if unit == "paragraph" and len(blocks) == 1:  # a word processor puts no blank line between paragraphs
+        unit = "line"
+    framed = list(_framed(list(_with_lists(blocks, unit)), unit, language))
+    heading: list[str] = []
+    lead: list[str] = []
+    for is_body, run in groupby(framed, key=lambda block: _is_body(block, unit)):
+        if is_body:
+            yield from _text_groups(list(run), unit, language, " ".join(heading + lead) or None)
+            lead = []
+            continue
+        for block in run:
+            if block.kind == "list":
+                yield Group(tuple(block.lines), "item", " ".join(heading + lead) or None)
+            if block.kind == "heading":
+                heading = block.texts
+            lead = lead + block.texts if block.kind == "fixed" and block.lines else []
+
+
+def _is_body(block: Block, unit: str | None) -> bool:
+    """Paragraphs that are asked to move may pass the code and tables between them."""
+    return block.kind == "text" or (unit == "paragraph" and block.kind == "fixed" and not block.lines)
+
+
+def _with_lists(blocks: Sequence[Block], unit: str | None) -> Iterator[Block]:
+    """`blocks`, with the lists and exercises that stand in their paragraphs as blocks of their own."""
+    for kind, run in groupby(blocks, key=lambda block: block.kind):
+        if kind == "text":
+            yield from _paragraphs_and_lists(list(run), unit)
+        else:
+            yield from run
+
+
+def _paragraphs_and_lists(paragraphs: list[Block], unit: str | None) -> Iterator[Block]:
+    lines = [
+        Line(span, number)
+        for number, paragraph in enumerate(paragraphs)
+        for line in paragraph.lines
+        for span in cut_at_labels(line)
+    ]
+    done, labels = 0, None
+    for found in [*find_lists(lines), None]:
+        end = len(lines) if found is None else found.start
+        for number, run in groupby(lines[done:end], key=lambda line: line.paragraph):
+            spans = [line.span for line in run]
+            is_above_list = found is not None and number == lines[end].paragraph
+            is_below_list = done > 0 and number == lines[done - 1].paragraph
+            others = [span for span in spans if not is_choice(span.text, labels)]
+            if is_above_list:
+                yield Block("fixed", others)
+            elif is_below_list or len(others) < len(spans):
+                yield Block("fixed")
+            else:
+                yield paragraphs[number]
+        if found is not None:
+            is_one_paragraph = lines[found.start].paragraph == lines[found.end - 1].paragraph
+            yield Block("fixed") if unit == "paragraph" and is_one_paragraph else Block("list", found.items)
+            done, labels = found.end, found.labels
+
+
+def _framed(blocks: list[Block], unit: str | None, language: str | None) -> Iterator[Block]:
+    """`blocks`, with titles as headings, and with greetings, instructions and signatures fixed."""
+    edge = Block("rule")
+    for above, block, below in zip([edge, *blocks], blocks, [*blocks[1:], edge], strict=False):
+        texts = block.texts
+        if block.kind != "text" or (unit == "paragraph" and block.is_pinned):
+            yield block
+        elif len(texts) == 1 and _is_lone_title(texts[0], above, below, language):
+            yield Block("heading", block.lines)
+        elif _is_lone_name(block, above, below) or _introduces(block, below, language):
+            yield Block("fixed", block.lines)
+        else:
+            own = _text_range(texts, language)
+            if unit == "paragraph" and own:  # a part of a paragraph cannot stay behind
+                own = range(len(texts))
+            if own.start > 0:
+                yield Block("fixed", block.lines[: own.start])
+            lines = block.lines[own.start : own.stop]
+            # A paragraph right above code or a picture is about that.
+            is_pinned = block.is_pinned or (unit is None and below.kind in ("fixed", "list"))
+            if unit is None and has_a_paragraph_a_line([line.text for line in lines], language):
+                yield from _framed([replace(block, lines=[line]) for line in lines], unit, language)
+            elif lines:
+                yield replace(block, lines=lines, is_pinned=is_pinned)
+            if own.stop < len(texts):
+                yield Block("rule")
+
+
+def _is_lone_title(line: str, above: Block, below: Block, language: str | None) -> bool:
+    if not is_title(line, 12) or line.endswith(":") or not below.lines or below.kind == "heading":
+        return False
+    if below.kind != "text" or not _is_one_sentence(below, language):
+        return True
+    # Among lone sentences, one may just lack its full stop.
+    return above.kind == "rule" and is_finished(below.texts[-1]) and is_title(line, 6)
+
+
+def _is_lone_name(block: Block, above: Block, below: Block) -> bool:
+    """Whether a text ends in a name after its last sentence or a salutation."""
+    if len(block.lines) > 1 or above.kind != "text" or below.kind != "rule":
+        return False
+    return is_title(block.texts[0], 2) and (is_finished(above.texts[-1]) or above.texts[-1].endswith(","))
+
+
+def _introduces(block: Block, below: Block, language: str | None) -> bool:
+    """Whether `block` is the instruction of an exercise, or one sentence that leads to a list."""
+    if below.kind != "list":
+        return False
+    return has_lettered_lines(below.texts) or _is_one_sentence(block, language)
+
+
+def _text_range(lines: Sequence[str], language: str | None) -> range:
+    """The lines of a paragraph, less a title or an opening above them and a signature below."""
+    end = signature_start(lines)
+    start = 1 if end > 0 and _has_opening(lines[:end], language) else 0
+    return range(start, end)
+
+
+def _has_opening(lines: Sequence[str], language: str | None) -> bool:
+    first, *rest = lines
+    if is_opening(first, rest[0] if rest else ""):
+        # Prose may end in a colon too.
+        return not (first.endswith(":") and has_several_sentences(first, language))
+    if not rest or not is_heading(first, rest[0], max(map(len, lines))):
+        return False
+    # Above a sentence a line, it is just one of them that lacks its full stop.
+    return is_wrapped(rest, language) or (len(rest) == 1 and has_several_sentences(rest[0], language))
+
+
+def _is_one_sentence(block: Block, language: str | None) -> bool:
+    texts = block.texts
+    is_running = len(texts) == 1 or is_wrapped(texts, language)
+    return is_running and not has_several_sentences(" ".join(texts), language)
+
+
+def _text_groups(
+    run: list[Block], unit: str | None, language: str | None, context: str | None
+) -> Iterator[Group]:
+    """The groups of consecutive paragraphs."""
+    paragraphs = [block for block in run if block.kind == "text"]
+    if _moves_whole_paragraphs(paragraphs, unit, language):
+        # A pinned paragraph is no unit, so the others pass it.
+        if spans := tuple(joined(block.lines) for block in paragraphs if not block.is_pinned):
+            yield Group(spans, unit or "paragraph", context)
+        return
+    groups = (_inner_group(block, unit, language, context) for block in paragraphs)
+    yield from _with_sequels(group for group in groups if group.spans)
+
+
+def _moves_whole_paragraphs(paragraphs: list[Block], unit: str | None, language: str | None) -> bool:
+    if unit == "line":  # a list may have a blank line after every line
+        return all(len(block.lines) == 1 for block in paragraphs)
+    if unit is not None:
+        return unit == "paragraph"
+    sample = [block for block in paragraphs[:_PARAGRAPHS_TO_JUDGE] if not block.is_pinned]
+    if len(sample) < 2 or not all(_is_prose(block, language) for block in sample):
+        return False
+    return 2 * sum(_is_one_sentence(block, language) for block in sample) > len(sample)
+
+
+def _is_prose(block: Block, language: str | None) -> bool:
+    return len(block.lines) == 1 or is_wrapped(block.texts, language)
+
+
+def _inner_group(block: Block, unit: str | None, language: str | None, context: str | None) -> Group:
+    if unit is None:
+        unit = "sentence" if _is_prose(block, language) else "line"
+    spans: list[Span] = sentence_spans(block.lines, language) if unit == "sentence" else list(block.lines)
+    return Group(tuple(block.guard(spans)), unit, context)
+
+
+def _with_sequels(groups: Iterable[Group]) -> Iterator[Group]:
+    """`groups`, in which each paragraph of prose says whether another follows."""
+    held = None
+    for group in groups:
+        if held is not None:
+            yield replace(held, has_sequel=held.unit == group.unit == "sentence")
+        held = group
+    if held is not None:
+        yield held

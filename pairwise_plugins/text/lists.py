@@ -1,0 +1,172 @@
+"""Finding lists and exercises among the lines of some paragraphs, wherever their blank lines fall."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from pairwise_plugins.text.document import Span, joined
+from pairwise_plugins.text.labels import labels_of
+from pairwise_plugins.text.list_markers import marker_length, marker_of, without_markers
+from pairwise_plugins.text.splitting import is_finished
+
+# These only find candidates. `without_markers` decides, so that a marker here is one that no model reads.
+_LETTER = re.compile(r"[\W_]{0,4}([A-Za-z]|[ivx]{2,6}|[IVX]{2,6}) ?[.:)\]]")
+_NUMBER = re.compile(r"[\W_]{0,4}(?:[^\W\d_]{1,15} ?)?(?:\d{1,2}\.)*(\d{1,3})(?!\d)(?: ?[-.:)\]]|(?=\s))")
+_INLINE_LABEL = re.compile(r"(?<!\S)\(?[A-Za-z0-9][.):](?=\s)")
+_TASK_BOX = re.compile(r"\[[ xX]\]\s*$")
+
+
+class Line(NamedTuple):
+    """A line, and the number of its paragraph."""
+
+    span: Span
+    paragraph: int
+
+
+class FoundList(NamedTuple):
+    """The `items` that `lines[start:end]` make up. `labels` is None for bullets."""
+
+    start: int
+    end: int
+    items: list[Span]
+    labels: list[str] | None
+
+
+class _Marker(NamedTuple):
+    """How a marker is written, such as "(A)" for any capital in brackets, and its letter or number."""
+
+    shape: str
+    label: str
+
+
+def find_lists(lines: Sequence[Line]) -> Iterator[FoundList]:
+    """Each run of two or more items. A new one begins where the labels start again."""
+    markers = [_marker(line.span.text) for line in lines]
+    at = 0
+    labels = None
+    while at < len(lines):
+        if markers[at] is None or is_choice(lines[at].span.text, labels):
+            at += 1
+            continue
+        starts, limit = _item_starts(lines, markers, at)
+        texts = [lines[start].span.text for start in starts]
+        bare = without_markers(texts)
+        if len(starts) < 2 or any(len(one) == len(text) for one, text in zip(bare, texts, strict=True)):
+            at = starts[-1] + 1
+            continue
+        end = _last_item_end(lines, markers, starts, limit)
+        items = [
+            _item([line.span for line in lines[start:stop]], marker_of(text, one))
+            for start, stop, text, one in zip(starts, [*starts[1:], end], texts, bare, strict=True)
+        ]
+        labels = labels_of(texts)
+        yield FoundList(at, end, items, labels)
+        at = end
+
+
+def is_choice(line: str, labels: Sequence[str] | None) -> bool:
+    """Whether `line` only offers orders of these labels, as "(a) QSRP (b) PQRS" does."""
+    if labels is None:
+        return False
+    return set(filter(str.isalnum, _INLINE_LABEL.sub("", line).upper())) == set("".join(labels).upper())
+
+
+def has_lettered_lines(lines: Sequence[str]) -> bool:
+    """Whether some of these lines are the sentences of an exercise."""
+    lettered = [line for line in lines if (found := _LETTER.match(line)) and found[1].isupper()]
+    return labels_of(lettered) is not None
+
+
+def cut_at_labels(line: Span) -> list[Span]:
+    """The items of `line` if it holds a whole exercise, as "A. He ate. B. Tom baked." does."""
+    labels = [found.start() for found in _INLINE_LABEL.finditer(line.text)]
+    cuts = [at for at in labels if at > 0 and _ends_a_clause(line.text[max(at - 12, 0) : at])]
+    if not cuts:
+        return [line]
+    pieces = []
+    for start, end in pairwise([0, *cuts, len(line.text)]):
+        text = line.text[start:end].rstrip()
+        pieces.append(Span(line.start + start, line.start + start + len(text), text, line.margin))
+    labelled = [piece.text for piece in pieces if _INLINE_LABEL.match(piece.text)]
+    return pieces if labels_of(labelled) else [line]
+
+
+def starts_with_marker(line: str) -> bool:
+    """Whether `line` may be an item of a list."""
+    return _marker(line) is not None
+
+
+def _ends_a_clause(text: str) -> bool:
+    return is_finished(text) or text.rstrip().endswith(":")
+
+
+def _marker(text: str) -> _Marker | None:
+    if found := _LETTER.match(text) or _NUMBER.match(text):
+        kind = "1" if found[1].isdigit() else "A" if found[1].isupper() else "a"
+        return _Marker(text[: found.start(1)] + kind + text[found.end(1) : found.end()], found[1])
+    if not marker_length(text):
+        return None
+    return _Marker("numeral", text[0]) if text[0].isnumeric() else _Marker("bullet", "")
+
+
+def _item_starts(
+    lines: Sequence[Line], markers: Sequence[_Marker | None], first: int
+) -> tuple[list[int], int]:
+    """The lines that start the items of the list at `first`, and the first line that cannot be part of it."""
+    previous = markers[first] or _Marker("", "")
+    shape, margin = previous.shape, len(lines[first].span.margin)
+    starts, seen = [first], {previous.label}
+    for at in range(first + 1, len(lines)):
+        marker = markers[at]
+        is_nested = len(lines[at].span.margin) > margin + 1
+        # The next label in turn is an item even if it is mistyped, or indented by mistake.
+        if marker and (_follows(previous, marker) or (marker.shape == shape and not is_nested)):
+            if marker.label in seen and len(seen) > 1:
+                return starts, at
+            starts.append(at)
+            seen.add(marker.label)
+            previous = marker
+        elif not is_nested and (
+            _is_label(marker, lines[at]) or lines[at].paragraph != lines[at - 1].paragraph
+        ):
+            return starts, at
+    return starts, len(lines)
+
+
+def _follows(previous: _Marker, marker: _Marker) -> bool:
+    if previous.label.isdecimal() and marker.label.isdecimal():
+        return marker.shape == previous.shape and int(marker.label) == int(previous.label) + 1
+    is_letter = len(previous.label) == len(marker.label) == 1 and previous.label.isalpha()
+    return is_letter and ord(marker.label.lower()) == ord(previous.label.lower()) + 1
+
+
+def _is_label(marker: _Marker | None, line: Line) -> bool:
+    """Unlike a bullet under a step, or a wrapped line that happens to hold an early number."""
+    if marker is None or marker.shape == "bullet":
+        return False
+    return not marker.shape.endswith("1") or len(line.span.text) <= len(marker.shape) + 2
+
+
+def _last_item_end(
+    lines: Sequence[Line], markers: Sequence[_Marker | None], starts: list[int], limit: int
+) -> int:
+    """No label ends the last item, so a line below it must show that it is no closing line or question."""
+    others_go_on = starts[-1] - starts[0] >= len(starts)
+    margin = len(lines[starts[0]].span.margin)
+    for at in range(starts[-1] + 1, limit):
+        above, line = lines[at - 1].span.text, lines[at].span
+        is_sentence = is_finished(line.text) and not line.text.endswith("?")
+        is_wrapped = line.text[0].islower() or (is_sentence and not is_finished(above))
+        is_note = others_go_on and (is_sentence or markers[at] is not None)
+        if not (len(line.margin) > margin or is_wrapped or is_note):
+            return at
+    return limit
+
+
+def _item(lines: list[Span], marker: str) -> Span:
+    """A number stays in place, so that the list still counts up. A letter names its sentence, and moves."""
+    item = joined(lines)
+    if not any(map(str.isnumeric, marker)):
+        return item
+    return item._replace(start=item.start + len(_TASK_BOX.sub("", marker)))

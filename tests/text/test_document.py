@@ -1,0 +1,176 @@
+"""What a `Document` takes for units, groups and fixed text, with a case or two for each kind of text."""
+
+import random
+import re
+
+import pytest
+
+from pairwise_plugins import InputError, read_document, split_sentences
+
+A, B, C, D = "Ida dug a bed.", "She sowed beans.", "They came up in May.", "We ate them all."
+WIDE = "Anyone who wants to plan the next season can do so with the"
+
+
+def groups(text, unit=None):
+    return [[span.text for span in group.spans] for group in read_document(text, unit).groups]
+
+
+def reversed_text(text, unit=None):
+    document = read_document(text, unit)
+    return document.write([index for indices in document.ranges for index in reversed(indices)])
+
+
+@pytest.mark.parametrize("title", ["", "# Beans\n", "Beans\n\n", "---\ntags: x\n---\n"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{A} {B}\n\n{C} {D}", [[A, B], [C, D]]),
+        (f"{A} She sowed\nbeans.\n\n{C}", [[A, B], [C]]),
+        (f"{A} {WIDE}\n`sow` command.", [[A, f"{WIDE} `sow` command."]]),
+        (f"{A} {B} {C}\n{B} {C} {D}", [[A, B, C], [B, C, D]]),
+        (f"{A}\n{B}\n\n{C}\n{D}", [[A, B], [C, D]]),
+        (f"{A}\nShe sowed beans\n{C} {D}", [[A, "She sowed beans", f"{C} {D}"]]),
+        ("dig a bed\nSow the beans\nwait", [["dig a bed", "Sow the beans", "wait"]]),
+        (f"{A}\n\nShe sowed beans\n\n{B}\n\n{C} {D}", [[A, "She sowed beans", B, f"{C} {D}"]]),
+        (f"A. {A} {B}\n\nB. {C} {D}", [[f"A. {A} {B}", f"B. {C} {D}"]]),
+        (f"A. {A} {B} B. {C}", [[f"A. {A} {B}", f"B. {C}"]]),
+        (f"A: {A}\nB: {B}\nA: {C}\nB: {D}", [[f"A: {A}", f"B: {B}"], [f"A: {C}", f"B: {D}"]]),
+        (f"1. Sort.\nP: {A}\nQ: {B}\nR: {C}\n\n2. Sort.\nP: {B}\nQ: {C}\nR: {D}", None),
+    ],
+)
+def test_the_unit_follows_from_the_text_with_or_without_a_title(title, text, expected):
+    if expected is None:
+        expected = [
+            [f"{label}: {one}" for label, one in zip("PQR", run, strict=True)]
+            for run in ([A, B, C], [B, C, D])
+        ]
+    assert groups(title + text) == expected
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "context"),
+    [
+        ("Dear Mr Okoro,\n\n", "\n\nKind regards,\nIda Berg", "Dear Mr Okoro,"),
+        ("Hi Sam,\n", "\nBest,\nIda", "Hi Sam,"),
+        ("The garden\n", "", "The garden"),
+        (
+            "## The garden\n\nRearrange the following sentences.\n\n",
+            "",
+            "The garden Rearrange the following sentences.",
+        ),
+    ],
+)
+def test_what_frames_a_text_stays_and_is_its_context(above, below, context):
+    text = f"{above}{A} {B} {C}{below}"
+    assert reversed_text(text) == f"{above}{C} {B} {A}{below}"
+    assert [group.context for group in read_document(text).groups] == [context]
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize(
+    "below",
+    [
+        ["S6: The bed was bare."],
+        ["(a) PQR (b) RQP"],
+        ["(A) PQR", "(B) QRP"],
+        ["QRP", "RPQ"],
+        ["1. PQR", "2. RQP"],
+    ],
+)
+def test_an_exercise_moves_with_its_labels_and_without_its_fixed_lines(gap, below):
+    items = [f"P: {A}", f"Q: {B}", f"R: {C}"]
+    assert reversed_text(gap.join(["S1: It was spring.", *items, *below])) == gap.join(
+        ["S1: It was spring.", *items[::-1], *below]
+    )
+
+
+@pytest.mark.parametrize("title", ["", "# Beans\n\n"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "1. {}\n2. {}\n3. {}\n",
+        "1) {}\n\n2) {}\n\n3) {}",
+        "Do this:\n- {}\n- {}\n- {}\n\nEnjoy them.",
+        "1. {}\n   2. {}\n3. {}",
+        "1. {}\n2. {}\n    3. {}",
+        "Step 1: {}\nStep 2: {}\nStep 3: {}",
+        "> 1. {}\n> 2. {}\n> 3. {}",
+    ],
+)
+def test_list_numbers_stay_in_place(title, form):
+    assert reversed_text(title + form.format(f"{A} {D}", B, C)) == title + form.format(C, B, f"{A} {D}")
+
+
+def test_an_item_takes_its_notes_code_and_pictures_along():
+    first = "Dig.\n\n{0}![A spade](spade.png)\n\n{0}- [x] deep\n{0}- wide"
+    second = "Sow.\n\n{0}```\n{0}sow --beans\n\n{0}```"
+    form = "# Beans\n\n9. {}\n\n10. {}\n\nDone.\n"
+    assert reversed_text(form.format(first.format("   "), second.format("    "))) == form.format(
+        second.format("   "), first.format("    ")
+    )
+
+
+@pytest.mark.parametrize("unit", [None, "sentence", "line", "paragraph"])
+@pytest.mark.parametrize(
+    "block",
+    [
+        f"$$\nx = 1\n\n{C} {D}\n\ny = 2\n$$",
+        f":::tip\n\n{C} {D}\n\n:::",
+        f"<details>\n<summary>More</summary>\n\n{C} {D}\n\n</details>",
+        f"```\n{C}\n\n{D}\n```",
+        f"| {C} | x |\n|---|---|\n| {D} | y |",
+    ],
+)
+def test_nothing_moves_into_or_out_of_a_block(unit, block):
+    text = f"{A} {B}\n\n{block}\n\n{B} {A} {B}"
+    assert f"\n\n{block}\n\n" in reversed_text(text, unit)
+    assert not any(C in one or D in one for group in groups(text, unit) for one in group)
+
+
+@pytest.mark.parametrize("title", ["", "# Sums\n\n"])
+def test_a_formula_is_not_cut_but_prices_are_no_formula(title):
+    assert groups(f"{title}We get $n = 2. M = 3$ here. {A}") == [["We get $n = 2. M = 3$ here.", A]]
+    assert groups(f"{title}It cost $5. She paid $6.") == [["It cost $5.", "She paid $6."]]
+
+
+def test_the_language_is_detected_unless_it_is_given():
+    sentences = [
+        "Am 7. Juni säte sie z. B. Bohnen in den Garten.",
+        "Danach mussten wir lange auf Regen warten.",
+    ]
+    assert groups(" ".join(sentences)) == [sentences] == [split_sentences(" ".join(sentences))]
+    assert len(read_document(" ".join(sentences), language="en").spans) > 2
+
+
+def test_a_hyphen_at_the_end_of_a_line_gains_no_space():
+    assert groups(f"{A} She built a green-\nhouse beside it.") == [[A, "She built a green-house beside it."]]
+
+
+def test_subtitles_are_refused():
+    with pytest.raises(InputError, match="subtitles"):
+        read_document(f"1\n00:01:02,500 --> 00:01:04,000\n{A}\n")
+
+
+def test_one_odd_paragraph_does_not_change_how_a_corpus_is_read():
+    paragraphs = [[A, B]] * 12 + [["She wrote this:", "It went on", "and on."], [C], [D]]
+    assert groups("\n\n".join(map("\n".join, paragraphs))) == paragraphs
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_any_order_keeps_every_byte_outside_the_units(random_text, seed):
+    rng = random.Random(seed)
+    text, expected_groups = random_text(rng)
+    document = read_document(text)
+    # Every unit has a number of its own, and nothing else has one of three digits.
+    numbers = [[re.search(r"\d{3}", span.text)[0] for span in group.spans] for group in document.groups]
+    assert numbers == expected_groups
+    assert (
+        document.write(range(len(document.spans))) == text == "".join(one.source for one in document.parts())
+    )
+
+    order = [index for indices in document.ranges for index in rng.sample(indices, len(indices))]
+    pieces = [text[span.start : span.end] for span in document.spans]
+    swap = dict(zip(pieces, (pieces[index] for index in order), strict=True))
+    assert document.write(order) == re.sub("|".join(map(re.escape, pieces)), lambda one: swap[one[0]], text)
+    assert re.findall(r"(?:^|[\r\n])\d\. ", document.write(order)) == re.findall(r"(?:^|[\r\n])\d\. ", text)
+    assert document.reordered(order).write(sorted(range(len(order)), key=order.__getitem__)) == text
