@@ -30,6 +30,7 @@ from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Scorer, Scores, capabilities_of
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import MAX_ALTERNATIVE_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 from pairwise_plugins.text.units import as_exercise, read_texts
@@ -198,7 +199,9 @@ class Request:
 def explanation(host: Scorer, paragraph: Paragraph, top: int) -> list[list[Link]]:
     """For each sentence in the given order, the `top` pairs of features that link it to the one before."""
     if not capabilities_of(host).explanations:
-        raise OptionError("this model cannot explain an order; one trained with --host lapata can")
+        raise OptionError(
+            f"this model cannot explain an order; one trained with {spell('host', 'lapata')} can"
+        )
     slots = Slots(paragraph)
     shown = _rearranged(slots.shown, slots.given_order())
     return list(host.explain(shown, top)) if len(paragraph) else []  # type: ignore[attr-defined]

@@ -11,6 +11,7 @@ from pairwise_plugins.answers.results import Result
 from pairwise_plugins.checkpoints.catalog import MULTILINGUAL
 from pairwise_plugins.errors import TruncationWarning
 from pairwise_plugins.host import Scores
+from pairwise_plugins.support.spelling import spell
 
 
 class UnknownTextWarning(UserWarning):
@@ -62,7 +63,7 @@ class Tally:
         if self.language:
             advice = (
                 f"the text looks like {self.language}, and this model knows only English: "
-                f"use --model {MULTILINGUAL}, or Orderer.from_pretrained({MULTILINGUAL!r})"
+                f"use {spell('model', MULTILINGUAL)}"
             )
         if self.unknown:
             paragraphs = "1 paragraph is" if self.unknown == 1 else f"{self.unknown} paragraphs are"

@@ -14,6 +14,7 @@ from typing import Any
 from pairwise_plugins.data.pipes import Pipe
 from pairwise_plugins.errors import InputError, first_line
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.spelling import spell
 
 #: The first bytes show the format and the encoding. A pipe is not kept waiting for more than a few.
 START_BYTES, _FEW_BYTES = 2**20, 64
@@ -37,7 +38,9 @@ def open_bytes(source: StrPath, name: str, pipe: Pipe | None = None) -> Iterator
                 )
             yield start, stream
     except UnicodeError as error:
-        raise InputError(f"{name} is damaged, or needs another --encoding: {first_line(error)}") from error
+        raise InputError(
+            f"{name} is damaged, or needs another {spell('encoding')}: {first_line(error)}"
+        ) from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name} is damaged: {first_line(error)}") from error
     except OSError as error:

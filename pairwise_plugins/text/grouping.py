@@ -33,7 +33,7 @@ def _is_plain_lines(block: Block) -> bool:
         and _text_range(texts, None) == range(len(texts))
         and not is_wrapped(texts, None)
         and not has_a_paragraph_a_line(texts, None)
-        and not any(find_lists([Line(span, 0) for span in block.lines]))
+        and not any(find_lists([Line(span, 0) for line in block.lines for span in cut_at_labels(line)]))
     )
 
 

@@ -94,7 +94,7 @@ def cut_at_labels(line: Span) -> list[Span]:
 
 def starts_with_marker(line: str) -> bool:
     """Whether `line` may be an item of a list."""
-    return _marker(line) is not None
+    return marker_length(line) > 0 or _LETTER.match(line) is not None
 
 
 def _ends_a_clause(text: str) -> bool:

@@ -42,7 +42,7 @@ _NOISE = re.compile(
 )
 _OPENING_QUOTE, _CLOSING_QUOTE = re.compile(r"(?<!\S)'(?=\w)"), re.compile(r"\S'(?!\w)")
 _MISSING_SPACE = re.compile(r"[a-z]{2}[.!?][A-Z][a-z]* ")
-_OPENING_MARKUP = re.compile(r"\s([*_~']+)$")
+_OPENING_MARKUP = re.compile(r"\s([*_~'!]+)$")
 _LONE_LABEL = re.compile(r"([*_]{0,3})(?:[A-Z]|[ivx]{2,6}|[IVX]{2,6})\.\1")
 
 

@@ -100,8 +100,8 @@ def test_another_language_is_named_once_and_only_by_the_english_model():
     assert [result.other_language for result in results] == [None, "German", "Spanish"]
     [warning] = caught
     assert warning.category is LanguageWarning and warning.filename == __file__
-    assert re.search("German.*--model multilingual", str(warning.message))
-    with pytest.warns(UnknownTextWarning, match="Russian.*--model multilingual"):
+    assert re.search("German.*model='multilingual'", str(warning.message))
+    with pytest.warns(UnknownTextWarning, match="Russian.*model='multilingual'"):
         Orderer.from_pretrained().order(RUSSIAN)
 
 

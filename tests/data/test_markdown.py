@@ -81,4 +81,4 @@ def test_a_rule_between_stories_hides_none_of_them(read, name, rule):
 def test_a_page_with_nothing_to_order_says_so(read, caplog):
     [found] = read("Title\n---\n\n$$\nx = 1\n$$\n\n[^1]: A note. And more.")
     assert found.sentences == ()
-    assert "--format text" in caplog.text
+    assert "format='text'" in caplog.text

@@ -33,7 +33,7 @@ def test_every_interface_gives_the_same_text(orderer, serve, cli, tmp_path, rand
         assert [one.text for one in orderer.order_many(pd.DataFrame({"text": [text]}))] == [expected.text]
 
         (file := tmp_path / rng.choice(["in.md", "in.txt"])).write_bytes(text.encode())
-        assert cli("order", file, "--output", tmp_path / "out.md")[0] == 0
+        assert cli("order", file, "--output", tmp_path / "out.md", "--overwrite")[0] == 0
         assert (tmp_path / "out.md").read_bytes() == expected.text.encode()
         parts = records(cli("order", file, "--json", "--confidence")[1])
         assert math.prod(part["probability"] for part in parts) == pytest.approx(expected.probability)

@@ -104,7 +104,7 @@ def test_many_paragraphs_give_the_first_and_the_least_certain():
 @pytest.mark.parametrize("count", [0, 1])
 def test_paragraphs_with_nothing_to_order(count):
     page = order_page([shuffled(count, probability=1.0)])
-    assert "nothing to order" in page
+    assert "only one order is possible" in page
     assert parse(page).find(".//figure") is None
 
 

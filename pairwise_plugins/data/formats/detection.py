@@ -41,6 +41,7 @@ from pairwise_plugins.data.rows.table_layouts import from_table
 from pairwise_plugins.data.streams import START_BYTES, Recording, open_bytes
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import HEAD_LINES
 from pairwise_plugins.text.markdown_syntax import is_markdown
 from pairwise_plugins.text.splitting import EOS
@@ -204,7 +205,7 @@ def _text_reader(format: str | None, reading: Reading) -> Reader | DocumentReade
         return DocumentReader(markdown=None if reading.detected else False)
     if reading.text_unit is not None and format == "prose-lines":
         raise OptionError(
-            "--unit keeps a text's layout, so blank lines must separate its paragraphs; leave out one flag"
+            f"with {spell('unit')}, blank lines must separate the paragraphs; leave out {spell('format')}"
         )
     return cast(Reader | DocumentReader, READERS[format])
 

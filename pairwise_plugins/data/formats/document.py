@@ -12,6 +12,7 @@ from pairwise_plugins.data.lines import Line, Lines, line_fault
 from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.data.streams import START_BYTES
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import FILE_LIMITS, MAX_LINE_BYTES
 from pairwise_plugins.text.lists import starts_with_marker
 from pairwise_plugins.text.markdown_syntax import has_structure
@@ -32,8 +33,8 @@ def read(lines: Lines, content: Callable[[], bytes], reading: Reading, *, markdo
             raise reading.error(number, fault)
         size += len(line) + 1
         if size > MAX_LINE_BYTES:
-            cause = "a document has a limit of 16 MiB; for a corpus, pass --format text or --format prose"
-            raise reading.error(number, cause)
+            formats = f"{spell('format', 'text')} or {spell('format', 'prose')}"
+            raise reading.error(number, f"a document has a limit of 16 MiB; for a corpus, pass {formats}")
     source, encoding = _decoded(content(), reading)
     unit = reading.text_unit
     try:
@@ -42,7 +43,7 @@ def read(lines: Lines, content: Callable[[], bytes], reading: Reading, *, markdo
         raise InputError(f"{reading.name}: {error}") from None
     groups = tuple(group for group in document.groups if unit is None or len(group.spans) > 1)
     if unit is None and not groups:
-        reading.warn("found no prose and no list; --format text orders the lines")
+        reading.warn(f"found no prose and no list; {spell('format', 'text')} orders the lines")
 
     def numbered_parts() -> Iterator[tuple[int, Any]]:
         line = 1

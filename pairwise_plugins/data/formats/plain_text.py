@@ -6,6 +6,7 @@ from itertools import groupby
 from pairwise_plugins.data.lines import Line, Lines, checked, ends_in_blank, line_fault, non_blank, take_head
 from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.blocks import has_first_line_indents, is_indented
 from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_PROSE_PIECES, MAX_SENTENCES, too_many_sentences
 from pairwise_plugins.text.list_markers import marker_length, without_markers
@@ -21,7 +22,9 @@ def read_text(lines: Lines, reading: Reading) -> Records:
     def build(block: list[Line]) -> Paragraph:
         is_lone = reading.detected and len(block) == 1
         if is_lone and has_several_sentences(checked(block[0]), reading.language):
-            reading.warn("some paragraphs are one line of several sentences; --format prose splits them")
+            reading.warn(
+                f"some paragraphs are one line of several sentences; {spell('format', 'prose')} splits them"
+            )
         return Paragraph(tuple(map(checked, block)))
 
     return to_records(_blocks(_without_rules(lines) if reading.detected else lines, MAX_SENTENCES), build)
