@@ -105,7 +105,7 @@ def _marker(text: str) -> _Marker | None:
     if found := _LETTER.match(text) or _NUMBER.match(text):
         kind = "1" if found[1].isdigit() else "A" if found[1].isupper() else "a"
         return _Marker(text[: found.start(1)] + kind + text[found.end(1) : found.end()], found[1])
-    if not marker_length(text):
+    if not marker_length(text) or text[0] in "\u2013\u2014":  # a dash opens a line of dialogue
         return None
     return _Marker("numeral", text[0]) if text[0].isnumeric() else _Marker("bullet", "")
 

@@ -20,6 +20,7 @@ from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragra
 from pairwise_plugins.text.plain_blocks import plain_blocks
 from pairwise_plugins.text.splitting import language_code
 
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SUBTITLES = re.compile(r"\W*(?:WEBVTT\b|(?:\d+\s+)?[\d:]+[,.]\d{3} --> [\d:]+[,.]\d{3})")
 
@@ -62,9 +63,14 @@ def read_document(
 
 def holds_line_corpus(text: str) -> bool:
     """Whether `text` starts as a sentence a line, with blank lines between paragraphs and nothing fixed."""
-    lines = islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n|\Z)", text.lstrip("\ufeff\r\n")), HEAD_LINES)
+    lines = list(islice(_LINE.finditer(text.lstrip("\ufeff\r\n")), HEAD_LINES))
     head = "".join(line[0] for line in lines)
-    return not _SUBTITLES.match(head) and not has_structure(head) and is_line_corpus([*plain_blocks(head)])
+    if _SUBTITLES.match(head) or has_structure(head):
+        return False
+    blocks = list(plain_blocks(head))
+    if len(lines) == HEAD_LINES and len(blocks) > 1:
+        del blocks[-1]  # it may have been cut short
+    return is_line_corpus(blocks)
 
 
 def _groups(

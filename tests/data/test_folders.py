@@ -22,7 +22,7 @@ def firsts(source, **options):
 
 
 def test_each_file_is_read_as_it_would_be_alone_in_name_order(folder):
-    files = {"the-train.txt": "Go on. Run now.", "a.csv": "s1,s2\nSit.,Eat.", "more/b.txt": "Hop.\n\nNap."}
+    files = {"the-train.txt": "Go on. Run now.", "a.csv": "s1,s2\nSit.,Eat.", "more/b.txt": "Hop.\n---\nNap."}
     path = folder(files | {"README.md": "Notes.", ".hidden": "No."})
     assert [(paragraph.id, *paragraph.sentences) for paragraph in read_paragraphs(path)] == [
         ("a.csv:1", "Sit.", "Eat."),
@@ -44,7 +44,7 @@ def test_options_apply_to_each_file_and_errors_name_it(folder):
 
 
 def test_files_named_for_splits_are_never_mixed(folder):
-    path = folder({"train-0.txt": "A.\n\nB.", "train-1.txt": "C.", "dev.txt": "D.", "test/x.txt": "E."})
+    path = folder({"train-0.txt": "A.\nZ.\n\nB.\nZ.", "train-1.txt": "C.", "dev.txt": "D.", "test/x.txt": "E."})
     assert (firsts(path), firsts(path, split="validation")) == (["E."], ["D."])
     assert (firsts(f"{path}:train"), firsts(f"{path}:train[1:2]")) == (["A.", "B.", "C."], ["B."])
     with pytest.raises(InputError, match="no 'tset' split; it has 'train', 'validation', 'test'"):

@@ -30,6 +30,7 @@ def reversed_text(text, unit=None):
         (f"{A} {B} {C}\n{B} {C} {D}", [[A, B, C], [B, C, D]]),
         (f"{A}\n{B}\n\n{C}\n{D}", [[A, B], [C, D]]),
         (f"{A}\nShe sowed beans\n{C} {D}", [[A, "She sowed beans", f"{C} {D}"]]),
+        (f"{A}\n\u2014 {B}\n\u2014 {C}\n{D}", [[A, f"\u2014 {B}", f"\u2014 {C}", D]]),
         ("dig a bed\nSow the beans\nwait", [["dig a bed", "Sow the beans", "wait"]]),
         (f"{A}\n\nShe sowed beans\n\n{B}\n\n{C} {D}", [[A, "She sowed beans", B, f"{C} {D}"]]),
         (f"A. {A} {B}\n\nB. {C} {D}", [[f"A. {A} {B}", f"B. {C} {D}"]]),
