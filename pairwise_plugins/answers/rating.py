@@ -64,8 +64,9 @@ def _with_section_advice(model: Model, section: list[Coherence]) -> list[Coheren
     if move is None:
         return section
     (source, index), (target, position) = places[move.sentence], places[move.position]
-    if source == target or move.probability <= (section[source].move_probability or 0):
+    if source == target:
         return section
+    # This replaces the paragraph's own advice, which could only push a stranger to one of its ends.
     advised = replace(
         section[source],
         most_out_of_place=index,

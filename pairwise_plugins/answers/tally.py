@@ -41,11 +41,6 @@ class Tally:
         self.unknown += result.mostly_unknown
         self.language = self.language or result.other_language
 
-    def count_all(self, results: Iterable[Counted]) -> None:
-        """Count a batch."""
-        for result in results:
-            self.count(result)
-
     def counting(self, results: Iterable[Item]) -> Iterator[Item]:
         """`results`, counted as they pass."""
         for result in results:
@@ -86,7 +81,8 @@ class Warner:
 
     def __call__(self, results: Iterable[Counted]) -> None:
         tally = Tally()
-        tally.count_all(results)
+        for result in results:
+            tally.count(result)
         if self._named_language:
             tally.language = None
         self._named_language |= tally.language is not None

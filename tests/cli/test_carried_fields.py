@@ -29,7 +29,7 @@ def run(cli, tmp_path, monkeypatch):
 
 def test_markdown_keeps_its_headings_and_code(run):
     out = run("order", "# Title\nBob ran. Ann won.\n\n```\nz = 1\n\n  a = 2\n```\n\n> Dan sat. Cy ate.\n")
-    assert out == "# Title\n\nAnn won.\nBob ran.\n\n```\nz = 1\n\n  a = 2\n```\n\n> Cy ate.\n> Dan sat.\n"
+    assert out == "# Title\nAnn won. Bob ran.\n\n```\nz = 1\n\n  a = 2\n```\n\n> Cy ate. Dan sat.\n"
 
 
 def test_items_pair_each_sentence_with_its_columns(run, tmp_path):

@@ -59,7 +59,7 @@ def test_a_terminal_gets_no_control_characters(cli, trained_model, tmp_path, mon
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     _, out, err = cli("order", tmp_path / "in.txt", "--model", trained_model, "--plain")
     assert out == "\\x1b[2Jhello\n"
-    assert "each sentence on its own line" in err
+    assert "only one order is possible" in err
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ def test_options_apply_to_each_file_and_errors_name_it(folder):
 
 
 def test_files_named_for_splits_are_never_mixed(folder):
-    path = folder({"train-0.txt": "A.\nZ.\n\nB.\nZ.", "train-1.txt": "C.", "dev.txt": "D.", "test/x.txt": "E."})
+    path = folder(
+        {"train-0.txt": "A.\nZ.\n\nB.\nZ.", "train-1.txt": "C.", "dev.txt": "D.", "test/x.txt": "E."}
+    )
     assert (firsts(path), firsts(path, split="validation")) == (["E."], ["D."])
     assert (firsts(f"{path}:train"), firsts(f"{path}:train[1:2]")) == (["A.", "B.", "C."], ["B."])
     with pytest.raises(InputError, match="no 'tset' split; it has 'train', 'validation', 'test'"):
