@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pairwise_plugins.answers.constraints import Requirements
-from pairwise_plugins.answers.results import Alternative, Coherence, ConfidenceKind, Ordering
+from pairwise_plugins.answers.results import Alternative, Coherence, ConfidenceKind, Ordering, Result
 from pairwise_plugins.answers.slots import log_order_count
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.errors import InputError
@@ -20,7 +20,7 @@ from pairwise_plugins.text.presentation import present
 from pairwise_plugins.text.units import paragraph_of
 
 Group = TypeVar("Group")
-Answer = TypeVar("Answer", Ordering, Coherence)
+Answer = TypeVar("Answer", bound=Result)
 
 
 def groups_of(text: Paragraph) -> list[Paragraph]:
@@ -153,7 +153,7 @@ def _log_orders(group: Coherence) -> float:
     return log_order_count(present(Paragraph(tuple(group.sentences))).shown.sentences)
 
 
-def _shared_fields(text: Paragraph, groups: Sequence[Ordering | Coherence]) -> dict[str, Any]:
+def _shared_fields(text: Paragraph, groups: Sequence[Result]) -> dict[str, Any]:
     return {
         "truncated": sum(group.truncated for group in groups),
         "mostly_unknown": any(group.mostly_unknown for group in groups),

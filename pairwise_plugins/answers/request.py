@@ -107,6 +107,8 @@ class Request:
     ) -> list[tuple[Paragraph, Requirements | None]]:
         """The groups of `text`, each with what the constraints demand of it."""
         self._check_top_k(len(text))
+        if self.exercise and len(text) < 2:  # a note on the sheet, which the constraints are not meant for
+            return [(text, check_paragraph(text, decoder))]
         groups = groups_of(text)
         if len(groups) == 1:
             return [(text, check_paragraph(text, decoder, self.constraints))]

@@ -307,7 +307,7 @@ def test_an_exercise_is_answered_by_its_labels(run, sheet, answers):
 
 
 def test_constraints_count_in_the_whole_exercise(run):
-    sheet = "Item 1\n\nA. Go on.\n\nB. Be good.\n\nC. Sit down."
+    sheet = "Item 1\n\nA. Go on.\n\nB. Be good.\n\nC. Sit down.\n\nWhich order is right?"
     assert run("order", "in.txt", sheet, "--labels", "--first", "2") == "Item 1: CBA\n"
 
 
