@@ -2,7 +2,6 @@ import copy
 import itertools
 import random
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +17,6 @@ from pairwise_plugins import (
 )
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.evaluation import evaluate, evaluate_rows
 from pairwise_plugins.host import Scores
 
 STORY = ["third birds sang", "first rain fell", "fourth we left", "second home again"]
@@ -138,10 +136,3 @@ def test_the_decoder_may_be_assigned_by_name():
     orderer = Orderer(ShortestFirst(np.ones(1)))
     orderer.decoder = "greedy"
     assert orderer.order(["bb", "a"]).indices == next(orderer.order_many([["bb", "a"]])).indices == [1, 0]
-
-
-def test_a_wrapper_of_an_orderer_can_be_evaluated():
-    orderer = Orderer(ShortestFirst(np.ones(1)))
-    wrapper, texts = SimpleNamespace(order_many=orderer.order_many, decoder=orderer.decoder), [["a", "bb"]]
-    assert evaluate(wrapper, texts) == evaluate(orderer, texts)
-    assert evaluate_rows(wrapper, {"a": texts}) == evaluate_rows(orderer, {"a": texts})

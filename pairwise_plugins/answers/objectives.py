@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pairwise_plugins.answers.slots import Slots, canonical, groups
-from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
+from pairwise_plugins.decoders.arrays import Flags, Floats, Indices, check_no_empty_triangle
 from pairwise_plugins.decoders.lattice import Walk, path_scores
 from pairwise_plugins.decoders.rules import Rules
 from pairwise_plugins.decoders.scores import OrderScores
@@ -60,6 +60,7 @@ def pair_objective(scores: Scores, slots: Slots) -> "TermObjective | None":
     if scores.pair_probabilities is None:
         return None
     matrix = np.clip(scores.pair_probabilities, 0, 1)
+    check_no_empty_triangle(matrix)
     both_ways = np.maximum((matrix + (1 - matrix.T)) / 2, _LEAST_PROBABILITY)
     np.fill_diagonal(both_ways, 1)
     objective = TermObjective(symmetrised(OrderScores(precedence=np.log(both_ways)), slots.texts))

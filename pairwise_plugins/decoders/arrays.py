@@ -11,6 +11,7 @@ Flags = NDArray[np.bool_]
 
 # How far P(i,j) + P(j,i) may be from 1 through rounding alone.
 _ROUNDING = 0.02
+_REMEDY = "give both directions of every pair, with P[j][i] = 1 - P[i][j] where you have only one"
 
 
 def read_probabilities(matrix: ArrayLike) -> Floats:
@@ -22,7 +23,17 @@ def read_probabilities(matrix: ArrayLike) -> Floats:
             f"the matrix must hold probabilities from 0 to 1, but has {_first_fault(probabilities, outside)}"
             "; if these are logits, apply a sigmoid first"
         )
+    check_no_empty_triangle(probabilities)
     return probabilities
+
+
+def check_no_empty_triangle(probabilities: Floats) -> None:
+    """Refuse a matrix [N,N] with only zeros opposite graded values, which no model's estimates give."""
+    above = ~np.tri(len(probabilities), dtype=bool)
+    upper, lower = probabilities[above], probabilities.T[above]
+    for empty, filled in ((upper, lower), (lower, upper)):
+        if not empty.any() and ((filled > 0) & (filled < 1 - _ROUNDING)).any():
+            raise InputError(f"only a triangle of the matrix is filled; {_REMEDY}")
 
 
 def check_both_directions(probabilities: Floats) -> None:
@@ -35,18 +46,17 @@ def check_both_directions(probabilities: Floats) -> None:
     upper, lower = probabilities[above], probabilities.T[above]
     if (np.abs(upper + lower - 1) <= _ROUNDING).all():
         return
-    remedy = "give both directions of every pair, with P[j][i] = 1 - P[i][j] where you have only one"
     # A judge that answers yes or no may say no both ways, so there only a whole triangle of zeros counts.
     is_yes_or_no = np.isin(probabilities, (0, 1)).all() and upper.any() and lower.any()
     if not np.minimum(upper, lower).any() and not is_yes_or_no:
         raise InputError(
-            f"every pair in the matrix is 0 one way, as if only a triangle were filled; {remedy}"
+            f"every pair in the matrix is 0 one way, as if only a triangle were filled; {_REMEDY}"
         )
     for name, half, other in (("upper", upper, lower), ("lower", lower, upper)):
         if (half == 0.5).all() and np.ptp(other) > _ROUNDING:
-            raise InputError(f"the {name} triangle of the matrix holds only 0.5; {remedy}")
+            raise InputError(f"the {name} triangle of the matrix holds only 0.5; {_REMEDY}")
     if np.allclose(upper, lower) and np.ptp(upper) > _ROUNDING:
-        raise InputError(f"the matrix is symmetric, so it says nothing about order; {remedy}")
+        raise InputError(f"the matrix is symmetric, so it says nothing about order; {_REMEDY}")
 
 
 def read_matrix(values: ArrayLike, name: str) -> Floats:

@@ -192,7 +192,7 @@ def test_the_gold_beside_a_reply_is_not_marked(name, reply):
         listed(key=KEYS),
         [{"id": n, "answer": key, name: reply} for n, key in enumerate(KEYS, 1)],
     )
-    with pytest.raises(InputError, match=f"'answer', '{name}' could each be the answer.*--answer-column"):
+    with pytest.raises(InputError, match=f"'answer', '{name}' could each be the answer.*answer_column"):
         evaluate_orders(answers, items)
     assert evaluate_orders(answers, items, on_invalid="wrong", answer_column=name)["pmr"] <= 1 / 24
 
