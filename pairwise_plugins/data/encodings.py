@@ -1,7 +1,11 @@
 """Which encoding a text file has."""
 
+import re
+
 from pairwise_plugins.data.records import Reading
 from pairwise_plugins.support.spelling import spell
+
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}|\0")
 
 
 def find_encoding(start: bytes, reading: Reading) -> str:
@@ -19,7 +23,9 @@ def find_encoding(start: bytes, reading: Reading) -> str:
     if reading.encoding not in (None, "utf-16"):  # "utf-16" leaves the byte order open
         return str(reading.encoding)
     candidates = ["utf_8", "utf_16_le", "utf_16_be"] if b"\0" in start else ["cp1252"]
-    found = from_bytes(start, cp_isolation=candidates, preemptive_behaviour=False).best()
+    # A few accents or symbols make a short text look messy. Other scripts fill whole words with such bytes.
+    threshold = 0.2 if _OTHER_SCRIPT.search(start) else 0.8
+    found = from_bytes(start, cp_isolation=candidates, threshold=threshold, preemptive_behaviour=False).best()
     if found is None:
         return "utf-8"  # the first line that is not UTF-8 then asks for the encoding
     if found.encoding == "cp1252":

@@ -238,6 +238,29 @@ def test_windows_1252_in_short_lines_or_late_in_the_file(read, lines):
     assert [sentence for paragraph in found for sentence in paragraph.sentences] == list(filter(None, lines))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Add ½ cup.\nAdd ¼ tsp.\n",
+        "Não há ação.\nÉ só isso.\n",
+        "It\u2019s “£5”.\nZoë\u2019s café—½ off.\n",
+        "Hyvää yötä.\nÄlä.\n",
+    ],
+)
+def test_short_windows_1252_with_many_accents_is_read_with_a_warning(read, caplog, text):
+    assert texts(read(text.encode("cp1252"))) == [text.splitlines()]
+    assert "read as Windows-1252" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("id,s1,s2\n1,Иди домой.,Спи.", "cp1251"), ("カメラ\nテスト", "shift-jis"), ("はい\nねこです", "shift-jis")],
+)
+def test_short_text_in_another_script_asks_for_its_encoding(read, text, encoding):
+    with pytest.raises(InputError, match="`encoding`"):
+        read(text.encode(encoding))
+
+
 @pytest.mark.parametrize("text", ["£5.\n€6.", "©®±", "€5 ± ½ = 7%", "ÉÀÇ", "déjà été là ôté"])
 def test_a_tiny_file_of_symbols_or_accents(read, text):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
