@@ -14,6 +14,7 @@ from pairwise_plugins.text.splitting import is_finished
 _LETTER = re.compile(r"[\W_]{0,4}([A-Za-z]|[ivx]{2,6}|[IVX]{2,6}) ?[.:)\]]")
 _NUMBER = re.compile(r"[\W_]{0,4}(?:[^\W\d_]{1,15} ?)?(?:\d{1,2}\.)*(\d{1,3})(?!\d)(?: ?[-.:)\]]|(?=\s))")
 _INLINE_LABEL = re.compile(r"(?<!\S)\(?[A-Za-z0-9][.):](?=\s)")
+_MOST_LETTERS = 26
 _TASK_BOX = re.compile(r"\[[ xX]\]\s*$")
 
 
@@ -39,6 +40,11 @@ class _Marker(NamedTuple):
     shape: str
     label: str
 
+    @property
+    def may_be_speaker(self) -> bool:
+        """Whether it is like "A:"."""
+        return self.label.isalpha() and self.shape.endswith(":")
+
 
 def find_lists(lines: Sequence[Line]) -> Iterator[FoundList]:
     """Each run of two or more items. A new one begins where the labels start again."""
@@ -52,7 +58,7 @@ def find_lists(lines: Sequence[Line]) -> Iterator[FoundList]:
         starts, limit = _item_starts(lines, markers, at)
         texts = [lines[start].span.text for start in starts]
         bare = without_markers(texts)
-        if len(starts) < 2 or any(len(one) == len(text) for one, text in zip(bare, texts, strict=True)):
+        if len(starts) < 2 or not _are_items(texts, bare, [markers[start] for start in starts]):
             at = starts[-1] + 1
             continue
         end = _last_item_end(lines, markers, starts, limit)
@@ -63,6 +69,14 @@ def find_lists(lines: Sequence[Line]) -> Iterator[FoundList]:
         labels = labels_of(texts)
         yield FoundList(at, end, items, labels)
         at = end
+
+
+def _are_items(texts: list[str], bare: list[str], markers: list[_Marker | None]) -> bool:
+    """Whether each of `texts` has a true marker. Speakers recur, so one turn of each is judged."""
+    turns = {one.label: text for one, text in zip(markers, texts, strict=True) if one and one.may_be_speaker}
+    if 1 < len(turns) < len(texts) and all(one and one.may_be_speaker for one in markers):
+        return labels_of(list(turns.values())) is not None
+    return all(len(one) < len(text) for one, text in zip(bare, texts, strict=True))
 
 
 def is_choice(line: str, labels: Sequence[str] | None) -> bool:
@@ -122,7 +136,7 @@ def _item_starts(
         is_nested = len(lines[at].span.margin) > margin + 1
         # The next label in turn is an item even if it is mistyped, or indented by mistake.
         if marker and (_follows(previous, marker) or (marker.shape == shape and not is_nested)):
-            if marker.label in seen and len(seen) > 1:
+            if marker.label in seen and len(seen) > 1 and not _is_turn(lines, markers, starts, at):
                 return starts, at
             starts.append(at)
             seen.add(marker.label)
@@ -132,6 +146,19 @@ def _item_starts(
         ):
             return starts, at
     return starts, len(lines)
+
+
+def _is_turn(lines: Sequence[Line], markers: Sequence[_Marker | None], starts: list[int], at: int) -> bool:
+    """Whether the label that recurs at `at` is a speaker's, and does not begin another exercise."""
+    marker = markers[at]
+    is_spaced = lines[starts[0]].paragraph != lines[starts[1]].paragraph
+    is_set_apart = not is_spaced and lines[at].paragraph != lines[at - 1].paragraph
+    if marker is None or not marker.may_be_speaker or is_set_apart:
+        return False
+    # Exercises use three labels or more, once each.
+    above = {markers[start] for start in starts[:_MOST_LETTERS]}
+    below = [one for one in markers[at : at + _MOST_LETTERS] if one][:3]
+    return not (len(above) == len(starts) > 2 and len(set(below)) == 3)
 
 
 def _follows(previous: _Marker, marker: _Marker) -> bool:

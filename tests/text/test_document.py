@@ -35,7 +35,7 @@ def reversed_text(text, unit=None):
         (f"{A}\n\nShe sowed beans\n\n{B}\n\n{C} {D}", [[A, "She sowed beans", B, f"{C} {D}"]]),
         (f"A. {A} {B}\n\nB. {C} {D}", [[f"A. {A} {B}", f"B. {C} {D}"]]),
         (f"A. {A} {B} B. {C}", [[f"A. {A} {B}", f"B. {C}"]]),
-        (f"A: {A}\nB: {B}\nA: {C}\nB: {D}", [[f"A: {A}", f"B: {B}"], [f"A: {C}", f"B: {D}"]]),
+        (f"A. {A}\nB. {B}\nA. {C}\nB. {D}", [[f"A. {A}", f"B. {B}"], [f"A. {C}", f"B. {D}"]]),
         (f"1. Sort.\nP: {A}\nQ: {B}\nR: {C}\n\n2. Sort.\nP: {B}\nQ: {C}\nR: {D}", None),
     ],
 )
@@ -175,3 +175,17 @@ def test_any_order_keeps_every_byte_outside_the_units(random_text, seed):
     assert document.write(order) == re.sub("|".join(map(re.escape, pieces)), lambda one: swap[one[0]], text)
     assert re.findall(r"(?:^|[\r\n])\d\. ", document.write(order)) == re.findall(r"(?:^|[\r\n])\d\. ", text)
     assert document.reordered(order).write(sorted(range(len(order)), key=order.__getitem__)) == text
+
+
+@pytest.mark.parametrize("title", ["", "# Beans\n\n"])
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize("speakers", ["ABA", "ABAB", "BABBA", "AAB", "ABCAB", "ABACBA"])
+def test_the_turns_of_recurring_speakers_are_one_group(title, gap, speakers):
+    turns = [f"{speaker}: {A} It took {at} days." for at, speaker in enumerate(speakers)]
+    assert groups(title + gap.join(turns)) == [turns]
+
+
+@pytest.mark.parametrize(("labels", "gap"), [("ABA", "\n\n"), ("AB", "\n\n"), ("PQR", "\n")])
+def test_two_dialogues_or_exercises_stay_apart(labels, gap):
+    lines = [f"{label}: {one}" for label, one in zip(labels, [A, B, C], strict=False)]
+    assert groups(gap.join(["\n".join(lines)] * 2)) == [lines, lines]
