@@ -195,7 +195,12 @@ def _moves_whole_paragraphs(paragraphs: list[Block], unit: str | None, language:
     sample = [block for block in paragraphs[:_PARAGRAPHS_TO_JUDGE] if not block.is_pinned]
     if len(sample) < 2 or not all(_is_prose(block, language) for block in sample):
         return False
-    return 2 * sum(_is_one_sentence(block, language) for block in sample) > len(sample)
+    lone = sum(_is_one_sentence(block, language) for block in sample)
+    if 2 * lone <= len(sample):
+        return False
+    # A step may have a second sentence, but a longer paragraph is soon prose: each weighs as its pairs do.
+    counts = (len(sentence_spans(block.lines, language)) for block in paragraphs[:_PARAGRAPHS_TO_JUDGE])
+    return lone > sum(count * (count - 1) for count in counts)
 
 
 def _is_prose(block: Block, language: str | None) -> bool:

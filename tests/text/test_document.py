@@ -189,3 +189,21 @@ def test_the_turns_of_recurring_speakers_are_one_group(title, gap, speakers):
 def test_two_dialogues_or_exercises_stay_apart(labels, gap):
     lines = [f"{label}: {one}" for label, one in zip(labels, [A, B, C], strict=False)]
     assert groups(gap.join(["\n".join(lines)] * 2)) == [lines, lines]
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        [[A, B, C], ["Thanks."], [D]],
+        [["Hello there."], [A, B, C], [D]],
+        [[A, B], ["Thanks."], [D]],
+        [["Hello there."], [A, B, C], [D], ["Thanks."], ["Write soon."]],
+    ],
+)
+def test_lone_sentences_around_prose_do_not_keep_it_from_being_ordered(expected):
+    assert groups("\n\n".join(map(" ".join, expected))) == expected
+
+
+def test_a_long_list_of_steps_may_have_one_of_three_sentences():
+    steps = [A, B, C, D] * 2 + [f"{A} {B} {C}"]
+    assert groups("\n\n".join(steps)) == [steps]
