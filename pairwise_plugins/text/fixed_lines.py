@@ -25,11 +25,15 @@ def is_salutation(line: str) -> bool:
     return line.endswith((",", "\uff0c")) and len(line.split()) <= 5 and not line[0].islower()
 
 
-def is_opening(line: str, following: str) -> bool:
-    """Whether `line` is a greeting or an instruction. `following` is its paragraph's next line, or ""."""
+def is_opening(line: str, following: str, *, has_task: bool) -> bool:
+    """Whether `line` is a greeting or an instruction.
+
+    `following` is its paragraph's next line, or "". `has_task` says that something to order follows.
+    """
     if following[:1].islower():
         return False
-    return is_salutation(line) or line.endswith((":", "\uff1a")) or _INSTRUCTION.match(line) is not None
+    is_instruction = has_task and _INSTRUCTION.match(line) is not None
+    return is_instruction or is_salutation(line) or line.endswith((":", "\uff1a"))
 
 
 def signature_start(lines: Sequence[str]) -> int:

@@ -101,7 +101,8 @@ def _paragraphs_and_lists(paragraphs: list[Block], unit: str | None) -> Iterator
 def _framed(blocks: list[Block], unit: str | None, language: str | None) -> Iterator[Block]:
     """`blocks`, with titles as headings, and with greetings, instructions and signatures fixed."""
     edge = Block("rule")
-    for above, block, below in zip([edge, *blocks], blocks, [*blocks[1:], edge], strict=False):
+    padded = [edge, *blocks, edge, edge]
+    for above, block, below, further in zip(padded, blocks, padded[2:], padded[3:], strict=False):
         texts = block.texts
         if block.kind != "text" or (unit == "paragraph" and block.is_pinned):
             yield block
@@ -110,7 +111,7 @@ def _framed(blocks: list[Block], unit: str | None, language: str | None) -> Iter
         elif _is_lone_name(block, above, below) or _introduces(block, below, language):
             yield Block("fixed", block.lines)
         else:
-            own = _text_range(texts, language)
+            own = _text_range(texts, language, is_above_task=_is_task(below, further, language))
             if unit == "paragraph" and own:  # a part of a paragraph cannot stay behind
                 own = range(len(texts))
             if own.start > 0:
@@ -149,16 +150,24 @@ def _introduces(block: Block, below: Block, language: str | None) -> bool:
     return has_lettered_lines(below.texts) or _is_one_sentence(block, language)
 
 
-def _text_range(lines: Sequence[str], language: str | None) -> range:
+def _is_task(block: Block, below: Block, language: str | None) -> bool:
+    """Whether `block` has something to order, or is the first of several paragraphs."""
+    if block.kind != "text":
+        return block.kind == "list"
+    return below.kind in ("text", "list") or not _is_one_sentence(block, language)
+
+
+def _text_range(lines: Sequence[str], language: str | None, *, is_above_task: bool = False) -> range:
     """The lines of a paragraph, less a title or an opening above them and a signature below."""
     end = signature_start(lines)
-    start = 1 if end > 0 and _has_opening(lines[:end], language) else 0
+    start = 1 if end > 0 and _has_opening(lines[:end], language, is_above_task) else 0
     return range(start, end)
 
 
-def _has_opening(lines: Sequence[str], language: str | None) -> bool:
+def _has_opening(lines: Sequence[str], language: str | None, is_above_task: bool) -> bool:
     first, *rest = lines
-    if is_opening(first, rest[0] if rest else ""):
+    has_task = is_above_task or len(rest) > 1 or any(has_several_sentences(line, language) for line in rest)
+    if is_opening(first, rest[0] if rest else "", has_task=has_task):
         # Prose may end in a colon too.
         return not (first.endswith(":") and has_several_sentences(first, language))
     if not rest or not is_heading(first, rest[0], max(map(len, lines))):

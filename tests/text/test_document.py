@@ -207,3 +207,13 @@ def test_lone_sentences_around_prose_do_not_keep_it_from_being_ordered(expected)
 def test_a_long_list_of_steps_may_have_one_of_three_sentences():
     steps = [A, B, C, D] * 2 + [f"{A} {B} {C}"]
     assert groups("\n\n".join(steps)) == [steps]
+
+
+def test_an_instruction_is_fixed_only_above_something_to_order():
+    steps = ["Sort the lines by date.", "Open the file first.", "Save it."]
+    assert groups(" ".join(steps)) == [steps]
+    assert groups(" ".join(steps) + "\n\nThanks.") == [steps, ["Thanks."]]
+    assert groups("\n".join(steps[:2])) == [steps[:2]]
+    assert groups("\n\n".join(steps[::-1])) == [steps[::-1]]
+    for gap in ("\n", "\n\n"):
+        assert groups(gap.join(["Put these sentences in order. Use them all.", A, B])) == [[A, B]]
