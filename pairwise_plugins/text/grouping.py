@@ -79,6 +79,7 @@ def _paragraphs_and_lists(paragraphs: list[Block], unit: str | None) -> Iterator
         for span in cut_at_labels(line)
     ]
     done, labels = 0, None
+    items: list[Span] = []
     for found in [*find_lists(lines), None]:
         end = len(lines) if found is None else found.start
         for number, run in groupby(lines[done:end], key=lambda line: line.paragraph):
@@ -86,16 +87,26 @@ def _paragraphs_and_lists(paragraphs: list[Block], unit: str | None) -> Iterator
             is_above_list = found is not None and number == lines[end].paragraph
             is_below_list = done > 0 and number == lines[done - 1].paragraph
             others = [span for span in spans if not is_choice(span.text, labels)]
-            if is_above_list:
+            has_choices = len(others) < len(spans)
+            is_below_exercise = is_below_list and has_lettered_lines([item.text for item in items])
+            may_be_prose = (is_above_list or is_below_list) and not (has_choices or is_below_exercise)
+            if may_be_prose and unit != "paragraph" and _is_passage(spans):
+                yield replace(paragraphs[number], lines=spans, is_pinned=True)
+            elif is_above_list:
                 yield Block("fixed", others)
-            elif is_below_list or len(others) < len(spans):
+            elif is_below_list or has_choices:
                 yield Block("fixed")
             else:
                 yield paragraphs[number]
         if found is not None:
             is_one_paragraph = lines[found.start].paragraph == lines[found.end - 1].paragraph
             yield Block("fixed") if unit == "paragraph" and is_one_paragraph else Block("list", found.items)
-            done, labels = found.end, found.labels
+            done, labels, items = found.end, found.labels, found.items
+
+
+def _is_passage(lines: Sequence[Span]) -> bool:
+    """Whether lines that touch a list have an order of their own, unlike a lead-in or a closing remark."""
+    return has_several_sentences(joined(lines).text, None)
 
 
 def _framed(blocks: list[Block], unit: str | None, language: str | None) -> Iterator[Block]:
@@ -220,7 +231,10 @@ def _inner_group(block: Block, unit: str | None, language: str | None, context: 
     if unit is None:
         unit = "sentence" if _is_prose(block, language) else "line"
     spans: list[Span] = sentence_spans(block.lines, language) if unit == "sentence" else list(block.lines)
-    return Group(tuple(block.guard(spans)), unit, context)
+    spans = block.guard(spans)
+    if block.is_pinned and spans and spans[-1].text.endswith((":", "\uff1a")):
+        spans = spans[:-1]  # it leads to the list or code below
+    return Group(tuple(spans), unit, context)
 
 
 def _with_sequels(groups: Iterable[Group]) -> Iterator[Group]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pairwise_plugins.text.document import Span, joined
 from pairwise_plugins.text.labels import labels_of
 from pairwise_plugins.text.list_markers import marker_length, marker_of, without_markers
-from pairwise_plugins.text.splitting import is_finished
+from pairwise_plugins.text.splitting import has_several_sentences, is_finished
 
 # These only find candidates. `without_markers` decides, so that a marker here is one that no model reads.
 _LETTER = re.compile(r"[\W_]{0,4}([A-Za-z]|[ivx]{2,6}|[IVX]{2,6}) ?[.:)\]]")
@@ -180,11 +180,14 @@ def _last_item_end(
 ) -> int:
     """No label ends the last item, so a line below it must show that it is no closing line or question."""
     others_go_on = starts[-1] - starts[0] >= len(starts)
+    has_stops = is_finished(lines[starts[1] - 1].span.text)
     margin = len(lines[starts[0]].span.margin)
     for at in range(starts[-1] + 1, limit):
         above, line = lines[at - 1].span.text, lines[at].span
         is_sentence = is_finished(line.text) and not line.text.endswith("?")
-        is_wrapped = line.text[0].islower() or (is_sentence and not is_finished(above))
+        # Where items have no full stops, the lack of one does not show that the last goes on.
+        is_prose = not has_stops and has_several_sentences(line.text, None)
+        is_wrapped = line.text[0].islower() or (is_sentence and not is_finished(above) and not is_prose)
         is_note = others_go_on and (is_sentence or markers[at] is not None)
         if not (len(line.margin) > margin or is_wrapped or is_note):
             return at

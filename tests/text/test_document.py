@@ -217,3 +217,22 @@ def test_an_instruction_is_fixed_only_above_something_to_order():
     assert groups("\n\n".join(steps[::-1])) == [steps[::-1]]
     for gap in ("\n", "\n\n"):
         assert groups(gap.join(["Put these sentences in order. Use them all.", A, B])) == [[A, B]]
+
+
+@pytest.mark.parametrize("items", [["- flour", "- eggs"], ["1. Drink it.", "2. Boil some water."]])
+@pytest.mark.parametrize("prose", [f"{A} {B} {C}", f"{A} {B} They came\nup in May."])
+def test_prose_that_touches_a_list_is_ordered(items, prose):
+    assert groups("\n".join([prose, *items])) == [[A, B, C], items]
+    assert groups("\n".join([*items, f"{A} {B} {C}"])) == [items, [A, B, C]]
+
+
+@pytest.mark.parametrize("title", ["", "# Beans\n\n"])
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_the_sentence_that_leads_to_a_list_stays_above_it(title, gap):
+    form = title + "{} {} You need these:" + gap + "- {}\n- {}\n"
+    assert reversed_text(form.format(A, B, "seeds", "soil")) == form.format(B, A, "soil", "seeds")
+
+
+def test_the_lines_that_touch_an_exercise_stay_fixed():
+    items = [f"P: {A}", f"Q: {B}", f"R: {C}"]
+    assert groups("\n".join([f"S1: {C} {D}", *items, f"S6: {A} {D}"])) == [items]
