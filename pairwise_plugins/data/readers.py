@@ -68,6 +68,13 @@ def read_paragraphs(
     return _read(source, format, check, options, unit, split=split)
 
 
+def read_gold(
+    source: CorpusSource, format: str | None, split: str, check: Check, options: ReadingOptions
+) -> Generator[Paragraph, None, None]:
+    """`read_paragraphs` for evaluation and training, where a line like a greeting is a sentence too."""
+    return _read(source, format, check, options, None, split=split, gold=True)
+
+
 @contextmanager
 def read_bursts(
     source: StrPath,
@@ -129,6 +136,7 @@ def _read(
     split: str = "test",
     quiet: bool = False,
     keys: bool = True,
+    gold: bool = False,
     pipe: Pipe | None = None,
     keep_empty: bool = False,
 ) -> Generator[Paragraph, None, None]:
@@ -141,7 +149,7 @@ def _read(
         raise OptionError("the input's name is empty; name a file, or - for standard input")
     reading = Reading.checked(source_name(source), **options)
     reading = replace(
-        reading, text_unit=unit, keeps_empty=keep_empty, finds_keys=keys, quiet=quiet, pipe=pipe
+        reading, text_unit=unit, keeps_empty=keep_empty, finds_keys=keys, is_gold=gold, quiet=quiet, pipe=pipe
     )
     by_row = replace(reading, unit="row")
     if not isinstance(source, str | os.PathLike):

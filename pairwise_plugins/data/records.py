@@ -54,6 +54,8 @@ class Reading:
     keeps_empty: bool = False
     #: Whether to look for answer keys.
     finds_keys: bool = True
+    #: Whether the paragraphs are to be learnt or scored against, so that every line counts.
+    is_gold: bool = False
     #: The sheet of a workbook, if the user named one.
     sheet: str | None = None
     #: Tells a table's header by its cells and the widths of the rows below, if it has no sentence columns.

@@ -14,8 +14,11 @@ from pairwise_plugins.text.splitting import has_several_sentences, is_finished, 
 _PARAGRAPHS_TO_JUDGE = 12
 
 
-def is_line_corpus(blocks: Sequence[Block]) -> bool:
-    """Whether nine in ten of these paragraphs are plain lists of a sentence a line."""
+def is_line_corpus(blocks: Sequence[Block], *, is_gold: bool = False) -> bool:
+    """Whether nine in ten of these paragraphs are plain lists of a sentence a line.
+
+    In gold, a line that looks like an opening or a signature is one of the sentences.
+    """
     paragraphs = [block for block in blocks if block.kind == "text"]
     # Further down, a lone sentence is a short paragraph and says nothing. At the top it may be a title.
     judged = paragraphs[:1] + [
@@ -23,14 +26,15 @@ def is_line_corpus(blocks: Sequence[Block]) -> bool:
         for block in paragraphs[1:]
         if len(block.lines) > 1 or has_several_sentences(block.lines[0].text, None)
     ]
-    return bool(judged) and 10 * sum(map(_is_plain_lines, judged)) >= 9 * len(judged)
+    return bool(judged) and 10 * sum(_is_plain_lines(block, is_gold) for block in judged) >= 9 * len(judged)
 
 
-def _is_plain_lines(block: Block) -> bool:
+def _is_plain_lines(block: Block, is_gold: bool) -> bool:
     texts = block.texts
+    keeps_every_line = is_gold and not any(has_several_sentences(text, None) for text in texts)
     return (
         len(texts) > 1
-        and _text_range(texts, None) == range(len(texts))
+        and (keeps_every_line or _text_range(texts, None) == range(len(texts)))
         and not is_wrapped(texts, None)
         and not has_a_paragraph_a_line(texts, None)
         and not any(find_lists([Line(span, 0) for line in block.lines for span in cut_at_labels(line)]))

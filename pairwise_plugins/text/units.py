@@ -61,7 +61,7 @@ def read_document(
     return Document(text, tuple(groups))
 
 
-def holds_line_corpus(text: str) -> bool:
+def holds_line_corpus(text: str, *, is_gold: bool = False) -> bool:
     """Whether `text` starts as a sentence a line, with blank lines between paragraphs and nothing fixed."""
     lines = list(islice(_LINE.finditer(text.lstrip("\ufeff\r\n")), HEAD_LINES))
     head = "".join(line[0] for line in lines)
@@ -70,7 +70,7 @@ def holds_line_corpus(text: str) -> bool:
     blocks = list(plain_blocks(head))
     if len(lines) == HEAD_LINES and len(blocks) > 1:
         del blocks[-1]  # it may have been cut short
-    return is_line_corpus(blocks)
+    return is_line_corpus(blocks, is_gold=is_gold)
 
 
 def _groups(

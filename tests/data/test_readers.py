@@ -155,3 +155,34 @@ def test_a_home_folder_and_gzipped_output(tmp_path, monkeypatch):
 
 def test_a_numpy_id_becomes_a_plain_number():
     assert json.dumps(as_paragraph({"id": np.int64(7), "sentences": []}).id) == "7"
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        ["Tom said this:", "I baked a cake.", "Then he ate it."],
+        ["Sort the lines by date.", "Save the file.", "Close it."],
+        ["Dear Ana,", "I baked a cake.", "Best wishes,", "Tom"],
+    ],
+)
+@pytest.mark.parametrize("others", [[], [["Ana climbed a tree.", "She shook it.", "An apple fell."]]])
+def test_gold_with_a_sentence_a_line_keeps_every_line(tmp_path, caplog, first, others):
+    (tmp_path / "gold").write_text("\n\n".join(map("\n".join, [first, *others])) + "\n")
+    assert [list(one.sentences) for one in load_corpus(tmp_path / "gold", split="test")] == [first, *others]
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("text", "left_out"),
+    [
+        ("Tom said this:\nI baked a cake. Then I ate it.\n", "1, the first 'Tom said this:'"),
+        ("I baked a cake. Then I ate it.\n\nBest wishes,\nTom", "2, the first 'Best wishes,'"),
+        ("Step 1: Bake a cake.\nStep 2: Eat it.\n", None),
+    ],
+)
+def test_gold_warns_of_the_running_text_that_it_leaves_out(tmp_path, caplog, text, left_out):
+    (tmp_path / "gold").write_text(text)
+    for source in (tmp_path / "gold", [{"text": text}]):
+        caplog.clear()
+        assert [len(one) for one in load_corpus(source, split="test")] == [2]
+        assert [str(left_out) in message for message in caplog.messages] == ([True] if left_out else [])

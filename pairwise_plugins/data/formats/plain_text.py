@@ -112,4 +112,4 @@ def detect_text(head: list[Line], reading: Reading) -> bool:
     """Whether the file is a corpus of a sentence a line. One without words was probably given by mistake."""
     if not any(character.isalpha() for _, line in head for character in line):
         reading.warn("the first lines have no letters; is this a file of sentences?")
-    return holds_line_corpus(sound_text(head))
+    return holds_line_corpus(sound_text(head), is_gold=reading.is_gold)
