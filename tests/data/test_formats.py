@@ -254,7 +254,11 @@ def test_short_windows_1252_with_many_accents_is_read_with_a_warning(read, caplo
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("id,s1,s2\n1,Иди домой.,Спи.", "cp1251"), ("カメラ\nテスト", "shift-jis"), ("はい\nねこです", "shift-jis")],
+    [
+        ("id,s1,s2\n1,Иди домой.,Спи.", "cp1251"),
+        ("カメラ\nテスト", "shift-jis"),
+        ("はい\nねこです", "shift-jis"),
+    ],
 )
 def test_short_text_in_another_script_asks_for_its_encoding(read, text, encoding):
     with pytest.raises(InputError, match="`encoding`"):
