@@ -9,6 +9,7 @@ from pairwise_plugins.data.readers import Check, CorpusSource, read_gold
 from pairwise_plugins.data.records import ReadingOptions, excerpt, source_name
 from pairwise_plugins.data.rows.items import in_true_order
 from pairwise_plugins.support.spelling import spell
+from pairwise_plugins.text.document import lines_outside_units
 from pairwise_plugins.text.paragraph import Paragraph
 
 logger = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def load_corpus(
         for paragraph in islice(paragraphs, limit):
             corpus.append(in_true_order(paragraph))
             if paragraph.document is not None:
-                left_out += paragraph.document.fixed_lines()
+                left_out += lines_outside_units(paragraph.document)
     if left_out:
         logger.warning(
             "%s: lines left out as titles, greetings or other fixed text: %d, the first %s; "

@@ -69,16 +69,6 @@ class Document:
             start += len(group.spans)
         return found
 
-    def fixed_lines(self) -> Iterator[str]:
-        """The lines, or parts of lines, that have letters and belong to no unit."""
-        start = 0
-        for span in [*self.spans, Span(len(self.source), len(self.source), "")]:
-            *lines, last = map(str.strip, re.split(r"[\r\n]", self.source[start : span.start]))
-            if not span.text.startswith(last.lstrip("\ufeff> ")):  # or else it is the item's own "Step 1:"
-                lines.append(last)
-            yield from (line for line in lines if any(map(str.isalpha, line)))
-            start = span.end
-
     def allows(self, indices: Sequence[int]) -> bool:
         """Whether `indices` is an order of the units that leaves each in its group."""
         return len(indices) == len(self.spans) and all(
@@ -139,3 +129,14 @@ class Document:
 def joined(spans: Sequence[Span]) -> Span:
     """One span from the first of `spans` to the last."""
     return Span(spans[0].start, spans[-1].end, " ".join(span.text for span in spans))
+
+
+def lines_outside_units(document: Document) -> Iterator[str]:
+    """The lines, or parts of lines, that have letters and belong to no unit."""
+    start = 0
+    for span in [*document.spans, Span(len(document.source), len(document.source), "")]:
+        *lines, last = map(str.strip, re.split(r"[\r\n]", document.source[start : span.start]))
+        if not span.text.startswith(last.lstrip("\ufeff> ")):  # or else it is the item's own "Step 1:"
+            lines.append(last)
+        yield from (line for line in lines if any(map(str.isalpha, line)))
+        start = span.end
