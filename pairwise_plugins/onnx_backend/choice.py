@@ -67,16 +67,21 @@ def choose_backend(
 def _converted(checkpoint: Checkpoint, local_files_only: bool) -> tuple[Path, OnnxSettings]:
     """The checkpoint's ONNX form in the cache. One process converts it, while any others wait."""
     check_convertible(checkpoint)
-    folder = cache_folder() / f"onnx-v{FORMAT_VERSION}" / source_hash(checkpoint)[:16]
-    if read_settings(folder) is None:
-        from filelock import FileLock
+    name = source_hash(checkpoint)[:16]
+    # What an earlier release converted still serves, perhaps on a machine that no longer has the backbone.
+    folders = [cache_folder() / f"onnx-v{version}" / name for version in range(FORMAT_VERSION, 0, -1)]
+    for folder in folders:
+        if settings := read_settings(folder):
+            return folder, settings
+    from filelock import FileLock
 
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            if read_settings(folder) is None:
-                logger.info("converting the model for ONNX Runtime, once, into %s", folder)
-                from pairwise_plugins.onnx_backend.convert.form import write_onnx_form
+    folder = folders[0]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if read_settings(folder) is None:
+            logger.info("converting the model for ONNX Runtime, once, into %s", folder)
+            from pairwise_plugins.onnx_backend.convert.form import write_onnx_form
 
-                host: Any = load_host(checkpoint, "cpu", "float32", local_files_only)
-                write_onnx_form(host, checkpoint, folder)
+            host: Any = load_host(checkpoint, "cpu", "float32", local_files_only)
+            write_onnx_form(host, checkpoint, folder)
     return folder, cast(OnnxSettings, read_settings(folder))

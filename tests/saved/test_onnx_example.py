@@ -1,3 +1,5 @@
+import json
+import shutil
 from pathlib import Path
 
 from pairwise_plugins import Orderer
@@ -13,3 +15,12 @@ def test_form_2_reads_running_text_and_a_context_as_its_weights_do():
     plain, titled = map(torch.pair_probabilities, texts)
     for text, exact in zip(texts, (plain, titled), strict=True):
         assert 0 < abs(onnx.pair_probabilities(text) - exact).max() < 0.2 * abs(plain - titled).max()
+
+
+def test_a_form_that_an_earlier_release_left_in_the_cache_is_used(tmp_path, monkeypatch):
+    model = shutil.copytree(Path(__file__).parent / "onnx-v1", tmp_path / "model")
+    source = json.loads((model / "onnx-form" / "settings.json").read_text())["source"]
+    shutil.move(model / "onnx-form", tmp_path / "cache" / "onnx-v1" / source[:16])
+    monkeypatch.setenv("PAIRWISE_CACHE", str(tmp_path / "cache"))
+    assert sorted(Orderer.from_pretrained(model, backend="onnx").order(TEXT).indices) == [0, 1, 2]
+    assert [folder.name for folder in (tmp_path / "cache").iterdir()] == ["onnx-v1"]

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import torch
 from torch import nn
+from tqdm.auto import tqdm
 
 from pairwise_plugins.backbones.padding_free import first_position
 from pairwise_plugins.onnx_backend.convert.graph import BOOL, FLOAT, INT64, Graph
@@ -50,7 +51,7 @@ def bert_graph(model: Any, head: nn.Linear, calls: Mapping[nn.Module, Sequence[C
         states = _float_linear(graph, states, model.encoder.embedding_hidden_mapping_in)
         states = _repeated(graph, states, model, calls)
     else:
-        for layer in transformer_layers(model):
+        for layer in tqdm(transformer_layers(model), "converting", unit="layer", leave=False, disable=None):
             states = _Layer(graph, config, layer, calls[layer])(states)
     pooled = graph.op("MatMul", "pooling", states)
     if head.in_features > config.hidden_size:  # several parts, as `joined_parts` joins them
