@@ -17,7 +17,7 @@ def row_file(row: Record, split: str) -> str:
 
 def row_paragraphs(row: Record, corpora: Path, split: str) -> list[Paragraph]:
     """The first passages of the row's `split`, or the examples derived from them."""
-    settings = {key: row[key] for key in ("weight", "derive", "languages", "data_dir") if key in row}
+    settings: Record = {key: row[key] for key in ("weight", "derive", "languages", "data_dir") if key in row}
     table = {"corpus": row_file(row, split), **settings}
     config = TrainingConfig(train=[table], train_limit=row[split], data_dir=corpora, output="unused")
     return load_split(config, "train").paragraphs

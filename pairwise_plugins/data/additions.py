@@ -27,7 +27,7 @@ def unrelated_sentence(
     """A sentence of another document of `corpus`, as a model is shown it; None if none is found."""
     document = paragraph.annotations.get("document")
     for _ in range(_MOST_DRAWS):
-        other = corpus[rng.integers(len(corpus))]
+        other = corpus[int(rng.integers(len(corpus)))]
         is_same_document = document is not None and other.annotations.get("document") == document
         if not is_same_document and set(other.sentences).isdisjoint(paragraph.sentences):
             return present(other, rng).shown.sentences[0]

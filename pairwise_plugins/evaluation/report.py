@@ -151,7 +151,7 @@ def describe_decoder(decoder: object) -> str:
         return "unknown"
     spec = getattr(decoder, "spec", None)
     if spec is None:
-        return str(getattr(decoder, "__name__", type(decoder).__name__))
+        return type(decoder).__name__
     given = [f"{key}={value}" for key, value in sorted(spec["options"].items()) if value is not None]
     return ",".join([spec["name"], *given])
 
