@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 # pip compiles on one core, and the libraries' own tests too.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x '/tests/'
 
-.PHONY: demo test lint pytest default-model multilingual-model
+.PHONY: demo test lint pytest default-model large-model multilingual-model
 
 demo: .venv/.installed
 	@echo "Shuffled:" && cat examples/story.txt && echo && echo "In order:"
@@ -26,7 +26,7 @@ lint: .venv/.installed-dev
 SPLIT ?= validation
 # Keeps glibc from handing each step's memory back, which a virtual machine is slow to provide again.
 KEEP_MEMORY := MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_THRESHOLD_=1000000000
-default-model multilingual-model: %-model: .venv/.installed
+default-model large-model multilingual-model: %-model: .venv/.installed
 	$(if $(CORPORA),,$(error name the corpora's folder: make $@ CORPORA=folder))
 	$(KEEP_MEMORY) $(BIN)/python scripts/build_model.py $* "$(CORPORA)" --split $(SPLIT)
 

@@ -8,6 +8,7 @@ from pairwise_plugins.checkpoints.format import is_checkpoint
 from pairwise_plugins.support.files import StrPath
 
 DEFAULT = "default"
+LARGE = "large"
 MULTILINGUAL = "multilingual"
 MODEL_VARIABLE = "PAIRWISE_MODEL"
 
@@ -48,6 +49,22 @@ _MODELS = (
         terms="Apache-2.0 backbone; trained partly on share-alike text, and on text with no stated licence",
     ),
     PretrainedModel(
+        LARGE,
+        languages=("en",),
+        texts=(
+            "everyday sequences",
+            "instructions",
+            "stories",
+            "news",
+            "encyclopedia",
+            "dialogue",
+            "speeches",
+        ),
+        backbone="facebook/bart-large-mnli",
+        download_megabytes=1630,
+        terms="MIT backbone; trained on openly licensed and model-written text only, much of it share-alike",
+    ),
+    PretrainedModel(
         MULTILINGUAL,
         languages=(
             *("af", "ar", "bn", "cs", "da", "de", "el", "en", "es", "fa", "fr", "hi", "hu", "id", "it"),
@@ -70,7 +87,7 @@ def list_models() -> list[PretrainedModel]:
 
     Example:
         >>> [model.name for model in list_models()]
-        ['default', 'multilingual']
+        ['default', 'large', 'multilingual']
     """
     return list(_MODELS)
 
@@ -81,9 +98,9 @@ def chosen_model(source: StrPath | None) -> StrPath | None:
 
 
 def pretrained_model(source: StrPath | None) -> PretrainedModel | None:
-    """The model that `source` names, None meaning the default one. An existing folder of that name wins."""
+    """The model that `source` names, None meaning the default. A checkpoint in a folder of that name wins."""
     source = chosen_model(source)
-    # A folder called "default" is common, and counts only if it holds a model.
-    if source is not None and Path(source).is_dir() and (source != DEFAULT or is_checkpoint(Path(source))):
+    # Folders called "default" or "large" are common, and count only if they hold a model.
+    if source is not None and is_checkpoint(Path(source)):
         return None
     return next((model for model in _MODELS if model.name == (DEFAULT if source is None else source)), None)

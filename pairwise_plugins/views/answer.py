@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 from pairwise_plugins.answers.results import Alternative, Insertion, Ordering, Result
 from pairwise_plugins.answers.tally import Tally
+from pairwise_plugins.checkpoints.catalog import DEFAULT, LARGE, PretrainedModel, pretrained_model
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.labels import own_labels, spelt
 from pairwise_plugins.views.terminal import printable
 from pairwise_plugins.views.wording import arrow, counted, move_in_words, percent
 
 _SHOWN_OF_A_SECTION, _QUOTED = 160, 36
+# Below this, an order is more likely wrong than right.
+_UNSURE = 0.5
 
 
 class SentenceView(NamedTuple):
@@ -145,6 +149,7 @@ class Totals(Tally):
     longest: int = 0
     abstained: int = 0
     lettered: int = 0
+    unsure: int = 0
 
     def add(self, ordering: Ordering) -> None:
         """Count one paragraph."""
@@ -155,7 +160,17 @@ class Totals(Tally):
         self.abstained += ordering.abstained
         if ordering.is_exercise and ordering.given and not ordering.has_one_order:
             self.lettered += own_labels(ordering.given) is None
+        own = ordering.declined or ordering
+        self.unsure += own.probability is not None and own.probability < _UNSURE
         self.count(ordering)
+
+    def better_model(self, model: PretrainedModel | None) -> str | None:
+        """A line that names `large`, if the embedded model was unsure of some English text."""
+        large = pretrained_model(LARGE)
+        if model is None or model.name != DEFAULT or large is None or not self.unsure or self.language:
+            return None
+        size = f"{large.download_megabytes / 1000:.1f} GB"
+        return f"this model was unsure; {spell('model', LARGE)} is more often right (one download of {size})"
 
     def messages(self) -> list[str]:
         """What the model could not read, and where labels were made up."""

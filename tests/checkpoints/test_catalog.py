@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 import warnings
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from pairwise_plugins.text.language import other_language
 from pairwise_plugins.training import TrainingConfig, train
 
 ENGLISH = ["The council met on Monday evening.", "It then voted to repair the old bridge."]
+UNSURE = ["first rain fell", "first birds sang", "first we left", "first home again", "first today"]
 GERMAN = ["Der Stadtrat tagte am Montagabend.", "Danach beschloss er, die alte Bruecke zu reparieren."]
 SPANISH = [
     "El consejo se reunio el lunes por la noche.",
@@ -36,7 +38,7 @@ def tiny(trained_model, tmp_path, monkeypatch):
 
 def test_the_command_lists_every_fact(cli):
     listed = json.loads(cli("list", "models", "--json")[1])["models"]
-    assert [model["name"] for model in listed] == ["default", "multilingual"]
+    assert [model["name"] for model in listed] == ["default", "large", "multilingual"]
     for model in list_models():
         facts = (model.name, model.backbone, model.terms, f"{model.download_megabytes} MB", *model.texts)
         assert all(fact in cli("list")[1] for fact in facts)
@@ -65,16 +67,16 @@ def test_the_environment_sets_ones_own_default(trained_model, monkeypatch, cli, 
     assert Orderer.from_pretrained().catalog_entry.name == "default"
 
 
-def test_a_folder_that_holds_no_model_hides_any_name_but_default():
+def test_a_file_or_a_folder_that_holds_no_model_hides_no_name():
     Path("multilingual").touch()
-    assert open_checkpoint("multilingual").folder.parent.name == "shipped"
-    Path("multilingual").unlink()
-    for name in ("default", "multilingual"):
+    for name in ("default", "large"):
         Path(name).mkdir()
-    assert open_checkpoint("default").folder.parent.name == "shipped"
-    with pytest.raises(CheckpointError, match="multilingual is not a saved model"):
-        open_checkpoint("multilingual")
-    with pytest.raises(CheckpointError, match="one of default, multilingual"):
+    for model in list_models():
+        assert open_checkpoint(model.name).folder == model.folder
+        assert Orderer.from_pretrained(model.name, backend="torch").signature_name.startswith(
+            f"{model.name}#"
+        )
+    with pytest.raises(CheckpointError, match="one of default, large, multilingual"):
         open_checkpoint("multilingaul")
 
 
@@ -120,3 +122,22 @@ def test_any_character_can_be_judged():
     assert other_language(["1.", ""]) is None
     for start in range(0, 0xD800, 400):
         other_language(["".join(map(chr, range(start, min(start + 400, 0xD800))))])
+
+
+@pytest.mark.parametrize(
+    ("flags", "text", "on_terminal", "is_hinted"),
+    [
+        ([], UNSURE, True, True),
+        ([], UNSURE, False, False),
+        ([], ["second rain fell", "first we left"], True, False),
+        (["--model", "large"], UNSURE, True, False),
+        ([], [*GERMAN, *(f"Am {day}. Tag regnete es in der ganzen Stadt." for day in range(5))], True, False),
+    ],
+)
+def test_an_unsure_answer_of_default_ends_by_naming_large(
+    cli, write_corpus, monkeypatch, capsys, flags, text, on_terminal, is_hinted
+):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: on_terminal)
+    code, _, errors = cli("order", write_corpus("texts.jsonl", [text, text]), "--confidence", *flags)
+    assert code == 0 and errors.count("--model large") == is_hinted
+    assert not is_hinted or "--model large" in errors.splitlines()[-1]

@@ -25,6 +25,10 @@ from pairwise_plugins.training.mixture import corpus_entry
 CAKE = ["He ate it.", "Tom baked a cake."]
 
 
+def split_of(name):
+    return Path(name).name.partition(".")[0]
+
+
 @pytest.fixture(scope="module")
 def orderer():
     return Orderer.from_pretrained()
@@ -47,7 +51,7 @@ def test_it_is_light_pinned_and_calibrated_on_validation(model):
     [backbone] = checkpoint.backbones
     assert checkpoint.light and re.fullmatch(f"{model.backbone}@[0-9a-f]{{40}}", backbone["source"])
     assert (model.folder / "model.safetensors").stat().st_size < 15e6
-    assert {Path(corpus["name"]).name for corpus in checkpoint.calibration.data} == {"validation.jsonl.gz"}
+    assert {split_of(corpus["name"]) for corpus in checkpoint.calibration.data} == {"validation"}
 
 
 def test_each_shipped_stage_was_trained_with_exactly_its_recipe(model, build):
@@ -77,6 +81,14 @@ def test_the_card_of_a_calibrated_copy_loads_the_copy(model, tmp_path):
 def test_the_readme_repeats_the_cards_figures(model, root):
     card = (model.folder / "README.md").read_text(encoding="utf-8")
     rows = re.findall(rf"(?m)^\| `{model.name}` \| (.+) \|$", (root / "README.md").read_text())
+    if model.name == "large":  # it stands beside `default`, in pairs of columns
+        beside = re.findall(
+            r"(?m)^\| ([^`|]+) \| ([\d,]+) \| \S+ \| (\S+) \| \S+ \| (\S+) \|$",
+            (root / "README.md").read_text(),
+        )
+        rows = [
+            f"{text} | validation | {passages} | {tau} | {exact}" for text, passages, tau, exact in beside
+        ]
     assert len(rows) >= 4
     for text, split, passages, tau, exact in (row.split(" | ") for row in rows):
         found = re.search(rf"\| {re.escape(text)} \| {passages} \| {tau} \(.*?\) \| {exact} \|", card)
@@ -86,15 +98,16 @@ def test_the_readme_repeats_the_cards_figures(model, root):
 
 def test_no_test_split_and_no_held_out_source_is_trained_on(model, root):
     trained = {corpus["name"] for run in open_checkpoint(model.name).history for corpus in run["train"]}
-    assert all(name.endswith("/train.jsonl.gz") for name in trained)
-    assert model.name == "default" or all(name.startswith("open/") for name in trained)
+    assert set(map(split_of, trained)) == {"train"}
+    assert model.name == "default" or all(name.startswith(("open/", "everyday/")) for name in trained)
     tables = tomllib.loads((root / "recipes" / model.name / "card.toml").read_text())["tables"]
     [held_out] = [table["rows"] for table in tables if "never trained on" in table["title"]]
     assert not trained & {f"{row['corpus']}/train.jsonl.gz" for row in held_out}
 
 
 @pytest.mark.slow
-def test_the_catalog_lists_the_languages_of_the_training_text(model, build, shared):
+def test_the_catalog_lists_the_languages_of_the_training_text(model, build, shared, root, monkeypatch):
+    monkeypatch.chdir(root)
     recipe = read_config_file(build["stages"](model.name)[-1])
     config = TrainingConfig(**recipe, data_dir=shared / "corpora", output="unused")
     drawn = load_split(config, "train").draw(0, config.seed)
@@ -220,3 +233,32 @@ def test_the_multilingual_model_orders_german_and_can_be_fine_tuned(cli, root, t
     options = {"lora_rank": 2, "lora_layers": 1, "light": True, "max_steps": 1}
     train(TrainingConfig(train=[CAKE], output=tmp_path, init="multilingual", **options))
     assert len(open_checkpoint(tmp_path).history) == len(open_checkpoint("multilingual").history) + 1
+
+
+def test_the_everyday_sequences_are_held_out_by_topic(root):
+    splits = [
+        load_corpus(root / "corpora" / "everyday" / f"{split}.jsonl", split=split)
+        for split in ("train", "validation", "test")
+    ]
+    topics = [{text.annotations["document"] for text in split} for split in splits]
+    assert sum(map(len, topics)) == len(set.union(*topics))
+    assert len({text.sentences for split in splits for text in split}) == sum(map(len, splits))
+    described = (root / "corpora" / "everyday" / "README.md").read_text()
+    for split, its_topics in zip(splits, topics, strict=True):
+        assert f"| {len(split):,} | {len(its_topics)} |" in described
+
+
+@pytest.mark.hub
+@pytest.mark.slow
+def test_the_large_model_orders_the_story_and_then_needs_no_torch_and_no_network(cli, root, tmp_path):
+    code, ordered, _ = cli("order", root / "examples" / "story.txt", "--model", "large")
+    assert code == 0
+    assert [line.split()[0] for line in ordered.splitlines()] == ["Nora", "She", "After", "By", "In"]
+    program = f"""
+import os, sys
+os.environ.update(HF_HUB_OFFLINE="1", HF_HOME="empty", HF_HUB_CACHE="empty")
+from pairwise_plugins import Orderer
+print(Orderer.from_pretrained("large").order({CAKE}).indices, "torch" in sys.modules)
+"""
+    result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout == "[1, 0] False\n", result.stderr

@@ -100,7 +100,7 @@ def test_a_closed_pipe_ends_quietly(root):
 def test_list(cli):
     names = {"encoders": list_encoders(), "decoders": list_decoders(), "hosts": list_hosts()}
     listed = json.loads(cli("list", "--json")[1])
-    assert [model["name"] for model in listed.pop("models")] == ["default", "multilingual"]
+    assert [model["name"] for model in listed.pop("models")] == ["default", "large", "multilingual"]
     assert listed == names
     assert cli("list", "decoders")[1].split() == names["decoders"]
     assert "encoders: albert, albert-global, bert" in cli("list")[1]

@@ -84,7 +84,7 @@ def test_warnings_are_in_a_header(serve):
 
 def test_a_catalogue_model_is_loaded_once(serve):
     ask = serve()
-    assert ask("/health").content == {"status": "ok", "models": ["model", "default", "multilingual"]}
+    assert ask("/health").content == {"status": "ok", "models": ["model", "default", "large", "multilingual"]}
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(ask, ["/order?model=multilingual"] * 4, [RECORD] * 4))
     assert [answer.content["indices"] for answer in answers] == [[0, 2, 1]] * 4
@@ -94,6 +94,7 @@ def test_a_catalogue_model_is_loaded_once(serve):
 def test_a_request_cannot_name_a_file(serve, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "multilingual").mkdir()
+    (tmp_path / "multilingual" / "config.json").write_text('{"format_version": 3}')
     (file := tmp_path / "story.txt").write_text("Private.")
     ask = serve()
     for name in (tmp_path, ".", "multilingual", "owner/name", ""):

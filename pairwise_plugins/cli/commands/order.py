@@ -12,6 +12,7 @@ from tqdm import tqdm
 from pairwise_plugins.answers.merging import check_mergeable, merged
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.results import Ordering
+from pairwise_plugins.checkpoints.catalog import pretrained_model
 from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.cli.arguments import run_with_workers
 from pairwise_plugins.cli.request_arguments import add_request_arguments, constraint_facts, read_request
@@ -86,6 +87,8 @@ def run(arguments: argparse.Namespace, workers: Workers) -> None:
     warn(*warnings)
     if totals.abstained:
         tell(f"abstained on {totals.abstained:,} of {totals.paragraphs:,}, below --min-confidence")
+    if sys.stdout.isatty() and (advice := totals.better_model(pretrained_model(arguments.model))):
+        tell(advice)
 
 
 def _checked_input(

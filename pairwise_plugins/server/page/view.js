@@ -4,7 +4,7 @@ import { same } from "./moves.js";
 
 export const element = (id) => document.getElementById(id);
 
-const MODEL_NAMES = { default: "English", multilingual: "Many languages" };
+const MODEL_NAMES = { default: "English", large: "English, more accurate (1.6 GB download)", multilingual: "Many languages" };
 const WARNINGS = {
   "other-language": "This text does not look like English. Choose the model “Many languages”, and try again.",
   "unknown-text": "This model cannot read most of this text, so its answer is a guess. Try another model.",
