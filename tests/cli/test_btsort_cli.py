@@ -217,7 +217,7 @@ def test_pair_files_take_the_encoding_and_skip_bad_documents(cli, monkeypatch, w
     ],
 )
 def test_a_mistake_is_one_line_and_spoils_no_file(cli, corpus, arguments, message):
-    Path("short.txt").write_text("One sentence.\n\nAnother.\n")
+    Path("short.txt").write_text("One sentence.\n")
     Path("test.tsv").write_text(RESULTS)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     code, out, err = cli("btsort", *arguments.split())

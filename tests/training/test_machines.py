@@ -1,6 +1,7 @@
 """What depends on the hardware: memory at full size, and GPUs."""
 
 import json
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -149,3 +150,11 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
     peak = int(result.stdout.split()[-1]) * 1024
     print(f"peak resident memory: {peak / 1e9:.2f} GB")
     assert peak < 6e9
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
+def test_compiled_rounding_trains_as_the_plain_one_does(run):
+    options = {"lora_rank": 2, "int8": True, "max_steps": 4, "dropout": 0}
+    plain, compiled = (run(name, compile=name == "compiled", **options) for name in ("plain", "compiled"))
+    assert compiled.column("train", "loss") == pytest.approx(plain.column("train", "loss"), abs=1e-3)
