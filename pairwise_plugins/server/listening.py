@@ -72,7 +72,9 @@ def listen(host: str, port: int) -> socket.socket:
         )
     except (OSError, OverflowError, TypeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
-        raise OptionError(f"cannot listen on {host}, port {port}: {cause}; see --host and --port") from None
+        raise OptionError(
+            f"cannot listen on {host}, port {port}: {cause}; choose another host or port"
+        ) from None
     # asyncio sets this only on sockets of its own. Without it, an answer's body waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -43,6 +43,8 @@ class Page:
         text = re.sub(r"\r\n?", "\n", source[self.starts[0] :]).replace("\0", "\ufffd")
         if front := FRONT_MATTER.match(text):
             text = "\n" * front[0].count("\n") + text[front.end() :]
+        # Text pasted from a word processor has a no-break space where Markdown wants a plain one.
+        text = re.sub(r"(?m)^([ \t>]*(?:[0-9]{1,9}[.)]|[-*+]|#{1,6}))\xa0", r"\1 ", text)
         self.lines = text.split("\n")
         self._steps = Steps(limits.markdown_steps)
         self.definitions: dict[str, Any] = {"steps": self._steps}

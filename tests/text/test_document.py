@@ -236,3 +236,12 @@ def test_the_sentence_that_leads_to_a_list_stays_above_it(title, gap):
 def test_the_lines_that_touch_an_exercise_stay_fixed():
     items = [f"P: {A}", f"Q: {B}", f"R: {C}"]
     assert groups("\n".join([f"S1: {C} {D}", *items, f"S6: {A} {D}"])) == [items]
+
+
+@pytest.mark.parametrize("heading", ["# Beans\n\n", "#\xa0Beans\n\n", ""])
+def test_a_no_break_space_after_a_marker_still_starts_an_item(heading):
+    text = f"{heading}1. {A}\n2.\xa0{B}\n3.\xa0{C}\n"
+    assert reversed_text(text).replace("\xa0", " ") == f"{heading}1. {C}\n2. {B}\n3. {A}\n".replace(
+        "\xa0", " "
+    )
+    assert reversed_text(text).count("\xa0") == text.count("\xa0")
