@@ -28,6 +28,7 @@ from pairwise_plugins.checkpoints.format import (
 )
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import fingerprint
+from pairwise_plugins.evaluation.intervals import document_numbers
 from pairwise_plugins.evaluation.report import score_ordering
 from pairwise_plugins.evaluation.rows import summarize_rows
 from pairwise_plugins.evaluation.score_table import ParagraphScore
@@ -90,8 +91,8 @@ def summarize(card: Record, measured: Sequence[Measured]) -> Record:
     summaries = {title: summarize_rows(rows) for title, rows in tables.items()}
     for title, summary in summaries.items():
         for found in summary["rows"]:
-            documents = [score.document for score in tables[title][found["name"]]]
-            found["documents"] = len(set(documents) - {None}) + documents.count(None)
+            documents = document_numbers(score.document for score in tables[title][found["name"]])
+            found["documents"] = len(set(documents))
     return summaries
 
 

@@ -24,8 +24,7 @@ def output_order_lines(orderer: Orderer, paragraphs: Iterable[ParagraphLike]) ->
         yield output_order_line(paragraph, ordering)
     if len(kept) < len(given):
         logger.warning("paragraphs left out for being empty: %d of %d", len(given) - len(kept), len(given))
-    for message in tally.messages():
-        logger.warning("%s", message)
+    tally.log(logger)
 
 
 def output_order_line(paragraph: Paragraph, ordering: Ordering) -> str:

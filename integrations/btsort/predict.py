@@ -40,8 +40,7 @@ def predict(
         places = origins.argsort()
         matrix = matrix[np.ix_(places, places)]
         yield replace(document, pairs=[_judged(pair, matrix, one_way) for pair in document.pairs])
-    for message in tally.messages():
-        logger.warning("%s", message)
+    tally.log(logger)
 
 
 def _judged(pair: Pair, probabilities: Floats, one_way: bool) -> Pair:

@@ -1,6 +1,7 @@
 """Counting what a model could not read. Results carry the counts; only public calls warn."""
 
 import inspect
+import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -71,6 +72,11 @@ class Tally:
     def messages(self) -> list[str]:
         """The text of `warnings`."""
         return list(map(str, self.warnings()))
+
+    def log(self, logger: logging.Logger) -> None:
+        """Give each of the `messages` to `logger` as a warning."""
+        for message in self.messages():
+            logger.warning("%s", message)
 
 
 class Warner:

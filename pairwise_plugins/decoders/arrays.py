@@ -29,8 +29,7 @@ def read_probabilities(matrix: ArrayLike) -> Floats:
 
 def check_no_empty_triangle(probabilities: Floats) -> None:
     """Refuse a matrix [N,N] with only zeros opposite graded values, which no model's estimates give."""
-    above = ~np.tri(len(probabilities), dtype=bool)
-    upper, lower = probabilities[above], probabilities.T[above]
+    upper, lower = _triangles(probabilities)
     for empty, filled in ((upper, lower), (lower, upper)):
         if not empty.any() and ((filled > 0) & (filled < 1 - _ROUNDING)).any():
             raise InputError(f"only a triangle of the matrix is filled; {_REMEDY}")
@@ -42,8 +41,7 @@ def check_both_directions(probabilities: Floats) -> None:
     The two need not sum to 1, since a pair encoder estimates each on its own. But a placeholder or a mirror
     copy is no estimate, and read as one it gives a wrong order.
     """
-    above = ~np.tri(len(probabilities), dtype=bool)
-    upper, lower = probabilities[above], probabilities.T[above]
+    upper, lower = _triangles(probabilities)
     if (np.abs(upper + lower - 1) <= _ROUNDING).all():
         return
     # A judge that answers yes or no may say no both ways, so there only a whole triangle of zeros counts.
@@ -57,6 +55,12 @@ def check_both_directions(probabilities: Floats) -> None:
             raise InputError(f"the {name} triangle of the matrix holds only 0.5; {_REMEDY}")
     if np.allclose(upper, lower) and np.ptp(upper) > _ROUNDING:
         raise InputError(f"the matrix is symmetric, so it says nothing about order; {_REMEDY}")
+
+
+def _triangles(matrix: Floats) -> tuple[Floats, Floats]:
+    """The values above the diagonal of `matrix` [N,N], and those opposite them; both [N(N-1)/2]."""
+    above = ~np.tri(len(matrix), dtype=bool)
+    return matrix[above], matrix.T[above]
 
 
 def read_matrix(values: ArrayLike, name: str) -> Floats:

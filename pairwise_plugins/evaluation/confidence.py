@@ -153,8 +153,7 @@ def _outcomes(
             tally.count(scores)
             temperatures = TEMPERATURES if fit else [temperature(orderer, slots)]
             outcomes[name].append(outcome(scores, slots, orderer.decoder, temperatures))
-    for message in tally.messages():
-        logger.warning("%s", message)
+    tally.log(logger)
     return outcomes
 
 

@@ -46,8 +46,7 @@ def shuffle_test(
             left_out += 1
     if not wins:
         raise InputError("the input has no paragraph with two different sentences, so nothing to shuffle")
-    for message in tally.messages():
-        logger.warning("%s", message)
+    tally.log(logger)
     return {
         "original_wins": float(np.mean(wins)),
         "interval": list(mean_interval(wins, [None] * len(wins), 0.0, 1.0)),

@@ -79,8 +79,7 @@ def _unambiguous(paragraphs: list[Paragraph], orderer: Orderer, min_confidence: 
         for paragraph, ordering in zip(bar, orderings, strict=True):
             if shuffling.is_clear(paragraph, ordering, min_confidence):
                 kept.append(paragraph)
-    for message in tally.messages():
-        logger.warning("%s", message)
+    tally.log(logger)
     if not kept:
         raise InputError(
             f"the model finds no paragraph's true order at {min_confidence}; lower {spell('min_confidence')}"
