@@ -45,7 +45,7 @@ class TrainingOptions(Settings):
     columns: Many[str] = Field([], description="the columns that hold the sentences, as A,B,...")
     group_by: str | None = Field(None, description="with a sentence a row: its paragraph's column")
     order_by: str | None = Field(None, description="with a sentence a row: its position's column")
-    language: str | None = Field(None, description="for splitting prose into sentences (default: en)")
+    language: str | None = Field(None, description="for splitting prose into sentences (default: detected)")
     on_error: Literal["stop", "skip"] = Field("stop", description="what to do at a bad record")
     train_limit: Many[Count] = Field([], description="use the first N paragraphs: one N, or one a corpus")
     validation_limit: Many[Count] = Field([], description="the same for validation")
