@@ -11,6 +11,7 @@ from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation.intervals import mean_interval
+from pairwise_plugins.evaluation.report import field_value
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.paragraph import ParagraphLike
@@ -36,12 +37,13 @@ def shuffle_test(
     """
     check_count("shuffles", shuffles)
     rng, tally = np.random.default_rng(0), Tally()
-    wins, left_out = [], 0
+    wins, documents, left_out = [], [], 0
     for slots, scores in scored(orderer, paragraphs, None):
         tally.count(scores)
         results = shuffle_results(scores, slots, shuffles, rng)
         if len(results):
             wins.append(results.mean())
+            documents.append(field_value(slots.given, "document"))
         else:
             left_out += 1
     if not wins:
@@ -49,7 +51,7 @@ def shuffle_test(
     tally.log(logger)
     return {
         "original_wins": float(np.mean(wins)),
-        "interval": list(mean_interval(wins, [None] * len(wins), 0.0, 1.0)),
+        "interval": list(mean_interval(wins, documents, 0.0, 1.0)),
         "paragraphs": len(wins),
         "shuffles": shuffles,
         "left_out": left_out,

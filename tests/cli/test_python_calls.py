@@ -76,6 +76,18 @@ def test_the_shuffle_test(printed, gold):
     assert printed("score gold.jsonl --model model --against-shuffles --shuffles 5 --json") == [report]
 
 
+def test_copies_within_a_document_do_not_narrow_the_shuffle_test(printed, gold):
+    def width(records):
+        Path("copies.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        [report] = printed("score copies.jsonl --model model --against-shuffles --shuffles 200 --json")
+        return report["interval"][1] - report["interval"][0]
+
+    once = [{"sentences": list(paragraph.sentences)} for paragraph in gold]
+    grouped = [{**record, "document": number} for number, record in enumerate(once)]
+    assert width(grouped * 10) == pytest.approx(width(once), rel=0.1)
+    assert width(once * 10) < width(once) / 2
+
+
 def test_evaluating_files(printed):
     files = CorpusFiles(["gold.jsonl"], limit=4)
     report = files.evaluate(Orderer.from_pretrained("model")).report
