@@ -24,6 +24,7 @@ class PretrainedModel:
         backbone: the hub id of the transformer, which is downloaded when it is first needed.
         download_megabytes: the size of that download.
         terms: the terms of the backbone and the training text, in brief. The model card has each source's.
+        misses: the share of texts with one misplaced sentence in which `score` finds nothing, if measured.
     """
 
     name: str
@@ -32,6 +33,7 @@ class PretrainedModel:
     backbone: str
     download_megabytes: int
     terms: str
+    misses: float | None = None
 
     @property
     def folder(self) -> Path:
