@@ -112,6 +112,7 @@ encoders: "Registry[PairEncoder]" = Registry(
     {
         "bert": "pairwise_plugins.encoders.catalog:bert",
         "albert": "pairwise_plugins.encoders.catalog:albert",
+        "bart": "pairwise_plugins.encoders.catalog:bart",
         "ensemble": "pairwise_plugins.encoders.catalog:ensemble",
         "bert-global": "pairwise_plugins.encoders.catalog:bert_global",
         "albert-global": "pairwise_plugins.encoders.catalog:albert_global",

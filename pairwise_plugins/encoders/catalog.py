@@ -12,12 +12,15 @@ from pairwise_plugins.support.options import own_defaults
 
 BERT = "google-bert/bert-base-uncased"
 ALBERT = "albert/albert-base-v2"
+BART = "facebook/bart-large-mnli"
 
 # Spelling out the options that it inherits gets them saved with the model.
 _global_pair = partial(GlobalPair, **own_defaults(LocalPair))
 
 bert = partial(LocalPair, backbone=BERT)
 albert = partial(LocalPair, backbone=ALBERT)
+# BART's encoder gives nearly the same first state for every text, and has no pretrained pooler.
+bart = partial(LocalPair, backbone=BART, pair_state="difference", pair_vector="cls")
 ensemble = partial(Ensemble, members=("bert", "albert"))
 bert_global = partial(_global_pair, backbone=BERT)
 albert_global = partial(_global_pair, backbone=ALBERT)

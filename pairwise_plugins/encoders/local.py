@@ -6,6 +6,7 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from pairwise_plugins.backbones.backbone import Backbone, evaluating
 from pairwise_plugins.backbones.token_batch import TokenBatch
@@ -14,6 +15,7 @@ from pairwise_plugins.encoders.pooling import TwoLevelPooling
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_count, check_fraction
 from pairwise_plugins.text.tokens import Tokens, fit_pair
+from pairwise_plugins.text.windows import pooling_weights
 
 
 class LocalPair(PairEncoder):
@@ -41,8 +43,10 @@ class LocalPair(PairEncoder):
         pool_separator: bool = False,
         pair_pooling: str = "tanh",
         pooling_dropout: float = 0.0,
+        pair_state: str = "token",
     ) -> None:
         super().__init__(outputs)
+        check_choice("pair_state", pair_state, ("token", "difference"))
         check_choice("pair_vector", pair_vector, ("pooler", "cls"))
         check_fraction("dropout", dropout)
         check_choice("pool_separator", pool_separator, (True, False))
@@ -58,6 +62,7 @@ class LocalPair(PairEncoder):
         self.hidden_size = self.backbone.hidden_size
         self.max_length = self.backbone.checked_length(max_length)
         self.max_sentence_length = max_sentence_length
+        self.pair_state = pair_state
         self.dropout = nn.Dropout(dropout)
         self.head = nn.Linear(self.hidden_size, 1)
         self.pooling: TwoLevelPooling | None = None
@@ -93,6 +98,10 @@ class LocalPair(PairEncoder):
 
     def _pools_sentences(self) -> bool:
         return "sentences" in self.outputs
+
+    def _reads_words(self, vectors: bool) -> bool:
+        """Whether `_summarise` needs every token's state, and not just the one that stands for the pair."""
+        return self.pair_state == "difference" or (vectors and self.pooling is not None)
 
     def _has_own_states(self) -> bool:
         """Whether a plugin has replaced `token_states`, which may then read anything."""
@@ -136,13 +145,19 @@ class LocalPair(PairEncoder):
         return self.backbone.map_rows(rows, read, reads_padding=self._has_own_states())
 
     def _read_chunk(self, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:
-        pools = vectors and self.pooling is not None
-        states = self.token_states(tokens) if pools else self._first_states(tokens)[:, None]
+        reads_words = self._reads_words(vectors)
+        states = self.token_states(tokens) if reads_words else self._first_states(tokens)[:, None]
         return self._summarise(states, tokens, vectors=vectors)
 
     def _summarise(self, states: Tensor, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:
         """From `states` [P,L,H]: `logits` [P] and, as needed, `pairs` [P,H] and pooled `sides` [P,2,H]."""
-        read, pairs = {}, states[:, 0].clone()
+        read = {}
+        if self.pair_state == "difference":
+            # Both are normalised, since BART's states are very small.
+            pairs = functional.layer_norm(_difference_of_means(states, tokens), [self.hidden_size])
+            states = functional.layer_norm(states, [self.hidden_size])
+        else:
+            pairs = states[:, 0].clone()
         if vectors and self.pooling is not None:
             read["sides"] = self.pooling.over_words(states, tokens)
         if self.backbone.pooler is not None:
@@ -150,3 +165,11 @@ class LocalPair(PairEncoder):
         if vectors and "pairs" in self.outputs:
             read["pairs"] = pairs
         return read | {"logits": self.head(self.dropout(pairs)).squeeze(-1)}
+
+
+def _difference_of_means(states: Tensor, tokens: TokenBatch) -> Tensor:
+    """From `states` [P,L,H], the mean over the first sentence's words less that over the second's, [P,H]."""
+    sides = torch.arange(2, device=states.device)
+    [weights] = pooling_weights(tokens.sentence_ids, tokens.is_word, sides, "mean")
+    means: Tensor = weights.to(states.dtype) @ states
+    return means[:, 0] - means[:, 1]

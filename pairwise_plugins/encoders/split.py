@@ -40,11 +40,11 @@ class SplitPair(LocalPair):
     def _read_tokens(self, pairs: list[tuple[Tokens, Tokens]], *, vectors: bool) -> dict[str, Tensor]:
         table, places = self._read_sentences([*dict.fromkeys(map(tuple, chain.from_iterable(pairs)))])
         rows = [_joined(places[tuple(i)], places[tuple(j)]) for i, j in pairs]
-        pools = vectors and self.pooling is not None
+        first_only = not self._reads_words(vectors)
 
         def read(tokens: TokenBatch) -> dict[str, Tensor]:
             joined = table[tokens.input_ids * tokens.attention_mask] + self.sides(tokens.segment_ids)
-            states = self.backbone.layer_range(tokens, self.lower_layers, None, joined, first_only=not pools)
+            states = self.backbone.layer_range(tokens, self.lower_layers, None, joined, first_only=first_only)
             return self._summarise(states, tokens, vectors=vectors)
 
         return self.backbone.map_rows(rows, read, inputs_learn=self.sides.weight.requires_grad)

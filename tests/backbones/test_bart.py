@@ -3,7 +3,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from pairwise_plugins import Orderer
+from pairwise_plugins import Orderer, create_encoder
 from pairwise_plugins.backbones.backbone import Backbone
 from pairwise_plugins.backbones.padding_free import is_supported
 from pairwise_plugins.errors import CheckpointError
@@ -31,6 +31,15 @@ def test_it_gives_the_states_of_barts_own_encoder(make_bart, kind, padding_free)
     assert is_supported(backbone.model) and backbone.max_length == 64
     # The encoder's weights and one row of zeros for the segments: nothing of the decoder.
     assert backbone.model.num_parameters() == stock.num_parameters() + 16
+
+
+def test_the_pair_encoder_reads_the_difference_of_the_sentences_mean_states(tiny_bart):
+    encoder, sentences = create_encoder("bart", backbone=tiny_bart).eval(), ["first rain", "we left home"]
+    tokens = transformers.AutoTokenizer.from_pretrained(tiny_bart)(*sentences, return_tensors="pt")
+    [states] = transformers.AutoModel.from_pretrained(tiny_bart).encoder(**tokens).last_hidden_state
+    first, second = (states[[side == at for at in tokens.sequence_ids()]].mean(0) for side in (0, 1))
+    expected = encoder.head(torch.nn.functional.layer_norm(first - second, [16]))[0]
+    torch.testing.assert_close(encoder([sentences]).logits[0, 0, 1], expected, atol=1e-4, rtol=1e-4)
 
 
 def test_only_its_lowest_layers_can_be_loaded(tiny_bart):

@@ -103,7 +103,7 @@ def test_list(cli):
     assert [model["name"] for model in listed.pop("models")] == ["default", "large", "multilingual"]
     assert listed == names
     assert cli("list", "decoders")[1].split() == names["decoders"]
-    assert "encoders: albert, albert-global, bert" in cli("list")[1]
+    assert "encoders: albert, albert-global, bart, bert" in cli("list")[1]
 
 
 def test_train_flags_override_the_config_file(cli, tiny_bert, text_file, tmp_path):

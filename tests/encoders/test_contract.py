@@ -1,6 +1,7 @@
 """The contract, over the registry: an encoder is tested by being registered."""
 
 import runpy
+import shutil
 
 import pytest
 import torch
@@ -34,6 +35,17 @@ class TestBersonStyleOptions(EncoderContract):
             "pair_pooling": "linear",
             "max_sentence_length": 6,
         }
+
+
+class TestBartOnItsOwnArchitecture(EncoderContract):
+    name = "bart"
+
+    @pytest.fixture(autouse=True)
+    def backbone(self, tiny_bart):
+        self.source = tiny_bart
+
+    def options(self, folder):
+        return {"backbone": shutil.copytree(self.source, folder / "bart")}
 
 
 class TestDocumentedPlugin(EncoderContract):
