@@ -12,7 +12,7 @@ from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.merging import merged
 from pairwise_plugins.answers.rating import ratings
 from pairwise_plugins.answers.request import Request, explanation
-from pairwise_plugins.answers.results import Alternative, Coherence, Insertion, Ordering, Result
+from pairwise_plugins.answers.results import Alternative, Choice, Coherence, Insertion, Ordering, Result
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
 from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, Warner
 from pairwise_plugins.calibration import Calibration
@@ -35,6 +35,7 @@ from pairwise_plugins.text.units import read_text, read_texts
 # The results and warnings of `Orderer`'s methods are imported from here too.
 __all__ = [
     "Alternative",
+    "Choice",
     "Coherence",
     "Insertion",
     "LanguageWarning",

@@ -27,7 +27,7 @@ PUBLIC = {
     "RetrainingWarning",
     "": "*",
     "orderer": "*",
-    "text.document": "Document Group Span",
+    "text.document": "Document Group Span Offer",
     "calibration": "Calibration",
     "data": "*",
     "data.readers": "check_file",

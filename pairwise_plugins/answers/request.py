@@ -7,6 +7,7 @@ from itertools import tee
 from numbers import Real
 
 from pairwise_plugins.answers.abstention import least_changed
+from pairwise_plugins.answers.choices import Choices, check_choices
 from pairwise_plugins.answers.coherence import insertion
 from pairwise_plugins.answers.confidence import Confidence
 from pairwise_plugins.answers.constraints import Constraints, Requirements
@@ -111,13 +112,17 @@ class Request:
             return [(text, check_paragraph(text, decoder))]
         groups = groups_of(text)
         if len(groups) == 1:
-            return [(text, check_paragraph(text, decoder, self.constraints))]
-        demands = check_paragraph(text, None, self.constraints)
-        for group in groups:
-            check_paragraph(group, decoder)
-        if demands is not None:
-            check_takes_constraints(decoder)
-        return list(zip(groups, demands_by_group(groups, demands), strict=True))
+            demands = check_paragraph(text, decoder, self.constraints)
+        else:
+            demands = check_paragraph(text, None, self.constraints)
+            for group in groups:
+                check_paragraph(group, decoder)
+            if demands is not None:
+                check_takes_constraints(decoder)
+        checked = list(zip(groups, demands_by_group(groups, demands), strict=True))
+        for group, own in checked:
+            check_choices(group, own)
+        return checked
 
     def _check_top_k(self, sentences: int) -> None:
         if self.top_k * sentences > MAX_ALTERNATIVE_SENTENCES:
@@ -138,13 +143,48 @@ class Request:
 
     def _ordered(self, model: Model, slots: Slots, scores: Scores, order: list[int]) -> Ordering:
         ordering = self._ordering(slots, scores, slots.restore(order))
-        is_asked = self.confidence or self.top_k > 1 or self.min_confidence is not None
+        if slots.given.choices:
+            ordering = self._chosen(model, slots, scores)
         # Running text in which nothing could move would otherwise boast of certainty.
-        if is_asked and (len(order) > 1 or slots.given.document is None):
+        elif self._wants_confidence and (len(order) > 1 or slots.given.document is None):
             ordering = self._rated(model, slots, scores, order, ordering)
         if self.explain:
             ordering = replace(ordering, explanation=self._explanation(model, slots.given, ordering))
         return ordering
+
+    @property
+    def _wants_confidence(self) -> bool:
+        return self.confidence or self.top_k > 1 or self.min_confidence is not None
+
+    def _chosen(self, model: Model, slots: Slots, scores: Scores) -> Ordering:
+        """The answer to a multiple-choice exercise. Its figures assume that one of the choices is right."""
+        objective = objective_of(scores, slots)
+        if objective is None:
+            raise OptionError("this model gives only an order and no probability, so it cannot weigh choices")
+        choices = Choices(objective, slots, temperature(model, slots))
+        best = choices.ranked[0]
+        if self.min_confidence is not None and best.probability < self.min_confidence:
+            declined = _alternative(slots, best.indices, best.probability)
+            ordering = replace(
+                self._ordering(slots, scores, least_changed(slots)), abstained=True, declined=declined
+            )
+        else:
+            ordering = replace(self._ordering(slots, scores, best.indices), choice=best)
+        ordering = replace(ordering, choices=choices.rated, calibrated=model.calibration is not None)
+        if not self._wants_confidence:
+            return ordering
+        indices, probability = ordering.indices, choices.probability(ordering.indices)
+        ranked = [
+            (indices, probability),
+            *((one.indices, one.probability) for one in choices.others(indices)),
+        ]
+        return replace(
+            ordering,
+            probability=probability,
+            sentence_confidence=choices.by_position(indices),
+            alternatives=[_alternative(slots, *one) for one in ranked[: self.top_k]],
+            confidence_kind="exact" if objective.is_own else "approximate",
+        )
 
     def _rated(
         self, model: Model, slots: Slots, scores: Scores, order: list[int], ordering: Ordering

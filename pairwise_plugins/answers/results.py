@@ -46,6 +46,25 @@ class Alternative:
     probability: float
 
 
+@dataclass(frozen=True)
+class Choice:
+    """One of the orders that a multiple-choice exercise offers.
+
+    label:       what the sheet calls it, such as "B"; None if it has no label
+    label_order: the order in the sentences' labels, such as "QSPR"
+    indices:     the same as positions in the input
+    probability: that it is right, given that one of the choices is
+    """
+
+    label: str | None
+    label_order: str
+    indices: list[int]
+    probability: float
+
+    def __str__(self) -> str:
+        return self.label_order if self.label is None else f"({self.label}) {self.label_order}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result(ABC):
     """What every result has.
@@ -107,6 +126,8 @@ class Ordering(Result):
     explanation:         for each of `sentences`, the features that link it to the one before, if asked for
     is_exercise:         whether sentences without labels are lettered from A, as they stood
     groups:              the ordering of each paragraph or list, if the text has several
+    choices:             what a multiple-choice exercise offers, in the sheet's order; see also `exercises`
+    choice:              the most probable of those, which `indices` follows; None if it abstained
     """
 
     indices: list[int]
@@ -124,6 +145,8 @@ class Ordering(Result):
     explanation: list[list[Link]] | None = None
     is_exercise: bool = False
     groups: list["Ordering"] = field(default_factory=list, repr=False, compare=False)
+    choices: list[Choice] = field(default_factory=list)
+    choice: Choice | None = None
 
     @property
     def items(self) -> list[dict[str, Any]]:
@@ -150,6 +173,17 @@ class Ordering(Result):
         """Whether nothing could move, because no paragraph or list has two units."""
         return all(len(group.indices) < 2 for group in self.groups or [self])
 
+    @property
+    def exercises(self) -> list["Ordering"]:
+        """The text's multiple-choice exercises: itself, or those of its `groups` that have choices."""
+        return [group for group in self.groups or [self] if group.choices]
+
+    @property
+    def question(self) -> str | None:
+        """The record's "question", or else the heading or instruction above the text."""
+        question = self.annotations.get("question", self.given and self.given.context)
+        return question if isinstance(question, str) else None
+
     def record(self, with_confidence: bool | None = None, **extra: Any) -> dict[str, Any]:
         """`to_dict`, with `extra` fields. `with_confidence` keeps those fields even if they are empty."""
         ours: dict[str, Any] = {
@@ -172,9 +206,18 @@ class Ordering(Result):
             ours["declined"] = None if self.declined is None else asdict(self.declined)
         if (labels := self.labels) is not None:
             ours["label_order"] = spelt(labels)
+        if self.choices:
+            ours |= self._choice_fields()
+        elif self.exercises:
+            ours["exercises"] = [
+                {"id": one.id, "question": one.question, **one._choice_fields()} for one in self.exercises
+            ]
         if self.document is not None:
             ours["text"] = self.text
         return with_fields(ours | extra, self.annotations, _ORDERING_FIELDS)
+
+    def _choice_fields(self) -> dict[str, Any]:
+        return {"choices": list(map(asdict, self.choices)), "choice": self.choice and asdict(self.choice)}
 
     def _repr_html_(self) -> str:
         caption = (
@@ -192,7 +235,14 @@ class Ordering(Result):
         items = self.items
         for name in dict.fromkeys(name for item in items for name in item if name != "text"):
             columns[f"input_{name}" if name in columns else name] = [item.get(name, "") for item in items]
-        return notebook_table(caption, list(columns), zip(*columns.values(), strict=True))
+        table = notebook_table(caption, list(columns), zip(*columns.values(), strict=True))
+        return table + "".join(exercise._choice_table() for exercise in self.exercises)
+
+    def _choice_table(self) -> str:
+        rows = (
+            (one, percent(one.probability), "chosen" if one is self.choice else "") for one in self.choices
+        )
+        return notebook_table(self.question or "Choices", ["choice", "probability", ""], rows)
 
 
 @dataclass(frozen=True, kw_only=True)

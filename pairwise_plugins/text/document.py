@@ -24,6 +24,13 @@ class Span(NamedTuple):
     margin: str = ""
 
 
+class Offer(NamedTuple):
+    """A choice of an exercise: its own `label`, if it has one, and the sentences' `labels` in its order."""
+
+    label: str | None
+    labels: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Group:
     """Units that are ordered among themselves.
@@ -33,12 +40,14 @@ class Group:
         unit: What they are: one of `UNITS`, or "item".
         context: The heading, greeting or instruction above them.
         has_sequel: Whether the next group is the next paragraph of the same section.
+        choices: The orders on offer, if the group is a multiple-choice exercise.
     """
 
     spans: tuple[Span, ...]
     unit: str
     context: str | None = None
     has_sequel: bool = False
+    choices: tuple[Offer, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import groupby
 from pairwise_plugins.text.blocks import Block, has_a_paragraph_a_line, is_wrapped, sentence_spans
 from pairwise_plugins.text.document import Group, Span, joined
 from pairwise_plugins.text.fixed_lines import is_opening, is_title, signature_start
-from pairwise_plugins.text.lists import Line, cut_at_labels, find_lists, has_lettered_lines, is_choice
+from pairwise_plugins.text.lists import Line, cut_at_labels, find_lists, has_lettered_lines
 from pairwise_plugins.text.splitting import has_several_sentences, is_finished, is_heading
 
 # The first few paragraphs show whether each holds one sentence.
@@ -82,7 +82,7 @@ def _paragraphs_and_lists(paragraphs: list[Block], unit: str | None) -> Iterator
         for line in paragraph.lines
         for span in cut_at_labels(line)
     ]
-    done, labels = 0, None
+    done = 0
     items: list[Span] = []
     for found in [*find_lists(lines), None]:
         end = len(lines) if found is None else found.start
@@ -90,22 +90,20 @@ def _paragraphs_and_lists(paragraphs: list[Block], unit: str | None) -> Iterator
             spans = [line.span for line in run]
             is_above_list = found is not None and number == lines[end].paragraph
             is_below_list = done > 0 and number == lines[done - 1].paragraph
-            others = [span for span in spans if not is_choice(span.text, labels)]
-            has_choices = len(others) < len(spans)
             is_below_exercise = is_below_list and has_lettered_lines([item.text for item in items])
-            may_be_prose = (is_above_list or is_below_list) and not (has_choices or is_below_exercise)
+            may_be_prose = (is_above_list or is_below_list) and not is_below_exercise
             if may_be_prose and unit != "paragraph" and _is_passage(spans):
                 yield replace(paragraphs[number], lines=spans, is_pinned=True)
             elif is_above_list:
-                yield Block("fixed", others)
-            elif is_below_list or has_choices:
+                yield Block("fixed", spans)
+            elif is_below_list:
                 yield Block("fixed")
             else:
                 yield paragraphs[number]
         if found is not None:
             is_one_paragraph = lines[found.start].paragraph == lines[found.end - 1].paragraph
             yield Block("fixed") if unit == "paragraph" and is_one_paragraph else Block("list", found.items)
-            done, labels, items = found.end, found.labels, found.items
+            done, items = found.end, found.items
 
 
 def _is_passage(lines: Sequence[Span]) -> bool:

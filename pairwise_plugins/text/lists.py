@@ -26,12 +26,11 @@ class Line(NamedTuple):
 
 
 class FoundList(NamedTuple):
-    """The `items` that `lines[start:end]` make up. `labels` is None for bullets."""
+    """The `items` that `lines[start:end]` make up."""
 
     start: int
     end: int
     items: list[Span]
-    labels: list[str] | None
 
 
 class _Marker(NamedTuple):
@@ -50,12 +49,14 @@ def find_lists(lines: Sequence[Line]) -> Iterator[FoundList]:
     """Each run of two or more items. A new one begins where the labels start again."""
     markers = [_marker(line.span.text) for line in lines]
     at = 0
-    labels = None
     while at < len(lines):
-        if markers[at] is None or is_choice(lines[at].span.text, labels):
+        if markers[at] is None:
             at += 1
             continue
         starts, limit = _item_starts(lines, markers, at)
+        if len(starts) > 1 and has_lettered_lines([line.span.text for line in lines[at + 1 : starts[1]]]):
+            at += 1  # it numbers a question, whose own sentences are what is ordered
+            continue
         texts = [lines[start].span.text for start in starts]
         bare = without_markers(texts)
         if len(starts) < 2 or not _are_items(texts, bare, [markers[start] for start in starts]):
@@ -66,8 +67,7 @@ def find_lists(lines: Sequence[Line]) -> Iterator[FoundList]:
             _item([line.span for line in lines[start:stop]], marker_of(text, one))
             for start, stop, text, one in zip(starts, [*starts[1:], end], texts, bare, strict=True)
         ]
-        labels = labels_of(texts)
-        yield FoundList(at, end, items, labels)
+        yield FoundList(at, end, items)
         at = end
 
 
@@ -77,13 +77,6 @@ def _are_items(texts: list[str], bare: list[str], markers: list[_Marker | None])
     if 1 < len(turns) < len(texts) and all(one and one.may_be_speaker for one in markers):
         return labels_of(list(turns.values())) is not None
     return all(len(one) < len(text) for one, text in zip(bare, texts, strict=True))
-
-
-def is_choice(line: str, labels: Sequence[str] | None) -> bool:
-    """Whether `line` only offers orders of these labels, as "(a) QSRP (b) PQRS" does."""
-    if labels is None:
-        return False
-    return set(filter(str.isalnum, _INLINE_LABEL.sub("", line).upper())) == set("".join(labels).upper())
 
 
 def has_lettered_lines(lines: Sequence[str]) -> bool:

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.text.document import Document
+from pairwise_plugins.text.document import Document, Offer
 
 
 class Word(NamedTuple):
@@ -53,6 +53,7 @@ class Paragraph:
         before: Pairs of indices that the source itself requires to be in this order.
         context: A title or question, for a model that reads one. It is not ordered.
         answer_key: The true order, if a reader found one beside the sentences.
+        choices: The orders on offer, if the sentences are a multiple-choice exercise.
     """
 
     sentences: tuple[str, ...]
@@ -64,6 +65,7 @@ class Paragraph:
     before: tuple[tuple[int, int], ...] = field(default=(), repr=False, kw_only=True)
     context: str | None = field(default=None, repr=False, kw_only=True)
     answer_key: AnswerKey | None = field(default=None, repr=False, compare=False, kw_only=True)
+    choices: tuple[Offer, ...] = field(default=(), repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentences", checked_sentences(self.sentences))

@@ -10,6 +10,7 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.json_values import is_missing
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.text.blocks import Block, sentence_spans
+from pairwise_plugins.text.choices import exercises_of, find_choices, without_choices
 from pairwise_plugins.text.document import UNITS, Document, Group
 from pairwise_plugins.text.grouping import find_groups, is_line_corpus
 from pairwise_plugins.text.labels import own_labels
@@ -52,13 +53,20 @@ def read_document(
         raise InputError("the text has half of a surrogate pair, which is not text")
     if _SUBTITLES.match(text):
         raise InputError("these are subtitles, whose timings give their order; save their text alone")
-    groups, units = [], 0
-    for group in _groups(text, unit, checked_language(unit, language), markdown, limits):
-        units += len(group.spans)
-        if limits.units is not None and units > limits.units:
-            raise too_much_text(limits.units, unit or "sentence")
-        groups.append(group)
-    return Document(text, tuple(groups))
+    language = checked_language(unit, language)
+
+    def parse(source: str) -> list[Group]:
+        groups, units = [], 0
+        for group in _groups(source, unit, language, markdown, limits):
+            units += len(group.spans)
+            if limits.units is not None and units > limits.units:
+                raise too_much_text(limits.units, unit or "sentence")
+            groups.append(group)
+        return groups
+
+    lists = find_choices(text)
+    exercises = exercises_of(text, parse(without_choices(text, lists)), lists) if lists else []
+    return Document(text, tuple(exercises or parse(text)))
 
 
 def holds_line_corpus(text: str, *, is_gold: bool = False) -> bool:
@@ -124,9 +132,11 @@ def checked_language(unit: str | None, language: str | None) -> str | None:
 
 def paragraph_of(document: Document, identifier: str | None = None) -> Paragraph:
     """All the units of `document`, as one paragraph that knows their groups."""
-    context = document.groups[0].context if len(document.groups) == 1 else None
     sentences = tuple(span.text for span in document.spans)
-    return Paragraph(sentences, identifier, document=document, context=context)
+    if len(document.groups) != 1:
+        return Paragraph(sentences, identifier, document=document)
+    [group] = document.groups
+    return Paragraph(sentences, identifier, document=document, context=group.context, choices=group.choices)
 
 
 def split_text(
@@ -148,7 +158,13 @@ def as_exercise(paragraph: Paragraph, language: str | None = None) -> Paragraph:
     if paragraph.document is None and paragraph.items is None and "labels" not in paragraph.annotations:
         found = split_text("\n".join(paragraph.sentences), None, language)
         if found.document and len(found.document.groups) == 1 and own_labels(found):
-            paragraph = replace(paragraph, sentences=found.sentences, context=found.context, parses=None)
+            paragraph = replace(
+                paragraph,
+                sentences=found.sentences,
+                context=found.context,
+                choices=found.choices,
+                parses=None,
+            )
     if paragraph.context is None:
         return paragraph
     return replace(paragraph, annotations={"question": paragraph.context, **paragraph.annotations})

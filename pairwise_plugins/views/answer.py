@@ -102,11 +102,21 @@ def label_line(ordering: Ordering) -> str:
     elif ordering.has_one_order:
         order = "-"
     else:
-        order = spelt(ordering.labels or ())
-    question = ordering.annotations.get("question", ordering.given and ordering.given.context)
-    if not isinstance(question, str):
+        order = str(ordering.choice or spelt(ordering.labels or ()))
+    question = ordering.question
+    if question is None:
         return printable(order)
     return printable(f"{question}: {order}" if question[-1:].isalnum() else f"{question} {order}")
+
+
+def choices_line(ordering: Ordering) -> str:
+    """An exercise's choices, each with its probability."""
+    return "choices: " + ", ".join(f"{choice} {percent(choice.probability)}" for choice in ordering.choices)
+
+
+def choices_heading(exercise: Ordering, text: Ordering) -> str:
+    """What stands above the choices of an `exercise`, which may be one of several in `text`."""
+    return "choices" if exercise is text else f"choices of {exercise.question or f'exercise {exercise.id}'}"
 
 
 def summary(ordering: Ordering) -> str:
@@ -116,6 +126,8 @@ def summary(ordering: Ordering) -> str:
         return f"{counted(len(indices) - 1, 'sentence')} and a new one"
     moved = sum(index != place for place, index in enumerate(indices))
     words = f"{counted(len(indices), _unit(ordering))}, {moved or 'none'} moved"
+    if ordering.choice is not None:
+        return f"{ordering.choice}; {words}"
     return f"{spelt(labels)}; {words}" if moved and (labels := ordering.labels) else words
 
 
@@ -134,6 +146,8 @@ def trust(ordering: Ordering) -> str:
     listed = ", ".join(flaw for flaw, holds in flaws.items() if holds)
     subject = "place" if isinstance(ordering, Insertion) else "order"
     words = f"probability of this {subject} {percent(ordering.probability)}"
+    if ordering.choices:
+        words += " among the choices"
     if ordering.declined is not None:
         words = f"abstained: the model's own order has probability {percent(ordering.declined.probability)}"
     return f"{words} ({listed})" if listed else words

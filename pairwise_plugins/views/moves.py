@@ -5,7 +5,7 @@ from functools import partial
 from typing import Self, TextIO
 
 from pairwise_plugins.answers.results import Ordering
-from pairwise_plugins.views.answer import in_words, rows_of, summary, title, trust
+from pairwise_plugins.views.answer import choices_heading, in_words, rows_of, summary, title, trust
 from pairwise_plugins.views.terminal import Cell, table
 from pairwise_plugins.views.wording import percent
 
@@ -48,6 +48,15 @@ class MovesView:
         layout = partial(table, gap=1, width=self.width, colour=self.colour)
         heading = f"{title(ordering)} {ordering.id}: {summary(ordering)}; {trust(ordering)}"
         parts = [layout([[[(heading, "bold")]]], "<"), layout(lines, "><<<")]
+        for exercise in ordering.exercises:
+            choices = (
+                [percent(one.probability).rjust(4), f"{one}  chosen" if one is exercise.choice else str(one)]
+                for one in exercise.choices
+            )
+            parts += [
+                layout([[[(choices_heading(exercise, ordering), "dim")]]], "<"),
+                layout(choices, "><", gap=2),
+            ]
         if others := ordering.alternatives[1:]:
             orders = ([percent(one.probability).rjust(4), in_words(one, ordering)] for one in others)
             parts += [layout([[[("other orders", "dim")]]], "<"), layout(orders, "><", gap=2)]

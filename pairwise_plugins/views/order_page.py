@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pairwise_plugins.answers.results import Ordering
-from pairwise_plugins.views.answer import Totals, in_words, names_of, rows_of, summary, title, trust
+from pairwise_plugins.views.answer import (
+    Totals,
+    choices_heading,
+    in_words,
+    names_of,
+    rows_of,
+    summary,
+    title,
+    trust,
+)
 from pairwise_plugins.views.heat_map import HeatMap
 from pairwise_plugins.views.html import render_page
 
@@ -38,4 +47,5 @@ class OrderPage:
         shown = {"first": self._first, "doubtful": self._doubtful, "orders_shown": ORDERS_SHOWN}
         views = {"HeatMap": HeatMap, "rows_of": rows_of, "summary": summary, "trust": trust}
         views |= {"in_words": in_words, "names_of": names_of, "heading": title}
+        views["choices_heading"] = choices_heading
         return render_page("order.jinja", totals=totals, facts=facts, warnings=warnings, **views, **shown)

@@ -42,6 +42,9 @@ def answer_rows(ordering: Ordering, with_confidence: bool) -> Iterator[Cells]:
     """A row for each item, if the sentences came as rows or records; or else one for the paragraph."""
     bare = replace(ordering, annotations={}).record(with_confidence)
     ours = {name: bare[name] for name in _OF_THE_PARAGRAPH if name in bare}
+    if ordering.exercises:
+        ours["choice"] = "; ".join(str(exercise.choice or "abstained") for exercise in ordering.exercises)
+        ours["choices"] = bare.get("choices") or bare["exercises"]
     fields = dict(ordering.annotations)
     if "items" not in bare:
         ours = {"id": ordering.id, "text": _own_text(ordering), "indices": ordering.indices, **ours}

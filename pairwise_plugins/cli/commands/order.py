@@ -22,7 +22,7 @@ from pairwise_plugins.data.rows.columns import NO_COLUMN
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.sharding import Workers
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.views.answer import Totals, label_line
+from pairwise_plugins.views.answer import Totals, choices_line, label_line
 from pairwise_plugins.views.moves import MovesView
 from pairwise_plugins.views.order_page import OrderPage
 from pairwise_plugins.views.spreadsheet import answer_rows
@@ -149,6 +149,8 @@ def _write_labels(results: Results, ordering: Ordering) -> None:
     for exercise in ordering.groups or [ordering]:
         if not (exercise.has_one_order and (ordering.groups or _is_part_of_a_file(ordering))):
             results.line(label_line(exercise))
+        if exercise.choices:  # beside the output, which has one line for each exercise
+            tell(choices_line(exercise))
 
 
 def _write_moves(results: Results, view: MovesView, ordering: Ordering, is_first: bool) -> None:
