@@ -5,7 +5,7 @@ import os
 import signal
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import combinations
 from pathlib import Path
@@ -16,13 +16,22 @@ from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath, atomic_text, visible_entries
 from pairwise_plugins.support.spelling import spell
 
+#: Every output is text, which the programs that open these files would refuse.
+_NEVER_WRITTEN = (".doc", ".docx", ".odt", ".rtf", ".pdf", ".epub", ".ods", ".xlsx", ".parquet")
+_PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
+
 
 def check_outputs(
-    outputs: Mapping[str, StrPath | None], inputs: Iterable[StrPath], *, overwrite: bool = False
+    outputs: Mapping[str, StrPath | None],
+    inputs: Iterable[StrPath],
+    *,
+    overwrite: bool = False,
+    pages: Collection[str] = ("report",),
 ) -> None:
     """The rule for files, given by their parameters' names: one that is not empty needs `overwrite`.
 
-    No output may replace another, or an input: a file, `-`, or a folder with all that it holds.
+    No output may replace another, or an input: a file, `-`, or a folder with all that it holds. None
+    may be named for a format that it does not have. Those in `pages` are HTML.
     """
     paths = {name: Path(given).expanduser() for name, given in outputs.items() if given is not None}
     for name, path in paths.items():
@@ -38,6 +47,11 @@ def check_outputs(
     for (name, path), (other_name, other) in combinations(paths.items(), 2):
         if path.resolve() == other.resolve() and not path.is_char_device():
             raise OptionError(f"{spell(name)} and {spell(other_name)} name the same file")
+    for name, path in paths.items():
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        if suffix in _NEVER_WRITTEN or (suffix in _PAGE_SUFFIXES and name not in pages):
+            instead = "an .html file" if name in pages else "a text file, such as .md, .txt, .csv or .jsonl"
+            raise OptionError(f"{spell(name)} cannot write a {suffix} file such as {path}; name {instead}")
     for name, path in existing.items():
         if not overwrite and path.stat().st_size > 0:
             raise OptionError(
