@@ -23,9 +23,18 @@ _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _HEAD_CHARACTERS, _HEAD_LINE_CHARACTERS = 2**20, 20_000
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, or an Excel or Word file, not text",
-    b"\xd0\xcf\x11\xe0": "an old Excel or Word file; save it as .xlsx, CSV or plain text",
-    b"%PDF-": "a PDF file; save its text as plain text",
-    rb"\{\\rtf": "rich text; save it as plain text",
+    b"\xd0\xcf\x11\xe0": (
+        "an old Word or Excel file (.doc or .xls), or one with a password; "
+        "save it as .docx or .xlsx, without a password"
+    ),
+    b"%PDF-": "a PDF file; save its text as .docx or plain text",
+    rb"\{\\rtf": "rich text (RTF); save it as .docx or plain text",
+    rb"(?s)(From: <Saved by|MIME-Version:).{,999}multipart/related": "a web archive (MHTML); save it as HTML",
+    # SubStation Alpha and SubViewer. `read_document` knows SRT and WebVTT, which people also paste.
+    rb"(\xef\xbb\xbf)?(\[Script Info\]|(\d+:\d\d:\d\d\.\d{3},?){2}\r?\n)": (
+        "a file of subtitles, whose timings give their order; save their text alone"
+    ),
+    b"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture; type its text, or use a program that recognises it",
     b"PAR1\x15": "a Parquet file, not text",
     b"\xfd7zXZ|\\(\xb5/\xfd|BZh[1-9]1AY": "compressed with xz, Zstandard or bzip2; unpack it, or use gzip",
 }

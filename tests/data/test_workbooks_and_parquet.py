@@ -37,11 +37,11 @@ def workbook(**sheets):
 
 
 def save(book, old=b"", new=b""):
-    """`old` is replaced in the XML, to write what openpyxl does not."""
+    """`old` is replaced in the XML, to write what openpyxl does not. With lxml, it spells out empty tags."""
     book.save(file := io.BytesIO())
     with zipfile.ZipFile(file) as source, zipfile.ZipFile("book.xlsx", "w") as target:
         for name in source.namelist():
-            target.writestr(name, source.read(name).replace(old, new))
+            target.writestr(name, source.read(name).replace(b"<v></v>", b"<v />").replace(old, new))
     return "book.xlsx"
 
 

@@ -14,10 +14,13 @@ from typing import IO, Any, NamedTuple, cast
 
 from pairwise_plugins.data.data_sets import name_and_parts
 from pairwise_plugins.data.formats import (
+    archives,
     btsort_pairs,
     conllu,
     document,
+    docx,
     eos,
+    html,
     json_files,
     logeswaran,
     parquet,
@@ -58,8 +61,9 @@ class Reader(NamedTuple):
 class BinaryReader(NamedTuple):
     """How to read a format that is not text, and the bytes with which its files start."""
 
-    read: Callable[[IO[bytes], Reading], Rows]
+    read: Callable[[IO[bytes], Reading], Records | Rows]
     signature: bytes
+    has_columns: bool = True
 
 
 class DocumentReader(NamedTuple):
@@ -71,7 +75,9 @@ class DocumentReader(NamedTuple):
 #: Detection takes the first format that accepts the file. A file that none accepts is a document.
 READERS: dict[str, Reader | BinaryReader | DocumentReader] = {
     "parquet": BinaryReader(parquet.read, b"PAR1\x15"),
-    "xlsx": BinaryReader(xlsx.read, b"PK\x03\x04"),
+    "xlsx": BinaryReader(xlsx.read, archives.SIGNATURE),
+    "docx": BinaryReader(docx.read, archives.SIGNATURE, has_columns=False),
+    "html": Reader(html.read),
     "logeswaran": Reader(logeswaran.read, logeswaran.detect),
     "json": Reader(json_files.read_document, json_files.detect_document, has_columns=True),
     "jsonl": Reader(json_files.read_lines, json_files.detect_lines, has_columns=True),
@@ -93,9 +99,9 @@ _FENCE, _COMMENT = re.compile(r"\s*```\w*\s*"), re.compile(r"\s*(#|//|$)")
 def open_records(source: StrPath, format: str | None, reading: Reading) -> Iterator[tuple[Records, Reading]]:
     """The records of a file in the given or the detected format, and the reading that applies to them."""
     reading = replace(reading, detected=format is None)
-    with _open(source, format, reading) as (rows, start, stream):
-        if rows is not None:
-            yield _as_records(rows, reading)
+    with _open(source, format, reading) as (found, start, stream):
+        if found is not None:
+            yield _as_records(found, reading)
         else:
             yield _text_records(start, stream, format, reading)
 
@@ -104,6 +110,8 @@ def open_records(source: StrPath, format: str | None, reading: Reading) -> Itera
 def open_rows(source: StrPath, reading: Reading) -> Iterator[Rows]:
     """The rows of a file that holds no paragraphs. Text that is neither JSON nor a table gives its lines."""
     with _open(source, None, reading) as (rows, start, stream):
+        if rows is not None and not isinstance(rows, Rows):
+            raise InputError(f"{reading.name} is a Word document; save it as plain text or CSV")
         yield rows or _text_rows(decode_lines(start, stream, reading), reading)
 
 
@@ -115,21 +123,37 @@ def file_and_sheet(source: StrPath) -> tuple[StrPath, str | None]:
 
 
 @contextmanager
-def _open(source: StrPath, format: str | None, reading: Reading) -> Iterator[tuple[Rows | None, bytes, Any]]:
-    """The rows of a file in a binary format; or else None, with what `open_bytes` gives."""
+def _open(
+    source: StrPath, format: str | None, reading: Reading
+) -> Iterator[tuple[Records | Rows | None, bytes, Any]]:
+    """The content of a file in a binary format; or else None, with what `open_bytes` gives."""
     path, sheet = file_and_sheet(source)
     with open_bytes(path, reading.name, reading.pipe) as (start, stream):
         binary = {name: one for name, one in READERS.items() if isinstance(one, BinaryReader)}
+        is_archive = format is None and start.startswith(archives.SIGNATURE)
         format = format or next((name for name in binary if start.startswith(binary[name].signature)), "")
-        if sheet is not None and format != "xlsx":
-            raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
         if format not in binary:
+            _check_sheet(path, sheet, format)
             yield None, start, stream
             return
         # These formats are read from their end, which a pipe or a gzip stream does not allow.
-        with tempfile.TemporaryFile() as copy:
+        with tempfile.NamedTemporaryFile() as copy:  # mammoth takes its name for a path
             shutil.copyfileobj(stream, copy)
+            if is_archive:
+                format = archives.format_of(copy, reading)
+            _check_sheet(path, sheet, format)
+            _check_columns(format, binary[format].has_columns, reading)
             yield binary[format].read(copy, replace(reading, sheet=sheet)), start, stream
+
+
+def _check_sheet(path: StrPath, sheet: str | None, format: str) -> None:
+    if sheet is not None and format != "xlsx":
+        raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
+
+
+def _check_columns(format: str, has_columns: bool, reading: Reading) -> None:
+    if reading.names_columns and not has_columns:
+        raise OptionError(f"{reading.name} is read as {format}, which has no columns to name")
 
 
 def _as_records(found: Records | Rows, reading: Reading) -> tuple[Records, Reading]:
@@ -166,8 +190,7 @@ def _text_records(start: bytes, stream: Any, format: str | None, reading: Readin
         return iter(()), reading
     format = format or _detected_format(head, reading)
     reader = _text_reader(format, reading)
-    if reading.names_columns and not (isinstance(reader, Reader) and reader.has_columns):
-        raise OptionError(f"{reading.name} is read as {format or 'text'}, which has no columns to name")
+    _check_columns(format or "text", isinstance(reader, Reader) and reader.has_columns, reading)
     if isinstance(reader, DocumentReader):
         if format is None and (is_fenced or _must_stream(start, head, reading)):
             reader = Reader(plain_text.read_each_as_document)
@@ -183,6 +206,8 @@ def _text_records(start: bytes, stream: Any, format: str | None, reading: Readin
 
 def _detected_format(head: list[Line], reading: Reading) -> str | None:
     """None for running text."""
+    if html.detect(head, reading):  # before all else, since a page may show any other format
+        return "html"
     is_table = reading.describes_table or reading.suffix in (".csv", ".tsv")
     is_page = reading.suffix in (".md", ".markdown") or is_markdown([line for _, line in non_blank(head)])
     # Asked for a unit, a page is a page even if it has a table of sentences near its top.

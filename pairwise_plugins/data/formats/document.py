@@ -27,6 +27,14 @@ def read(lines: Lines, content: Callable[[], bytes], reading: Reading, *, markdo
 
     `content` gives the file's bytes once `lines` has been read. With `markdown` at None, the text tells.
     """
+    for _ in checked_lines(lines, reading):
+        pass
+    advice = f"{spell('format', 'text')} orders the lines"
+    return read_text(*_decoded(content(), reading), reading, markdown=markdown, advice=advice)
+
+
+def checked_lines(lines: Lines, reading: Reading) -> Iterator[str]:
+    """The lines of a file that is read whole. A fault in any stops them, and so does the limit on size."""
     size = 0
     for number, line in lines:
         if fault := line_fault((number, line)):
@@ -35,7 +43,11 @@ def read(lines: Lines, content: Callable[[], bytes], reading: Reading, *, markdo
         if size > MAX_LINE_BYTES:
             formats = f"{spell('format', 'text')} or {spell('format', 'prose')}"
             raise reading.error(number, f"a document has a limit of 16 MiB; for a corpus, pass {formats}")
-    source, encoding = _decoded(content(), reading)
+        yield line
+
+
+def read_text(source: str, encoding: str, reading: Reading, *, markdown: bool | None, advice: str) -> Records:
+    """`read`, for text in memory that is to be written in `encoding`. `advice` is for one with no units."""
     unit = reading.text_unit
     try:
         document = read_document(source, unit, reading.language, markdown=markdown, limits=FILE_LIMITS)
@@ -43,7 +55,7 @@ def read(lines: Lines, content: Callable[[], bytes], reading: Reading, *, markdo
         raise InputError(f"{reading.name}: {error}") from None
     groups = tuple(group for group in document.groups if unit is None or len(group.spans) > 1)
     if unit is None and not groups:
-        reading.warn(f"found no prose and no list; {spell('format', 'text')} orders the lines")
+        reading.warn(f"found no prose and no list; {advice}")
 
     def numbered_parts() -> Iterator[tuple[int, Any]]:
         line = 1

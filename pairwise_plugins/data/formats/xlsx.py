@@ -3,17 +3,17 @@
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from typing import IO, Any
 
+from pairwise_plugins.data.formats.archives import readable
 from pairwise_plugins.data.formats.cells import EMPTY_ROW
 from pairwise_plugins.data.formats.table_shape import Cells, find_shape, known_header
 from pairwise_plugins.data.formats.tables import named_rows
 from pairwise_plugins.data.records import UNSAVED_FORMULA, Reading, Rows, excerpt
 from pairwise_plugins.data.rows.columns import listing
-from pairwise_plugins.errors import InputError, first_line
+from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.limits import MAX_BLANK_LINES, MAX_COLUMNS, MAX_WORKBOOK_BYTES
 
 _HEAD_ROWS = 100
@@ -25,7 +25,7 @@ _StoredRow = tuple[int, list[dict[str, Any]]]
 def read(file: IO[bytes], reading: Reading) -> Rows:
     """The sheet that is named; or else the first visible one with a known header, or with any cells."""
     reading = replace(reading, unit="row")
-    with _readable(reading):
+    with readable(reading, "Excel workbook"):
         _check_archive(file, reading)
         sheets = _sheets(file)
     if reading.sheet is None:
@@ -46,19 +46,6 @@ def read(file: IO[bytes], reading: Reading) -> Rows:
     if len(filled) > 1:
         reading.warn(f"read only one of {len(filled)} sheets, {excerpt(title)}; name another as FILE:SHEET")
     return named_rows(_with_empty_rows(chain(head, rows), reading), find_shape(head, reading), reading)
-
-
-@contextmanager
-def _readable(reading: Reading) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl passes on the errors of its zip and XML libraries
-        raise InputError(
-            f"{reading.name} is a zip archive, but not a readable Excel workbook ({first_line(error)}); "
-            "unpack it, or save it as CSV or plain text"
-        ) from error
 
 
 def _check_archive(file: IO[bytes], reading: Reading) -> None:
@@ -82,7 +69,7 @@ def _sheets(file: IO[bytes]) -> list[Any]:
 def _rows(sheet: Any, reading: Reading) -> Iterator[Cells]:
     """The rows that hold something. The sheet is parsed a second time only if it has formulas."""
     saved: Iterator[_StoredRow] | None = None
-    with _readable(reading):
+    with readable(reading, "Excel workbook"):
         for number, row in _stored_rows(sheet, values=False):
             values = row
             if any(cell["data_type"] == "f" for cell in row):
