@@ -1,11 +1,11 @@
 """Questions about a text whose order is given: where a sentence fits, and how well the whole reads."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pairwise_plugins.answers.confidence import Confidence
-from pairwise_plugins.answers.moves import Move, probable_move
 from pairwise_plugins.answers.objectives import Objective, StepObjective, objective_of, pair_objective
 from pairwise_plugins.answers.results import Alternative, Coherence, ConfidenceKind, Insertion, result_fields
 from pairwise_plugins.answers.search import search
@@ -19,6 +19,18 @@ from pairwise_plugins.text.paragraph import Paragraph
 # Trying each sentence at each position costs a stepper N³ steps; past this, its pair matrix stands in.
 _MAX_STEPPER_SENTENCES = 16
 _TIE = 1e-9
+
+
+class Placements(NamedTuple):
+    """What the model makes of moving one sentence of a text, whose sentences are numbered as they stand.
+
+    Attributes:
+        gains: [N,N], the calibrated log-weight gained by moving sentence i to position j.
+        texts: [N], equal for copies of a sentence.
+    """
+
+    gains: Floats
+    texts: Indices
 
 
 def needed_objective(scores: Scores, slots: Slots) -> Objective:
@@ -62,12 +74,12 @@ def insertion(
 
 
 def coherence(
-    scores: Scores, slots: Slots, decoder: Decoder, temperature: float, calibrated: bool
+    scores: Scores, slots: Slots, moves: Placements, decoder: Decoder, temperature: float, calibrated: bool
 ) -> Coherence:
-    """Rate the paragraph in its given order. `decoder` finds the model's own order."""
+    """Rate the paragraph in its given order, with no advice yet. `decoder` finds the model's own order."""
     given, count = slots.given, len(slots.given)
     score, log_probability, fits = None, 0.0, [1.0] * count
-    worst = move = None
+    worst = None
     kind: ConfidenceKind = "exact"
     if slots.texts.any():
         objective, order = needed_objective(scores, slots), slots.given_order()
@@ -77,18 +89,17 @@ def coherence(
         totals = objective.totals([order, np.array(best)])
         log_probability = min(confidence.log_probability + float(totals[0] - totals[1]) / temperature, 0.0)
         score, kind = 2 ** (log_probability / log_order_count(slots.shown.sentences)), confidence.kind
-        fits, worst, move = fits_and_move(scores, slots, temperature)
+        fits, worst = _fits(moves)
     return Coherence(
         score,
         log_probability,
         list(given.sentences),
         fits,
         worst,
-        move.position if move else None,
+        None,
         kind,
         calibrated,
         given.id,
-        move_probability=move.probability if move else None,
         **result_fields(given, scores),
     )
 
@@ -111,18 +122,24 @@ def shuffle_results(scores: Scores, slots: Slots, count: int, rng: np.random.Gen
     return np.where(np.abs(leads) <= _TIE, 0.5, leads > 0)
 
 
-def fits_and_move(scores: Scores, slots: Slots, temperature: float) -> tuple[list[float], int, Move | None]:
-    """Each sentence's fit, the one that is most out of place, and its move if that is probably right."""
-    objective, order = needed_objective(scores, slots), slots.given_order()
+def placements(scores: Scores, slots: Slots, temperature: float) -> Placements:
+    """Try each sentence at each position, with the others in their given order."""
+    order = slots.given_order()
+    if not slots.texts.any():
+        return Placements(np.zeros((len(order), len(order))), slots.texts)
+    objective = needed_objective(scores, slots)
     if isinstance(objective, StepObjective) and len(order) > _MAX_STEPPER_SENTENCES:
         objective = pair_objective(scores, slots) or objective
-    texts = slots.texts[order]
-    gains = np.array([objective.placements(np.delete(order, at), slot) for at, slot in enumerate(order)])
-    gains = (gains - gains.diagonal()[:, None]) / temperature
-    log_fits = [-np.logaddexp.reduce(_distinct(row, texts, at)) for at, row in enumerate(gains)]
-    worst = min(range(len(order)), key=lambda at: (gains[at].max() <= _TIE, log_fits[at]))
-    move = probable_move(gains, texts)
-    return [min(math.exp(value), 1.0) for value in log_fits], move.sentence if move else worst, move
+    weights = np.array([objective.placements(np.delete(order, at), slot) for at, slot in enumerate(order)])
+    return Placements((weights - weights.diagonal()[:, None]) / temperature, slots.texts[order])
+
+
+def _fits(moves: Placements) -> tuple[list[float], int]:
+    """Each sentence's fit, and the one that fits worst of those that would fit better elsewhere."""
+    gains = moves.gains
+    log_fits = [-np.logaddexp.reduce(_distinct(row, moves.texts, at)) for at, row in enumerate(gains)]
+    worst = min(range(len(gains)), key=lambda at: (gains[at].max() <= _TIE, log_fits[at]))
+    return [min(math.exp(value), 1.0) for value in log_fits], worst
 
 
 def _distinct(weights: Floats, texts: Indices, index: int) -> Floats:

@@ -1,12 +1,15 @@
-"""Rating texts in their given order: each paragraph alone, and then its section for a better place."""
+"""Rating texts in their given order: each paragraph alone, and then its section for a misplaced sentence."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
-from pairwise_plugins.answers.coherence import coherence, fits_and_move
+import numpy as np
+
+from pairwise_plugins.answers.coherence import Placements, coherence, placements
 from pairwise_plugins.answers.groups import by_text, groups_of, joined_coherence
-from pairwise_plugins.answers.moves import Move
+from pairwise_plugins.answers.moves import FAULT_ODDS, Move, probable_move
 from pairwise_plugins.answers.request import temperature
 from pairwise_plugins.answers.results import Coherence
 from pairwise_plugins.answers.scoring import BATCH_SIZE, Model, OnBatch, scored
@@ -16,6 +19,13 @@ from pairwise_plugins.text.units import read_texts
 
 #: A longer run of paragraphs is more likely a corpus than a section, and is costly to score whole.
 MAX_SECTION_SENTENCES = 60
+
+
+class _Rated(NamedTuple):
+    """A paragraph as the model reads it alone."""
+
+    rating: Coherence
+    moves: Placements
 
 
 def ratings(
@@ -35,19 +45,25 @@ def ratings(
 def _rate_groups(
     model: Model, batch_size: int, on_batch: OnBatch, groups: Iterator[Paragraph]
 ) -> Iterator[Coherence]:
+    alone = _rate_alone(model, batch_size, on_batch, groups)
+    return (rating for section in _sections(alone) for rating in _with_advice(model, section))
+
+
+def _rate_alone(
+    model: Model, batch_size: int, on_batch: OnBatch, groups: Iterator[Paragraph]
+) -> Iterator[_Rated]:
     decoder, calibrated = create_decoder("auto"), model.calibration is not None
-    alone = (
-        coherence(scores, slots, decoder, temperature(model, slots), calibrated)
-        for slots, scores in scored(model, groups, decoder, None, batch_size, on_batch)
-    )
-    return (rating for section in _sections(alone) for rating in _with_section_advice(model, section))
+    for slots, scores in scored(model, groups, decoder, None, batch_size, on_batch):
+        heat = temperature(model, slots)
+        moves = placements(scores, slots, heat)
+        yield _Rated(coherence(scores, slots, moves, decoder, heat, calibrated), moves)
 
 
-def _sections(groups: Iterable[Coherence]) -> Iterator[list[Coherence]]:
-    section: list[Coherence] = []
-    for rating in groups:
-        section.append(rating)
-        document = rating.document
+def _sections(groups: Iterable[_Rated]) -> Iterator[list[_Rated]]:
+    section: list[_Rated] = []
+    for rated in groups:
+        section.append(rated)
+        document = rated.rating.document
         if document is None or not any(group.has_sequel for group in document.groups):
             yield section
             section = []
@@ -55,30 +71,58 @@ def _sections(groups: Iterable[Coherence]) -> Iterator[list[Coherence]]:
         yield section
 
 
-def _with_section_advice(model: Model, section: list[Coherence]) -> list[Coherence]:
-    """The paragraphs' ratings, of which one may now advise a move to another paragraph."""
-    places = [(number, at) for number, rating in enumerate(section) for at in range(len(rating.sentences))]
-    if len(section) < 2 or len(places) > MAX_SECTION_SENTENCES:
-        return section
-    move = _best_move(model, section)
-    if move is None:
-        return section
-    (source, index), (target, position) = places[move.sentence], places[move.position]
-    if source == target:
-        return section
-    # This replaces the paragraph's own advice, which could only push a stranger to one of its ends.
-    advised = replace(
-        section[source],
-        most_out_of_place=index,
-        better_position=position + 1 if target > source else position,
-        better_paragraph=section[target].id,
+def _with_advice(model: Model, section: list[_Rated]) -> list[Coherence]:
+    """The paragraphs' ratings with their moves. They share one prior, or each would add its false alarms."""
+    if len(section) == 1:
+        return [_advised_alone(section[0], FAULT_ODDS)]
+    if sum(len(one.rating.sentences) for one in section) <= MAX_SECTION_SENTENCES:
+        return _advised_together(model, section)
+    shares = (min(len(one.rating.sentences) / MAX_SECTION_SENTENCES, 1) for one in section)
+    return [_advised_alone(one, FAULT_ODDS * share) for one, share in zip(section, shares, strict=True)]
+
+
+def _advised_alone(rated: _Rated, odds: float) -> Coherence:
+    move = probable_move(*rated.moves, odds) if rated.moves.texts.any() else None
+    return rated.rating if move is None else _advised(rated.rating, move)
+
+
+def _advised_together(model: Model, section: list[_Rated]) -> list[Coherence]:
+    """The likeliest move in the section, then that among the paragraphs that it spares, and so on."""
+    found = [one.rating for one in section]
+    places = [(number, at) for number, rating in enumerate(found) for at in range(len(rating.sentences))]
+    owners = np.array([number for number, _ in places])
+    gains, texts = _section_placements(model, section)
+    while (move := probable_move(gains, texts)) is not None:
+        (source, index), (target, position) = places[move.sentence], places[move.position]
+        if target > source:  # it passes the sentence at that position, which has not moved up
+            position += 1
+        paragraph = None if target == source else found[target].id
+        found[source] = _advised(found[source], Move(index, position, move.probability), paragraph)
+        touched = (owners == source) | (owners == target)
+        gains[touched] = gains[:, touched] = -np.inf
+    return found
+
+
+def _section_placements(model: Model, section: list[_Rated]) -> Placements:
+    """The whole section's. A move within a paragraph gets the mean of its gains there and alone."""
+    sentences = tuple(sentence for one in section for sentence in one.rating.sentences)
+    first = section[0].rating.given
+    [(slots, scores)] = scored(
+        model, [Paragraph(sentences, context=None if first is None else first.context)], None
+    )
+    whole, start = placements(scores, slots, temperature(model, slots)), 0
+    for one in section:
+        own = slice(start, start + len(one.rating.sentences))
+        whole.gains[own, own] = (whole.gains[own, own] + one.moves.gains) / 2
+        start = own.stop
+    return whole
+
+
+def _advised(rating: Coherence, move: Move, paragraph: str | int | None = None) -> Coherence:
+    return replace(
+        rating,
+        most_out_of_place=move.sentence,
+        better_position=move.position,
+        better_paragraph=paragraph,
         move_probability=move.probability,
     )
-    return [*section[:source], advised, *section[source + 1 :]]
-
-
-def _best_move(model: Model, section: list[Coherence]) -> Move | None:
-    sentences = tuple(sentence for rating in section for sentence in rating.sentences)
-    context = None if section[0].given is None else section[0].given.context
-    [(slots, scores)] = scored(model, [Paragraph(sentences, context=context)], None)
-    return fits_and_move(scores, slots, temperature(model, slots))[2] if slots.texts.any() else None

@@ -346,9 +346,8 @@ def test_pins_hold_even_when_abstaining(orderer, run):
 
 def test_score_gives_the_probability_of_its_move(orderer, run):
     sentences = ["Sit <down>.", "Be good.", "Eat up.", "Go on."]
-    advice = (
-        f"sentence 1 fits better as number 4 (probability {orderer.score(sentences).move_probability:.0%})"
-    )
+    assert orderer.score(sentences).move_probability > 0.99
+    advice = "sentence 1 fits better as number 4 (probability >99%)"
     assert advice in run("score", "in.txt", "\n".join(sentences), "--report", "page.html")
     page = Path("page.html").read_text()
-    assert advice in page and "Sit &lt;down&gt;." in page
+    assert advice.replace(">", "&gt;") in page and "Sit &lt;down&gt;." in page
