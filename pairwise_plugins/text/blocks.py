@@ -13,6 +13,8 @@ from pairwise_plugins.text.splitting import has_several_sentences, is_finished, 
 #: Programs wrap lines at a width between these.
 _NARROWEST, _WIDEST = 60, 120
 _INDENT = re.compile(r"[ \xa0]{2}|[\t\u3000\u2003]")
+_NEEDS_A_WORD = frozenset(("a", "an", "and", "or", "the"))
+_ADDRESS = re.compile(r"<?(?:https?|ftp)://|/[a-z]+/|\[[^\]]*\]\(")
 _LIKELY_STOP = re.compile(r"[^\W\d_]{3}[.!?][\"\u201d]? +\S|[\u3002\uff01\uff1f].")
 
 
@@ -50,6 +52,8 @@ def is_wrapped(lines: Sequence[str], language: str | None) -> bool:
         # Only a single break is likely to fall between two sentences by chance.
         is_plausible = len(lines) == 2 and is_filled and _NARROWEST <= width <= _WIDEST
         return is_plausible and all(has_several_sentences(line, language) for line in lines)
+    if 4 * sum(_breaks_off(a, b) for a, b in unfinished) >= len(breaks):
+        return True
     # A list may lack full stops, or capitals, but then it lacks them throughout.
     is_punctuated = any(map(is_finished, lines)) or lines[-1].endswith(":")
     is_cased = any(line != line.lower() for line in lines)
@@ -62,6 +66,14 @@ def is_wrapped(lines: Sequence[str], language: str | None) -> bool:
     if is_wide and is_finished(lines[-1]) and len(unfinished) == len(breaks):
         return True
     return (is_punctuated or is_wide) and any(has_several_sentences(a, language) for a, _ in unfinished)
+
+
+def _breaks_off(unfinished: str, line: str) -> bool:
+    """Whether a line of any width stops before a word that it needs, or before the address that it names."""
+    words = unfinished.rsplit(maxsplit=2)
+    if _ADDRESS.match(line):
+        return len(words) > 2 or unfinished.endswith(":")
+    return len(words) > 2 and words[-1] in _NEEDS_A_WORD
 
 
 def _goes_on(unfinished: str, line: str, first: str) -> bool:

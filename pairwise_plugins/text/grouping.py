@@ -1,5 +1,6 @@
 """From a text's blocks to its groups: what is fixed, what the units are, and which are ordered together."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -12,6 +13,8 @@ from pairwise_plugins.text.splitting import has_several_sentences, is_finished, 
 
 # The first few paragraphs show whether each holds one sentence.
 _PARAGRAPHS_TO_JUDGE = 12
+# "**Note:**" or an answer's "**A:**" opens its paragraph, whichever sentence comes first.
+_BOLD_LEAD = re.compile(r"\*\*[^*]{1,20}(?::\*\*|\*\*:) +(?=\S)")
 
 
 def is_line_corpus(blocks: Sequence[Block], *, is_gold: bool = False) -> bool:
@@ -233,10 +236,20 @@ def _inner_group(block: Block, unit: str | None, language: str | None, context: 
     if unit is None:
         unit = "sentence" if _is_prose(block, language) else "line"
     spans: list[Span] = sentence_spans(block.lines, language) if unit == "sentence" else list(block.lines)
+    if unit == "sentence" and len(spans) > 1 and (lead := _BOLD_LEAD.match(block.lines[0].text)):
+        first = spans[0]
+        if first.text.startswith(lead[0]):
+            spans[0] = Span(first.start + lead.end(), first.end, first.text[lead.end() :])
     spans = block.guard(spans)
-    if block.is_pinned and spans and spans[-1].text.endswith((":", "\uff1a")):
-        spans = spans[:-1]  # it leads to the list or code below
+    if block.is_pinned and spans and _leads_on(spans, unit):
+        spans = spans[:-1]
     return Group(tuple(spans), unit, context)
+
+
+def _leads_on(spans: Sequence[Span], unit: str) -> bool:
+    """Whether the list or code below completes a paragraph's last unit. A line may just lack its stop."""
+    breaks_off = unit == "sentence" and len(spans) > 1 and spans[-1].text[-1:].isalpha()
+    return breaks_off or spans[-1].text.endswith((":", "\uff1a"))
 
 
 def _with_sequels(groups: Iterable[Group]) -> Iterator[Group]:

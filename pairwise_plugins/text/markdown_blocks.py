@@ -27,6 +27,7 @@ from pairwise_plugins.text.markdown_syntax import FRONT_MATTER, Steps, free_cuts
 _DIRECTIVE = re.compile(r"(?m)^(?:\$\$|:::|!!! |\{%|\{\{.*\}\}$|\||: |\[\^[^\]]+\]:)")
 # A task's box and an alert's kind belong to the block.
 _LEAD = re.compile(r"\[[ xX]\] +|\[![A-Za-z]+\]\s*")
+_PICTURE = re.compile(r"\[?!\[[^\]]*\]\([^()]*\)(?:\]\([^()]*\))?")
 _MAY_START_A_BLOCK = re.compile(r"(?m)^(?![^\W\d_])")
 _MARKUP = re.compile(r"[*_~`\[<$]")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)[^<>]*>")
@@ -58,7 +59,7 @@ class Page:
         enclosed = _inside_html(parent.children)
         for at, node in enumerate(parent.children):
             is_list = node.type.endswith("_list")
-            if at in enclosed:
+            if at in enclosed or self._is_doctest(node):
                 yield Block("fixed")
             elif node.type == "hr":
                 yield Block("rule")
@@ -86,8 +87,18 @@ class Page:
             else:
                 yield Block("fixed")
 
+    def _is_doctest(self, node: Node) -> bool:
+        """CommonMark takes Python's prompt for three quotations."""
+        return node.type == "blockquote" and self._line(_lines_of(node)[0]).lstrip().startswith(">>> ")
+
     def _paragraph(self, node: Node, *, is_pinned: bool) -> Block:
         lines = self._content(node)
+        # A picture on a line of its own stays where it is, and so does text between two of them.
+        worded = [at for at, line in enumerate(lines) if not _PICTURE.fullmatch(line.text)]
+        if not worded or worded[-1] - worded[0] >= len(worded):
+            return Block("fixed")
+        is_pinned = is_pinned or len(worded) < len(lines)
+        lines = lines[worded[0] : worded[-1] + 1]
         if lead := _LEAD.match(lines[0].text):
             lines[0] = Span(lines[0].start + lead.end(), lines[0].end, lines[0].text[lead.end() :])
         lines = [line for line in lines if line.text]

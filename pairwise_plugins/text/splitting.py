@@ -174,11 +174,18 @@ def _starts(text: str, pieces: Iterable[str]) -> set[int]:
     return {places[count] for count in counts if 0 < count < len(places)}
 
 
+def _is_inside_a_name(text: str, start: int) -> bool:
+    """Whether `start` follows the dot of "README.Debian" or "System.Text", unlike that of "it.Then"."""
+    is_unspaced = text[start - 1] == "." and text[start].isascii() and text[start].isalpha()
+    return is_unspaced and not text[max(start - 30, 0) : start].split()[-1].islower()
+
+
 def _sentences(text: str, starts: set[int]) -> list[str]:
     """`text` cut at `starts`. Opening markup goes with the next sentence, and so does a lone label."""
     cuts = {
         start - len(found[1]) if (found := _OPENING_MARKUP.search(text, max(start - 4, 0), start)) else start
         for start in starts
+        if not _is_inside_a_name(text, start)
     }
     sentences, pending = [], ""
     for start, end in pairwise([0, *sorted(cuts), len(text)]):

@@ -20,6 +20,7 @@ from pairwise_plugins.text.markdown_syntax import has_structure
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
 from pairwise_plugins.text.plain_blocks import plain_blocks
 from pairwise_plugins.text.splitting import language_code
+from pairwise_plugins.text.unfenced import with_unfenced_code
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -97,6 +98,8 @@ def _groups(
         blocks = page.blocks(unit)
     else:
         blocks = list(plain_blocks(text))
+    if unit != "line":  # whoever asks for lines may mean those of code
+        blocks = list(with_unfenced_code(text, blocks))
     return find_groups(blocks, unit, language or _language_of(blocks))
 
 

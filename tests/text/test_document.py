@@ -245,3 +245,61 @@ def test_a_no_break_space_after_a_marker_still_starts_an_item(heading):
         "\xa0", " "
     )
     assert reversed_text(text).count("\xa0") == text.count("\xa0")
+
+
+@pytest.mark.parametrize("title", ["", "Beans\n=====\n\n"])
+@pytest.mark.parametrize("unit", [None, "sentence", "paragraph"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        ".. image:: https://example.org/bean.svg\n   :alt: A bean\n   :width: 20",
+        ".. code-block:: python\n\n  import beans\n  beans.sow\n\n  rain\n  sun",
+        ">>> bed = dig()\n>>> bed.depth\n30",
+        "$ dig bed\n$ sow beans",
+        "Run these:\n\n  dig bed\n  sow beans",
+        "bed = dig()\nbed.sow(beans)\nprint(bed)",
+        "struct bed\n{\n  int depth;\n};",
+        "======  =====\nBean    Depth\n======  =====\nBroad   5\n======  =====",
+        "Sowing\n^^^^^^",
+    ],
+)
+def test_code_without_a_fence_stays_as_it_is(title, unit, code):
+    written = reversed_text(f"{title}{A} {B}\n\n{code}\n\n{C} {D}", unit)
+    assert f"\n\n{code}\n\n" in written
+    assert unit == "paragraph" or written == f"{title}{B} {A}\n\n{code}\n\n{D} {C}"
+
+
+def test_indented_sentences_and_a_shopping_list_are_no_code():
+    assert groups(f"Sort these:\n\n  {A}\n  {B}") == [[A, B]]
+    assert groups("# Shop\n\ntwo egg(s)\none leek(s)") == [["two egg(s)", "one leek(s)"]]
+
+
+@pytest.mark.parametrize("form", ["{picture}\n{} {}", "{}\n{}\n{picture}"])
+def test_a_picture_that_touches_prose_keeps_its_line(form):
+    form, picture = "# Beans\n\n" + form, "![A bed](bed.png)"
+    assert reversed_text(form.format(A, B, picture=picture)) == form.format(B, A, picture=picture)
+
+
+@pytest.mark.parametrize("title", ["", "# Beans\n\n"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Seeds are sold at", "https://example.org/seeds"],
+        ["Seeds:", "https://example.org/seeds"],
+        ["For more, see the", "Growers' Handbook."],
+        ["You can order from", "[our shop](shop.md)."],
+    ],
+)
+def test_a_sentence_that_breaks_off_on_a_short_line_stays_whole(title, lines):
+    assert reversed_text(title + "\n".join(lines)) == title + "\n".join(lines)
+
+
+def test_a_dot_inside_a_name_ends_no_sentence():
+    assert groups(f"Read README.Garden in this folder. {A}") == [["Read README.Garden in this folder.", A]]
+    assert groups("Ida dug a bed.She sowed beans.") == [[A, B]]
+
+
+@pytest.mark.parametrize("title", ["", "# Beans\n\n"])
+def test_a_bold_lead_and_words_that_lead_to_code_keep_their_places(title):
+    form = title + "**Note:** {} {} Sow them with\n\n```\nsow\n```\n"
+    assert reversed_text(form.format(A, B)) == form.format(B, A)
