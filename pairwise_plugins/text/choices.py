@@ -5,6 +5,7 @@ then parsed without them, so they never become units, in plain text or in Markdo
 """
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,23 +15,27 @@ from typing import NamedTuple
 from pairwise_plugins.text.document import Group, Offer, Span
 from pairwise_plugins.text.labels import labels_of
 from pairwise_plugins.text.list_markers import marker_of, without_markers
+from pairwise_plugins.text.splitting import is_finished
 
-_SPACE, _EMPHASIS = r"[^\S\r\n]", r"[*_`]{0,2}"
+_SPACE, _EMPHASIS, _CIRCLED = r"[^\S\r\n]", r"[*_`]{0,2}", r"[\u2460-\u2468]"
 _NAME = r"(?:[ivx]{2,4}|[IVX]{2,4}|S?[0-9]{1,2}|[A-Za-z])"
 _DASH = r" ?(?:->|[-,>\u2013\u2014\u2192]) ?"
 _ORDER = (
-    rf"{_NAME}(?:(?:{_DASH}| ){_NAME}){{1,25}}"  # Q-S-P-R
+    # Starting in the middle of a long row of letters or numbers would only waste time.
+    rf"(?<![A-Za-z0-9,] )(?<![A-Za-z0-9] \W ){_NAME}(?:(?:{_DASH}| ){_NAME}){{1,25}}"  # Q-S-P-R
     rf"|\({_NAME}\)(?:(?:{_DASH})?\({_NAME}\)){{1,25}}"  # (B), (A), (C)
-    r"|[A-Z0-9]{2,10}|[a-z]{2,10}"  # QSPR
+    rf"|[A-Z0-9]{{2,10}}|[a-z]{{2,10}}|{_CIRCLED}{{2,9}}"  # QSPR
 )
-_LABEL = rf"{_EMPHASIS}(?:Option )?[(\[]?(?P<label>{_NAME}) ?[.:)\]]{{1,2}}{_EMPHASIS}"
-_ANY_LABEL = _LABEL.replace("?P<label>", "?:")
+_LABEL = rf"{_EMPHASIS}(?:(?:Option )?[(\[]?{_NAME} ?[.:)\]\uff0e]{{1,2}}|{_CIRCLED}(?= )){_EMPHASIS}"
+# A choice ends its line, or another one follows it.
+_CHOICE_END = (
+    rf"[.,;]?(?=[ \t\xa0|]*+(?:[\r\n]|\Z)|\({_NAME}\)|{_SPACE}++(?:{_LABEL}|(?:[/|] )?[A-Z0-9]{{3,10}}\b))"
+)
 _CHOICE = re.compile(
-    rf"(?<!\S)(?:(?:Options|Choices):{_SPACE}*+)?(?:{_LABEL}{_SPACE}*+)?{_EMPHASIS}(?P<order>{_ORDER}){_EMPHASIS}"
-    # It ends its line, or another choice follows it.
-    rf"[.,;]?(?=[ \t\xa0|]*+(?:[\r\n]|\Z)|{_SPACE}++(?:{_ANY_LABEL}|[A-Z0-9]{{3,10}}\b))"
+    rf"(?:(?<!\S)|(?=\())(?:(?:Options|Choices):{_SPACE}*+)?(?:(?P<label>{_LABEL})\s{{0,8}}+)?"
+    rf"{_EMPHASIS}(?P<order>{_ORDER}){_EMPHASIS}{_CHOICE_END}"
 )
-_OTHER_CHOICE = re.compile(rf"[^\r\n\w]*+(?P<gap>[\r\n][^\w(\[]*+)?{_LABEL}[^\r\n]*")
+_NONE_OF_THEM = re.compile(rf"[^\w(\[]*+{_LABEL}{_SPACE}*+No(?:ne)?\b[^\r\n]*")
 _KEY = re.compile(r"\W*+(?:Correct [Aa]nswer|Ans(?:wer)?|Explanation|Solution)[*_ ]{0,3}[.:][^\r\n]*")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _WORD = re.compile(r"[^\W_]+")
@@ -46,7 +51,7 @@ class ChoiceList(NamedTuple):
 
 def find_choices(source: str) -> list[ChoiceList]:
     """Each run of two or more orders of the same labels. They are choices if an exercise has those."""
-    return [found for run in _runs(source) for found in _choice_lists(source, run)]
+    return [found for run in _runs(source) if len(run) > 1 and (found := _choice_list(source, run))]
 
 
 def without_choices(source: str, lists: Sequence[ChoiceList]) -> str:
@@ -83,22 +88,27 @@ def _runs(source: str) -> Iterator[list[re.Match[str]]]:
     yield run
 
 
-def _choice_lists(source: str, run: list[re.Match[str]]) -> Iterator[ChoiceList]:
+def _choice_list(source: str, run: list[re.Match[str]]) -> ChoiceList | None:
     """The part of `run` that orders one set of labels, if any. A misprinted choice is passed over."""
-    if len(run) < 2:
-        return
     orders = [_names(match["order"]) for match in run]
-    counts = Counter(frozenset(order) for order in set(orders) if len(set(order)) == len(order))
-    if not counts or max(counts.values()) < 2:
-        return
-    names = sorted(max(counts, key=counts.__getitem__))
+    counts = Counter(frozenset(order) for order in dict.fromkeys(orders) if len(set(order)) == len(order))
+    if max(counts.values(), default=0) < 2:
+        return None
+    names = sorted(counts.most_common(1)[0][0])
     kept = [(match, order) for match, order in zip(run, orders, strict=True) if sorted(order) == names]
-    offers = tuple(Offer(match["label"], order) for match, order in kept)
-    yield ChoiceList(_start(source, kept[0][0]), _end(source, kept[-1][0]), offers)
+    offers = tuple(
+        Offer(_words(match["label"])[-1] if match["label"] else None, order) for match, order in kept
+    )
+    return ChoiceList(_start(source, kept[0][0]), _end(source, kept[-1][0]), offers)
+
+
+def _words(text: str) -> list[str]:
+    """A circled number becomes a plain one, as in `labels_of`."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text))
 
 
 def _names(order: str) -> tuple[str, ...]:
-    words = _WORD.findall(order.upper())
+    words = _words(order.upper())
     return tuple(words if len(words) > 1 else words[0])
 
 
@@ -112,19 +122,11 @@ def _start(source: str, first: re.Match[str]) -> int:
 
 def _end(source: str, last: re.Match[str]) -> int:
     """Past any "(e) None of these", and any lines that give the answer."""
-    end, label = last.end(), last["label"] or ""
-    while (other := _OTHER_CHOICE.match(source, end)) and _is_next(label, other):
-        end, label = other.end(), other["label"]
-    while key := _KEY.match(source, end):
-        end = key.end()
+    end = last.end()
+    while line := _NONE_OF_THEM.match(source, end) or _KEY.match(source, end):
+        end = line.end()
     rest = _REST_OF_LINE.match(source, end)
     return rest.end() if rest else end
-
-
-def _is_next(label: str, other: re.Match[str]) -> bool:
-    # After a blank line, the next number is more likely that of the next question.
-    is_apart = label.isdecimal() and len((other["gap"] or "").replace("\r\n", "\n").splitlines(True)) > 1
-    return len(label) == 1 and other["label"] == chr(ord(label) + 1) and not is_apart
 
 
 def _labels(spans: Sequence[Span]) -> list[str] | None:
@@ -145,7 +147,23 @@ def _exercise(source: str, group: Group, offers: Sequence[Offer]) -> Group | Non
     choices = tuple(
         Offer(one.label, tuple(own[name] for name in one.labels if name in own)) for one in offers
     )
+    spans = (*spans[:-1], _without_question(source, spans))
     return replace(group, spans=tuple(_with_numbers(source, spans)), choices=choices)
+
+
+def _without_question(source: str, spans: Sequence[Span]) -> Span:
+    """The last item, less the line below it, which Markdown would count in even if no other item has two."""
+    *others, (first, *below) = (source[span.start : span.end].splitlines() for span in spans)
+    last = spans[-1]
+    if (
+        not below
+        or any(len(lines) > 1 for lines in others)
+        or not is_finished(first)
+        or below[0][:1].isspace()
+    ):
+        return last
+    text = last.text.removesuffix(" ".join(map(str.strip, below))).rstrip()
+    return last._replace(end=last.start + len(first.rstrip()), text=text)
 
 
 def _with_numbers(source: str, spans: Sequence[Span]) -> Iterator[Span]:

@@ -88,12 +88,14 @@ def has_lettered_lines(lines: Sequence[str]) -> bool:
 def cut_at_labels(line: Span) -> list[Span]:
     """The items of `line` if it holds a whole exercise, as "A. He ate. B. Tom baked." does."""
     labels = [found.start() for found in _INLINE_LABEL.finditer(line.text)]
-    cuts = [at for at in labels if at > 0 and _ends_a_clause(line.text[max(at - 12, 0) : at])]
+    # Prose counts things off as (a) or (A), but only an exercise letters the parts of a sentence from P.
+    has_parts = "PQR" in "".join(line.text[at : at + 2].strip("().:") for at in labels)
+    cuts = [at for at in labels if at > 0 and (has_parts or _ends_a_clause(line.text[max(at - 12, 0) : at]))]
     if not cuts:
         return [line]
     pieces = []
     for start, end in pairwise([0, *cuts, len(line.text)]):
-        text = line.text[start:end].rstrip()
+        text = line.text[start:end].rstrip().removesuffix(" /")
         pieces.append(Span(line.start + start, line.start + start + len(text), text, line.margin))
     labelled = [piece.text for piece in pieces if _INLINE_LABEL.match(piece.text)]
     return pieces if labels_of(labelled) else [line]

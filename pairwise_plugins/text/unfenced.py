@@ -54,4 +54,6 @@ def _is_text(lines: Sequence[str]) -> bool:
 def _is_code(lines: Sequence[str]) -> bool:
     if _is_text(lines):
         return False
-    return any(map(_DRAWING.fullmatch, lines)) or 2 * sum(_CODE.search(line) is not None for line in lines) > len(lines)
+    return any(map(_DRAWING.fullmatch, lines)) or 2 * sum(
+        _CODE.search(line) is not None for line in lines
+    ) > len(lines)

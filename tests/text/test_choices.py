@@ -42,6 +42,10 @@ def offers(text):
         ("A. QPSR\nB. SRQP\nAnswer: A (QPSR)\nExplanation: She dug. Then she sowed.", "AB"),
         ("QPSR\n\nSRQP", [None, None]),
         ("QPSR   SRQP", [None, None]),
+        ("QPSR / SRQP", [None, None]),
+        ("A.\nQPSR\nB.\nSRQP", "AB"),
+        ("(a)QPSR(b)SRQP", "ab"),
+        ("\u2460 (Q) - (P) - (S) - (R) \u2461 (S) - (R) - (Q) - (P)", "12"),
     ],
 )
 def test_choices_belong_to_the_exercise_above_them(title, gap, choices, labels):
@@ -57,6 +61,24 @@ def test_numbers_that_the_choices_name_move_with_their_sentences(title, margin):
     choices = f"{margin}A. 4-2-3-1  B. 2-3-1-4"
     document = read_document(title + "\n".join([*lines, choices]))
     assert document.write([3, 2, 1, 0]) == title + "\n".join([*lines[::-1], choices])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "# Test\n\n1. {}\n2. {}\n3. {}\nWhich order is right?\n1. 213\n2. 321",
+        "\u2460{}\n\u2461{}\n\u2462{}\nA.\u2461\u2460\u2462 B.\u2462\u2461\u2460",
+        "Join the parts: (P) {} (Q) {} (R) {} (a) QPR (b) RQP",
+        "Join the parts. P: {} / Q: {} / R: {} Options: (a) QPR (b) RQP",
+    ],
+)
+def test_an_item_holds_only_its_own_words(form):
+    parts = ["we dug.", "It rained.", "we left."] if "\n" in form else ["we dug", "in the rain", "a bed"]
+    document = read_document(form.format(*parts))
+    assert len(document.groups[0].choices) == 2
+    for span, part in zip(document.spans, parts, strict=True):
+        assert span.text.endswith(part)
+        assert document.source[span.start : span.end] == span.text
 
 
 def test_choices_may_have_the_letters_of_the_sentences():
