@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import random
+import runpy
 import shutil
 import socket
 import subprocess
@@ -207,34 +208,5 @@ def tiny_bart(make_bart):
 
 @pytest.fixture(scope="session")
 def random_text():
-    """Makes a text of mixed kinds, with the numbers of its units by group. Each is "Room 123 is ..."."""
-
-    def make(rng):
-        numbers = iter(rng.sample(range(100, 1000), 200))
-        is_markdown, groups, blocks = rng.random() < 0.6, [], []
-        for part in range(rng.randint(1, 4)):
-            own = [str(next(numbers)) for _ in range(rng.randint(3, 4))]
-            units = [f"Room {number} is {rng.choice(['here', 'by the café', 'shut'])}." for number in own]
-            note = "\n\n   ![A door](door.png)" if is_markdown else "\n   Mind the step."
-            kinds = [
-                " ".join(units),
-                " ".join(units).replace(" is ", "\nis ", 1),
-                "\n".join(units),
-                "\n\n".join(units),
-                "\n".join(f"{at}. {one}{rng.choice(['', note])}" for at, one in enumerate(units, 1)),
-                "\n".join(f"- {one} Knock first." for one in units),
-                "\n\n".join(f"{label}. {one}" for label, one in zip("ABCD", units, strict=False)),
-            ]
-            # A short line above lone sentences could be one of them, except at the top.
-            kind = rng.choice(kinds if is_markdown or part == 0 else kinds[:3] + kinds[4:])
-            blocks += [f"## Floor {part}" if is_markdown else f"Floor {part}", kind]
-            if is_markdown and rng.random() < 0.5:
-                blocks += [
-                    "***",
-                    rng.choice(["```\nGo on.\n\nStop.\n```", "$$\na\n\nb\n$$", ":::note\nGo. Run.\n:::"]),
-                ]
-            groups.append(own)
-        text = rng.choice(["", "\ufeff"]) + "\n\n".join(blocks) + rng.choice(["", "\n", "\n\n"])
-        return text.replace("\n", rng.choice(["\n", "\r\n", "\r"])), groups
-
-    return make
+    """`RandomText`, which takes a `random.Random`."""
+    return runpy.run_path(ROOT / "tests" / "random_text.py")["RandomText"]

@@ -102,7 +102,7 @@ def label_line(ordering: Ordering) -> str:
     elif ordering.has_one_order:
         order = "-"
     else:
-        order = str(ordering.choice or spelt(ordering.labels or ()))
+        order = spelt(ordering.labels or ())
     question = ordering.question
     if question is None:
         return printable(order)
@@ -111,7 +111,8 @@ def label_line(ordering: Ordering) -> str:
 
 def choices_line(ordering: Ordering) -> str:
     """An exercise's choices, each with its probability."""
-    return "choices: " + ", ".join(f"{choice} {percent(choice.probability)}" for choice in ordering.choices)
+    listed = ", ".join(f"{choice} {percent(choice.probability)}" for choice in ordering.choices)
+    return f"chose {ordering.choice or 'none'} from {listed}"
 
 
 def choices_heading(exercise: Ordering, text: Ordering) -> str:

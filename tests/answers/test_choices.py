@@ -120,7 +120,9 @@ def test_every_view_shows_each_choices_probability(fakes, cli, tmp_path, monkeyp
     result = orderer.order(sheet(orders))
 
     _, answer, beside = cli("order", file, "--labels")
-    assert answer == f"({result.choice.label}) {result.choice.label_order}\n"
+    chosen = f"({result.choice.label}) {result.choice.label_order}"
+    assert answer == result.choice.label_order + "\n"
+    assert f"chose {chosen} from" in beside
     moves = cli("order", file, "--confidence", "--report", tmp_path / "report.html")[1]
     for view in (beside, moves, (tmp_path / "report.html").read_text(), result._repr_html_()):
         for choice in result.choices:
@@ -128,7 +130,7 @@ def test_every_view_shows_each_choices_probability(fakes, cli, tmp_path, monkeyp
             assert f"{choice.probability:.0%}" in view
     assert json.loads(cli("order", file, "--json")[1]) == result.to_dict() | {"id": "1"}
     [row] = csv.DictReader(io.StringIO(cli("order", file, "--csv")[1]))
-    assert (row["choice"], json.loads(row["choices"])) == (answer.strip(), result.to_dict()["choices"])
+    assert (row["choice"], json.loads(row["choices"])) == (chosen, result.to_dict()["choices"])
 
     (listed := tmp_path / "sheet.jsonl").write_text(json.dumps({"sentences": sheet(orders).split("\n")}))
     assert cli("order", listed, "--labels")[1] == answer

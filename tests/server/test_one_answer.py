@@ -3,7 +3,7 @@
 import json
 import math
 import random
-import re
+from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
@@ -22,24 +22,41 @@ def records(printed):
     return [json.loads(line) for line in printed.splitlines()]
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_every_interface_gives_the_same_text(orderer, serve, cli, tmp_path, random_text, seed):
+def choices_of(record):
+    return [one["choices"] for one in record.get("exercises", [record]) if "choices" in one]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_interface_gives_the_same_answer(orderer, serve, cli, tmp_path, random_text, seed):
     rng, ask = random.Random(seed), serve()
-    for _ in range(4):
-        text, groups = random_text(rng)
-        expected = orderer.order(text, confidence=True)
-        assert re.findall(r"\d{3}", expected.text) == [number for group in groups for number in sorted(group)]
-        assert ask("/order?confidence=true", {"text": text}).content == expected.to_dict()
-        assert [one.text for one in orderer.order_many(pd.DataFrame({"text": [text]}))] == [expected.text]
+    for _ in range(5):
+        made = random_text(rng)
+        text = made.text
+        # The host prefers rising numbers, and an exercise has that order among its choices.
+        numbers = [(at, number) for at, group in enumerate(made.groups) for number in group]
+        assert orderer.order(text).text == made.written(sorted(range(len(numbers)), key=numbers.__getitem__))
+
+        options = rng.choice([{}, {"top_k": 3}, {"min_confidence": 0.87}])
+        if rng.random() < 0.3:
+            options["unit"] = rng.choice(["sentence", "line", "paragraph"])
+        flags = [part for name, value in options.items() for part in ("--" + name.replace("_", "-"), value)]
+        expected = orderer.order(text, confidence=True, **options)
+        record = expected.record(with_confidence=True)
+
+        assert ask(f"/order?confidence=true&{urlencode(options)}", {"text": text}).content == record
+        frame = pd.DataFrame({"text": [text]})
+        for cells in (frame, frame["text"]):
+            assert list(orderer.order_many(cells, confidence=True, **options)) == [expected]
+        (table := tmp_path / "in.jsonl").write_text(json.dumps({"id": "a", "text": text}))
+        assert records(cli("order", table, "--json", "--confidence", *flags)[1]) == [record | {"id": "a"}]
 
         (file := tmp_path / rng.choice(["in.md", "in.txt"])).write_bytes(text.encode())
-        assert cli("order", file, "--output", tmp_path / "out.md", "--overwrite")[0] == 0
+        assert cli("order", file, "--output", tmp_path / "out.md", "--overwrite", *flags)[0] == 0
         assert (tmp_path / "out.md").read_bytes() == expected.text.encode()
-        parts = records(cli("order", file, "--json", "--confidence")[1])
-        assert math.prod(part["probability"] for part in parts) == pytest.approx(expected.probability)
-
-        (table := tmp_path / "in.jsonl").write_text(json.dumps({"id": "a", "text": text}))
-        assert records(cli("order", table, "--json", "--confidence")[1]) == [expected.to_dict() | {"id": "a"}]
+        parts = records(cli("order", file, "--json", "--confidence", *flags)[1])
+        rated = [part["probability"] for part in parts if part["probability"] is not None]
+        assert (math.prod(rated) if rated else None) == pytest.approx(expected.probability)
+        assert [choices for part in parts for choices in choices_of(part)] == choices_of(record)
 
         rating = orderer.score(text)
         assert ask("/score", {"text": text}).content == rating.to_dict()

@@ -157,24 +157,18 @@ def test_one_odd_paragraph_does_not_change_how_a_corpus_is_read():
     assert groups("\n\n".join(map("\n".join, paragraphs))) == paragraphs
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(300))
 def test_any_order_keeps_every_byte_outside_the_units(random_text, seed):
     rng = random.Random(seed)
-    text, expected_groups = random_text(rng)
-    document = read_document(text)
-    # Every unit has a number of its own, and nothing else has one of three digits.
+    made = random_text(rng)
+    document = read_document(made.text)
     numbers = [[re.search(r"\d{3}", span.text)[0] for span in group.spans] for group in document.groups]
-    assert numbers == expected_groups
-    assert (
-        document.write(range(len(document.spans))) == text == "".join(one.source for one in document.parts())
-    )
-
-    order = [index for indices in document.ranges for index in rng.sample(indices, len(indices))]
-    pieces = [text[span.start : span.end] for span in document.spans]
-    swap = dict(zip(pieces, (pieces[index] for index in order), strict=True))
-    assert document.write(order) == re.sub("|".join(map(re.escape, pieces)), lambda one: swap[one[0]], text)
-    assert re.findall(r"(?:^|[\r\n])\d\. ", document.write(order)) == re.findall(r"(?:^|[\r\n])\d\. ", text)
-    assert document.reordered(order).write(sorted(range(len(order)), key=order.__getitem__)) == text
+    assert numbers == made.groups
+    assert "".join(part.source for part in document.parts()) == made.text
+    for _ in range(5):
+        order = [index for indices in document.ranges for index in rng.sample(indices, len(indices))]
+        assert document.write(order) == made.written(order)
+        assert document.reordered(order).write(sorted(range(len(order)), key=order.__getitem__)) == made.text
 
 
 @pytest.mark.parametrize("title", ["", "# Beans\n\n"])
