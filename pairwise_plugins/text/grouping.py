@@ -8,8 +8,15 @@ from itertools import groupby
 from pairwise_plugins.text.blocks import Block, has_a_paragraph_a_line, is_wrapped, sentence_spans
 from pairwise_plugins.text.document import Group, Span, joined
 from pairwise_plugins.text.fixed_lines import is_opening, is_title, signature_start
-from pairwise_plugins.text.lists import Line, cut_at_labels, find_lists, has_lettered_lines
+from pairwise_plugins.text.lists import (
+    Line,
+    cut_at_labels,
+    find_lists,
+    has_lettered_lines,
+    starts_with_marker,
+)
 from pairwise_plugins.text.splitting import has_several_sentences, is_finished, is_heading
+from pairwise_plugins.text.unfenced import is_code
 
 # The first few paragraphs show whether each holds one sentence.
 _PARAGRAPHS_TO_JUDGE = 12
@@ -24,12 +31,13 @@ def is_line_corpus(blocks: Sequence[Block], *, is_gold: bool = False) -> bool:
     """
     paragraphs = [block for block in blocks if block.kind == "text"]
     # Further down, a lone sentence is a short paragraph and says nothing. At the top it may be a title.
-    judged = paragraphs[:1] + [
-        block
-        for block in paragraphs[1:]
-        if len(block.lines) > 1 or has_several_sentences(block.lines[0].text, None)
-    ]
+    judged = paragraphs[:1] + [block for block in paragraphs[1:] if not _is_lone_sentence(block.texts)]
     return bool(judged) and 10 * sum(_is_plain_lines(block, is_gold) for block in judged) >= 9 * len(judged)
+
+
+def _is_lone_sentence(lines: Sequence[str]) -> bool:
+    """An item is none, since a list may have blank lines between its items."""
+    return len(lines) == 1 and not starts_with_marker(lines[0]) and not has_several_sentences(lines[0], None)
 
 
 def _is_plain_lines(block: Block, is_gold: bool) -> bool:
@@ -39,9 +47,16 @@ def _is_plain_lines(block: Block, is_gold: bool) -> bool:
         len(texts) > 1
         and (keeps_every_line or _text_range(texts, None) == range(len(texts)))
         and not is_wrapped(texts, None)
+        and not is_code(texts)
+        and not _is_item_with_notes(block.lines)
         and not has_a_paragraph_a_line(texts, None)
         and not any(find_lists([Line(span, 0) for line in block.lines for span in cut_at_labels(line)]))
     )
+
+
+def _is_item_with_notes(lines: Sequence[Span]) -> bool:
+    first, *others = lines
+    return starts_with_marker(first.text) and all(len(line.margin) > len(first.margin) for line in others)
 
 
 def find_groups(blocks: Sequence[Block], unit: str | None, language: str | None) -> Iterator[Group]:

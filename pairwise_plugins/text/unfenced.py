@@ -35,7 +35,7 @@ def with_unfenced_code(source: str, blocks: Sequence[Block]) -> Iterator[Block]:
         lead = indent if is_literal or texts[-1].endswith(":") else None
         if len(texts) == 2 and _UNDERLINE.fullmatch(texts[1]):
             yield Block("heading", block.lines[:1])
-        elif is_literal or _is_code(texts):
+        elif is_code(texts):
             yield Block("fixed")
         else:
             yield block
@@ -51,7 +51,10 @@ def _is_text(lines: Sequence[str]) -> bool:
     return any(is_finished(line) or starts_with_marker(line) for line in lines)
 
 
-def _is_code(lines: Sequence[str]) -> bool:
+def is_code(lines: Sequence[str]) -> bool:
+    """Whether a paragraph's lines show by themselves that they are code, a directive or a drawing."""
+    if _LITERAL_START.match(lines[0]):
+        return True
     if _is_text(lines):
         return False
     return any(map(_DRAWING.fullmatch, lines)) or 2 * sum(

@@ -297,3 +297,11 @@ def test_a_dot_inside_a_name_ends_no_sentence():
 def test_a_bold_lead_and_words_that_lead_to_code_keep_their_places(title):
     form = title + "**Note:** {} {} Sow them with\n\n```\nsow\n```\n"
     assert reversed_text(form.format(A, B)) == form.format(B, A)
+
+
+def test_without_a_title_neither_steps_with_notes_nor_code_are_a_sentence_a_line():
+    form = "1. {}\n\n2. {}\n"
+    first, second = f"{A}\n   {B}", f"{C}\n   {D}"
+    assert reversed_text(form.format(first, second)) == form.format(second, first)
+    assert groups(f"{A}\n{B}\n\n>>> bed = dig()\n>>> bed.sow()") == [[A, B]]
+    assert groups(f"{A}\n{B}\n\n1. {C}\n\n2. {D}") == [[A, B], [f"1. {C}", f"2. {D}"]]
