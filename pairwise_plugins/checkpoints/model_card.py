@@ -2,10 +2,13 @@
 
 import json
 import re
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING, Any
 
 from pairwise_plugins.checkpoints.catalog import list_models
+
+if TYPE_CHECKING:
+    from huggingface_hub import EvalResult
 
 # The heading and its one paragraph, which release 0.1.0 wrote as JSON.
 _CALIBRATION_SECTION = re.compile(r"\n## Calibration\n\n(?:```json|The temperature is ).*\n(?:.+\n)*|\Z")
@@ -14,7 +17,10 @@ _CALIBRATION_SECTION = re.compile(r"\n## Calibration\n\n(?:```json|The temperatu
 def render_model_card(
     config: dict[str, Any], *, language: list[str] | None = None, license: str | None = None
 ) -> str:
-    """Markdown for a checkpoint's config. `language` defaults to the corpora's, if they all name theirs."""
+    """Markdown for a checkpoint's config.
+
+    `language` defaults to the corpora's, if they all name theirs, and `license` to that of the last training.
+    """
     from huggingface_hub import ModelCard, ModelCardData
 
     trained_on = [corpus for run in config["history"] for corpus in _corpora(run.get("train"))]
@@ -22,15 +28,21 @@ def render_model_card(
         language = sorted({code for corpus in trained_on for code in corpus["languages"]})
     # A backbone from the hub is pinned to a commit, and one from a folder is not.
     pinned = (re.fullmatch(r"(.+)@[0-9a-f]{40}", backbone["source"]) for backbone in config["backbones"])
+    last = config["history"][-1] if config["history"] else {}
+    results = _validation_results(last)
+    name = "-".join(part["name"] for part in (config["encoder"], config["host"]) if part)
     data = ModelCardData(
         library_name="pairwise-plugins",
         tags=["sentence-ordering"],
         base_model=sorted({match[1] for match in pinned if match}) or None,
         language=language or None,
-        license=license,
+        license=license or last.get("license") or "unknown",
+        model_name=name if results else None,
+        eval_results=results or None,
     )
     template = str(Path(__file__).with_suffix(".jinja"))
-    card = ModelCard.from_template(data, template, config=config, code=_code, cell=_cell, corpora=_corpora)
+    helpers: dict[str, Any] = {"code": _code, "cell": _cell, "corpora": _corpora, "rounded": _rounded}
+    card = ModelCard.from_template(data, template, config=config, **helpers)
     return with_calibration(str(card), config.get("calibration"))
 
 
@@ -48,6 +60,37 @@ def with_calibration(card: str, calibration: dict[str, Any] | None) -> str:
     text = f"The temperature is {first} up to {shortest} sentences and {last} from {longest} on."
     text += f" It was fitted on {names}." if names else ""
     return _CALIBRATION_SECTION.sub(lambda _: f"\n## Calibration\n\n{text}\n", card, count=1)
+
+
+def _validation_results(run: dict[str, Any]) -> list["EvalResult"]:
+    """A training's validation scores, for the hub's `model-index`. They are of all its corpora together."""
+    from huggingface_hub import EvalResult
+
+    scores, corpora = run.get("validation_scores"), _corpora(run.get("validation"))
+    if not isinstance(scores, dict) or not corpora:
+        return []
+    # The hub takes only such characters in a data set's id.
+    names = [
+        re.sub(r"[^\w.-]+", "-", PureWindowsPath(str(one["name"])).name, flags=re.ASCII) for one in corpora
+    ]
+    name = "_".join(dict.fromkeys(names))
+    return [
+        EvalResult(
+            task_type="sentence-ordering",
+            task_name="Sentence ordering",
+            dataset_type=name,
+            dataset_name=name,
+            dataset_split="validation",
+            metric_type=metric,
+            metric_value=_rounded(value),
+        )
+        for metric, value in scores.items()
+        if isinstance(value, float)
+    ]
+
+
+def _rounded(value: object) -> object:
+    return round(value, 4) if isinstance(value, float) else value
 
 
 def _corpora(value: object) -> list[dict[str, Any]]:

@@ -16,13 +16,35 @@ def config(root):
 
 def test_the_header_names_what_is_known(config):
     header = ModelCard(render_model_card(config)).data
-    assert header.to_dict() == {"library_name": "pairwise-plugins", "tags": ["sentence-ordering"]}
+    assert header.to_dict() == {
+        "library_name": "pairwise-plugins",
+        "tags": ["sentence-ordering"],
+        "license": "unknown",
+    }
     config["backbones"][0]["source"] = "owner/name@" + "a" * 40
     config["history"][0]["train"][0]["languages"] = ["no", "de"]
     header = ModelCard(render_model_card(config)).data
     assert (header.base_model, header.language) == (["owner/name"], ["de", "no"])
     header = ModelCard(render_model_card(config, language=["en"], license="mit")).data
     assert (header.language, header.license) == (["en"], "mit")
+
+
+def test_the_last_training_gives_the_licence_and_rounded_scores(config):
+    scores = {"tau": 2 / 3, "pmr": 1 / 7, "pair_accuracy": None, "signature": "a|b"}
+    last = {"license": "mit", "validation": [{"name": "/data/my dev.jsonl"}], "validation_scores": scores}
+    config["history"].append(last | {"options": {"learning_rate": 1.25e-05}})
+    card = ModelCard(render_model_card(config))
+    assert card.data.license == "mit"
+    assert [(one.dataset_type, one.metric_type, one.metric_value) for one in card.data.eval_results] == [
+        ("my-dev.jsonl", "tau", 0.6667),
+        ("my-dev.jsonl", "pmr", 0.1429),
+    ]
+    assert "`tau = 0.6667`" in card.text and "`learning_rate = 1.25e-05`" in card.text
+    assert str(card).partition("\n## Training")[1]
+    # Those scores and terms were of other weights.
+    config["history"].append({"notes": "Trained further."})
+    header = ModelCard(render_model_card(config)).data
+    assert (header.license, header.eval_results) == ("unknown", None)
 
 
 def test_each_corpus_is_one_row_and_its_name_stays_text(config):
