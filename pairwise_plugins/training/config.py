@@ -26,6 +26,8 @@ from pairwise_plugins.training.option_types import (
     Table,
 )
 
+RECIPES = Path(__file__).parent / "recipes"
+
 
 class TrainingOptions(Settings):
     """The options, each valid by itself. A config file may give only some of those that a run needs."""
@@ -113,13 +115,23 @@ class TrainingOptions(Settings):
     metric: Literal["tau", "pmr", "accuracy", "pair_accuracy"] = Field(
         "tau", description="validation metric to maximise"
     )
+    patience: Count | None = Field(
+        None, description="stop after this many validations in a row without a better metric"
+    )
     decoder: str = Field("auto", description="decoder for validation")
     save_every: Count | None = Field(
         None, description="updates between saves of the state (default: ten minutes)"
     )
     log_every: Count = Field(10, description="updates between lines of the metrics log")
     trackers: Many[str] = Field([], description="Accelerate tracker, such as tensorboard or wandb")
+    project: str | None = Field(
+        None, description="the trackers' project (default: their own, such as WANDB_PROJECT, else pairwise)"
+    )
+    run_name: str | None = Field(None, description="the run's name in the trackers (default: their own)")
     notes: str | None = Field(None, description="Markdown for the model card, such as the data's terms")
+    license: str | None = Field(None, description="the hub's id of the model's licence, such as mit")
+    push_to_hub: str | None = Field(None, description="upload the finished model to this hub id")
+    hub_private: bool = Field(True, description="make a new repository on the hub private (the default)")
     resume: bool = Field(
         False, description="continue the run in the output folder, or start it if there is none"
     )
@@ -142,7 +154,7 @@ class TrainingConfig(TrainingOptions):
 
     @classmethod
     def from_file(cls, path: StrPath, /, **overrides: Any) -> Self:
-        """The options in a TOML, YAML or JSON file. `overrides` replace its values, and add to its tables."""
+        """A file's or a shipped recipe's options. `overrides` replace its values, and add to its tables."""
         options = read_config_file(path)
         if "init_encoder" in overrides:
             # This replaces the file's choice of encoder, unless that is to wrap it.
@@ -165,6 +177,8 @@ class TrainingConfig(TrainingOptions):
                 raise OptionError(
                     f"{name}_limit has {limits} values for {corpora} corpora; give one, or one each"
                 )
+        if self.patience and not self.validation:
+            raise OptionError(f"{spell('patience')} counts validations, so it needs {spell('validation')}")
         if "encoder" in self.host_options:
             raise OptionError(f"host_options cannot name the encoder; use {spell('encoder')}")
         backbone = self.backbone or {"backbone", "members"} & set(self.encoder_options)
@@ -227,16 +241,29 @@ _NOT_IN_RECIPE = DATA_OPTIONS | {
     "save_every",
     "log_every",
     "trackers",
+    "project",
+    "run_name",
     "notes",
+    "license",
+    "push_to_hub",
+    "hub_private",
     "resume",
     "overwrite",
 }
 
 
+def shipped_recipes() -> dict[str, Path]:
+    """The papers' recipes that come with the package, by name."""
+    return dict(sorted((path.stem, path) for path in RECIPES.rglob("*.toml")))
+
+
 def read_config_file(path: StrPath) -> dict[str, Any]:
-    """The options in a TOML, YAML or JSON file. Keys may have dashes or underscores."""
+    """The options in a TOML, YAML or JSON file, or a shipped recipe. Keys may have dashes or underscores."""
     import yaml
 
+    if not Path(path).suffix:
+        check_choice("a config that has no file ending", str(path), shipped_recipes())
+        path = shipped_recipes()[str(path)]
     parsers: dict[str, Any] = {".toml": tomllib.loads, ".json": json.loads}
     parsers |= dict.fromkeys((".yaml", ".yml"), yaml.safe_load)
     check_choice(f"{path}: a config file's ending", Path(path).suffix.lower(), parsers)

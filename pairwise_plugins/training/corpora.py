@@ -121,4 +121,5 @@ def history_entry(
     """A run as the checkpoint's `history` records it."""
     corpora = {"train": training.corpora, "validation": validation.corpora}
     scores = {name: report[name] for name in (*MAIN_METRICS, "signature")} if report else None
-    return {"notes": config.notes, **corpora, **facts, "validation_scores": scores}
+    licence = {"license": config.license} if config.license else {}
+    return {"notes": config.notes, **licence, **corpora, **facts, "validation_scores": scores}

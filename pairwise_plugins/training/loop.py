@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,7 @@ from pairwise_plugins.training.folder import (
 from pairwise_plugins.training.model import build_host, build_optimizer, frozen_sources
 from pairwise_plugins.training.schedule import Schedule
 from pairwise_plugins.training.state import Progress, TrainingState
+from pairwise_plugins.training.trackers import start_trackers
 from pairwise_plugins.training.validation import validate
 
 logger = logging.getLogger(__name__)
@@ -85,16 +86,14 @@ class Trainer:
         self.progress = self.state.load(self._state_path) if resuming else Progress()
         self.model, self.optimizer = accelerator.prepare(self.host, optimizer)
 
-    def run(self) -> Progress:
-        """Train until the budget is spent, and leave the best model in the output folder."""
+    def run(self, on_progress: Callable[[float], None] | None = None) -> Progress:
+        """Train until the budget or the patience is spent, and leave the best model in the output folder."""
         config, progress = self.config, self.progress
         self._begin()
         started, saved_at = time.monotonic() - progress.seconds, progress.seconds
-        finished = self.schedule.spent(progress.step, progress.seconds) >= 1
-        validate_every = config.validate_every or self.schedule.steps_per_epoch
-        windows = self._windows()
+        windows = self.windows()
         window = next(windows)
-        if finished and progress.judged_step < progress.step:
+        if self.is_finished() and progress.judged_step < progress.step:
             # Resumed with a budget that is already spent: the user wants the model as it stands.
             self._checkpoint(window[0][0], validating=True)
         with tqdm(
@@ -103,16 +102,18 @@ class Trainer:
             unit="step",
             disable=None if self.accelerator.is_main_process else True,
         ) as bar:
-            while not finished:
+            while not self.is_finished():
+                if on_progress is not None:
+                    on_progress(self._spent())
                 totals = self._backward(window)
                 # Drawn now, while a GPU is still busy with the backward pass.
                 upcoming = next(windows)
                 self._update(totals, sum(map(len, window)), started)
-                finished = self.schedule.spent(progress.step, progress.seconds) >= 1
+                finished = self._spent() >= 1
                 bar.update()
                 if finished or progress.step % config.log_every == 0:
                     self._log_training(bar)
-                validating = finished or progress.step % validate_every == 0
+                validating = finished or progress.step % self.schedule.validate_every == 0
                 if config.save_every:
                     saving = progress.step % config.save_every == 0
                 else:
@@ -122,9 +123,28 @@ class Trainer:
                     saved_at = progress.seconds
                 window = upcoming
         self.accelerator.wait_for_everyone()
+        if self._spent() < 1 and self.accelerator.is_main_process:
+            logger.info(
+                "stopped early at step %d: validation %s has not improved since step %d",
+                *(progress.step, config.metric, progress.kept_step),
+            )
         if progress.truncated_sentences and self.accelerator.is_main_process:
             logger.warning("in training, %s", Tally(progress.truncated_sentences).messages()[0])
         return progress
+
+    def is_finished(self) -> bool:
+        """It follows from the progress alone, which is saved, and is the same in every process."""
+        progress = self.progress
+        return self._spent() >= 1 or self.schedule.is_out_of_patience(
+            progress.kept_step, progress.judged_step
+        )
+
+    def trial_step(self, window: Window) -> None:
+        """One update for timing, which is neither logged nor saved."""
+        self._update(self._backward(window), sum(map(len, window)), time.monotonic())
+
+    def _spent(self) -> float:
+        return self.schedule.spent(self.progress.step, self.progress.seconds)
 
     def _begin(self) -> None:
         # Every process has looked at the folder before the first one changes it.
@@ -148,11 +168,9 @@ class Trainer:
                 corpora = {"train": self.training.corpora, "validation": self.validation.corpora}
                 self._write_log(event="start", **corpora, options=self.config.recipe())
         if self.config.trackers:
-            options = self.config.recipe().items()
-            plain = {name: value if isinstance(value, int | float) else str(value) for name, value in options}
-            self.accelerator.init_trackers("pairwise", plain)
+            start_trackers(self.config, self.accelerator)
 
-    def _windows(self) -> Iterator[Window]:
+    def windows(self) -> Iterator[Window]:
         """The updates from the current step on, without end."""
         config = self.config
         epoch, done = divmod(self.progress.step, self.schedule.steps_per_epoch)
@@ -270,7 +288,9 @@ class Trainer:
         progress.loss_sum, progress.loss_count = 0.0, 0
         bar.set_postfix(loss=f"{loss:.4f}", refresh=False)
         if bar.disable and self.accelerator.is_main_process:
-            logger.info("step %d: loss %.4f", progress.step, loss)
+            total = f" of {self.schedule.total_steps}" if self.schedule.total_steps else ""
+            left = tqdm.format_interval(progress.seconds * max(1 / self._spent() - 1, 0))
+            logger.info("step %d%s: loss %.4f, %s left", progress.step, total, loss, left)
         truncated = progress.truncated_sentences
         self._record("train", loss=loss, learning_rate=self._rate, truncated_sentences=truncated)
 

@@ -1,6 +1,6 @@
 """Setting up Accelerate, and refusing launches that would silently train wrongly."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from typing import Any
@@ -70,15 +70,20 @@ def _start(config: TrainingConfig) -> Accelerator:
 def locked_by_main_process(config: TrainingConfig, accelerator: Accelerator) -> Iterator[None]:
     """The first process locks the output folder for all. If it cannot, all of them raise its error."""
     with ExitStack() as held:
-        refusal: list[Exception | None] = [None]
-        if accelerator.is_main_process:
-            try:
-                held.enter_context(locked_run_folder(config))
-            except (CheckpointError, OSError) as error:
-                refusal = [error]
-        if failure := broadcast_object_list(refusal)[0]:
-            raise failure
+        in_main_process(accelerator, lambda: held.enter_context(locked_run_folder(config)))
         yield
+
+
+def in_main_process(accelerator: Accelerator, action: Callable[[], object]) -> None:
+    """The first process does `action` for all. If it is refused, all of them raise its error."""
+    refusal: list[Exception | None] = [None]
+    if accelerator.is_main_process:
+        try:
+            action()
+        except (CheckpointError, OSError) as error:
+            refusal = [error]
+    if failure := broadcast_object_list(refusal)[0]:
+        raise failure
 
 
 def join_process_group(*, cpu: bool) -> PartialState:

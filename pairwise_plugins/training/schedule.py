@@ -21,6 +21,11 @@ class Schedule:
         return math.ceil(self.paragraphs / (self.config.batch_size * self.config.accumulation_steps))
 
     @property
+    def validate_every(self) -> int:
+        """Updates between validations. The last update is validated too."""
+        return self.config.validate_every or self.steps_per_epoch
+
+    @property
     def total_steps(self) -> int | None:
         """The budget in updates; None if only minutes limit the run."""
         config = self.config
@@ -33,6 +38,11 @@ class Schedule:
         by_steps = step / self.total_steps if self.total_steps else 0.0
         by_time = seconds / (60 * self.config.max_minutes) if self.config.max_minutes else 0.0
         return max(by_steps, by_time)
+
+    def is_out_of_patience(self, kept_step: int, judged_step: int) -> bool:
+        """Whether enough regular validations, up to that of `judged_step`, have not beaten `kept_step`."""
+        since = judged_step // self.validate_every - kept_step // self.validate_every
+        return self.config.patience is not None and since >= self.config.patience
 
     def factor(self, step: int, seconds: float) -> float:
         """The next update's rate, as a share of the peak."""

@@ -19,7 +19,7 @@ from pairwise_plugins.support.files import atomic_path
 
 STATE_VERSION = 1
 # A resumed run may be given more time.
-_MAY_CHANGE = ("epochs", "max_steps", "max_minutes")
+_MAY_CHANGE = ("epochs", "max_steps", "max_minutes", "patience")
 
 
 @dataclass

@@ -117,6 +117,14 @@ def test_overrides_replace_a_files_values_and_add_to_its_tables(tmp_path):
     assert (config.train, config.learning_rate, config.encoder_options) == (["y"], 5e-6, {"rank": 4, "a": 1})
 
 
+def test_a_shipped_recipe_is_named_from_any_folder(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, path in (("manku-paul-acl", "manku-paul-acl.toml"), ("han", "systems/han.toml")):
+        assert read_config_file(name) == read_config_file(root / "recipes" / path)
+    with pytest.raises(OptionError, match=r"manku-paul, .*not 'manku'"):
+        read_config_file("manku")
+
+
 def test_every_recipe_is_valid(root):
     recipes = list((root / "recipes").glob("*.toml"))
     assert recipes

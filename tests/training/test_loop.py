@@ -145,13 +145,14 @@ def test_trackers_get_the_metrics(run, monkeypatch):
 
     from pairwise_plugins.training import processes
 
-    logged = []
+    logged, started = [], []
+    monkeypatch.delenv("WANDB_PROJECT", raising=False)
 
     class Tracker(GeneralTracker):
         name, requires_logging_directory, tracker = "wandb", False, None
 
-        def __init__(self, project):
-            pass
+        def __init__(self, project, **arguments):
+            started.append((project, arguments))
 
         def store_init_configuration(self, values):
             logged.append(values["batch_size"])
@@ -169,6 +170,10 @@ def test_trackers_get_the_metrics(run, monkeypatch):
         monkeypatch.setattr(module, "get_available_trackers", lambda: [tracking.LoggerType.WANDB])
     run(trackers="wandb", max_steps=1, validation=[STORY])
     assert logged == [4, (1, "train/learning_rate"), (1, "validation/accuracy"), "finished"]
+    monkeypatch.setenv("WANDB_PROJECT", "theirs")
+    run("second", trackers="wandb", max_steps=1)
+    run("third", trackers="wandb", max_steps=1, project="mine", run_name="third")
+    assert started == [("pairwise", {}), ("theirs", {}), ("mine", {"name": "third"})]
 
 
 def test_an_existing_folder_is_never_overwritten_unasked(run):

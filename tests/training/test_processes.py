@@ -40,6 +40,8 @@ MODELS = {
     "global": {"encoder": "ensemble-global", "accumulation_steps": 2},
     "sampled": {"encoder": "albert", "sample_pairs": 3, "bucket": True, "max_sentences": 3},
 }
+# At this rate no validation differs from the first.
+PATIENT = {"patience": 2, "validate_every": 2, "learning_rate": 1e-12}
 SYSTEMS = [path.stem for path in sorted((Path(__file__).parents[2] / "recipes" / "systems").glob("*.toml"))]
 
 
@@ -62,6 +64,8 @@ def launched(tmp_path_factory, launch, common):
     folder = tmp_path_factory.mktemp("launched")
     runs = MODELS | {
         "timed": {"epochs": None, "max_minutes": 1, "validation": common["validation"][:1]},
+        "patient": PATIENT,
+        "unpushable": {"push_to_hub": "a/b", "lora_rank": 2, "light": True},
         "crowded": {"batch_size": 1},
         "busy": {"overwrite": True},
         "diverging": {"learning_rate": 1e30},
@@ -103,6 +107,8 @@ def test_ranks_stop_together_whatever_the_reason(launched):
     assert first["timed"] == 6, (
         "the first process's clock decides, although the other's runs five times as fast"
     )
+    assert first["patient"] == 6
+    assert "needs its backbone's folder" in first["unpushable"]
     assert "another run is training into" in first["busy"]
     assert "not finite" in first["diverging"]
     assert "raise `batch_size` to at least 2" in first["crowded"]

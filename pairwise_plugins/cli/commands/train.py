@@ -10,7 +10,7 @@ from pairwise_plugins.cli import arguments as shared
 from pairwise_plugins.support.launch import current_launch
 from pairwise_plugins.support.outputs import check_inputs_kept
 from pairwise_plugins.training import TrainingConfig, train
-from pairwise_plugins.training.config import LIST_OPTIONS, TABLE_OPTIONS
+from pairwise_plugins.training.config import LIST_OPTIONS, TABLE_OPTIONS, shipped_recipes
 from pairwise_plugins.training.folder import RUN_ENTRIES
 from pairwise_plugins.views.scores import format_report
 from pairwise_plugins.views.terminal import printable, show
@@ -21,7 +21,11 @@ def add_parser(commands: shared.Commands) -> None:
     summary = "train a model on paragraphs that are in their true order"
     parser = shared.add_command(commands, "train", run, summary)
     parser.argument_default = argparse.SUPPRESS
-    parser.add_argument("--config", metavar="FILE", help="options in TOML, YAML or JSON; flags override them")
+    parser.add_argument(
+        "--config",
+        metavar="FILE",
+        help=f"options in TOML, YAML or JSON, which flags override; or one of {', '.join(shipped_recipes())}",
+    )
     for name, field in TrainingConfig.model_fields.items():
         _add_flag(parser, name, field)
 
@@ -73,3 +77,5 @@ def run(arguments: argparse.Namespace) -> None:
         show(f"{printable(str(result.output))} holds the model{step}")
         if result.validation is not None:
             show(format_report(result.validation))
+        if result.url is not None:
+            show(f"pushed to {printable(result.url)}")
