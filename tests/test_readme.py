@@ -44,7 +44,7 @@ def test_the_experiments_train_what_they_promise(command, cli, tmp_path, monkeyp
         for split in ("train", "validation", "test"):
             record = json.dumps({"sentences": [name, split]})
             (folder / f"{split}.jsonl.gz").write_bytes(gzip.compress(record.encode()))
-    code, plan, errors = cli(*command(start)[1:], "--dry-run")
+    code, plan, errors = cli(*command(start)[1:], "--dry-run", "--no-timing")
     assert code == 0, errors
     assert f"models to train: {count}" in plan
     assert set(re.findall(r"[\w-]*(?:berson|global)", plan)) == models

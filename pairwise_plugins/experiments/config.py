@@ -32,7 +32,7 @@ from pairwise_plugins.training.config import TrainingConfig
 CONFIGS = Path(__file__).parent / "configs"
 
 # The runner fills these in for each job.
-_RESERVED = {"train", "validation", "output", "data_dir", "resume", "overwrite"}
+_RESERVED = {"train", "validation", "output", "data_dir", "resume", "overwrite", "push_to_hub", "hub_private"}
 TRAINING_OPTIONS = TrainingConfig.model_fields.keys() - _RESERVED
 # Keys become file names, and a slash joins a model to a decoder.
 _KEY = re.compile(r"\w[\w-]*", re.ASCII)
@@ -73,6 +73,7 @@ _KEYS = tuple(field.alias or name for name, field in _Content.model_fields.items
 class _File(_Content):
     extends: list[str] = []
     replace: list[Literal[*_KEYS]] = []  # type: ignore[valid-type]
+    keep: dict[Literal["tables", "figures", "claims"], list[str]] = {}
 
 
 class _Merged(_Content):
@@ -214,6 +215,10 @@ def _read(
         base.pop(section, None)
     if shipped_only and not path.resolve().is_relative_to(CONFIGS.resolve()):
         return base
+    for section, keys in content.pop("keep", {}).items():
+        entries = base.get(section, {})
+        check_known(keys, entries, f"{path}: keep.{section}")
+        base[section] = {key: entries[key] for key in keys}
     return merged({**base, "name": path.stem}, content)
 
 
@@ -270,7 +275,7 @@ def _model_with_its_like(models: dict[str, Options], key: str, seen: tuple[str, 
         raise OptionError(f"the model {key!r} is like itself")
     like = models[key].get("like")
     base = _model_with_its_like(models, like, (*seen, key)) if isinstance(like, str) else {}
-    return merged({**base, "label": key, "tables": []}, models[key])
+    return merged({**base, "label": key, "tables": [], "optional": False}, models[key])
 
 
 def _check(experiment: Experiment) -> None:
@@ -317,7 +322,7 @@ def _check_origin(experiment: Experiment, key: str) -> None:
     """Refuse a row that says in two ways where its answers come from."""
     entry, where = experiment.models[key], f"models.{key}"
     if source := entry.source:
-        allowed = {"label", "like", "corpora", "tables", "cost", source}
+        allowed = {"label", "like", "corpora", "tables", "cost", "optional", source}
         allowed |= {"on_invalid", "answer_column"} if source == "orders" else {"searches", "cpu"}
         if others := sorted(entry.model_fields_set - allowed):
             advice = "; to train from a saved model, use init" if source == "model" else ""

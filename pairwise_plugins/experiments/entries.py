@@ -32,7 +32,7 @@ class CorpusConfig(Settings):
     """`corpora.KEY`"""
 
     label: str
-    train: str
+    train: str | Annotated[list[str], Field(min_length=1)]
     validation: str
     test: str
     models: list[str] | None = None
@@ -40,6 +40,11 @@ class CorpusConfig(Settings):
     training: Options = {}
     test_limit: Count | None = None
     test_only: bool = False
+
+    def files(self, split: str) -> list[str]:
+        """The files of "train", "validation" or "test". Only the first may have several."""
+        given: str | list[str] = getattr(self, split)
+        return [given] if isinstance(given, str) else given
 
 
 class ModelConfig(Settings):
@@ -57,6 +62,7 @@ class ModelConfig(Settings):
     on: dict[str, Options] = {}
     sweep: Options = {}
     cost: float = 1
+    optional: bool = False
     model: str | dict[str, str] | None = None
     orders: str | dict[str, str] | None = None
     on_invalid: Literal["stop", "wrong", "repair"] | None = None
@@ -100,6 +106,7 @@ class TableConfig(Settings):
     rows: list[str] = []
     decoders: list[str] = ["auto"]
     note: str = ""
+    headline: bool = False
     published: dict[str, dict[str, str]] = {}
     published_metrics: list[str] | None = None
     against: str | None = None

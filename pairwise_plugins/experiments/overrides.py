@@ -10,7 +10,7 @@ from typing import Any
 from pairwise_plugins.experiments.entries import Options
 
 # A model's keys that change neither its weights nor its answers.
-_PRESENTATION = {"label", "tables", "corpora", "cost", "searches"}
+_PRESENTATION = {"label", "tables", "corpora", "cost", "searches", "optional"}
 # In these sections, a new entry overrides nothing.
 _NAMED = {"backbones", "corpora", "models", "decoders"}
 

@@ -1,6 +1,6 @@
 """An experiment from its config to its report, and the list of what that would do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,12 @@ from pairwise_plugins.errors import OptionError, TrainingError
 from pairwise_plugins.experiments.config import Experiment, checked_experiment, config_files, load_experiment
 from pairwise_plugins.experiments.report.build import collect_results, write_report
 from pairwise_plugins.experiments.run import runner
+from pairwise_plugins.experiments.run.estimates import Estimate, estimate_jobs
 from pairwise_plugins.experiments.run.folder import OutputFolder
 from pairwise_plugins.experiments.run.plan import Job, recorded_jobs
 from pairwise_plugins.experiments.run.process_group import ProcessGroup
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.launch import current_launch
 from pairwise_plugins.support.options import check_choice, check_count
 from pairwise_plugins.support.outputs import check_inputs_kept
 from pairwise_plugins.support.spelling import spell
@@ -72,6 +74,23 @@ class ExperimentRun:
             one.training_key for job in pending.values() for one in (job, *job.ancestors()) if not one.source
         }
         return Plan(jobs, done, sum(not folder.training_record(key).exists() for key in needed))
+
+    def estimate(self) -> Iterator[Estimate]:
+        """The seconds of `training` and `scoring` that each unfinished `job` needs on this machine.
+
+        Each model is built, which downloads its backbone, and timed on a few steps and test paragraphs.
+        Nothing is written to the output folder. A job that cannot be timed has a `reason` instead.
+
+        Raises:
+            OptionError: The corpora are not at hand, or this is one of several processes.
+        """
+        if self._experiment.synthetic:
+            raise OptionError("only a real run makes this config's synthetic inputs")
+        if self._data_dir is None:
+            raise OptionError(f"timing needs the corpora; pass {spell('data_dir')}")
+        if current_launch().processes > 1:
+            raise OptionError("timing needs a process of its own, without accelerate launch")
+        return estimate_jobs(self.plan().jobs, self._folder)
 
     def run(
         self,

@@ -5,12 +5,16 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tqdm import tqdm
+
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.errors import OptionError
 from pairwise_plugins.experiments import SCALES
 from pairwise_plugins.views.terminal import printable, show, table
+from pairwise_plugins.views.wording import counted
 
 if TYPE_CHECKING:
-    from pairwise_plugins.experiments.reproduce import Plan
+    from pairwise_plugins.experiments.reproduce import ExperimentRun, Plan
 
 _SELECTIONS = ("tables", "corpora", "models")
 
@@ -47,7 +51,12 @@ def add_parser(commands: shared.Commands) -> None:
         "--workers", type=shared.positive, default=1, metavar="N", help="jobs at a time, spread over the GPUs"
     )
     parser.add_argument("--discard-weights", action="store_true", help="delete each model once it is scored")
-    parser.add_argument("--dry-run", action="store_true", help="list the jobs and stop")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="list the jobs, estimate their hours, and stop"
+    )
+    parser.add_argument(
+        "--no-timing", dest="timing", action="store_false", help="in a dry run, load and time no model"
+    )
 
     summary = "write a page of verdicts and headline tables from result files, and the rest in a folder"
     parser = shared.add_command(commands, "results", run_results, summary)
@@ -81,6 +90,8 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if arguments.dry_run:
         _show_plan(experiment.plan())
+        if arguments.timing:
+            _show_estimates(experiment)
         return
     page = experiment.run(
         arguments.stage,
@@ -103,6 +114,27 @@ def _show_plan(plan: "Plan") -> None:
         rows.append([str(job), sizes, state if original == job.model else f"the same as {original}"])
     show(table(rows, "<<<"))
     show(f"jobs: {len(first)}, to do: {len(first) - len(plan.done)}, models to train: {plan.models_to_train}")
+
+
+def _show_estimates(experiment: "ExperimentRun") -> None:
+    try:
+        estimates = experiment.estimate()
+    except OptionError as error:
+        show(f"no estimate of the time: {error}")
+        return
+    seconds, timed, untimed = 0.0, 0, 0
+    for one in estimates:
+        if one.reason is not None:
+            untimed += 1
+            show(printable(f"{one.job}: not timed: {one.reason}"))
+            continue
+        timed += 1
+        seconds += one.training + one.scoring
+        training, scoring = map(tqdm.format_interval, (one.training, one.scoring))
+        show(printable(f"{one.job}: about {training} to train and {scoring} to score"))
+    if timed:
+        others = f", without the {counted(untimed, 'job')} not timed" if untimed else ""
+        show(f"about {seconds / 3600:.2f} hours on this machine, one job at a time{others}")
 
 
 def run_results(arguments: argparse.Namespace) -> None:

@@ -31,8 +31,8 @@ def write_page(
 ) -> list[Path]:
     """Write the page for these result files, and its figures beside it, and give the figures' paths.
 
-    A `split` page keeps the verdicts and each run's first table. The rest, and the figures, go in a folder
-    named as the page without its suffix.
+    A `split` page keeps the verdicts and each run's `headline` tables, or else its first. The rest, and the
+    figures, go in a folder named as the page without its suffix.
     """
     check_outputs({"output": path}, sources, overwrite=overwrite)
     runs = [Results.read(source) for source in sources]
@@ -40,8 +40,7 @@ def write_page(
         raise InputError("two result files have the same name; report one again under another")
     prefix = f"{path.stem}/" if split else f"{path.stem}-"
     try:
-        # The run that judges the most claims leads, however a shell sorts the files.
-        runs.sort(key=lambda run: (-len({one.claim for one in run.claims if one.verdict}), run.name))
+        runs.sort(key=_precedence)
         links = {run.name: f"{prefix}{quote(run.name, safe='')}.md" for run in runs if split}
         figures = {
             f"{prefix}figure-{quote(one.key, safe='')}.png": one for run in runs for one in run.figures
@@ -62,6 +61,12 @@ def write_page(
         with atomic_text(page) as stream:
             stream.write(text)
     return [path.parent / name for name in images]
+
+
+def _precedence(run: Results) -> tuple[bool, int, str]:
+    """Runs with headline tables lead, then those that judge the most claims, whatever the files' order."""
+    has_headline = any(table.headline for table in run.tables)
+    return not has_headline, -len({one.claim for one in run.claims if one.verdict}), run.name
 
 
 def _draw_figures(runs: Sequence[Results], figures: dict[str, FigureResult], folder: Path) -> dict[str, str]:

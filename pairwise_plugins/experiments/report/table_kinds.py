@@ -89,7 +89,7 @@ def difference_entry(metric: str, test: Difference) -> Number:
 def _metrics(results: Results, table: TableResult, corpus: str) -> Body:
     header, blanks = ["Model", *map(column_name, table.metrics)], ["" for _ in table.metrics]
     rows: dict[str, list[Entry]] = {
-        name: [name, *blanks] for name in table.published if name not in table.rows
+        name: [_published_label(results, name), *blanks] for name in table.published if name not in table.rows
     }
     for row in table.rows:
         rows[row] = [results.label(row), *(entry(results.cell(row, corpus), name) for name in table.metrics)]
@@ -98,6 +98,12 @@ def _metrics(results: Results, table: TableResult, corpus: str) -> Body:
         for key, entries in rows.items():
             entries += table.published.get(key, {}).get(corpus, "").split() or blanks
     return Body(header, {key: entries for key, entries in rows.items() if set(entries[1:]) - {"", "-"}})
+
+
+def _published_label(results: Results, name: str) -> str:
+    """A published row may be one of the config's, even if the table does not run it."""
+    model, decoder = System.parse(name)
+    return results.label(name) if model in results.models and decoder in results.decoders else name
 
 
 def _decoders(results: Results, table: TableResult, corpus: str) -> Body:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from pairwise_plugins.evaluation.outside.marking import count_faults
 from pairwise_plugins.evaluation.outside.reports import mark_file
 from pairwise_plugins.evaluation.overlap import overlap
 from pairwise_plugins.experiments.hardware import hardware
+from pairwise_plugins.experiments.run.countdown import Countdown
 from pairwise_plugins.experiments.run.folder import OutputFolder
 from pairwise_plugins.experiments.run.plan import Job, Source
 from pairwise_plugins.experiments.run.process_group import ProcessGroup
@@ -40,7 +42,10 @@ _SECONDS_BETWEEN_CLAIMS = 0.5
 
 @dataclass(frozen=True)
 class JobSettings:
-    """What all jobs of one command share. A job that has failed since `started` is not tried again."""
+    """What all jobs of one command share. A job that has failed since `started` is not tried again.
+
+    `total` is the number of its jobs, with those that are done.
+    """
 
     output: str
     command: str
@@ -48,6 +53,7 @@ class JobSettings:
     score_batch_size: int
     discard_weights: bool
     workers: int
+    total: int
 
 
 class Worker:
@@ -64,6 +70,7 @@ class Worker:
         uses = Counter({job.key: job.training_key for job in jobs}.values())
         shared = parents | {key for key, count in uses.items() if count > 1}
         waiting = sorted(jobs, key=lambda job: (job.training_key not in parents, -job.cost))
+        self._countdown = Countdown(waiting, self._settings.total, self._folder, self._settings.workers)
         # Jobs that others hold are asked for again only after the rest, in case their holder has died.
         while waiting := [job for job in waiting if not self._take(job, job.training_key in shared)]:
             time.sleep(_SECONDS_BETWEEN_CLAIMS)
@@ -73,6 +80,8 @@ class Worker:
             state = self._group.broadcast(self._claim(job, held) if self._group.is_main else "")
             if state == "claimed":
                 self._attempt(job, is_shared)
+        if state != "taken":
+            self._countdown.drop(job)
         return state != "taken"
 
     def _claim(self, job: Job, held: ExitStack) -> str:
@@ -94,7 +103,7 @@ class Worker:
         except Exception as error:  # a plugin may raise anything, and the other jobs must go on
             cause = first_line(error)
             cause = cause if isinstance(error, PairwiseError) else f"{type(error).__name__}: {cause}"
-            logger.warning("%s failed: %s", job, cause)
+            logger.warning("%s failed: %s", self._countdown.name(job), cause)
             FailureRecord(error=cause, time=time.time()).write(self._folder.failure(job.key))
             if self._group.size > 1 and (is_out_of_memory(cause) or not isinstance(error, PairwiseError)):
                 raise  # the other processes may not have failed, and would wait for this one for ever
@@ -121,11 +130,15 @@ class Worker:
             inherited = [*earlier.inherited, own]
         resuming = (folder / STATE_FILE).exists()
         if group.is_main:
-            logger.info("%s: %s", job, "resuming" if resuming else "training")
+            logger.info("%s: %s", self._countdown.name(job), "resuming" if resuming else "training")
             if not resuming:
                 shutil.rmtree(folder, ignore_errors=True)
         resuming, started = group.broadcast(resuming), time.monotonic()
-        result = train(TrainingConfig(**options, output=folder, resume=resuming))
+        if options.get("trackers"):
+            options.setdefault("run_name", str(job))
+        on_progress = partial(self._countdown.advance, job) if group.is_main else None
+        result = train(TrainingConfig(**options, output=folder, resume=resuming), on_progress=on_progress)
+        self._countdown.finish(job)
         sources = [backbone["source"] for backbone in open_checkpoint(folder).backbones]
         metric = options.get("metric", "tau")
         training = TrainingRecord(
@@ -146,7 +159,7 @@ class Worker:
         )
         if group.is_main:
             training.write(record)
-            logger.info("%s: trained in %.0f s", job, training.seconds)
+            logger.info("%s: trained in %.0f s", self._countdown.name(job), training.seconds)
         return group.broadcast(training)
 
     def _untrained(self, device: str) -> TrainingRecord:
@@ -185,7 +198,8 @@ class Worker:
         )
         record.write(self._folder.job_record(job.key))
         self._folder.failure(job.key).unlink(missing_ok=True)
-        logger.info("%s: scored in %.0f s", job, record.score_seconds)
+        name, left = self._countdown.name(job), self._countdown.time_left()
+        logger.info("%s: scored in %.0f s%s", name, record.score_seconds, left)
 
     def _ordered(self, job: Job, read: list[Paragraph]) -> tuple[Arrays, str | None, str]:
         """The model's answers, how it has met the test set if it has, and the device that it ran on."""

@@ -144,6 +144,8 @@ def _job(
         options = merged(options, {"encoder": None, "backbone": None})
     several = ["checked later"] * len(sources)
     config = _config(options | {"train": several, "validation": several}, f"models.{model} on {corpus}")
+    if config.patience and not (experiment.validates or choice):
+        raise OptionError(f"models.{model}: patience counts validations, so the config needs validate = true")
 
     # Only what the config says counts, so that a new training option leaves every key as it was.
     deciding = config.recipe()
@@ -158,9 +160,14 @@ def _job(
     for name, limit in zip(("train", "validation"), LIMITS, strict=True):
         if name == "train" or experiment.validates or choice:
             limited = zip(sources, getattr(config, limit) or [None] * len(sources), strict=True)
-            splits[name] = [
-                _split(experiment, inputs, source, name, size, options) for source, size in limited
+            files = [
+                (source, file, size)
+                for source, size in limited
+                for file in experiment.corpora[source].files(name)
             ]
+            splits[name] = [_split(inputs, source, file, name, size, options) for source, file, size in files]
+            if len(getattr(config, limit)) > 1:
+                options[limit] = [size for _, _, size in files]
 
     def each(name: str, part: str) -> object:
         values = [getattr(found, part) for found in splits[name]]
@@ -231,19 +238,19 @@ def _config(options: Options, where: str) -> TrainingConfig:
 
 
 def _split(
-    experiment: Experiment, inputs: Inputs, corpus: str, split: str, limit: int | None, options: Options
+    inputs: Inputs, corpus: str, file: str, split: str, limit: int | None, options: Options
 ) -> CorpusFile:
     reading = {name: options[name] for name in ReadingOptions.__annotations__ if name in options}
     config = _config(reading | {"format": options.get("format")}, f"corpora.{corpus}")
     if len(config.columns) == 1:
         reading["columns"] = config.columns[0].split(",")
-    file = getattr(experiment.corpora[corpus], split)
     return inputs.corpus(file, split, limit, config.format, reading)
 
 
 def _test(experiment: Experiment, inputs: Inputs, model: str, corpus: str) -> CorpusFile:
-    limit = experiment.corpora[corpus].test_limit or experiment.test_limit
-    return _split(experiment, inputs, corpus, "test", limit, layered_options(experiment, model, corpus))
+    entry = experiment.corpora[corpus]
+    limit = entry.test_limit or experiment.test_limit
+    return _split(inputs, corpus, entry.test, "test", limit, layered_options(experiment, model, corpus))
 
 
 def _searches(experiment: Experiment, model: str) -> dict[str, Search]:

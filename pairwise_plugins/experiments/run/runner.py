@@ -23,7 +23,7 @@ from pairwise_plugins.support.spelling import spell
 
 @dataclass(frozen=True)
 class Selection:
-    """Keys of the config. Where none is given, all are meant."""
+    """Keys of the config. Where none is given, all are meant but the `optional` models."""
 
     tables: Sequence[str] = ()
     corpora: Sequence[str] = ()
@@ -36,11 +36,16 @@ class Selection:
                 check_choice(f"each of {spell(section)}", key, getattr(experiment, section))
         tables = self.tables or experiment.tables
         in_tables = {one.model for table in tables for one in experiment.systems(table)} or experiment.models
-        models = [key for key in self.models if key in in_tables or not self.tables]
-        models = models if self.models else [key for key in experiment.models if key in in_tables]
+        if self.models:
+            models = [key for key in self.models if key in in_tables or not self.tables]
+        else:
+            models = [key for key, one in experiment.models.items() if key in in_tables and not one.optional]
         corpora = list(dict.fromkeys(self.corpora or experiment.corpora))
         if not any(experiment.runs_on(model, corpus) for model in models for corpus in corpora):
-            raise OptionError(f"{experiment.name} has no job for this choice of tables, corpora and models")
+            message = f"{experiment.name} has no job for this choice of tables, corpora and models"
+            if unnamed := [key for key in in_tables if experiment.models[key].optional and key not in models]:
+                message += f"; to run {' or '.join(sorted(unnamed))}, name it in {spell('models')}"
+            raise OptionError(message)
         return list(dict.fromkeys(models)), corpora
 
 
@@ -100,7 +105,13 @@ def train_and_score(
     folder.update_run(experiment, inputs.known)
 
     settings = JobSettings(
-        str(folder.root.absolute()), command, started, experiment.score_batch_size, discard_weights, workers
+        output=str(folder.root.absolute()),
+        command=command,
+        started=started,
+        score_batch_size=experiment.score_batch_size,
+        discard_weights=discard_weights,
+        workers=workers,
+        total=len({job.key for job in jobs}),
     )
     if pending := group.broadcast([job for job in jobs if not folder.is_scored(job.key)]):
         if workers > 1:

@@ -74,7 +74,7 @@ def _run(jobs: Sequence[Job], settings: JobSettings) -> None:
 def _serve() -> None:
     settings, jobs = TypeAdapter(tuple[JobSettings, list[Job]]).validate_python(json.load(sys.stdin))
     logging.basicConfig(format="pairwise: %(message)s")
-    logging.getLogger(Worker.__module__).setLevel(logging.INFO)
+    logging.getLogger("pairwise_plugins.experiments").setLevel(logging.INFO)
     try:
         Worker(settings, ProcessGroup()).work(jobs)
     except KeyboardInterrupt:
