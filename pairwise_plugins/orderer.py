@@ -20,6 +20,7 @@ from pairwise_plugins.checkpoint import model_label, open_checkpoint
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
 from pairwise_plugins.checkpoints.writing import check_model_folder, save_calibration
+from pairwise_plugins.comparator.host import ComparatorHost, Compare
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Host, history_of, load_host
@@ -162,6 +163,31 @@ class Orderer:
         orderer = cls(scorer, decoder=chosen, calibration=checkpoint.calibration)
         orderer._origin = _Origin(label, named, history_of(scorer))
         return orderer
+
+    @classmethod
+    def from_comparator(
+        cls,
+        compare: Compare,
+        *,
+        max_comparisons: int | None = None,
+        batch_size: int = BATCH_SIZE,
+        decoder: str | Decoder = "auto",
+    ) -> Self:
+        """Order by your own judge, such as a `CrossEncoder` or a language model. See docs/comparator.md.
+
+        Args:
+            compare: takes a list of pairs `(a, b)`, and returns for each the probability that a precedes b.
+            max_comparisons: the most pairs to ask about in one paragraph; the rest are inferred. By default,
+                every pair is asked both ways round, which cancels a preference for the first position.
+            batch_size: the most pairs in one call of `compare`.
+            decoder: a name from `list_decoders()`, or a `Decoder`.
+
+        Example:
+            >>> shorter = Orderer.from_comparator(lambda pairs: [len(a) < len(b) for a, b in pairs])
+            >>> shorter.order(["three", "a", "to"]).sentences
+            ['a', 'to', 'three']
+        """
+        return cls(ComparatorHost(compare, max_comparisons, batch_size), decoder=decoder)
 
     def save_pretrained(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write a complete checkpoint, which loads with no network. Only `overwrite` replaces one."""

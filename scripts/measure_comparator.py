@@ -45,7 +45,9 @@ def main() -> None:
     budgets = sorted({count, 2 * count, sort, pairs // 2, pairs})
     print("| Judge | " + " | ".join(map(str, budgets)) + " |\n|---|" + "---|" * len(budgets))
     for name, judge in JUDGES.items():
-        taus = (fmean(trial(judge, count, budget, rng) for _ in range(arguments.trials)) for budget in budgets)
+        taus = (
+            fmean(trial(judge, count, budget, rng) for _ in range(arguments.trials)) for budget in budgets
+        )
         print(f"| {name} | " + " | ".join(f"{tau:.2f}" for tau in taus) + " |")
 
 
