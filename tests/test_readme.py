@@ -33,8 +33,8 @@ def test_the_launch_trains_a_global_encoder(command, root, tiny_albert, make_cor
 @pytest.mark.parametrize(
     ("start", "models", "count"),
     [
-        ("pairwise reproduce --config", {"albert-global", "albert-single-global"}, 2 * 3),
-        ("pairwise reproduce --scale", {"berson", "albert-berson", "ensemble-berson"}, 3 * 3),
+        ("pairwise reproduce --config ablation", {"albert-global", "albert-single-global"}, 2 * 3),
+        ("pairwise reproduce --config berson", {"berson", "albert-berson", "ensemble-berson"}, 3 * 3),
     ],
 )
 def test_the_experiments_train_what_they_promise(command, cli, tmp_path, monkeypatch, start, models, count):

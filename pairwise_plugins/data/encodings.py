@@ -1,8 +1,10 @@
 """Which encoding a text file has."""
 
+import codecs
 import re
 
 from pairwise_plugins.data.records import Reading
+from pairwise_plugins.data.streams import START_BYTES
 from pairwise_plugins.support.spelling import spell
 
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}|\0")
@@ -13,7 +15,7 @@ _AS_BROWSERS_READ = {"ascii": "cp1252", "latin_1": "cp1252", "gb2312": "gb18030"
 def find_encoding(start: bytes, reading: Reading) -> str:
     """The encoding of a byte-order mark, or else the one that the user named, or that `start` shows."""
     # The detector misjudges short UTF-8, and would take UTF-8 with one damaged line for Windows-1252.
-    text = start.decode(errors="replace")
+    text = _with_faults_marked(start)
     lines = [line for line in text.split("\n") if not line.isascii()]
     is_utf_8 = not lines or any("\ufffd" not in line for line in lines)
     # An editor that saves a page as UTF-8 leaves its old declaration, so that counts only for other bytes.
@@ -38,6 +40,13 @@ def find_encoding(start: bytes, reading: Reading) -> str:
     if found.encoding == "cp1252":
         reading.warn(f"not UTF-8, so read as Windows-1252; if accents look wrong, pass {spell('encoding')}")
     return found.encoding.replace("_", "-")
+
+
+def _with_faults_marked(start: bytes) -> str:
+    """`start` as UTF-8, in which U+FFFD stands only for bytes that are not UTF-8."""
+    # The text may hold that character itself, and the sample may end in the middle of another.
+    sound = start.replace("\ufffd".encode(), "\ufffc".encode())
+    return codecs.getincrementaldecoder("utf-8")("replace").decode(sound, final=len(start) < START_BYTES)
 
 
 def _declared_encoding(start: bytes) -> str | None:

@@ -3,6 +3,7 @@
 import pytest
 
 from pairwise_plugins.data import read_paragraphs
+from pairwise_plugins.data.streams import START_BYTES
 from pairwise_plugins.errors import InputError
 
 TWO = ["Tom baked.", "He ate, and left."]
@@ -158,3 +159,21 @@ def test_a_list_above_the_limit_is_refused_before_its_end(read):
 
 def test_a_line_that_looks_blank_is_blank(read):
     assert read("Go.\nRun.\n\u200b\nSit.\nEat.\n\x1a") == [["Go.", "Run."], ["Sit.", "Eat."]]
+
+
+def test_utf_8_may_hold_the_replacement_character(read, caplog):
+    lines = ["Tom baked a cr\ufffdpe.", "He ate it."]
+    assert (read("\n".join(lines)), caplog.messages) == ([lines], [])
+
+
+def test_the_sample_that_shows_the_encoding_may_end_inside_a_character(read, caplog):
+    start = ("Tom baked a cake" + " " * 4000 + "today.\nHe ate it.\n\n") * 260
+    last = "He ate the".ljust(START_BYTES - len(start) - 1) + "\u00e9clair."
+    assert (read(f"{start}{last}\nHe slept.")[-1][0][-7:], caplog.messages) == ("\u00e9clair.", [])
+
+
+def test_the_rules_between_lists_of_lines_are_kept(tmp_path):
+    text = "Tom baked.\nHe ate.\n\n---\n\nAnn ran.\nShe won.\n* * *\nIt rained.\nWe left.\n"
+    (tmp_path / "in.txt").write_bytes(text.encode())
+    parts = list(read_paragraphs(tmp_path / "in.txt"))
+    assert list(map(len, parts)) == [2, 2, 2] and "".join(part.document.source for part in parts) == text

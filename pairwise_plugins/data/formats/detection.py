@@ -47,6 +47,7 @@ from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import HEAD_LINES
 from pairwise_plugins.text.markdown_syntax import is_markdown
+from pairwise_plugins.text.plain_blocks import RULE
 from pairwise_plugins.text.splitting import EOS
 
 
@@ -189,6 +190,9 @@ def _text_records(start: bytes, stream: Any, format: str | None, reading: Readin
     if not head:
         return iter(()), reading
     format = format or _detected_format(head, reading)
+    has_rules = format == "text" and reading.detected and any(RULE.fullmatch(line) for _, line in head)
+    if has_rules and not (is_fenced or reading.is_gold or _goes_on(start, head, reading)):
+        format = None  # a document has the same units, and is written back with its rules
     reader = _text_reader(format, reading)
     _check_columns(format or "text", isinstance(reader, Reader) and reader.has_columns, reading)
     if isinstance(reader, DocumentReader):
@@ -239,11 +243,16 @@ def _must_stream(start: bytes, head: list[Line], reading: Reading) -> bool:
     """Whether to give each paragraph as it comes: a pipe may be waiting, or a file too long to hold."""
     if reading.text_unit is not None:
         return False
+    return _goes_on(start, head, reading) and document.has_separate_paragraphs(head, reading)
+
+
+def _goes_on(start: bytes, head: list[Line], reading: Reading) -> bool:
+    """Whether the input may be more than can be waited for, or has parts to skip."""
+    if reading.on_error == "skip":
+        return True
     if reading.pipe is not None:
-        goes_on = reading.pipe.has_cut_sample or len(head) >= HEAD_LINES
-    else:
-        goes_on = len(start) >= START_BYTES
-    return (goes_on or reading.on_error == "skip") and document.has_separate_paragraphs(head, reading)
+        return reading.pipe.has_cut_sample or len(head) >= HEAD_LINES
+    return len(start) >= START_BYTES
 
 
 def _is_one_code_block(head: list[Line]) -> bool:
