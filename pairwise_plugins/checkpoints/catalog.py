@@ -1,6 +1,7 @@
 """The pretrained models that ship with the library."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,8 @@ DEFAULT = "default"
 LARGE = "large"
 MULTILINGUAL = "multilingual"
 MODEL_VARIABLE = "PAIRWISE_MODEL"
+# Among the models that suit a text, the best comes first.
+_PREFERENCE = (LARGE, DEFAULT, MULTILINGUAL)
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class PretrainedModel:
         backbone: the hub id of the transformer, which is downloaded when it is first needed.
         download_megabytes: the size of that download.
         terms: the terms of the backbone and the training text, in brief. The model card has each source's.
+        title: what a menu calls it.
+        good_at: when to choose it, in a few words.
         misses: the share of texts with one misplaced sentence in which `score` finds nothing, if measured.
     """
 
@@ -33,6 +38,8 @@ class PretrainedModel:
     backbone: str
     download_megabytes: int
     terms: str
+    title: str
+    good_at: str
     misses: float | None = None
 
     @property
@@ -40,10 +47,16 @@ class PretrainedModel:
         """Its checkpoint, with the model card, inside the package."""
         return Path(__file__).parent / "pretrained" / self.name
 
+    def suits(self, language: str | None) -> bool:
+        """Whether it can read that language. A multilingual backbone knows more than `languages` lists."""
+        return language is None or language in self.languages or len(self.languages) > 1
+
 
 _MODELS = (
     PretrainedModel(
         DEFAULT,
+        title="English, fast",
+        good_at="short, simple stories and abstracts",
         languages=("en",),
         texts=("stories", "abstracts", "news", "encyclopedia", "instructions", "dialogue", "speeches"),
         backbone="albert/albert-base-v2",
@@ -52,6 +65,8 @@ _MODELS = (
     ),
     PretrainedModel(
         LARGE,
+        title="English, most accurate",
+        good_at="instructions, news, articles and fiction",
         languages=("en",),
         texts=(
             "everyday sequences",
@@ -68,6 +83,8 @@ _MODELS = (
     ),
     PretrainedModel(
         MULTILINGUAL,
+        title="Many languages",
+        good_at="German, Japanese, Arabic and others",
         languages=(
             *("af", "ar", "bn", "cs", "da", "de", "el", "en", "es", "fa", "fr", "hi", "hu", "id", "it"),
             *("ja", "ko", "mr", "nb", "nl", "pl", "pt", "ru", "sv", "sw", "tr", "uk", "vi", "zh"),
@@ -92,6 +109,12 @@ def list_models() -> list[PretrainedModel]:
         ['default', 'large', 'multilingual']
     """
     return list(_MODELS)
+
+
+def best_model(language: str | None, models: Iterable[PretrainedModel]) -> PretrainedModel | None:
+    """The best of `models` for a text in that language; None if none suits it."""
+    suitable = (model for model in models if model.suits(language))
+    return min(suitable, key=lambda model: _PREFERENCE.index(model.name), default=None)
 
 
 def chosen_model(source: StrPath | None) -> StrPath | None:

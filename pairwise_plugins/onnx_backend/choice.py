@@ -35,12 +35,12 @@ def choose_backend(
 ) -> OnnxModel | None:
     """The checkpoint's ONNX form, if `backend` and the other options call for it; None for torch."""
     check_choice("backend", backend, BACKENDS)
-    needs_torch = dtype is not None or device not in (None, "cpu")
+    needs_torch = runs_in_torch(backend, device, dtype)
     if backend == "onnx" and needs_torch:
         raise OptionError(
             "the onnx backend runs on the CPU in its own precision; give no device and no dtype"
         )
-    if backend == "torch" or needs_torch:
+    if needs_torch:
         return None
     folder = checkpoint.folder / ONNX_FOLDER
     settings = read_settings(folder)
@@ -64,12 +64,31 @@ def choose_backend(
     return OnnxModel(checkpoint, folder, settings, local_files_only=local_files_only, mention_gpu=mention_gpu)
 
 
+def runs_in_torch(backend: str, device: str | None, dtype: str | None) -> bool:
+    """Whether these options rule out an ONNX form."""
+    return backend == "torch" or dtype is not None or device not in (None, "cpu")
+
+
+def has_onnx_form(checkpoint: Checkpoint) -> bool:
+    """Whether the checkpoint came with its ONNX form, or has been converted on this machine."""
+    forms = map(read_settings, [checkpoint.folder / ONNX_FOLDER, *_cache_folders(checkpoint)])
+    try:
+        return any(settings and settings.source == source_hash(checkpoint) for settings in forms)
+    except CheckpointError:  # loading the model says what is damaged
+        return False
+
+
+def _cache_folders(checkpoint: Checkpoint) -> list[Path]:
+    """Where its converted form may be, today's format first."""
+    name = source_hash(checkpoint)[:16]
+    # What an earlier release converted still serves, perhaps on a machine that no longer has the backbone.
+    return [cache_folder() / f"onnx-v{version}" / name for version in range(FORMAT_VERSION, 0, -1)]
+
+
 def _converted(checkpoint: Checkpoint, local_files_only: bool) -> tuple[Path, OnnxSettings]:
     """The checkpoint's ONNX form in the cache. One process converts it, while any others wait."""
     check_convertible(checkpoint)
-    name = source_hash(checkpoint)[:16]
-    # What an earlier release converted still serves, perhaps on a machine that no longer has the backbone.
-    folders = [cache_folder() / f"onnx-v{version}" / name for version in range(FORMAT_VERSION, 0, -1)]
+    folders = _cache_folders(checkpoint)
     for folder in folders:
         if settings := read_settings(folder):
             return folder, settings

@@ -1,7 +1,9 @@
 """The Hugging Face hub: names (`owner/name`, or `owner/name@revision`), files and errors."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from pairwise_plugins.errors import first_line
 
@@ -28,6 +30,37 @@ def hub_file(name: str, file: str, revision: str | None, local_files_only: bool)
     if not isinstance(cached, str):
         raise errors.LocalEntryNotFoundError("it is not in the hub's cache, and only local files may be used")
     return Path(cached)
+
+
+def is_cached(source: str, file: str) -> bool:
+    """Whether the hub's cache has that file of `source`. No request is made."""
+    from huggingface_hub import try_to_load_from_cache
+
+    name, revision = split_revision(source)
+    return isinstance(try_to_load_from_cache(name, file, revision=revision), str)
+
+
+def download(source: str, file: str, on_bytes: Callable[[int], None]) -> None:
+    """Fetch a file into the hub's cache, and tell `on_bytes` how much of it has come so far."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    most = 0
+
+    class Bar(tqdm):
+        # A bar that is not shown keeps no count of its own.
+        received = 0
+
+        def update(self, n: Any = 1) -> Any:
+            nonlocal most
+            self.received += n
+            # The client may keep one bar for the network and another for the disk.
+            most = max(most, self.received)
+            on_bytes(most)
+            return super().update(n)
+
+    name, revision = split_revision(source)
+    hf_hub_download(name, file, revision=revision, tqdm_class=Bar)
 
 
 def hub_failure(error: BaseException, remedy: str = "check the name, and that the hub is reachable") -> str:

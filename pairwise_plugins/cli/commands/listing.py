@@ -7,6 +7,7 @@ from typing import Any
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, list_models
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
 from pairwise_plugins.cli import arguments as shared
+from pairwise_plugins.onnx_backend.first_use import first_use
 from pairwise_plugins.registry import list_decoders, list_encoders, list_hosts
 from pairwise_plugins.views.terminal import json_line, printable, show
 
@@ -37,9 +38,18 @@ def run(arguments: argparse.Namespace) -> None:
 def _describe(model: PretrainedModel) -> str:
     when = "only to train it or run it in torch" if (model.folder / ONNX_FOLDER).is_dir() else "when needed"
     facts = {
+        "good at": f"{model.good_at} ({model.title})",
         "languages": " ".join(model.languages),
         "texts": ", ".join(model.texts),
         "backbone": f"{model.backbone} ({model.download_megabytes} MB, downloaded {when})",
+        "first use": _first_use(model),
         "terms": model.terms,
     }
     return "\n".join([f"  {model.name}", *(f"    {label}: {fact}" for label, fact in facts.items())])
+
+
+def _first_use(model: PretrainedModel) -> str:
+    needs = first_use(model)
+    if needs.download_megabytes:
+        return "downloads the backbone, and converts it"
+    return "converts the backbone, which is on this machine" if needs.conversion else "ready on this machine"
