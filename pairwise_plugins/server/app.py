@@ -12,9 +12,13 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.staticfiles import StaticFiles
 
 from pairwise_plugins.errors import CheckpointError, PairwiseError
+from pairwise_plugins.onnx_backend.first_use import DownloadError
 from pairwise_plugins.server.limits import MAX_BODY_BYTES
 from pairwise_plugins.server.models import Models
-from pairwise_plugins.server.routes import PAGE, routes
+from pairwise_plugins.server.page_routes import PAGE, page_routes
+from pairwise_plugins.server.routes import routes
+from pairwise_plugins.server.service import Service
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.version import __version__
 from pairwise_plugins.views.terminal import json_line
 
@@ -30,7 +34,7 @@ def create_app(models: Models, hosts: Sequence[str] = (), origins: Sequence[str]
         # CORS alone would only hide the answer, after the work was done.
         origin = request.headers.get("origin")
         if origin and origin not in origins and origin.partition("://")[2] != request.headers["host"]:
-            raise HTTPException(403, "this origin is not allowed; see --allow-origin")
+            raise HTTPException(403, f"this origin is not allowed; see {spell('allow_origin')}")
 
     app = FastAPI(
         title="pairwise-plugins",
@@ -46,7 +50,9 @@ def create_app(models: Models, hosts: Sequence[str] = (), origins: Sequence[str]
             CheckpointError: _not_loaded,
         },
     )
-    app.include_router(routes(models))
+    service = Service(models)
+    app.include_router(routes(models, service))
+    app.include_router(page_routes(models, service))
     # Windows' registry may say otherwise, and a browser would then refuse the modules.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/page", StaticFiles(directory=PAGE))
@@ -75,6 +81,8 @@ async def _refused(_: Request, error: Exception) -> Response:
 async def _not_loaded(_: Request, error: Exception) -> Response:
     # The cause may name the server's folders.
     logger.error("%s", error)
+    if isinstance(error, DownloadError):
+        return _problem(500, error.summary)
     return _problem(500, "the model could not be loaded; the server's log says why")
 
 

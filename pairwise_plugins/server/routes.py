@@ -1,30 +1,19 @@
-"""The routes, each of which passes a request on to the library."""
+"""The HTTP API's routes, each of which passes a request on to the library."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import FileResponse
 
 from pairwise_plugins.answers.rating import ratings
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.results import Result
 from pairwise_plugins.server.limits import MAX_BODY_BYTES
 from pairwise_plugins.server.models import Models, ServedModel
-from pairwise_plugins.server.schemas import (
-    ArrangedRecord,
-    InsertRecord,
-    Options,
-    OrderOptions,
-    Problem,
-    Record,
-)
+from pairwise_plugins.server.schemas import InsertRecord, Options, OrderOptions, Problem, Record
 from pairwise_plugins.server.service import Service
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.units import rearranged
 from pairwise_plugins.views.terminal import json_line
 
-PAGE = Path(__file__).parent / "page"
 _ANSWERS: dict[int | str, dict[str, Any]] = {
     200: {"description": "The command's JSON record", "model": dict[str, Any]},
     413: {"description": f"The body is above {MAX_BODY_BYTES:,} bytes"},
@@ -33,9 +22,9 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def routes(models: Models) -> APIRouter:
-    """All but the page's files."""
-    router, service = APIRouter(), Service(models)
+def routes(models: Models, service: Service) -> APIRouter:
+    """The routes that docs/server.md describes."""
+    router = APIRouter()
     unconstrained = Request(constraints=None)
 
     async def answer(record: Record, options: Options, request: Request) -> Response:
@@ -75,28 +64,6 @@ def routes(models: Models) -> APIRouter:
     async def health() -> dict[str, str | list[str]]:
         """The `status`, and the `models` that a request may name."""
         return {"status": "ok", "models": models.names()}
-
-    @router.get("/", include_in_schema=False)
-    async def page() -> Response:
-        return FileResponse(PAGE / "index.html")
-
-    @router.post("/page/units", include_in_schema=False)
-    async def units(record: Record, options: Annotated[Options, Query()]) -> dict[str, Any]:
-        """For the page alone: a text's units, and the number of the group that each must stay in."""
-        paragraph = await service.read(record, options, unconstrained)
-        ranges = [range(len(paragraph))] if paragraph.document is None else paragraph.document.ranges
-        parts = [number for number, indices in enumerate(ranges) for _ in indices]
-        return {"sentences": paragraph.sentences, "parts": parts}
-
-    @router.post("/page/rating", include_in_schema=False)
-    async def rating(record: ArrangedRecord, options: Annotated[Options, Query()]) -> Response:
-        """For the page alone: /score, once the text's units are put in this order."""
-
-        def job(model: ServedModel, paragraphs: list[Paragraph]) -> Response:
-            [found] = ratings(model, [rearranged(paragraphs[0], record.order)])
-            return _response(found.record(), found)
-
-        return await service.answer(record, options, unconstrained, job)
 
     return router
 

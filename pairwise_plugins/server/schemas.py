@@ -38,9 +38,10 @@ class InsertRecord(Record):
 
 
 class ArrangedRecord(Record):
-    """Running text, and an order of its units."""
+    """Running text, an order of its units, and those of them that are pinned to their places in it."""
 
     order: list[StrictInt] = Field(max_length=MAX_SENTENCES, exclude=True)
+    pinned: list[StrictInt] = Field([], max_length=MAX_SENTENCES, exclude=True)
 
 
 class Options(BaseModel, extra="forbid"):

@@ -30,10 +30,12 @@ class Service:
         # The spare thread keeps the cores busy while an answer is sent.
         self._reading, self._answering = _lanes(1), _lanes(thread_count() + 1)
 
-    async def read(self, record: Record, options: Options, request: Request) -> Paragraph:
-        """The record's paragraph, if `request` can be answered for it."""
+    async def view(
+        self, record: Record, options: Options, request: Request, job: Callable[[Paragraph], Result]
+    ) -> Result:
+        """What `job` makes of the record's paragraph with no model, if `request` can be answered for it."""
         is_long = len(record.text or "") > limits.SHORT_CHARACTERS
-        return await self._reading[is_long].run(partial(_read, record, options, request))
+        return await self._reading[is_long].run(lambda: job(_read(record, options, request)))
 
     async def answer(
         self,
@@ -43,7 +45,7 @@ class Service:
         job: Callable[[ServedModel, list[Paragraph]], Result],
     ) -> Result:
         """What `job` makes of the chosen model and the record's one paragraph."""
-        paragraph = await self.read(record, options, request)
+        paragraph = await self.view(record, options, request, lambda paragraph: paragraph)
         model = await self._models.get(options.model)
         characters = sum(map(len, paragraph.sentences)) + len(request.new_sentence or "")
         is_long = characters > limits.SHORT_CHARACTERS or len(paragraph) > limits.SHORT_SENTENCES

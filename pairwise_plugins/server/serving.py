@@ -4,9 +4,11 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+from pairwise_plugins.checkpoints.catalog import chosen_model
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.server.app import create_app
 from pairwise_plugins.server.listening import create_server, listen
+from pairwise_plugins.server.loading import Loader
 from pairwise_plugins.server.models import Models
 from pairwise_plugins.support.spelling import spell
 
@@ -32,14 +34,12 @@ def serve(
         allow_host: Other names or addresses by which clients reach this server.
         allow_origin: Sites whose pages may call it, such as "https://example.org".
     """
-
-    def load(name: str | None) -> Orderer:
-        return Orderer.from_pretrained(name, **loading)
-
     own_name = "localhost" if host in _EVERY_ADDRESS else host
     names = [f"[{name}]" if ":" in name else name for name in (own_name, *allow_host)]
     with listen(host, port) as listener:
-        app = create_app(Models(load(model), load), names, allow_origin)
+        first = Orderer.from_pretrained(model, **loading)
+        models = Models(first, Loader(loading), is_chosen=chosen_model(model) is not None)
+        app = create_app(models, names, allow_origin)
         if host in _EVERY_ADDRESS and not allow_host:
             logger.warning(
                 "a request must still name this machine as localhost; add its other names with %s",

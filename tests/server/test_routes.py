@@ -82,16 +82,16 @@ def test_warnings_are_in_a_header(serve):
     assert "Pairwise-Warnings" not in ask("/order", RECORD).headers
 
 
-def test_a_catalogue_model_is_loaded_once(serve):
+def test_a_catalogue_model_is_loaded_once(serve, loader):
     ask = serve()
     assert ask("/health").content == {"status": "ok", "models": ["model", "default", "large", "multilingual"]}
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(ask, ["/order?model=multilingual"] * 4, [RECORD] * 4))
     assert [answer.content["indices"] for answer in answers] == [[0, 2, 1]] * 4
-    assert ask.loaded == ["multilingual"]
+    assert loader.loaded == ["multilingual"]
 
 
-def test_a_request_cannot_name_a_file(serve, tmp_path, monkeypatch):
+def test_a_request_cannot_name_a_file(serve, loader, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "multilingual").mkdir()
     (tmp_path / "multilingual" / "config.json").write_text('{"format_version": 3}')
@@ -99,17 +99,18 @@ def test_a_request_cannot_name_a_file(serve, tmp_path, monkeypatch):
     ask = serve()
     for name in (tmp_path, ".", "multilingual", "owner/name", ""):
         assert "there is no model" in ask(f"/order?model={name}", RECORD).content["detail"]
-    assert ask.loaded == []
+    assert loader.loaded == []
     assert ask("/order", {"text": str(file)}).content["sentences"] == [str(file)]
     assert ask("/order", {"sentences": str(file)}).status == 422
     assert [ask(path).status for path in ("/page/../app.py", "/page/%2e%2e/app.py")] == [404, 404]
 
 
-def test_why_a_model_failed_to_load_stays_in_the_log(serve, caplog):
-    def load(name):
+def test_why_a_model_failed_to_load_stays_in_the_log(serve, loader, caplog):
+    def fail(model, on_progress):
         raise CheckpointError("/private/folder is damaged")
 
-    ask = serve(load=load)
+    loader.prepare = fail
+    ask = serve()
     answer = ask("/order?model=multilingual", RECORD)
     assert answer.status == 500 and "private" not in answer.content["detail"] and "private" in caplog.text
     assert ask("/order", RECORD).status == 200
@@ -160,6 +161,7 @@ def test_other_hosts_and_origins_are_refused_unless_allowed(serve, host):
     assert [ask(path, Host="site.test").status for path in ("/", "/health", "/page/main.js")] == [400] * 3
     for origin in (site, "null", "http://127.0.0.1:1"):
         assert ask("/order", RECORD, Origin=origin).status == 403
+    assert "`allow_origin`" in ask("/page/cancel", {}, Origin=site).content["detail"]
     assert ask("/order", **preflight).status == 400 and host.read == []
     for name in ("localhost:8000", "[::1]:8000"):
         assert ask("/order", RECORD, Host=name, Origin=f"http://{name}").status == 200

@@ -39,6 +39,7 @@ def test_sigterm_lets_a_running_request_finish(root, connect):
             assert (
                 ask("/health", Host="box.test", Origin="https://site.test").content["models"][0] == "onnx-v1"
             )
+            assert "--allow-origin" in ask("/health", Origin="https://other.test").content["detail"]
             running = pool.submit(ask, "/order", {"sentences": ["first", "second"]})
             assert server.stdout.readline() == "False\n"
             server.terminate()

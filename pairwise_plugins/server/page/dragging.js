@@ -6,7 +6,7 @@ const SCROLL_MARGIN = 70;
 // `preview(item, position)` gives the order that a drop would make, or null; `drop(order, item)` takes it.
 export function enableDragging(list, preview, drop) {
   list.addEventListener("pointerdown", (start) => {
-    const row = start.target.closest("li");
+    const row = start.target.closest(".row:not(.alone)");
     const button = start.target.closest("button");
     // A finger anywhere but on the grip scrolls the page.
     const isHandle = button ? button.matches(".grip") : start.pointerType === "mouse";
@@ -15,11 +15,12 @@ export function enableDragging(list, preview, drop) {
 }
 
 function drag(list, row, start, preview, drop) {
-  const rows = new Map([...list.children].map((one) => [Number(one.dataset.index), one]));
+  const places = [...list.querySelectorAll(".row")];
+  const rows = new Map(places.map((one) => [Number(one.dataset.index), one]));
   const item = Number(row.dataset.index);
-  // The space after each place, which is wider between the parts of a document.
-  const gaps = [...list.children].map((one) => one.nextElementSibling?.offsetTop - one.offsetTop - one.offsetHeight);
-  const top = list.firstElementChild.offsetTop;
+  // The space after each place, which may hold fixed text.
+  const gaps = places.map((one, at) => places[at + 1]?.offsetTop - one.offsetTop - one.offsetHeight);
+  const top = places[0].offsetTop;
   const listening = new AbortController();
   const grabbed = start.clientY - list.getBoundingClientRect().top;
   let pointer = start.clientY;
@@ -27,8 +28,8 @@ function drag(list, row, start, preview, drop) {
 
   function follow() {
     const shift = pointer - list.getBoundingClientRect().top - grabbed;
-    const distance = (one) => Math.abs(one.offsetTop + one.offsetHeight / 2 - top - grabbed - shift);
-    const distances = [...list.children].map(distance);
+    const distance = (one) => Math.abs(one.offsetTop + one.offsetHeight / 2 - grabbed - shift);
+    const distances = places.map(distance);
     order = preview(item, distances.indexOf(Math.min(...distances))) ?? order;
     let next = top;
     for (const [position, index] of (order ?? [...rows.keys()]).entries()) {
@@ -66,12 +67,13 @@ function drag(list, row, start, preview, drop) {
     list.classList.remove("dragging");
     row.classList.remove("lifted");
     for (const one of rows.values()) one.style.translate = "";
-    if (result) drop(result, item);
+    // An answer from the server may have replaced the rows meanwhile.
+    if (result && row.isConnected) drop(result, item);
   }
 
   const on = (type, listener) => addEventListener(type, listener, { signal: listening.signal, capture: true });
   on("pointermove", move);
   on("pointerup", (event) => event.pointerId === start.pointerId && end(order));
   on("pointercancel", () => end(null));
-  on("keydown", (event) => event.key === "Escape" && end(null));
+  on("keydown", (event) => event.key === "Escape" && (event.preventDefault(), end(null)));
 }

@@ -1,9 +1,17 @@
 // The page's state, and what each control does to it.
+//
+// There is one current text. A move writes it into the box, and the result is shown only while the box holds it.
 
 import * as api from "./api.js";
+import { announce, element, inLanguage, setText } from "./dom.js";
 import { enableDragging } from "./dragging.js";
-import { moved, same, stepped } from "./moves.js";
-import { announce, element, showError, showModels, showOrder, showRating } from "./view.js";
+import { showPending, showRating, showUnrated, showVerdict } from "./findings.js";
+import * as menu from "./menu.js";
+import { asGiven, moved, same, stepped, textOf } from "./moves.js";
+import { size } from "./numbers.js";
+import { rowOf, showRows } from "./rows.js";
+import { keep, restore } from "./storage.js";
+import { showProgress, showWaiting } from "./waiting.js";
 
 const EXAMPLE = [
   "She bought seeds and planted them along the fence.",
@@ -12,74 +20,149 @@ const EXAMPLE = [
   "By August the plants were heavy with fruit.",
   "After two weeks of watering, the first shoots came up.",
 ].join(" ");
-const ALTERNATIVES = 4;
-const SLOW_MILLISECONDS = 4000;
+const NO_LANGUAGE = { language: null, direction: "auto" };
+const TYPING_MILLISECONDS = 400;
+const [box, unit] = [element("text"), element("unit")];
 
-// Each state is {draft, order, pinned, isCheck}, and gains its `findings` and `text` when the server answers.
-const history = [];
-const current = () => history.at(-1);
-let isRating = false;
+// The states that Undo goes back through. Each gains `findings`, by mode and model, as the server answers.
+let steps = [];
+// "order" or "check"
+let mode = "order";
+// The running task's AbortController, and the name of any model that it is `loading`.
+let task = null;
+// What Clear removed, until something else is typed.
+let cleared = null;
 let news = "";
+let typing = null;
 
-// The likeliest orders under the pins, and the log-probability of the pins.
-async function suggestions({ draft, order, pinned }) {
-  const pins = [...order.entries()].filter(([, index]) => pinned.includes(index)).map((pin) => pin.reverse());
-  const key = JSON.stringify(pins);
-  if (!draft.suggestions.has(key)) {
-    const { indices, probability, alternatives, warnings } = await api.arrange(draft, pins, ALTERNATIVES);
-    if (!alternatives.length) throw new Error("This model cannot rate orders. Choose another one.");
-    const isBound = probability > 0 && pins.length > 0;
-    const ofPins = isBound ? (await api.rate(draft, indices)).log_probability - Math.log(probability) : 0;
-    draft.suggestions.set(key, { alternatives, ofPins, warnings });
+const current = () => steps.at(-1);
+const isCurrent = () => steps.length > 0 && box.value === textOf(current()) && unit.value === current().draft.unit;
+const findingsKey = () => `${mode} ${menu.selected()?.name}`;
+const findings = () => current().findings?.[findingsKey()];
+const work = () => ({ text: box.value, unit: unit.value, model: menu.picked, mode, steps });
+// Only the press of a button starts a download or a conversion.
+const awaitsFirstUse = () => menu.selected()?.download_megabytes > 0 || menu.selected()?.needs_conversion;
+
+function draw() {
+  const isShown = isCurrent();
+  element("result").hidden = !isShown;
+  element("summary").hidden = !isShown;
+  element("empty").hidden = isShown;
+  element("changed").hidden = !steps.length || !box.value;
+  element("example").hidden = box.value !== "";
+  element("clear").hidden = box.value === "";
+  element("unclear").hidden = !cleared;
+  element("not-kept").hidden = keep(work());
+  if (!isShown) return "";
+  element("result").dataset.mode = mode;
+  element("reorder").textContent = current().pinned.length ? "Reorder the rest" : "Reorder";
+  element("undo").ariaDisabled = steps.length < 2;
+  element("copy").textContent = "Copy";
+  inLanguage(box, current().draft);
+  showRows(current());
+  return drawFindings();
+}
+
+// Returns them in words, for screen readers.
+function drawFindings() {
+  const found = findings();
+  const better = menu.better();
+  element("retry").hidden = Boolean(found || task);
+  if (!found && task) {
+    showPending(current());
+    return "";
   }
-  return draft.suggestions.get(key);
+  setText("warning-text", found?.warning);
+  element("warning").hidden = !found?.warning;
+  setText("switch", better && `Use “${better.title}”${downloadNote(better)}`);
+  if (found) return mode === "check" ? showVerdict(current(), found.verdict) : showRating(current(), found);
+  element("retry").textContent = awaitsFirstUse() ? `Use this model${downloadNote(menu.selected())}` : "Try again";
+  return showUnrated(current(), mode === "check" ? "Not checked" : "Not rated", "You can still move the rows and copy the text.");
 }
 
-async function findings(state) {
-  const { draft, order, pinned } = state;
-  const [rating, { alternatives, ofPins }] = await Promise.all([api.rate(draft, order), suggestions(state)]);
-  // Past a dozen sentences the two are estimates, and the page should show one figure for one order.
-  const listed = alternatives.find(({ indices }) => same(order, indices));
-  const probability = listed?.probability ?? Math.exp(Math.min(rating.log_probability - ofPins, 0));
-  const item = order[rating.most_out_of_place];
-  const isWithinPart = rating.better_position !== null && rating.better_paragraph === null;
-  const better = isWithinPart && !pinned.includes(item) && moved(state, item, rating.better_position);
-  return { rating, alternatives, probability, advice: better ? { item, order: better } : null };
-}
+const downloadNote = (model) => (model.download_megabytes ? ` (${size(model.download_megabytes)} download)` : "");
 
-// One rating runs at a time, so that a held key does not fill the server's queue.
-async function rateCurrent() {
-  if (isRating) return;
-  isRating = true;
+// Does `first`, and then rates whatever is current. One request runs at a time, so a held key fills no queue.
+async function run(first) {
+  task?.abort();
+  const own = (task = new AbortController());
+  if (first) setText("error", "");
+  showWaiting(true);
+  draw();
+  let failure = "";
   try {
-    while (!current().findings) {
-      const state = current();
-      state.findings = await findings(state);
-    }
-    announce(`${news} ${showRating(current(), current().findings)}`.trim());
-    // Fetched ahead, because some browsers allow copying only at the very moment of a click.
-    textOf(current()).catch(() => {});
+    await first?.(own.signal);
+    await rate(own.signal);
   } catch (error) {
-    showError(error.message);
-  } finally {
-    isRating = false;
+    failure = error.message;
+  }
+  if (own !== task) return;
+  finish();
+  setText("error", failure);
+  if (failure && first) element("error").scrollIntoView({ block: "nearest" });
+}
+
+function finish() {
+  task = null;
+  showWaiting(false);
+  announce(`${news} ${draw()}`.trim());
+  news = "";
+}
+
+async function rate(signal) {
+  while (isCurrent()) {
+    const [state, key, model] = [current(), findingsKey(), menu.selected()];
+    if (!menu.isFor(state.draft.language)) await menu.follow(state.draft.language, signal);
+    else if (findings() || awaitsFirstUse()) return;
+    else if (!model.is_loaded) await loadModel(signal);
+    else state.findings = { ...state.findings, [key]: await api.findings(state, mode, model.name, signal) };
   }
 }
 
-const textOf = async (state) => (state.text ??= await api.assemble(state.draft, state.order));
+async function loadModel(signal) {
+  const { name, is_loaded } = menu.selected();
+  if (is_loaded) return;
+  const own = task;
+  own.loading = name;
+  const show = () => own.loading && own === task && showProgress(menu.named(name));
+  const poll = setInterval(() => menu.refresh(signal).then(show, () => {}), menu.POLL_MILLISECONDS);
+  show();
+  try {
+    await api.load(name, signal);
+  } finally {
+    clearInterval(poll);
+    own.loading = null;
+    await menu.refresh(signal);
+  }
+  showProgress(null);
+}
 
-function show(message) {
+function cancel() {
+  if (!task) return;
+  const { loading } = task;
+  task.abort();
+  news = "Cancelled.";
+  finish();
+  if (loading) api.cancelLoading(loading).then(() => menu.refresh()).catch(() => {});
+}
+
+function update(message = "") {
   news = message;
   announce(message);
-  showError("");
-  showOrder(current(), history.length > 1);
-  rateCurrent();
+  if (task) draw();
+  else run();
 }
 
-function change(changes, message = "") {
+function showCurrent(message) {
+  box.value = textOf(current());
+  unit.value = current().draft.unit;
+  update(message);
+}
+
+function change(changes, message) {
   const { draft, order, pinned } = current();
-  history.push({ draft, order, pinned, ...changes });
-  show(message);
+  steps.push({ draft, order, pinned, ...changes });
+  showCurrent(message);
 }
 
 function move(order, item) {
@@ -88,56 +171,47 @@ function move(order, item) {
 }
 
 function undo() {
-  if (history.length < 2) return;
-  history.pop();
-  show("Undone.");
+  if (steps.length < 2 || !isCurrent()) return;
+  steps.pop();
+  showCurrent("Undone.");
 }
 
-async function busy(work) {
-  const answer = element("answer");
-  if (answer.ariaBusy === "true") return;
-  answer.ariaBusy = true;
-  showError("");
-  const timer = setTimeout(() => (element("slow").hidden = false), SLOW_MILLISECONDS);
-  try {
-    await work();
-  } catch (error) {
-    showError(error.message);
-  } finally {
-    clearTimeout(timer);
-    element("slow").hidden = true;
-    answer.ariaBusy = false;
-  }
+async function readBox(signal) {
+  if (!box.value.trim()) throw new Error("Paste or type some text first, or try the example.");
+  const draft = await api.read(box.value, unit.value, signal);
+  if (draft.text !== box.value || draft.unit !== unit.value) return;
+  const state = asGiven(draft, current());
+  // Going back past an edit would lose it.
+  const isEdited = !steps.length || textOf(current()) !== draft.text;
+  steps = isEdited ? [state] : [...steps, state];
 }
 
-async function start(isCheck) {
-  const [text, unit, model] = ["text", "unit", "model"].map((id) => element(id).value);
-  if (!text.trim()) throw new Error("Paste or type some text first, or try the example.");
-  const { sentences, parts } = await api.split(text, unit);
-  if (new Set(parts).size === sentences.length) {
-    throw new Error(`This text needs at least two ${unit || "sentence"}s that can change places. Add more, or change “What to move”.`);
-  }
-  const draft = { text, unit, model, sentences, parts, suggestions: new Map() };
-  const given = { draft, order: [...sentences.keys()], pinned: [], isCheck: true };
-  const { alternatives, warnings } = await suggestions(given);
-  draft.warnings = warnings;
-  history.push(given);
-  if (isCheck) show("");
-  else change({ order: alternatives[0].indices });
-  element("verdict").focus({ preventScroll: true });
-  if (element("answer").getBoundingClientRect().top > innerHeight / 2) element("answer").scrollIntoView();
+function start(newMode) {
+  mode = newMode;
+  const isFromForm = !element("answer").contains(document.activeElement);
+  run(async (signal) => {
+    if (!isCurrent()) await readBox(signal);
+    if (!isCurrent()) return;
+    draw();
+    if (isFromForm) goToResult();
+    await menu.follow(current().draft.language, signal);
+    await loadModel(signal);
+    if (mode !== "order" || !isCurrent()) return;
+    const state = current();
+    const order = await api.bestOrder(state, menu.selected().name, signal);
+    // What the user has done in the meantime wins.
+    if (state === current() && isCurrent() && !same(order, state.order)) change({ order }, "Reordered.");
+  });
 }
 
-async function reorder() {
-  const state = current();
-  const [{ indices }] = (await suggestions(state)).alternatives;
-  if (state !== current()) return;
-  if (same(indices, state.order)) show("Already in order.");
-  else change({ order: indices }, "Reordered.");
+function goToResult() {
+  element("heading").focus({ preventScroll: true });
+  const { top } = element("answer").getBoundingClientRect();
+  if (top > innerHeight / 2 || top < 0) element("answer").scrollIntoView();
 }
 
 async function copy() {
-  const text = current().text ?? (await textOf(current()));
+  const text = textOf(current());
   if (navigator.clipboard) await navigator.clipboard.writeText(text);
   else {
     // A page that is served over plain HTTP from another machine has no clipboard object.
@@ -150,49 +224,122 @@ async function copy() {
 }
 
 function act(action, target) {
-  const { order, pinned, findings } = current();
-  const row = target.closest("li");
-  const item = Number(row.dataset.index);
+  const { draft, order, pinned } = current();
+  const item = Number(target.closest(".row").dataset.index);
   if (action === "up" || action === "down") move(stepped(current(), item, action === "up" ? -1 : 1), item);
-  if (action === "accept") {
-    row.querySelector(".grip").focus();
-    move(findings.advice.order, item);
-  }
   if (action === "pin" && pinned.includes(item)) change({ pinned: pinned.filter((one) => one !== item) }, "Unpinned.");
   else if (action === "pin") change({ pinned: [...pinned, item] }, `Pinned to place ${order.indexOf(item) + 1}.`);
+  if (action === "fix") {
+    const { layout, position } = findings().verdict.marks[target.value].fix;
+    change(asGiven({ ...layout, unit: draft.unit }, current()), "Done.");
+    const row = rowOf(position);
+    (row && !row.matches(".alone") ? row.querySelector(".grip") : element("heading")).focus();
+  }
+}
+
+function edited() {
+  cleared = null;
+  setText("error", "");
+  if (isCurrent()) update();
+  else draw();
+  clearTimeout(typing);
+  typing = setTimeout(() => followLanguage().catch(() => {}), TYPING_MILLISECONDS);
+}
+
+// Selects the model, and the direction of the box, before any button is pressed.
+async function followLanguage(signal) {
+  if (isCurrent()) return;
+  const text = box.value;
+  const found = text ? await api.read(text, unit.value, signal).catch(() => NO_LANGUAGE) : NO_LANGUAGE;
+  if (text !== box.value || isCurrent()) return;
+  inLanguage(box, found);
+  await menu.follow(found.language, signal);
+}
+
+function setWork(saved) {
+  ({ steps, mode } = saved);
+  box.value = saved.text;
+  unit.value = saved.unit;
+  menu.pick(saved.model);
+}
+
+function clear() {
+  const before = work();
+  cancel();
+  setWork({ text: "", unit: "", model: null, mode: "order", steps: [] });
+  edited();
+  cleared = before;
+  draw();
+  announce("Cleared.");
+  box.focus();
+}
+
+// Another release of the server may cut the kept text into other units.
+async function resume(signal) {
+  await menu.follow(current()?.draft.language ?? null, signal);
+  const drafts = steps.map(({ draft }) => draft);
+  for (const draft of new Set(drafts)) {
+    if (JSON.stringify(await api.read(draft.text, draft.unit, signal)) !== JSON.stringify(draft)) steps = [];
+  }
+  await followLanguage(signal);
+  if (menu.selected().progress) await loadModel(signal);
 }
 
 const on = (id, type, listener) => element(id).addEventListener(type, listener);
-on("form", "submit", (event) => (event.preventDefault(), busy(() => start(false))));
-on("check", "click", () => busy(() => start(true)));
-on("example", "click", () => {
-  element("text").value = EXAMPLE;
-  element("unit").value = "sentence";
-  busy(() => start(false));
-});
-on("text", "input", () => (element("example").hidden = element("text").value !== ""));
-on("reorder", "click", () => busy(reorder));
+on("form", "submit", (event) => (event.preventDefault(), start("order")));
+on("check", "click", () => start("check"));
+on("reorder", "click", () => start("order"));
 on("undo", "click", undo);
-on("copy", "click", () => copy().catch((error) => showError(error.message)));
-on("rows", "click", ({ target }) => target.closest("button") && act(target.closest("button").dataset.action, target));
+on("copy", "click", () => copy().catch((error) => setText("error", error.message)));
+on("text", "input", edited);
+on("unit", "change", edited);
+on("clear", "click", clear);
+on("unclear", "click", () => (setWork(cleared), edited(), box.focus()));
+on("example", "click", () => {
+  box.value ||= EXAMPLE;
+  unit.value = "";
+  edited();
+  start("order");
+});
+on("models", "change", ({ target }) => {
+  cancel();
+  menu.pick(target.value);
+  update();
+});
+on("switch", "click", () => {
+  menu.pick(menu.better().name);
+  element("heading").focus();
+  start(mode);
+});
+on("retry", "click", () => {
+  element("heading").focus();
+  run(async (signal) => (await menu.refresh(signal), loadModel(signal)));
+});
+on("cancel", "click", () => (cancel(), element(isCurrent() ? "heading" : "text").focus()));
+on("result", "click", ({ target }) => {
+  const button = target.closest("button");
+  if (button?.dataset.action) act(button.dataset.action, button);
+  else if (button?.matches(".option") && !same(JSON.parse(button.value), current().order)) {
+    if (findings()) change({ order: JSON.parse(button.value) }, "Reordered.");
+  }
+});
 on("rows", "keydown", (event) => {
   const action = { ArrowUp: "up", ArrowDown: "down" }[event.key];
-  if (!action) return;
+  if (!action || !event.target.closest(".row")) return;
   event.preventDefault();
   act(action, event.target);
 });
-on("alternatives", "click", ({ target }) => {
-  const chosen = current().findings?.alternatives[target.closest("button")?.value];
-  if (chosen && !same(chosen.indices, current().order)) change({ order: chosen.indices }, "Reordered.");
-});
 addEventListener("keydown", (event) => {
-  const isUndo = (event.ctrlKey || event.metaKey) && !event.shiftKey && event.key === "z";
-  if (isUndo && event.target !== element("text")) {
+  const isCommand = (event.ctrlKey || event.metaKey) && !event.shiftKey;
+  if (isCommand && event.key === "z" && event.target !== box) {
     event.preventDefault();
     undo();
   }
+  if (isCommand && event.key === "Enter") start("order");
+  if (event.key === "Escape" && !event.defaultPrevented && task) element("cancel").click();
 });
 enableDragging(element("rows"), (item, position) => moved(current(), item, position), move);
-// The example would replace what the user has written, which a browser may also restore on a reload.
-element("example").hidden = element("text").value !== "";
-busy(async () => showModels(await api.models()));
+
+const saved = restore();
+if (saved) setWork(saved);
+run(resume);

@@ -1,4 +1,22 @@
-// A state's `order` lists indices into its draft's sentences, and `pinned` those that keep their places.
+// A state is {draft, order, pinned}. `order` lists indices of the draft's units, and `pinned` those that stay.
+
+// The state of a draft as it was read. Units that were pinned in `previous` still are, if their words are there.
+export function asGiven(draft, previous) {
+  const order = [...draft.units.keys()];
+  const pinned = [];
+  for (const old of previous?.pinned ?? []) {
+    const matches = (index) => draft.units[index]?.words === previous.draft.units[old].words && !pinned.includes(index);
+    const found = [previous.order.indexOf(old), ...order].find(matches);
+    if (found !== undefined) pinned.push(found);
+  }
+  return { draft, order, pinned };
+}
+
+// What the library's `Document.write` gives, from the pieces that the server has cut. It needs no server.
+export function textOf({ draft, order }) {
+  const pieces = draft.places.map(({ gap, margin }, position) => gap + draft.units[order[position]].lines.join(margin));
+  return pieces.join("") + draft.end;
+}
 
 // The order with `item` at `target`, where the others flow around the pins. It is null if a pin holds that
 // place, or if that lies in another paragraph or list.

@@ -1,0 +1,94 @@
+"""The one verdict of "Check my draft". To report another kind of fault, add a function to `_FINDERS`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pairwise_plugins.answers.results import Coherence
+from pairwise_plugins.server.layout import Layout, layout_of
+from pairwise_plugins.server.moving import with_move
+from pairwise_plugins.text.document import Document
+
+#: Reads a changed text as the draft was read.
+Reader = Callable[[str], Document]
+# What a model with no opinion scores.
+_CHANCE = 0.5
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A button's `label`, the text that it makes, and the `position` of the unit to look at in that."""
+
+    label: str
+    layout: Layout
+    position: int
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A remark on the unit at `position`. Its `note` may lead up to the `side` of a `neighbour`."""
+
+    position: int
+    headline: str
+    note: str
+    fix: Fix | None = None
+    neighbour: int | None = None
+    side: Literal["before", "after"] | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A `headline`, and in `detail` how far to trust it."""
+
+    tone: Literal["clear", "doubt"]
+    headline: str
+    detail: str
+    marks: list[Mark] = field(default_factory=list)
+
+
+def verdict_on(rating: Coherence, misses: float | None, read: Reader) -> Verdict:
+    """What to tell the writer. `misses` is the share of misplaced sentences that the model overlooks."""
+    if rating.score is None:
+        return Verdict("doubt", "Nothing to check", "No paragraph or list has two parts to compare.")
+    if rating.other_language or rating.mostly_unknown:
+        return Verdict("doubt", "This model cannot check this text", "It cannot read enough of the words.")
+    if marks := [mark for find in _FINDERS for mark in find(rating, read)]:
+        headline = ". ".join(dict.fromkeys(mark.headline for mark in marks))
+        return Verdict("doubt", headline, "The check can be wrong, so judge for yourself.", marks)
+    if rating.score < _CHANCE:
+        detail = "No single move clearly mends it. \u201cPut in order\u201d shows what the model would do."
+        return Verdict("doubt", "Several parts may be out of order", detail)
+    return Verdict("clear", "Nothing was found out of place", _how_much_it_misses(misses))
+
+
+def _how_much_it_misses(misses: float | None) -> str:
+    if misses is None:
+        return "That is no proof: this check can miss a misplaced sentence."
+    return f"That is no proof: in tests, this model missed {misses:.0%} of misplaced sentences."
+
+
+def _misplaced(rating: Coherence, read: Reader) -> Iterator[Mark]:
+    document, index, position = rating.document, rating.most_out_of_place, rating.better_position
+    if document is None or index is None or position is None:
+        return
+    own = next(number for number, members in enumerate(document.ranges) if index in members)
+    target = own
+    if rating.better_paragraph is not None:
+        target = [group.id for group in rating.groups].index(rating.better_paragraph)
+    others = [at for at in range(len(rating.sentences)) if at != index]
+    side: Literal["before", "after"] = "before"
+    if position > 0 and others[position - 1] in document.ranges[target]:
+        side = "after"
+    unit = document.groups[own].unit
+    where = "" if target == own else "in another paragraph, "
+    yield Mark(
+        index,
+        f"{'An' if unit == 'item' else 'A'} {unit} looks out of place",
+        f"This probably belongs {where}{side}",
+        Fix("Move it there", layout_of(read(with_move(document, index, position, target))), position),
+        neighbour=others[position - 1 if side == "after" else position],
+        side=side,
+    )
+
+
+_FINDERS = (_misplaced,)
