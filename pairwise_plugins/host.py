@@ -13,6 +13,7 @@ from pairwise_plugins.data import Paragraph
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.registry import hosts
+from pairwise_plugins.support.wrong_objects import wrong_object
 
 
 class Stepper(Protocol):
@@ -105,6 +106,16 @@ class Host(Scorer, Protocol):
         cls, checkpoint: Checkpoint, *, device: str | None, dtype: str | None, local_files_only: bool
     ) -> Self:
         """Rebuild what `save` wrote, ready to score."""
+
+
+def check_scorer(scorer: object) -> None:
+    """Refuse what is not a host, such as an encoder, a CrossEncoder or a model's name."""
+    if isinstance(scorer, type) or not callable(getattr(scorer, "score_paragraphs", None)):
+        raise wrong_object(
+            "an Orderer takes a host: one from create_host, or any object with score_paragraphs",
+            scorer,
+            if_name="load a saved model with Orderer.from_pretrained",
+        )
 
 
 def load_host(checkpoint: Checkpoint, device: str | None, dtype: str | None, local_files_only: bool) -> Host:

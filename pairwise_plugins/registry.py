@@ -13,6 +13,7 @@ from pairwise_plugins.support.options import (
     own_defaults,
     takes_any_option,
 )
+from pairwise_plugins.support.wrong_objects import wrong_object
 
 if TYPE_CHECKING:
     from pairwise_plugins.decoders import Decoder
@@ -71,6 +72,8 @@ class Registry(Generic[Product]):
 
     def factory(self, name: str) -> Callable[..., Product]:
         """The class or function behind `name`, imported if need be."""
+        if not isinstance(name, str):
+            raise wrong_object(f"the {self.kind} must be a name, one of {', '.join(self.names())}", name)
         if name not in self.names():
             raise OptionError(f"unknown {self.kind} {name!r}; choose from {', '.join(self.names())}")
         if name in self._registered:

@@ -1,7 +1,8 @@
-"""A BERT-like transformer with its tokenizer, run over any number of rows in bounded memory."""
+"""A transformer with its tokenizer, run over any number of rows in bounded memory."""
 
 import hashlib
 import inspect
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from pairwise_plugins.backbones.classifier import pooler_and_head
 from pairwise_plugins.backbones.int8 import Int8Weights, int8_applies
 from pairwise_plugins.backbones.loading import load_pretrained, quiet_transformers
 from pairwise_plugins.backbones.padding_free import first_position, is_supported, packed_states
@@ -18,7 +20,10 @@ from pairwise_plugins.backbones.token_batch import BatchBuilder, TokenBatch
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
+from pairwise_plugins.support.wrong_objects import wrong_object
 from pairwise_plugins.text.tokens import TokenRow
+
+logger = logging.getLogger(__name__)
 
 # Training a base-size model keeps about 0.7 MB of activations a token in float32: 20 values for each unit.
 _VALUES_PER_UNIT = 20
@@ -38,32 +43,42 @@ _LOWERING_DEVICES = ("cuda",)
 class Backbone(nn.Module):
     """A pretrained transformer (`model`) and its tokenizer. Checkpoints save it, and LoRA adapts it.
 
+    Of an encoder-decoder, `model` is the encoder. `kind` is "cls" if a row's first token stands for it, and
+    "causal" or "bidirectional" if its last one does.
+
     Args:
         name: A hub id, `id@revision` or folder.
-        pooler: Whether to have a dense layer for the CLS state: the pretrained one, or else a new one.
+        pooler: Whether to have a dense layer for that token's state: the pretrained one, or else a new one.
         layers: How many of its lowest layers to load; all if None.
+        classifier: Whether the caller uses `classifier_weights`. A trained head that is lost is reported.
 
     Raises:
-        CheckpointError: If the model cannot be loaded, or is not a BERT-like encoder.
+        CheckpointError: If the model cannot be loaded, or does not read text.
 
     Example:
         >>> backbone = Backbone("albert/albert-base-v2")
         >>> row = backbone.rows.row(backbone.rows.tokenize(["He ate it."]))
-        >>> backbone.map_rows([row], lambda tokens: {"cls": backbone(tokens)[:, 0]})["cls"].shape
+        >>> read = lambda tokens: {"cls": backbone(tokens, first_only=True)[:, 0]}
+        >>> backbone.map_rows([row], read)["cls"].shape
         torch.Size([1, 768])
     """
 
-    def __init__(self, name: StrPath, *, pooler: bool = False, layers: int | None = None) -> None:
+    def __init__(
+        self, name: StrPath, *, pooler: bool = False, layers: int | None = None, classifier: bool = False
+    ) -> None:
         super().__init__()
         if not isinstance(name, str | Path):
-            raise OptionError(f"this encoder takes one backbone, a name or a folder, not {name!r}")
+            raise wrong_object("this encoder takes one backbone, as a hub id or a folder", name)
         pretrained = load_pretrained(str(name), layers)
         self.name, self.source = str(name), pretrained.source
-        self._restored = pretrained.restored
+        self.kind, self.config = pretrained.kind, pretrained.config
         self.model: Any = pretrained.model.train()
         self.tokenizer = pretrained.tokenizer
-        self.rows = BatchBuilder(self.tokenizer)
-        self.hidden_size: int = self.model.config.hidden_size
+        self.rows = BatchBuilder(self.tokenizer, separate=self.kind != "cls")
+        # OPT may project its last states to another width.
+        self.hidden_size: int = getattr(
+            self.model.config, "word_embed_proj_dim", self.model.config.hidden_size
+        )
         self.max_length = _position_limit(self.model, self.tokenizer)
         #: LoRA factors (down, up) merged into `model` since `source`; None if it has changed in other ways.
         self.merged_adapters: dict[str, tuple[Tensor, Tensor]] | None = {} if pretrained.has_weights else None
@@ -87,10 +102,35 @@ class Backbone(nn.Module):
         self.pooler: nn.Linear | None = None
         if pooler:
             self.pooler = dense if isinstance(dense, nn.Linear) else nn.Linear(*[self.hidden_size] * 2)
+        #: The weights of a trained classifier that gives one logit from tanh(`pooler`(first state)).
+        self.classifier_weights: dict[str, Tensor] | None = None
+        if pretrained.labels == 1 and classifier and pooler and self.kind == "cls":
+            self._take_classifier()
+        if pretrained.labels and self.classifier_weights is None:
+            logger.warning(
+                "the trained classification head of %s is not kept: this encoder takes only the layers "
+                "below it, and gets a new head that needs training",
+                self.name,
+            )
+
+    def _take_classifier(self) -> None:
+        if layers := pooler_and_head(self.source, self.tokenizer, self.pooler):
+            self.pooler, self.classifier_weights = layers[0].train(), layers[1].state_dict()
 
     def forward(self, tokens: TokenBatch, *, first_only: bool = False) -> Tensor:
-        """The last layer's states [R,L,H], meaningless at padding; or [R,1,H], faster, if `first_only`."""
+        """The last layer's states [R,L,H], meaningless at padding.
+
+        With `first_only`, only the state [R,1,H] that stands for each row, which is faster for a CLS token.
+        """
+        if first_only and self.kind != "cls":
+            return self.row_states(self._states(tokens, False, self._packs()), tokens)[:, None]
         return self._states(tokens, first_only, self._packs())
+
+    def row_states(self, states: Tensor, tokens: TokenBatch) -> Tensor:
+        """Of `states` [R,L,H], the one [R,H] that stands for each row: the first, or else the last."""
+        if self.kind == "cls":
+            return states[:, 0].clone()  # a view would keep every token's state alive
+        return states[torch.arange(len(states), device=states.device), tokens.attention_mask.sum(1) - 1]
 
     def layer_range(
         self,
@@ -132,22 +172,13 @@ class Backbone(nn.Module):
             raise OptionError(f"max_length is {max_length}, but {self.name} reads at most {self.max_length}")
         return max_length
 
-    def check_bidirectional(self, token_states: Callable[[TokenBatch], Tensor] | None = None) -> None:
-        """Refuse a causal model, whose first state ignores the text after it. Saved models still open.
-
-        Args:
-            token_states: What gives the states [R,L,H] in this backbone's place, without dropout.
-        """
-        if self._restored or is_supported(self.model):
-            return
-        [word] = self.rows.tokenize(["a"])
-        tokens = self.rows.pad([self.rows.row([word]), self.rows.row([word, word])], self.model.device)
-        with evaluating(self):
-            alone, followed = (token_states or self)(tokens)[:, 0]
-        if alone.allclose(followed, rtol=0, atol=1e-5):
+    def check_bidirectional(self) -> None:
+        """Refuse a backbone whose first token does not stand for a row, for code that reads only that one."""
+        if self.kind != "cls":
+            fault = "is causal" if self.kind == "causal" else "has no CLS token"
             raise CheckpointError(
-                f"the backbone {self.name} is causal, so its first token would give every pair the same "
-                "score; choose a bidirectional one such as BERT"
+                f"the backbone {self.name} {fault}, so its first token does not stand for the text; "
+                "choose one like BERT, or a built-in encoder, which reads the last token instead"
             )
 
     def map_rows(
@@ -197,7 +228,7 @@ class Backbone(nn.Module):
         """Whether one saved config and tokenizer would serve both."""
 
         def skeleton(backbone: Backbone) -> tuple[dict[str, Any], Any]:
-            settings = backbone.model.config.to_dict()
+            settings = backbone.config.to_dict()
             for provenance in ("_name_or_path", "architectures", "dtype", "transformers_version"):
                 settings.pop(provenance, None)
             return settings, backbone.tokenizer.get_vocab()
@@ -207,7 +238,7 @@ class Backbone(nn.Module):
     def save_skeleton(self, folder: Path) -> None:
         """Write the config and the tokenizer: everything but the weights."""
         with quiet_transformers():
-            self.model.config.save_pretrained(folder)
+            self.config.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
 
     def _packs(self) -> bool:
@@ -232,19 +263,6 @@ class Backbone(nn.Module):
         token_bytes = _VALUES_PER_UNIT * units * (2 if halved else self.model.dtype.itemsize)
         memory = torch.cuda.get_device_properties(device).total_memory
         return min(int(_CUDA_MEMORY_SHARE * memory / token_bytes), _CUDA_CHUNK_TOKENS)
-
-
-@contextmanager
-def evaluating(model: nn.Module) -> Iterator[None]:
-    """No dropout and no gradient in the block. Each part then gets its own mode back."""
-    modes = {module: module.training for module in model.modules()}
-    model.eval()
-    try:
-        with torch.no_grad():
-            yield
-    finally:
-        for module, training in modes.items():
-            module.training = training
 
 
 def named_backbones(model: nn.Module) -> list[tuple[str, Backbone]]:
@@ -308,4 +326,8 @@ def _chunks(lengths: Sequence[int], max_tokens: int, max_area: int, max_padding:
 def _position_limit(model: Any, tokenizer: Any) -> int:
     # A model with relative positions may state no limit, or -1 as XLNet does.
     positions = max(getattr(model.config, "max_position_embeddings", None) or 0, 0) or 512
+    rotations = getattr(model.config, "rope_parameters", None) or {}
+    if rotations.get("rope_type") == "longrope":
+        # Past this length it rescales all the rows of a batch, so that one would depend on the others.
+        positions = rotations["original_max_position_embeddings"]
     return int(min(positions - first_position(model), tokenizer.model_max_length))

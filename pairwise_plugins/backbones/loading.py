@@ -1,5 +1,6 @@
 """Getting a transformer and its tokenizer: from the hub, from a folder, or from inside a checkpoint."""
 
+import json
 import logging
 import re
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from huggingface_hub import constants, try_to_load_from_cache
 from transformers.initialization import no_init_weights
 
 from pairwise_plugins.backbones import bart
+from pairwise_plugins.backbones.kinds import Kind, find_kind, text_reader
 from pairwise_plugins.checkpoints.catalog import list_models
 from pairwise_plugins.checkpoints.format import WEIGHTS_FILE
 from pairwise_plugins.errors import CheckpointError, OptionError
@@ -29,13 +31,16 @@ LEGACY_TOKENIZER_FILES = ("special_tokens_map.json", "added_tokens.json")
 class Pretrained(NamedTuple):
     """`source` names exactly these weights, with a commit where they came from the hub."""
 
+    #: The part that reads text. `config` describes the whole, as transformers needs to build it again.
     model: Any
+    config: Any
     tokenizer: Any
     source: str
     #: False for a skeleton, whose weights the checkpoint is about to fill in.
     has_weights: bool
-    #: Whether it is being rebuilt for a saved model.
-    restored: bool
+    kind: Kind
+    #: The outputs of a head that was trained on pairs or texts, as a CrossEncoder's is; 0 if there is none.
+    labels: int
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class Redirects:
     sources: Mapping[str, str] = field(default_factory=dict)
     skeletons: Mapping[str, Path] = field(default_factory=dict)
     local_files_only: bool = False
+    #: How each was read in training, where that was not at its CLS token.
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
 
 
 _redirects: ContextVar[Redirects | None] = ContextVar("redirects", default=None)
@@ -79,15 +86,17 @@ def load_pretrained(name: str, layers: int | None = None) -> Pretrained:
     """The backbone called `name`: a folder, a hub id, or `id@revision`; whole, or its lowest `layers`."""
     redirects = _redirects.get() or Redirects()
     source = redirects.sources.get(name, name)
+    is_saved = name in redirects.sources or name in redirects.skeletons
+    kind = redirects.kinds.get(name, "cls") if is_saved else None
     if name in redirects.skeletons:
-        return _load(str(redirects.skeletons[name]), source, layers, weights=False, offline=True)
+        return _load(str(redirects.skeletons[name]), source, layers, kind, weights=False, offline=True)
     if not redirects.local_files_only and re.search("@[0-9a-f]{40}$", source):
         # A commit never changes, so a cached copy of it needs no network.
         with suppress(CheckpointError):
-            return _load(source, source, layers, weights=True, offline=True)
+            return _load(source, source, layers, kind, weights=True, offline=True)
     if not redirects.local_files_only and not constants.HF_HUB_OFFLINE:
         _announce_download(source)
-    return _load(source, source, layers, weights=True, offline=redirects.local_files_only)
+    return _load(source, source, layers, kind, weights=True, offline=redirects.local_files_only)
 
 
 def _announce_download(source: str) -> None:
@@ -117,6 +126,15 @@ def load_tokenizer(location: str, *, offline: bool = False) -> Any:
     return tokenizer
 
 
+def load_classifier(source: str) -> Any:
+    """A backbone that has just been loaded, with its classification head; None if that has no weights."""
+    with _loading("classifier", source, True) as (name, where):
+        model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
+            name, dtype=torch.float32, use_kernels=False, output_loading_info=True, return_dict=True, **where
+        )
+    return None if report["missing_keys"] else model
+
+
 @contextmanager
 def _loading(what: str, location: str, offline: bool) -> Iterator[tuple[str, dict[str, Any]]]:
     """Give the arguments of `from_pretrained`, and turn whatever it raises into a `CheckpointError`."""
@@ -138,13 +156,17 @@ def _loading(what: str, location: str, offline: bool) -> Iterator[tuple[str, dic
         raise CheckpointError(f"cannot load the {what} {location}: {cause}") from error
 
 
-def _load(location: str, source: str, layers: int | None, *, weights: bool, offline: bool) -> Pretrained:
+def _load(
+    location: str, source: str, layers: int | None, kind: Kind | None, *, weights: bool, offline: bool
+) -> Pretrained:
+    """`kind` is None for a new model's backbone, which is tried out. A saved model's is not."""
     name, revision = split_revision(location)
     if not Path(name).is_dir() and (name[:1] in "./~" or name.count("/") > 1 or not weights):
         raise CheckpointError(f"the backbone folder {name} does not exist")
     missing: list[str] = []
     with _loading("backbone", location, offline) as (path, where):
         config = transformers.AutoConfig.from_pretrained(path, **where)
+        labels = _trained_labels(name, config) if kind is None else 0
         is_bart = bart.is_bart(config)
         if is_bart:
             config = bart.encoder_config(config)
@@ -172,19 +194,37 @@ def _load(location: str, source: str, layers: int | None, *, weights: bool, offl
                 model = transformers.AutoModel.from_config(
                     config, dtype=torch.float32, trust_remote_code=False
                 )
-    if missing:
+        reader = text_reader(model)
+    path_of_reader = next(
+        f"{path}." if path else "" for path, part in model.named_modules() if part is reader
+    )
+    if missing := [key for key in missing if key.startswith(path_of_reader)]:
         raise CheckpointError(f"the backbone {location} lacks {len(missing)} weights, such as {missing[0]}")
     tokenizer = load_tokenizer(location, offline=offline)
-    if config.is_encoder_decoder or tokenizer.cls_token_id is None:
-        raise CheckpointError(f"the backbone {location} is not a BERT-like encoder with a CLS token, or BART")
+    kind = kind or find_kind(location, reader, tokenizer)
+    if kind == "causal":
+        reader.config.use_cache = False  # it serves only generation, and holds every layer's keys and values
     if weights and not Path(name).is_dir():
         cached = try_to_load_from_cache(name, "config.json", revision=revision)
         source = f"{name}@{Path(cached).parent.name}" if isinstance(cached, str) else source
-    return Pretrained(model, tokenizer, source, weights, restored=_redirects.get() is not None)
+    return Pretrained(reader, model.config, tokenizer, source, weights, kind, labels)
+
+
+def _trained_labels(name: str, config: Any) -> int:
+    """How many outputs its fine-tuned head has. A pretraining head does not count."""
+    if any(model.backbone == name for model in list_models()):
+        return 0  # the library chose these itself, for their encoders
+    if any(stated.endswith("ForSequenceClassification") for stated in config.architectures or ()):
+        return int(config.num_labels)
+    # A CrossEncoder may also keep its head in modules of its own, or score with a language model's.
+    settings = Path(name) / "config_sentence_transformers.json"
+    return int(settings.is_file() and json.loads(settings.read_bytes()).get("model_type") == "CrossEncoder")
 
 
 def _keep_lowest_layers(config: Any, layers: int, source: str) -> None:
     check_count("backbone_layers", layers)
+    if not hasattr(config, "num_hidden_layers"):
+        raise OptionError(f"{source} is made of several models; drop backbone_layers")
     if layers > config.num_hidden_layers:
         raise OptionError(f"backbone_layers is {layers}, but {source} has only {config.num_hidden_layers}")
     # ALBERT spreads its groups of weights over whatever depth it is given.

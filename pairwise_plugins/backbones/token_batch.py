@@ -26,11 +26,24 @@ class TokenBatch:
 
 
 class BatchBuilder(RowBuilder):
-    """The `RowBuilder` of a tokenizer from transformers."""
+    """The `RowBuilder` of a tokenizer from transformers.
 
-    def __init__(self, tokenizer: Any) -> None:
-        unknown, padding, special = tokenizer.unk_token_id, tokenizer.pad_token_id, tokenizer.all_special_ids
-        super().__init__(tokenizer.backend_tokenizer, unknown=unknown, padding=padding or 0, special=special)
+    With `separate`, its end token or separator closes each sentence that its own template leaves open.
+    """
+
+    def __init__(self, tokenizer: Any, *, separate: bool = False) -> None:
+        padding, separator = tokenizer.pad_token_id or 0, None
+        if separate:
+            # A padding token was often added to such a tokenizer later, and has no embedding. Any id will do.
+            padding = 0
+            separator = tokenizer.sep_token_id if tokenizer.eos_token_id is None else tokenizer.eos_token_id
+        super().__init__(
+            tokenizer.backend_tokenizer,
+            unknown=tokenizer.unk_token_id,
+            padding=padding,
+            special=tokenizer.all_special_ids,
+            separator=separator,
+        )
 
     def pad(self, rows: Sequence[TokenRow], device: torch.device) -> TokenBatch:
         """Stack rows, padded on the right."""

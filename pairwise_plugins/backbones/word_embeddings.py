@@ -21,5 +21,5 @@ class WordEmbeddings(Backbone):
 
     def forward(self, tokens: TokenBatch, *, first_only: bool = False) -> Tensor:
         """Each token's embedding [R,L,H], normalised, since a transformer's are very small."""
-        ids = tokens.input_ids[:, :1] if first_only else tokens.input_ids
-        return functional.layer_norm(self.model.word_embeddings(ids), [self.hidden_size])
+        states = functional.layer_norm(self.model.word_embeddings(tokens.input_ids), [self.hidden_size])
+        return self.row_states(states, tokens)[:, None] if first_only else states

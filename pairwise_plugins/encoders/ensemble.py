@@ -10,6 +10,7 @@ from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_known
+from pairwise_plugins.support.wrong_objects import wrong_object
 
 Member = str | Mapping[str, Any] | PairEncoder
 
@@ -36,7 +37,7 @@ class Ensemble(PairEncoder):
         super().__init__(outputs)
         check_choice("learned_weights", learned_weights, (True, False))
         if not isinstance(members, list | tuple) or not members:
-            raise OptionError(f"members must be a list of at least one encoder, not {members!r}")
+            raise wrong_object("members must be a list of at least one encoder", members)
         if not isinstance(member_defaults, Mapping | None):
             raise OptionError(f"member_defaults must be a table of options, not {member_defaults!r}")
         backbones = backbone if isinstance(backbone, list | tuple) else [backbone] * len(members)
@@ -103,7 +104,7 @@ def build_member(member: Member, shared: Mapping[str, Any], defaults: Mapping[st
     else:
         spec: Mapping[str, Any] = member if isinstance(member, Mapping) else {"name": member}
         if not isinstance(spec.get("name"), str) or not isinstance(spec.get("options", {}), Mapping):
-            raise OptionError(f'a member is a name, {{"name", "options"}} or an encoder, not {member!r}')
+            raise wrong_object('a member is a name, {"name", "options"} or an encoder', member)
         check_known(spec, ("name", "options"), "an ensemble's member")
         encoder = create_with_defaults(spec["name"], {**spec.get("options", {}), **shared}, defaults)
     if set(encoder.outputs) != set(defaults["outputs"]):

@@ -1,5 +1,6 @@
 """GlobalPair and Single-GlobalPair (equations 4 to 8): a pair's logit also sees the whole paragraph."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -37,9 +38,11 @@ class GlobalPair(LocalPair):
         super().__init__(backbone, **options)
         config = self.backbone.model.config
         feed_forward = getattr(config, "intermediate_size", 4 * self.hidden_size)
+        # T5's heads need not divide its width, and a state-space model has none.
+        heads = math.gcd(getattr(config, "num_attention_heads", 8), self.hidden_size)
         self.context = nn.ModuleList(
             nn.TransformerEncoderLayer(
-                self.hidden_size, config.num_attention_heads, feed_forward, context_dropout, batch_first=True
+                self.hidden_size, heads, feed_forward, context_dropout, batch_first=True
             )
             for _ in range(context_layers)
         )
@@ -70,7 +73,7 @@ class GlobalPair(LocalPair):
         cap = min(self.max_sentence_length or room, room)
         rows = [builder.row([sentence[:cap]]) for paragraph in tokens for sentence in paragraph]
         read = self.backbone.map_rows(
-            rows, lambda chunk: {"cls": self._first_states(chunk)}, reads_padding=self._has_own_states()
+            rows, lambda chunk: {"cls": self._row_states(chunk)}, reads_padding=self._has_own_states()
         )
         vectors = read["cls"].new_zeros(*mask.shape, self.hidden_size)
         vectors[mask] = read["cls"]

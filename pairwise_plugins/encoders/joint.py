@@ -58,8 +58,10 @@ class JointEncoder(PairEncoder):
         if half_row < 1:
             raise OptionError(f"context_length leaves no room for sentences in {self.max_length} tokens")
         self.max_sentence_length = min(max_sentence_length or half_row, half_row)
+        # In a causal model, only a sentence's last token has seen all of it.
+        pooled = "last" if pooling == "mean" and self.backbone.kind == "causal" else pooling
         self.layout = RowLayout(
-            self.max_length, self.max_sentence_length, keep, separators, context_length, pooling
+            self.max_length, self.max_sentence_length, keep, separators, context_length, pooled
         )
         self.reads_context = context_length > 0
         self.earliness = nn.Linear(size, 1, bias=False)

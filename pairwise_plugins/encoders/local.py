@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pairwise_plugins.backbones.backbone import Backbone, evaluating
+from pairwise_plugins.backbones.backbone import Backbone
 from pairwise_plugins.backbones.token_batch import TokenBatch
 from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, mask_of_pairs
 from pairwise_plugins.encoders.pooling import TwoLevelPooling
@@ -54,17 +54,15 @@ class LocalPair(PairEncoder):
         check_fraction("pooling_dropout", pooling_dropout)
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
-        self.backbone = Backbone(backbone, pooler=pair_vector == "pooler")
-        # A plugin's states may bring the text to position 0, but can be tried only once it is built.
-        self._has_unchecked_states = self._has_own_states()
-        if not self._has_unchecked_states:
-            self.backbone.check_bidirectional()
+        self.backbone = Backbone(backbone, pooler=pair_vector == "pooler", classifier=pair_state == "token")
         self.hidden_size = self.backbone.hidden_size
         self.max_length = self.backbone.checked_length(max_length)
         self.max_sentence_length = max_sentence_length
         self.pair_state = pair_state
         self.dropout = nn.Dropout(dropout)
         self.head = nn.Linear(self.hidden_size, 1)
+        if self.backbone.classifier_weights is not None:
+            self.head.load_state_dict(self.backbone.classifier_weights)
         self.pooling: TwoLevelPooling | None = None
         if self._pools_sentences():
             self.pooling = TwoLevelPooling(
@@ -72,7 +70,7 @@ class LocalPair(PairEncoder):
             )
 
     def token_states(self, tokens: TokenBatch) -> Tensor:
-        """The states [P,L,H] of P padded pairs. Position 0 stands for the pair."""
+        """The states [P,L,H] of P padded pairs. The backbone's `row_states` picks the one for each pair."""
         states: Tensor = self.backbone(tokens)
         return states
 
@@ -107,22 +105,17 @@ class LocalPair(PairEncoder):
         """Whether a plugin has replaced `token_states`, which may then read anything."""
         return getattr(self.token_states, "__func__", None) is not LocalPair.token_states
 
-    def _first_states(self, tokens: TokenBatch) -> Tensor:
-        """Position 0 of `token_states`, [P,H]."""
-        own = self._has_own_states()
-        states = self.token_states(tokens) if own else self.backbone(tokens, first_only=True)
-        first: Tensor = states[:, 0].clone()  # a view would keep every token's state alive
-        return first
+    def _row_states(self, tokens: TokenBatch) -> Tensor:
+        """Of `token_states`, the one that stands for each row, [P,H]."""
+        if self._has_own_states():
+            return self.backbone.row_states(self.token_states(tokens), tokens)
+        states: Tensor = self.backbone(tokens, first_only=True)[:, 0]
+        return states.clone()  # a view would keep every token's state alive
 
     def _read_pairs(
         self, tokens: list[list[Tokens]], selected: Tensor, *, vectors: bool
     ) -> tuple[dict[str, Tensor], Tensor]:
         """What `_summarise` gives, each as [B,N,N,...] and zero where unselected; and `truncated` [B,N]."""
-        if self._has_unchecked_states:
-            # Autocast would keep the weights that it casts here, and later give them no gradient.
-            with evaluating(self), torch.autocast(selected.device.type, enabled=False):
-                self.backbone.check_bidirectional(self.token_states)
-            self._has_unchecked_states = False
         room = self.max_length - self.backbone.rows.special_count(2)
         cap = self.max_sentence_length or sys.maxsize
         truncated = [[False] * selected.shape[1] for _ in tokens]
@@ -146,18 +139,21 @@ class LocalPair(PairEncoder):
 
     def _read_chunk(self, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:
         reads_words = self._reads_words(vectors)
-        states = self.token_states(tokens) if reads_words else self._first_states(tokens)[:, None]
+        states = self.token_states(tokens) if reads_words else self._row_states(tokens)[:, None]
         return self._summarise(states, tokens, vectors=vectors)
 
     def _summarise(self, states: Tensor, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:
-        """From `states` [P,L,H]: `logits` [P] and, as needed, `pairs` [P,H] and pooled `sides` [P,2,H]."""
+        """`logits` [P] and, as needed, `pairs` [P,H] and pooled `sides` [P,2,H].
+
+        `states` are [P,L,H] if `_reads_words`, and else only those that stand for the pairs, [P,1,H].
+        """
         read = {}
         if self.pair_state == "difference":
             # Both are normalised, since BART's states are very small.
             pairs = functional.layer_norm(_difference_of_means(states, tokens), [self.hidden_size])
             states = functional.layer_norm(states, [self.hidden_size])
         else:
-            pairs = states[:, 0].clone()
+            pairs = states[:, 0].clone() if states.shape[1] == 1 else self.backbone.row_states(states, tokens)
         if vectors and self.pooling is not None:
             read["sides"] = self.pooling.over_words(states, tokens)
         if self.backbone.pooler is not None:

@@ -119,9 +119,10 @@ class LstmEncoder(SentenceEncoder):
 
 
 class ClsEncoder(SentenceEncoder):
-    """The CLS state of `CLS sentence SEP`. With `together`, one row holds those of a whole paragraph.
+    """The CLS state of `CLS sentence SEP`, or the last state if the backbone is not read at a CLS token.
 
-    Such a row alternates its segment ids, and is made to fit by cutting its longest sentences.
+    With `together`, one row holds a whole paragraph. It alternates its segment ids, and is made to fit by
+    cutting its longest sentences.
     """
 
     def __init__(
@@ -136,7 +137,6 @@ class ClsEncoder(SentenceEncoder):
     ) -> None:
         check_choice("together", together, (True, False))
         loaded = Backbone(backbone)
-        loaded.check_bidirectional()
         super().__init__(loaded, loaded.hidden_size, outputs, pair_head, max_length, max_sentence_length)
         self.sentences_per_row = max(self.max_length // _LEAST_SHARE, 1) if together else 1
 
@@ -163,8 +163,11 @@ class ClsEncoder(SentenceEncoder):
         return row
 
     def _read_chunk(self, tokens: TokenBatch, *, width: int) -> dict[str, Tensor]:
-        """The first state of each of a row's sentences [R,width,H], and which of those are `real`."""
+        """The state that stands for each of a row's sentences [R,width,H], and which of those are `real`."""
         states = self.backbone(tokens, first_only=width == 1)
         owned = tokens.sentence_ids[:, None] == torch.arange(width, device=states.device)[:, None]
-        starts = owned.int().argmax(2)
-        return {"vectors": states.take_along_dim(starts[..., None], dim=1), "real": owned.any(2)}
+        if width > 1:
+            # The first of the greatest values: where a sentence starts, or where its tokens' count is full.
+            places = (owned.int() if self.backbone.kind == "cls" else owned.cumsum(2)).argmax(2)
+            states = states.take_along_dim(places[..., None], dim=1)
+        return {"vectors": states, "real": owned.any(2)}

@@ -25,7 +25,7 @@ class SplitPair(LocalPair):
 
     def __init__(self, backbone: StrPath, *, lower_layers: int | None = None, **options: Any) -> None:
         super().__init__(backbone, **options)
-        if not is_supported(self.backbone.model):
+        if not is_supported(self.backbone.model) or self.backbone.kind != "cls":
             raise OptionError(f"only a BERT, RoBERTa or ALBERT can be split by layer, not {backbone}")
         depth = self.backbone.model.config.num_hidden_layers
         self.lower_layers = 3 * depth // 4 if lower_layers is None else lower_layers

@@ -22,6 +22,7 @@ from pairwise_plugins.encoders.base import check_finite, encode_with_unknown_sha
 from pairwise_plugins.errors import OptionError, RetrainingWarning
 from pairwise_plugins.host import Capabilities, Scores, Stepper
 from pairwise_plugins.hosts.saving import load_neural_host, save_host
+from pairwise_plugins.support.wrong_objects import wrong_object
 
 
 class TrainingLoss(NamedTuple):
@@ -51,9 +52,7 @@ class NeuralHost(nn.Module):
 
     def __init__(self, encoder: PairEncoder) -> None:
         super().__init__()
-        if not isinstance(encoder, PairEncoder):
-            raise OptionError(f"a host's encoder must be a PairEncoder from create_encoder, not {encoder!r}")
-        _check_logits(self, encoder)
+        _check_encoder(self, encoder)
         self.encoder = encoder
         #: One record for each training run behind these weights, for the model card.
         self.history: list[dict[str, Any]] = []
@@ -159,7 +158,7 @@ def has_own_weights(host: NeuralHost) -> bool:
 def swap_encoder(host: NeuralHost, encoder: PairEncoder) -> None:
     """`NeuralHost.replace_encoder` without its warning, for a caller that is about to train."""
     old = host.encoder
-    _check_logits(host, encoder)
+    _check_encoder(host, encoder)
     if not set(old.outputs) <= set(encoder.outputs):
         raise OptionError(f"this host reads vectors: build the encoder with outputs={list(old.outputs)}")
     if has_own_weights(host) and encoder.hidden_size != old.hidden_size:
@@ -176,7 +175,13 @@ def swap_encoder(host: NeuralHost, encoder: PairEncoder) -> None:
     ]
 
 
-def _check_logits(host: NeuralHost, encoder: PairEncoder) -> None:
+def _check_encoder(host: NeuralHost, encoder: object) -> None:
+    if not isinstance(encoder, PairEncoder):
+        raise wrong_object(
+            "a host's encoder must be a PairEncoder from create_encoder",
+            encoder,
+            if_name="pass create_encoder(name), or create_encoder('bert', backbone=name) for a transformer",
+        )
     if host.needs_logits and not encoder.has_logits:
         raise OptionError("this host reads pair logits, which the encoder lacks; it needs pair_head=true")
 

@@ -14,7 +14,7 @@ from pairwise_plugins.checkpoint import Checkpoint, writing_checkpoint
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, WEIGHTS_FILE, backbone_folder
 from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import CheckpointError, OptionError
-from pairwise_plugins.hosts.weights import load_weights, save_weights
+from pairwise_plugins.hosts.weights import load_weights, save_weights, saved_kinds
 from pairwise_plugins.registry import create_encoder, create_host
 
 if TYPE_CHECKING:
@@ -67,8 +67,9 @@ def rebuilding(checkpoint: Checkpoint, local_files_only: bool = False) -> Iterat
     """In the block, backbones come from where `checkpoint` says, and a bad option is blamed on its config."""
     sources = {backbone["name"]: backbone["source"] for backbone in checkpoint.backbones}
     skeletons = {name: backbone_folder(checkpoint.folder, index) for index, name in enumerate(sources)}
+    kinds = saved_kinds(checkpoint.folder / WEIGHTS_FILE)
     try:
-        with redirected(Redirects(sources, {} if checkpoint.light else skeletons, local_files_only)):
+        with redirected(Redirects(sources, {} if checkpoint.light else skeletons, local_files_only, kinds)):
             yield
     except OptionError as error:
         raise CheckpointError(f"{checkpoint.folder / CONFIG_FILE}: {error}") from error

@@ -6,6 +6,7 @@ import torch
 import transformers
 
 from pairwise_plugins.backbones.backbone import Backbone, named_backbones
+from pairwise_plugins.backbones.kinds import text_reader
 from pairwise_plugins.backbones.loading import LEGACY_TOKENIZER_FILES
 from pairwise_plugins.backbones.word_embeddings import WordEmbeddings
 from pairwise_plugins.checkpoint import open_checkpoint
@@ -56,14 +57,20 @@ def export_transformers(
 
 
 def _write(backbone: Backbone, folder: Path) -> None:
-    model = backbone.model
-    model.config.architectures = [type(model).__name__]
+    with torch.device("meta"):
+        stock = transformers.AutoModel.from_config(backbone.config, trust_remote_code=False)
+    backbone.config.architectures = [type(stock).__name__]
     backbone.save_skeleton(folder)
-    weights = dict(model.state_dict())
+    # The backbone may be only the stock model's encoder. A tied weight goes under each of its names.
+    trained = backbone.model.state_dict()
+    ours = {
+        id(t): name for name, t in text_reader(stock).state_dict(keep_vars=True).items() if name in trained
+    }
+    weights = {
+        name: trained[ours[id(t)]] for name, t in stock.state_dict(keep_vars=True).items() if id(t) in ours
+    }
     if backbone.pooler is not None:
         # It trained as a head, outside the model, and goes back under the stock model's name for it.
-        with torch.device("meta"):
-            stock = transformers.AutoModel.from_config(model.config, trust_remote_code=False)
         for name in (name for name in stock.state_dict() if name.startswith("pooler.")):
             weights[name] = backbone.pooler.get_parameter(name.rpartition(".")[2])
     write_tensors(weights, folder / WEIGHTS_FILE, {"format": "pt"})

@@ -1,18 +1,22 @@
 """A neural host's tensors on disk, in the complete and the light form."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from pairwise_plugins.backbones.backbone import named_backbones, pretrained_prefixes
-from pairwise_plugins.backbones.lora import all_adapters, merge_adapters, merged_state
+from pairwise_plugins.backbones.kinds import Kind
+from pairwise_plugins.backbones.lora import all_adapters, linear_weight, merge_adapters, merged_state
 from pairwise_plugins.errors import CheckpointError, first_line
 
 _DOWN, _UP = ".lora_down", ".lora_up"
+_KINDS = "backbone_kinds"
 
 
 def write_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
@@ -31,8 +35,20 @@ def write_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str,
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
     """Map a safetensors file. Clone any tensor that is kept: Windows cannot replace a mapped file."""
-    try:
+    with _reading(path):
         return load_file(path)
+
+
+def saved_kinds(path: Path) -> dict[str, Kind]:
+    """The backbones, by name, that the weights were not trained to read at a CLS token."""
+    with _reading(path), safe_open(path, "pt") as stored:
+        return dict(json.loads((stored.metadata() or {}).get(_KINDS, "{}")))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, SafetensorError) as error:
         raise CheckpointError(f"{path} is missing or damaged: {first_line(error)}") from error
 
@@ -52,14 +68,17 @@ def check_tensors(found: Mapping[str, Tensor], expected: Mapping[str, Tensor], w
 
 def save_weights(model: nn.Module, path: Path, *, light: bool) -> None:
     """Write all weights with LoRA merged, or if `light` only the heads and LoRA factors, in float16."""
+    kinds = {backbone.name: backbone.kind for _, backbone in named_backbones(model) if backbone.kind != "cls"}
+    metadata = {_KINDS: json.dumps(kinds)} if kinds else None
     if not light:
-        write_tensors(merged_state(model), path)
+        write_tensors(merged_state(model), path, metadata)
         return
     tensors = _heads(model)
     for prefix, backbone in named_backbones(model):
         for name, (down, up) in all_adapters(backbone).items():
             tensors |= {f"{prefix}.model.{name}{_DOWN}": down, f"{prefix}.model.{name}{_UP}": up}
-    write_tensors({key: t.half() if t.is_floating_point() else t for key, t in tensors.items()}, path)
+    halved = {key: t.half() if t.is_floating_point() else t for key, t in tensors.items()}
+    write_tensors(halved, path, metadata)
 
 
 def load_weights(model: nn.Module, path: Path, *, light: bool) -> None:
@@ -69,19 +88,21 @@ def load_weights(model: nn.Module, path: Path, *, light: bool) -> None:
         for prefix, backbone in named_backbones(model):
             adapters = {}
             for name, layer in backbone.model.named_modules():
-                if isinstance(layer, nn.Linear):
-                    adapters[name] = _pop_factors(tensors, f"{prefix}.model.{name}", layer, path)
+                key, weight = f"{prefix}.model.{name}", linear_weight(layer)
+                if weight is not None and (isinstance(layer, nn.Linear) or key + _DOWN in tensors):
+                    adapters[name] = _pop_factors(tensors, key, weight, path)
             merge_adapters(backbone, adapters)
     check_tensors(tensors, _heads(model) if light else model.state_dict(), path)
     model.load_state_dict(tensors, strict=False)
 
 
-def _pop_factors(tensors: dict[str, Tensor], key: str, layer: nn.Linear, path: Path) -> tuple[Tensor, Tensor]:
-    """Take a layer's two LoRA factors out of `tensors`, if they fit it."""
+def _pop_factors(tensors: dict[str, Tensor], key: str, weight: Tensor, path: Path) -> tuple[Tensor, Tensor]:
+    """Take a layer's two LoRA factors out of `tensors`, if they fit its `weight` [out,in]."""
+    outputs, inputs = weight.shape
     down, up = key + _DOWN, key + _UP
     factors = {name: tensors.pop(name) for name in (down, up) if name in tensors}
-    rank = factors[down].numel() // layer.in_features if down in factors else 0
-    shapes = {down: (rank, layer.in_features), up: (layer.out_features, rank)}
+    rank = factors[down].numel() // inputs if down in factors else 0
+    shapes = {down: (rank, inputs), up: (outputs, rank)}
     check_tensors(factors, {name: torch.empty(shape, device="meta") for name, shape in shapes.items()}, path)
     return factors[down].clone(), factors[up].clone()
 

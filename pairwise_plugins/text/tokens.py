@@ -49,9 +49,20 @@ class TokenRow:
 
 
 class RowBuilder:
-    """Tokenises sentences, and joins them as the tokenizer would join a pair. The keywords are token ids."""
+    """Tokenises sentences, and joins them as the tokenizer would join a pair. The keywords are token ids.
 
-    def __init__(self, tokenizer: Tokenizer, *, unknown: int | None, padding: int, special: Iterable[int]):
+    A `separator` goes between the sentences, and after the last, wherever the tokenizer puts nothing.
+    """
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        *,
+        unknown: int | None,
+        padding: int,
+        special: Iterable[int],
+        separator: int | None = None,
+    ) -> None:
         self._tokenizer, self._unknown, self._padding = tokenizer, unknown, padding
         self._special = frozenset(special)
         #: The keywords that rebuild it.
@@ -63,6 +74,9 @@ class RowBuilder:
         self._between: Tokens = ids[first[-1] + 1 : second[0]]
         self._closing: Tokens = ids[second[-1] + 1 :]
         self._segments = probe.type_ids[first[0]], probe.type_ids[second[0]]
+        if separator is not None:
+            self._between, self._closing = self._between or [separator], self._closing or [separator]
+            self.special_ids["separator"] = separator
 
     def tokenize(self, sentences: Sequence[str]) -> list[Tokens]:
         """Each sentence's tokens, never empty. Text that spells a special token stays text."""

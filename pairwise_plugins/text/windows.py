@@ -20,6 +20,7 @@ class RowLayout:
         separators: whether a special token follows each sentence. Otherwise they read as running text.
         context_length: the most tokens of a context, which opens every row; with 0, none is read.
         pooling: a sentence's vector is its "mean" state, or with "mean-ends" also its first and its last.
+            With "last", for a causal model, it is the state of its last word.
     """
 
     max_length: int
@@ -77,7 +78,8 @@ def pooling_weights(sentence_ids: Any, is_word: Any, numbers: Any, pooling: str)
     if pooling == "mean":
         return [mean]
     places = words.cumsum(-1)
-    return [mean, words & (places == 1), words & (places == counts)]
+    first, last = words & (places == 1), words & (places == counts)
+    return [last] if pooling == "last" else [mean, first, last]
 
 
 def shortened(tokens: Tokens, most: int, keep: str) -> Tokens:

@@ -62,9 +62,12 @@ def test_a_missing_weight_of_the_encoder_is_refused(make_bart):
         Backbone(folder)
 
 
-def test_a_bart_that_no_roberta_computes_is_refused(make_bart):
-    with pytest.raises(CheckpointError, match="not a BERT-like encoder"):
-        Backbone(make_bart(scale_embedding=True))
+def test_a_bart_that_no_roberta_computes_runs_its_own_encoder(make_bart):
+    folder = make_bart(scale_embedding=True)
+    backbone, stock = Backbone(folder).eval(), transformers.AutoModel.from_pretrained(folder).encoder
+    tokens = batch(backbone)
+    expected = stock(input_ids=tokens.input_ids, attention_mask=tokens.attention_mask).last_hidden_state
+    torch.testing.assert_close(backbone(tokens, first_only=True), expected[:, :1])
 
 
 def test_a_light_and_a_complete_checkpoint_give_the_same_answers(tiny_bart, make_corpus, tmp_path):

@@ -4,13 +4,14 @@ import shutil
 
 import huggingface_hub
 import pytest
+import torch
 import transformers
 from huggingface_hub.utils import _detect_agent, _http
 
 from pairwise_plugins import Orderer, create_encoder, create_host
 from pairwise_plugins.backbones import loading
 from pairwise_plugins.backbones.devices import choose_device
-from pairwise_plugins.encoders import Backbone, LocalPair
+from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.integrations.berson.drop_in import BersonBackbone
 
@@ -107,42 +108,33 @@ def test_a_limit_that_holds_no_pair_is_refused(tiny_bert, tmp_path):
 
 
 @pytest.mark.parametrize(("kind", "options"), [("gpt2", {}), ("bert", {"is_decoder": True})])
-def test_a_causal_backbone_cannot_score_pairs_by_its_first_token(kind, options, other_backbone):
+def test_a_causal_backbone_is_read_at_its_last_token_even_with_a_cls(kind, options, other_backbone):
     folder = other_backbone(kind, hidden_size=16, num_hidden_layers=1, num_attention_heads=2, **options)
-    for build in (lambda name: create_encoder("bert", backbone=name), BersonBackbone.from_pretrained):
-        with pytest.raises(CheckpointError, match="is causal"):
-            build(folder)
-    encoding = create_encoder("joint", backbone=folder).eval()([STORY])
-    assert len(encoding.logits[encoding.pair_mask].unique()) == 6
-
-
-def test_a_plugins_own_states_are_checked_too(other_backbone):
-    class FirstToken(LocalPair):
-        def token_states(self, tokens):
-            return self.dropout(self.backbone(tokens))
-
-    class MeanToken(LocalPair):
-        def token_states(self, tokens):
-            states = self.backbone(tokens) * tokens.attention_mask[..., None]
-            return states + states.sum(1, keepdim=True)
-
-    folder = other_backbone("gpt2", hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    ids = transformers.AutoTokenizer.from_pretrained(folder)(*STORY[:2], return_tensors="pt")
+    if kind == "gpt2":
+        del ids["token_type_ids"]
+    expected = transformers.AutoModel.from_pretrained(folder)(**ids).last_hidden_state[0, -1]
+    encoder = create_encoder("bert", backbone=folder, outputs=["pairs"], pair_vector="cls").eval()
+    torch.testing.assert_close(encoder([STORY]).pairs[0, 0, 1], expected, atol=1e-4, rtol=0)
     with pytest.raises(CheckpointError, match="is causal"):
-        FirstToken(folder)([STORY])
-    encoder = MeanToken(folder)
-    encoding = encoder([STORY])
-    assert len(encoding.logits[encoding.pair_mask].unique()) == 6
-    assert all(module.training for module in encoder.modules())
+        BersonBackbone.from_pretrained(folder)
 
 
-def test_a_model_that_was_saved_on_a_causal_backbone_still_opens(other_backbone, tmp_path, monkeypatch):
+@pytest.mark.parametrize("light", [False, True])
+@pytest.mark.parametrize("name", ["joint", "bert-global"])
+def test_a_model_that_read_a_causal_backbone_like_bert_keeps_its_answers(
+    name, light, other_backbone, tmp_path, monkeypatch
+):
     folder = other_backbone("gpt2", hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
-    with monkeypatch.context() as unchecked:
-        unchecked.setattr(Backbone, "check_bidirectional", lambda _: None)
-        create_host("pairwise", encoder=create_encoder("bert-global", backbone=folder)).save(
-            tmp_path / "saved"
-        )
-    assert sorted(Orderer.from_pretrained(tmp_path / "saved").order(STORY).indices) == [0, 1, 2]
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(loading, "find_kind", lambda *_: "cls")
+        host = create_host("pairwise", encoder=create_encoder(name, backbone=folder))
+    host.save(tmp_path / "saved", light=light)
+    loaded = Orderer.from_pretrained(tmp_path / "saved")
+    assert loaded.host.encoder.backbone.kind == "cls"
+    assert loaded.pair_probabilities(STORY) == pytest.approx(
+        Orderer(host).pair_probabilities(STORY), abs=2e-3
+    )
 
 
 def test_a_sentencepiece_file_asks_for_the_right_packages(tiny_albert, tmp_path):
