@@ -99,7 +99,7 @@ def count_layers(weights: Mapping[str, Tensor], prefix: str) -> int:
 def _read_config(folder: Path, weights: Mapping[str, Tensor], remedy: str) -> Any:
     """BERT's config. Sizes that the file leaves out are taken from the weights."""
     path = folder / "config.json"
-    stated = _read_object(path)
+    stated = read_object(path)
     if "format_version" in stated:
         raise CheckpointError(f"{folder} is already a pairwise-plugins model; use it as it is")
     # Early releases of transformers wrote no model_type.
@@ -131,15 +131,15 @@ def has_plain_vocabulary(folder: Path) -> bool:
     """Whether the tokenizer in `folder` is a `vocab.txt` that no other file claims for another model."""
     if not (folder / "vocab.txt").is_file() or (folder / "tokenizer.json").is_file():
         return False
-    stated = _read_object(folder / "config.json", optional=True)
-    stated |= _read_object(folder / "tokenizer_config.json", optional=True)
+    stated = read_object(folder / "config.json", optional=True)
+    stated |= read_object(folder / "tokenizer_config.json", optional=True)
     known = (None, "BertTokenizer", "BertTokenizerFast")
     return stated.get("model_type", "bert") == "bert" and stated.get("tokenizer_class") in known
 
 
 def read_tokenizer(folder: Path, lower_case: bool | None = None) -> Any:
     """BERT's tokenizer. Unless told, it lower-cases if its files say so, or else if it has no capitals."""
-    stated = _read_object(folder / "tokenizer_config.json", optional=True)
+    stated = read_object(folder / "tokenizer_config.json", optional=True)
     if lower_case is None:
         lower_case = stated.get("do_lower_case")
     try:
@@ -221,7 +221,7 @@ def _check_names(found: set[str], expected: set[str], path: Path, remedy: str) -
 
 def _from_tokenizer_json(folder: Path, lower_case: bool | None) -> Any:
     path = folder / "tokenizer.json"
-    content = _read_object(path)
+    content = read_object(path)
     model, normalizer = content["model"], content.get("normalizer") or {}
     # Early files do not name the kind of model, but only WordPiece has this setting.
     if "max_input_chars_per_word" not in model:
@@ -249,7 +249,7 @@ def _from_vocab_txt(folder: Path, lower_case: bool | None, stated: Mapping[str, 
 
 
 def _add_tokens(tokenizer: Any, path: Path) -> None:
-    added = _read_object(path, optional=True)
+    added = read_object(path, optional=True)
     remedy = "use the vocab.txt and added_tokens.json that the model was trained with"
     for token, number in added.items():
         if type(number) is not int:
@@ -297,7 +297,8 @@ def _read_text(path: Path) -> str:
         raise CheckpointError(f"cannot read {path}: {first_line(error)}") from error
 
 
-def _read_object(path: Path, *, optional: bool = False) -> dict[str, Any]:
+def read_object(path: Path, *, optional: bool = False) -> dict[str, Any]:
+    """The JSON object in a file; an empty one if the file is `optional` and absent."""
     if optional and not path.exists():
         return {}
     text = _read_text(path)

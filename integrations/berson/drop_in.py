@@ -1,9 +1,11 @@
-"""A backbone and a tokenizer to put into a copy of the authors' code, in place of its BERT."""
+"""A backbone and a tokenizer to put into a copy of the authors' code, in place of its BERT.
+
+They keep the authors' pooling. `any_encoder` replaces that too, and so takes an ensemble or a plugin.
+"""
 
 import copy
 import random
 from collections.abc import Sequence
-from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,9 +17,10 @@ from pairwise_plugins.backbones.token_batch import BatchBuilder
 from pairwise_plugins.encoders import Backbone
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
 from pairwise_plugins.integrations import _bert_checkpoint as stock
+from pairwise_plugins.integrations.berson.features import shuffled_paragraph
 from pairwise_plugins.support.files import StrPath, publish, staging_folder
 from pairwise_plugins.support.options import check_count
-from pairwise_plugins.text.presentation import clean
+from pairwise_plugins.support.wrong_objects import wrong_object
 from pairwise_plugins.text.tokens import TokenRow, fit_pair
 
 # Where a module stores its submodules, parameters and buffers.
@@ -110,7 +113,7 @@ class BersonTokenizer:
     ) -> Self:
         """A backbone's tokenizer, or a saved one. It keeps its own casing, whatever `do_lower_case` says."""
         if not isinstance(name, str | Path):
-            raise OptionError(f"this tokenizer suits one backbone, a name or a folder, not {name!r}")
+            raise wrong_object("this tokenizer suits one backbone, as a hub id or a folder", name)
         folder = Path(name).expanduser()
         # The authors' checkpoints name no kind of model, which transformers needs to choose a tokenizer.
         if stock.has_plain_vocabulary(folder):
@@ -151,31 +154,16 @@ class BersonTokenizer:
 
         `max_length` caps each sentence. The result has plain, unpadded lists under the authors' keys.
         """
-        if text_pair is not None or not add_special_tokens:
-            raise OptionError("encode_plus takes one paragraph and always adds the special tokens")
         if max_length is not None:
             check_count("max_length", max_length)
-        line = text if isinstance(text, str) else "".join(text[:1])
-        sentences = [sentence for sentence in map(clean, line.split("<eos>")) if sentence]
-        if not sentences:
-            raise InputError("a paragraph has no sentences; remove the blank lines from the data file")
-        slots = range(len(sentences))
-        positions = (self._random or random).sample(slots, len(slots))
-        tokens = [whole[:max_length] for whole in self._rows.tokenize([sentences[at] for at in positions])]
-        pairs = [[i, j] for i, j in combinations(slots, 2)]
-        pairs += [[j, i] for i, j in pairs]
-        rows = [self._pair_row(tokens[i], tokens[j]) for i, j in pairs]
-        return {
-            "shuffled_index": positions,
-            "ground_truth": sorted(slots, key=positions.__getitem__),
-            "pairs_list": pairs,
+        sentences, features = shuffled_paragraph(text, text_pair, add_special_tokens, self._random)
+        tokens = [whole[:max_length] for whole in self._rows.tokenize(sentences)]
+        rows = [self._pair_row(tokens[i], tokens[j]) for i, j in features["pairs_list"]]
+        return features | {
             "input_ids": [row.input_ids for row in rows],
             "masked_ids": [[1] * len(row) for row in rows],
             "token_type_ids": [row.segment_ids for row in rows],
             "sep_positions": [[row.sentence_ids.index(1) - 1, len(row) - 1] for row in rows],
-            "pairwise_labels": [int(positions[i] < positions[j]) for i, j in pairs],
-            "passage_length": len(sentences),
-            "pairs_num": len(pairs),
             "max_sample_len": max(map(len, rows), default=0),
         }
 

@@ -1,6 +1,8 @@
 """The authors' weights under this library's names."""
 
 PARAGRAPH_LAYERS = "encoder.transformer_inter"
+#: Their pooling and pair heads, which an encoder of this library replaces.
+POOLING = "two_level_encoder."
 PAIR_HEAD = "encoder.head."
 # The start of our name -> the start of theirs.
 _PREFIXES = {

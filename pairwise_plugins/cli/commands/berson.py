@@ -8,6 +8,7 @@ from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.inputs import files_read
 from pairwise_plugins.integrations.berson.output_order import output_order_lines
+from pairwise_plugins.integrations.berson.patching import patch_code
 from pairwise_plugins.orderer import check_decodable
 from pairwise_plugins.support.outputs import open_output, output_file
 from pairwise_plugins.views.terminal import printable, progress, show, tell
@@ -20,8 +21,17 @@ def add_parser(commands: shared.Commands) -> None:
     summary = "exchange checkpoints and predictions with the code of BERSON's authors"
     parser = commands.add_parser("berson", help=summary, description=summary)
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _add_patch(subcommands)
     _add_import(subcommands)
     _add_predict(subcommands)
+
+
+def _add_patch(commands: shared.Commands) -> None:
+    summary = "make a copy of the authors' code run on today's torch, and take any encoder"
+    parser = shared.add_command(commands, "patch", run_patch, summary)
+    parser.add_argument(
+        "folder", metavar="DIR", help="your copy of their repository, which is changed in place"
+    )
 
 
 def _add_import(commands: shared.Commands) -> None:
@@ -43,7 +53,7 @@ def _add_import(commands: shared.Commands) -> None:
     parser.add_argument(
         "--backbone",
         metavar="NAME",
-        help="for a model trained with the drop-in: its backbone, such as ALBERT",
+        help="for a model trained with BersonBackbone: its backbone, such as ALBERT",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace a model in the output folder")
 
@@ -57,6 +67,15 @@ def _add_predict(commands: shared.Commands) -> None:
     shared.add_model_arguments(parser)
     shared.add_decoder_arguments(parser)
     shared.add_limit_argument(parser)
+
+
+def run_patch(arguments: argparse.Namespace) -> None:
+    """Apply the changes, and name the files."""
+    changed = patch_code(arguments.folder)
+    for path in changed:
+        show(f"changed {printable(str(path))}")
+    if not changed:
+        show(f"{printable(arguments.folder)} has all the changes already")
 
 
 def run_import(arguments: argparse.Namespace) -> None:
