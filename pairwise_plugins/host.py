@@ -112,7 +112,8 @@ def check_scorer(scorer: object) -> None:
     """Refuse what is not a host, such as an encoder, a CrossEncoder or a model's name."""
     if isinstance(scorer, type) or not callable(getattr(scorer, "score_paragraphs", None)):
         raise wrong_object(
-            "an Orderer takes a host: one from create_host, or any object with score_paragraphs",
+            "an Orderer takes a host, from create_host or with its own score_paragraphs "
+            "(Orderer.from_comparator takes a function that judges pairs)",
             scorer,
             if_name="load a saved model with Orderer.from_pretrained",
         )

@@ -107,6 +107,7 @@ def test_our_own_objects_in_the_wrong_place(tiny_bert):
     check_scorer(host)
     assert "create_host('pairwise', encoder=...)" in refusal(check_scorer, encoder)
     assert "not 'large'; load a saved model with Orderer.from_pretrained" in refusal(check_scorer, "large")
+    assert "Orderer.from_comparator" in refusal(check_scorer, lambda pairs: [0.5] * len(pairs))
     assert "not the class PairwiseHost" in refusal(check_scorer, type(host))
     assert "orderer.host" in refusal(check_scorer, Orderer(host))
     assert "not 'bert'; pass create_encoder(name)" in refusal(create_host, "crf", encoder="bert")
