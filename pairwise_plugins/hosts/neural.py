@@ -57,6 +57,11 @@ class NeuralHost(nn.Module):
         #: One record for each training run behind these weights, for the model card.
         self.history: list[dict[str, Any]] = []
 
+    @property
+    def reads_context(self) -> bool:
+        """Whether a paragraph's context can change its scores."""
+        return self.encoder.reads_context
+
     @classmethod
     def encoder_defaults_for(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
         """`encoder_defaults`, for a host whose needs depend on its own `options`."""
