@@ -12,9 +12,9 @@ from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.merging import merged
 from pairwise_plugins.answers.rating import ratings
 from pairwise_plugins.answers.request import Request, explanation
-from pairwise_plugins.answers.results import Alternative, Choice, Coherence, Insertion, Ordering, Result
+from pairwise_plugins.answers.results import Alternative, Choice, Coherence, Drop, Insertion, Ordering, Result
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
-from pairwise_plugins.answers.tally import LanguageWarning, UnknownTextWarning, Warner
+from pairwise_plugins.answers.tally import LanguageWarning, NoSubjectWarning, UnknownTextWarning, Warner
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoint import model_label, open_checkpoint
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
@@ -38,8 +38,10 @@ __all__ = [
     "Alternative",
     "Choice",
     "Coherence",
+    "Drop",
     "Insertion",
     "LanguageWarning",
+    "NoSubjectWarning",
     "Orderer",
     "Ordering",
     "Result",
@@ -215,6 +217,8 @@ class Orderer:
         min_confidence: float | None = None,
         unit: str | None = None,
         language: str | None = None,
+        drop_unrelated: bool = False,
+        drop_duplicates: bool = False,
     ) -> Ordering:
         """Order one text. The paragraphs and lists of running text are ordered separately.
 
@@ -235,6 +239,8 @@ class Orderer:
             unit: what moves in running text: "sentence", "line", "paragraph" or "section". By default it
                 follows from the text.
             language: a code such as "de", for splitting sentences; by default it is detected.
+            drop_unrelated: leave out sentences that probably do not belong. Not every model can tell.
+            drop_duplicates: leave out near duplicates. The result's `dropped` and `drops` list both kinds.
 
         Returns:
             An `Ordering`, with the `sentences` in order and their `indices` in the input.
@@ -252,9 +258,11 @@ class Orderer:
             confidence=confidence,
             top_k=top_k,
             min_confidence=min_confidence,
+            drop_unrelated=drop_unrelated,
+            drop_duplicates=drop_duplicates,
         )
         request = _constrained(request, first, last, before, sources, pins, positions)
-        return next(request.orderings(self, [read_text(sentences, unit, language)], self._warn))
+        return next(self._answer(request, [read_text(sentences, unit, language)]))
 
     def order_many(
         self,
@@ -273,6 +281,8 @@ class Orderer:
         min_confidence: float | None = None,
         unit: str | None = None,
         language: str | None = None,
+        drop_unrelated: bool = False,
+        drop_duplicates: bool = False,
     ) -> Iterator[Ordering]:
         """Order any iterable of paragraphs lazily, a batch at a time, in input order.
 
@@ -293,9 +303,14 @@ class Orderer:
             min_confidence=min_confidence,
             unit=unit,
             language=language,
+            drop_unrelated=drop_unrelated,
+            drop_duplicates=drop_duplicates,
         )
         request = _constrained(request, first, last, before, sources, pins, positions)
-        return request.orderings(self, paragraphs, self._warn)
+        return self._answer(request, paragraphs)
+
+    def _answer(self, request: Request, paragraphs: Iterable[ParagraphLike]) -> Iterator[Ordering]:
+        return self._warn.passing(request.orderings(self, paragraphs, self._warn))
 
     def merge(self, paragraphs: Iterable[ParagraphLike], **options: Any) -> Ordering:
         """Make one text of several, each of which keeps its own order. `options` are those of `order`.
@@ -346,7 +361,7 @@ class Orderer:
     def score(
         self, sentences: ParagraphLike, *, unit: str | None = None, language: str | None = None
     ) -> Coherence:
-        """Rate a text in its given order, and find the sentence that is most out of place.
+        """Rate a text in its given order, and find the sentences that are out of place or do not belong.
 
         It takes what `order` does, running text included.
 

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.answers.search import search
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoints.format import (
+    FORMAT_VERSION,
     WEIGHTS_FILE,
     file_sha256,
 )
@@ -32,6 +33,7 @@ from pairwise_plugins.evaluation.intervals import document_numbers
 from pairwise_plugins.evaluation.report import score_ordering
 from pairwise_plugins.evaluation.rows import summarize_rows
 from pairwise_plugins.evaluation.score_table import ParagraphScore
+from pairwise_plugins.evaluation.strangers import Trial, fit_unrelated, trials
 from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.support.files import atomic_text
 
@@ -40,25 +42,28 @@ Temperatures = Callable[[int], Iterable[float]]
 
 
 class Measured(NamedTuple):
-    """One row of the card. `outcomes` is empty unless the row counts for calibration."""
+    """One row of the card. `outcomes` and `strangers` are empty unless the row counts for calibration."""
 
     name: str
     paragraphs: list[Paragraph]
     scores: list[ParagraphScore]
     outcomes: list[Outcome]
+    strangers: list[Trial]
 
 
 def measure(orderer: Orderer, row: Record, corpora: Path, split: str, at: Temperatures | None) -> Measured:
     """Order a row's paragraphs. One pass of the model serves both the metrics and the calibration."""
     file = row_file(row, split)
     name = f"{row['derive']} of {file}" if "derive" in row else file
-    found = Measured(name, row_paragraphs(row, corpora, split), [], [])
+    found = Measured(name, row_paragraphs(row, corpora, split), [], [], [])
     for slots, scores in scored(orderer, found.paragraphs, orderer.decoder):
         indices = slots.restore(search(scores, orderer.decoder, slots))
         ordering = Ordering(indices, [slots.given.sentences[index] for index in indices])
         found.scores.append(score_ordering(ordering, slots.given))
         if at and slots.texts.any():
             found.outcomes.append(outcome(scores, slots, orderer.decoder, at(len(slots.texts))))
+    if at and split == "validation":
+        found.strangers.extend(trials(orderer, found.paragraphs))
     return found
 
 
@@ -124,7 +129,8 @@ def calibrate_and_score(folder: Path, card: Record, corpora: Path, split: str) -
             if row.outcomes
         ]
         outcomes = [one for row in measured for one in row.outcomes]
-        calibration = fit_calibration(outcomes, data)
+        unrelated = fit_unrelated([one for row in measured for one in row.strangers])
+        calibration = replace(fit_calibration(outcomes, data), unrelated=unrelated)
         outcomes = [interpolated(one, calibration.temperature(len(one.right))) for one in outcomes]
     else:
         calibration = Calibration(**kept_scores(folder, card, corpora, "validation")["calibration"])
@@ -135,7 +141,7 @@ def calibrate_and_score(folder: Path, card: Record, corpora: Path, split: str) -
         "calibration": asdict(calibration),
         "reliability": reliability(outcomes),
         "tables": summarize(card, measured),
-        "skills": measure_skills(folder, card, corpora, split),
+        "skills": measure_skills(folder, calibration, card, corpora, split),
         "hardware": hardware("cpu"),
     }
 
@@ -143,6 +149,7 @@ def calibrate_and_score(folder: Path, card: Record, corpora: Path, split: str) -
 def kept_scores(folder: Path, card: Record, corpora: Path, split: str) -> Record:
     """Scoring takes long, so its results are kept for as long as the weights and the rows stay the same."""
     key = [file_sha256(folder / WEIGHTS_FILE), card["tables"], card.get("by_language"), card.get("skills")]
+    key.append(FORMAT_VERSION)  # a new format may have more to calibrate
     kept = folder / f"scores-{split}.json"
     if kept.exists() and json.loads(kept.read_text(encoding="utf-8"))["key"] == key:
         print(f"Using the scores in {kept}. Delete it if the corpora or the library have changed.")

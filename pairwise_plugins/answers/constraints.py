@@ -4,7 +4,7 @@ import bisect
 import graphlib
 import math
 import re
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Integral, Real
@@ -59,16 +59,35 @@ class Constraints:
             _pins(pins),
         )
 
+    @property
+    def placed(self) -> list[int]:
+        """The indices that are given."""
+        ends = [index for index in (self.first, self.last) if index is not None]
+        return [*ends, *(index for pair in self.before for index in pair), *(index for index, _ in self.pins)]
+
 
 _NONE = Constraints()
 
 
 class Requirements(NamedTuple):
-    """The fields of `Rules`, which some order meets, and `named` [N]: i is mentioned."""
+    """The fields of `Rules`, which some order meets.
+
+    `named` [N]: i is mentioned. `placed` [N]: by its index, and not just as one of a source's sentences.
+    """
 
     required: Flags
     named: Flags
     pins: dict[int, int]
+    placed: Flags
+
+    def among(self, indices: Sequence[int], start: int = 0) -> "Requirements | None":
+        """What is demanded of these sentences alone, which stand from position `start` on, if anything."""
+        pins = {at: self.pins[index] - start for at, index in enumerate(indices) if index in self.pins}
+        chosen = np.array(indices, dtype=np.intp)
+        required = self.required[np.ix_(chosen, chosen)]
+        if not pins and not required.any():
+            return None
+        return Requirements(required, self.named[chosen], pins, self.placed[chosen])
 
 
 def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | None:
@@ -91,7 +110,9 @@ def requirements(paragraph: Paragraph, given: Constraints) -> Requirements | Non
     required = _closure(reasons, count)
     if pins and not Rules(required, pins).can_be_met():
         raise _no_room(required, pins, reasons)
-    return Requirements(required, np.isin(np.arange(count), [*named, *pins]), pins)
+    indices = np.arange(count)
+    placed = np.isin(indices, [*given.placed, *own.placed])
+    return Requirements(required, np.isin(indices, [*named, *pins]), pins, placed)
 
 
 def unconstrained(paragraph: Paragraph) -> Paragraph:

@@ -5,13 +5,13 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pairwise_plugins.answers.constraints import Requirements
-from pairwise_plugins.answers.results import Alternative, Coherence, ConfidenceKind, Ordering, Result
+from pairwise_plugins.answers.results import Alternative, Coherence, ConfidenceKind, Drop, Ordering, Result
 from pairwise_plugins.answers.slots import log_order_count
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.errors import InputError
@@ -45,11 +45,8 @@ def demands_by_group(groups: Sequence[Paragraph], demands: Requirements | None) 
     found: list[Requirements | None] = []
     start = 0
     for group in groups:
-        own = slice(start, start + len(group))
-        pins = {index - start: at - start for index, at in demands.pins.items() if start <= index < own.stop}
-        required = demands.required[own, own]
-        found.append(Requirements(required, demands.named[own], pins) if pins or required.any() else None)
-        start = own.stop
+        found.append(demands.among(range(start, start + len(group)), start))
+        start += len(group)
     return found
 
 
@@ -78,7 +75,7 @@ def by_text(
 
 def joined_ordering(text: Paragraph, groups: list[Ordering], top_k: int) -> Ordering:
     """The groups are independent, so their probabilities multiply."""
-    indices = _joined_indices(group.indices for group in groups)
+    indices = _joined_indices(groups, [group.indices for group in groups])
     explanations = [group.explanation for group in groups if group.explanation is not None]
     ordering = Ordering(
         indices,
@@ -90,6 +87,7 @@ def joined_ordering(text: Paragraph, groups: list[Ordering], top_k: int) -> Orde
         explanation=[links for found in explanations for links in found] if explanations else None,
         is_exercise=groups[0].is_exercise,
         groups=groups,
+        drops=_joined_drops(groups),
         **_shared_fields(text, groups),
     )
     movable = [group for group in groups if len(group.indices) > 1]
@@ -98,7 +96,7 @@ def joined_ordering(text: Paragraph, groups: list[Ordering], top_k: int) -> Orde
     alternatives = _best_combinations(text, groups, top_k)
     declined = None
     if ordering.abstained:
-        declined = _combination(text, [group.declined or _options(group)[0] for group in groups])
+        declined = _combination(text, groups, [group.declined or _options(group)[0] for group in groups])
     return replace(
         ordering,
         probability=alternatives[0].probability,
@@ -129,6 +127,9 @@ def joined_coherence(text: Paragraph, groups: list[Coherence]) -> Coherence:
         groups[0].calibrated,
         text.id,
         groups=groups,
+        unrelated=[starts[group.id] + index for group in groups for index in group.unrelated],
+        unrelated_probabilities=_joined_probabilities(groups),
+        unrelated_calibrated=any(group.unrelated_calibrated for group in groups),
         **_shared_fields(text, groups),
     )
     suspects = [(group, group.most_out_of_place) for group in groups if group.most_out_of_place is not None]
@@ -158,6 +159,7 @@ def _shared_fields(text: Paragraph, groups: Sequence[Result]) -> dict[str, Any]:
         "truncated": sum(group.truncated for group in groups),
         "mostly_unknown": any(group.mostly_unknown for group in groups),
         "other_language": next((group.other_language for group in groups if group.other_language), None),
+        "is_scattered": any(group.is_scattered for group in groups),
         "annotations": text.annotations,
         "given": text,
     }
@@ -167,24 +169,43 @@ def _joined_kind(groups: Sequence[Ordering | Coherence]) -> ConfidenceKind:
     return "exact" if all(group.confidence_kind == "exact" for group in groups) else "approximate"
 
 
-def _joined_indices(orders: Iterable[list[int]]) -> list[int]:
-    indices: list[int] = []
-    for order in orders:
-        start = len(indices)
-        indices += [start + index for index in order]
-    return indices
+def _joined_probabilities(groups: list[Coherence]) -> list[float] | None:
+    """A sentence that is alone in its group has no rest to be unrelated to."""
+    if all(group.unrelated_probabilities is None for group in groups):
+        return None
+    return [one for group in groups for one in group.unrelated_probabilities or [0.0] * len(group.sentences)]
+
+
+def _starts(groups: list[Ordering]) -> list[int]:
+    """The index in the whole input at which each group starts, and then the input's length."""
+    return [0, *accumulate(len(group.indices) + len(group.dropped) for group in groups)]
+
+
+def _joined_indices(groups: list[Ordering], orders: list[list[int]]) -> list[int]:
+    return [start + index for start, order in zip(_starts(groups), orders, strict=False) for index in order]
+
+
+def _joined_drops(groups: list[Ordering]) -> list[Drop] | None:
+    if groups[0].drops is None:
+        return None
+    drops = []
+    for start, group in zip(_starts(groups), groups, strict=False):
+        for drop in group.drops or ():
+            original = None if drop.duplicate_of is None else start + drop.duplicate_of
+            drops.append(replace(drop, index=start + drop.index, duplicate_of=original))
+    return drops
 
 
 def _joined_matrix(groups: list[Ordering]) -> Floats | None:
     """[N,N], in which each group is certain to precede the next."""
-    count = sum(len(group.indices) for group in groups)
-    matrix, start = np.triu(np.ones((count, count))), 0
-    for group in groups:
+    starts = _starts(groups)
+    matrix = np.triu(np.ones((starts[-1], starts[-1])))
+    for group, (start, end) in zip(groups, pairwise(starts), strict=True):
         if group.pair_probabilities is None:
             return None
-        end = start + len(group.indices)
         matrix[start:end, start:end] = group.pair_probabilities
-        start = end
+    dropped = np.isnan(matrix.diagonal())
+    matrix[dropped] = matrix[:, dropped] = np.nan
     return matrix
 
 
@@ -192,8 +213,8 @@ def _options(group: Ordering) -> list[Alternative]:
     return group.alternatives or [Alternative(group.indices, group.sentences, 1.0)]
 
 
-def _combination(text: Paragraph, chosen: Sequence[Alternative]) -> Alternative:
-    indices = _joined_indices(one.indices for one in chosen)
+def _combination(text: Paragraph, groups: list[Ordering], chosen: Sequence[Alternative]) -> Alternative:
+    indices = _joined_indices(groups, [one.indices for one in chosen])
     probability = math.prod(one.probability for one in chosen)
     return Alternative(indices, [text.sentences[index] for index in indices], probability)
 
@@ -212,4 +233,4 @@ def _best_combinations(text: Paragraph, groups: list[Ordering], top_k: int) -> l
         )
         best = heapq.nlargest(top_k, longer, key=lambda candidate: candidate[0])
     others = [chosen for _, chosen in best if chosen != own]
-    return [_combination(text, chosen) for chosen in [own, *others][:top_k]]
+    return [_combination(text, groups, chosen) for chosen in [own, *others][:top_k]]

@@ -12,7 +12,8 @@ from pairwise_plugins.answers.groups import by_text, groups_of, joined_coherence
 from pairwise_plugins.answers.moves import FAULT_ODDS, Move, probable_move
 from pairwise_plugins.answers.request import temperature
 from pairwise_plugins.answers.results import Coherence
-from pairwise_plugins.answers.scoring import BATCH_SIZE, Model, OnBatch, scored
+from pairwise_plugins.answers.scoring import BATCH_SIZE, Model, OnBatch, scored, verdict_of
+from pairwise_plugins.decoders.arrays import Flags
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 from pairwise_plugins.text.units import read_texts
@@ -56,7 +57,17 @@ def _rate_alone(
     for slots, scores in scored(model, groups, decoder, None, batch_size, on_batch):
         heat = temperature(model, slots)
         moves = placements(scores, slots, heat)
-        yield _Rated(coherence(scores, slots, moves, decoder, heat, calibrated), moves)
+        rating = coherence(scores, slots, moves, decoder, heat, calibrated)
+        if (verdict := verdict_of(model, scores, slots)) is not None:
+            rating = replace(
+                rating,
+                unrelated=verdict.unrelated,
+                unrelated_probabilities=verdict.probabilities,
+                unrelated_calibrated=model.calibration is not None
+                and model.calibration.unrelated is not None,
+                is_scattered=verdict.is_scattered,
+            )
+        yield _Rated(rating, moves)
 
 
 def _sections(groups: Iterable[_Rated]) -> Iterator[list[_Rated]]:
@@ -82,8 +93,21 @@ def _with_advice(model: Model, section: list[_Rated]) -> list[Coherence]:
 
 
 def _advised_alone(rated: _Rated, odds: float) -> Coherence:
-    move = probable_move(*rated.moves, odds) if rated.moves.texts.any() else None
+    gains, texts = rated.moves
+    # No place is right for a sentence that does not belong, and no other sentence is wrong for passing it.
+    gains = np.where(_only_concerns(rated.rating.unrelated, len(texts)), -np.inf, gains)
+    move = probable_move(gains, texts, odds) if texts.any() else None
     return rated.rating if move is None else _advised(rated.rating, move)
+
+
+def _only_concerns(unrelated: list[int], count: int) -> Flags:
+    """[N,N]: whether moving sentence i to position j leaves all but the `unrelated` ones in their order."""
+    belongs = ~np.isin(np.arange(count), unrelated)
+    through = belongs.cumsum()
+    before = through - belongs
+    passed = np.where(np.tri(count, dtype=bool), before[:, None] - before, through - through[:, None])
+    idle: Flags = ~belongs[:, None] | (passed == 0)
+    return idle
 
 
 def _advised_together(model: Model, section: list[_Rated]) -> list[Coherence]:
@@ -113,7 +137,9 @@ def _section_placements(model: Model, section: list[_Rated]) -> Placements:
     whole, start = placements(scores, slots, temperature(model, slots)), 0
     for one in section:
         own = slice(start, start + len(one.rating.sentences))
-        whole.gains[own, own] = (whole.gains[own, own] + one.moves.gains) / 2
+        # A sentence that is unrelated to its own paragraph may still belong in another.
+        idle = _only_concerns(one.rating.unrelated, len(one.rating.sentences))
+        whole.gains[own, own] = np.where(idle, -np.inf, (whole.gains[own, own] + one.moves.gains) / 2)
         start = own.stop
     return whole
 

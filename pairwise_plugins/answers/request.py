@@ -11,6 +11,7 @@ from pairwise_plugins.answers.choices import Choices, check_choices
 from pairwise_plugins.answers.coherence import insertion
 from pairwise_plugins.answers.confidence import Confidence
 from pairwise_plugins.answers.constraints import Constraints, Requirements
+from pairwise_plugins.answers.dropping import Rest, without_duplicates, without_unrelated
 from pairwise_plugins.answers.groups import by_text, demands_by_group, groups_of, joined_ordering
 from pairwise_plugins.answers.objectives import objective_of
 from pairwise_plugins.answers.results import Alternative, Insertion, Link, Ordering, result_fields
@@ -59,6 +60,8 @@ class Request:
     source_field: str | None = None
     position_field: str | None = None
     exercise: bool = False
+    drop_unrelated: bool = False
+    drop_duplicates: bool = False
 
     def __post_init__(self) -> None:
         check_width("top_k", self.top_k)
@@ -69,6 +72,8 @@ class Request:
             raise OptionError(f"min_confidence must be a probability from 0 to 1, not {least!r:.40}")
         if least is not None and self.new_sentence is not None:
             raise OptionError("an insertion has no order to keep, so it takes no min_confidence")
+        if self._may_drop and self.new_sentence is not None:
+            raise OptionError("an insertion keeps the text as it is, so it drops nothing")
         if self.position_field is not None and self.source_field is None:
             raise OptionError("positions count within a source, so name the field of the sources too")
 
@@ -83,7 +88,7 @@ class Request:
     def orderings(
         self, model: Model, paragraphs: Iterable[ParagraphLike], on_batch: OnBatch = None
     ) -> Iterator[Ordering]:
-        """Answer lazily, in input order. Each paragraph or list is scored once, and searched at most once."""
+        """Answer lazily, in input order. A paragraph or list is scored again only if it loses a sentence."""
         texts = map(self._prepared, read_texts(paragraphs, self.unit, self.language))
         if self.new_sentence is not None:
             asked, given = tee(texts)
@@ -101,7 +106,28 @@ class Request:
                 for pair, best in zip(batch, search_batch(batch, decoder), strict=True)
             )
 
-        return by_text(texts, split, order, partial(joined_ordering, top_k=self.top_k))
+        answer = partial(self._order_the_rest, model, decoder, on_batch) if self._may_drop else order
+        return by_text(texts, split, answer, partial(joined_ordering, top_k=self.top_k))
+
+    @property
+    def _may_drop(self) -> bool:
+        return self.drop_unrelated or self.drop_duplicates
+
+    def _order_the_rest(
+        self, model: Model, decoder: Decoder, on_batch: OnBatch, groups: Iterator[Slots]
+    ) -> Iterator[Ordering]:
+        # Duplicates go first, or two copies of an unrelated sentence would vouch for each other.
+        rests = (without_duplicates(one) if self.drop_duplicates else Rest(one, []) for one in groups)
+        if self.drop_unrelated:
+            batches = scored_batches(model, rests, decoder, self.batch_size, None)
+            batches = without_unrelated(model, batches, on_batch)
+        else:
+            batches = scored_batches(model, rests, decoder, self.batch_size, on_batch)
+        return (
+            rest.in_whole(self._ordered(model, rest, scores, best))
+            for batch in batches
+            for (rest, scores), best in zip(batch, search_batch(batch, decoder), strict=True)
+        )
 
     def _checked_groups(
         self, text: Paragraph, decoder: Decoder

@@ -34,6 +34,9 @@ _COHERENCE_FIELDS = (
     "calibrated",
     "truncated",
     "move_probability",
+    "unrelated",
+    "unrelated_probabilities",
+    "unrelated_calibrated",
 )
 
 
@@ -65,6 +68,31 @@ class Choice:
         return self.label_order if self.label is None else f"({self.label}) {self.label_order}"
 
 
+@dataclass(frozen=True)
+class Drop:
+    """A sentence that was left out, and why.
+
+    index:        its position in the input
+    sentence:     its text
+    reason:       "unrelated" or "duplicate"
+    probability:  that it does not belong, if it is unrelated
+    duplicate_of: the index of the sentence that was kept instead, if it is a duplicate
+    """
+
+    index: int
+    sentence: str
+    reason: Literal["unrelated", "duplicate"]
+    probability: float | None = None
+    duplicate_of: int | None = None
+
+    @property
+    def why(self) -> str:
+        """The reason in words. Indices count from 0."""
+        if self.probability is None:
+            return f"duplicate of {self.duplicate_of}"
+        return f"unrelated (probability {percent(self.probability)})"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result(ABC):
     """What every result has.
@@ -72,6 +100,7 @@ class Result(ABC):
     truncated:      how many sentences the model read only in part
     mostly_unknown: whether most of the text is unknown to the model's tokenizer
     other_language: the text's language, if the model knows only English and the text is not English
+    is_scattered:   whether so many of a paragraph's sentences look unrelated that none was singled out
     annotations:    the record's other fields
     given:          the input, as it was read
     """
@@ -79,6 +108,7 @@ class Result(ABC):
     truncated: int = 0
     mostly_unknown: bool = False
     other_language: str | None = None
+    is_scattered: bool = False
     annotations: Mapping[str, Any] = field(default_factory=dict)
     given: Paragraph | None = field(default=None, repr=False, compare=False)
 
@@ -111,7 +141,7 @@ def result_fields(given: Paragraph, scores: Scores) -> dict[str, Any]:
 class Ordering(Result):
     """One text, put in order. The fields from `probability` to `calibrated` are filled on request.
 
-    indices:             positions in the input, first sentence first
+    indices:             positions in the input, first sentence first, less any that were `dropped`
     sentences:           the input's sentences, unchanged, in that order
     id:                  the paragraph's id, if it had one
     pair_probabilities:  [N,N], P(i precedes j) by input position, 0.5 on the diagonal; a host may give None
@@ -128,6 +158,7 @@ class Ordering(Result):
     groups:              the ordering of each paragraph or list, if the text has several
     choices:             what a multiple-choice exercise offers, in the sheet's order; see also `exercises`
     choice:              the most probable of those, which `indices` follows; None if it abstained
+    drops:               what was left out and why, in input order; None unless dropping was asked for
     """
 
     indices: list[int]
@@ -147,6 +178,12 @@ class Ordering(Result):
     groups: list["Ordering"] = field(default_factory=list, repr=False, compare=False)
     choices: list[Choice] = field(default_factory=list)
     choice: Choice | None = None
+    drops: list[Drop] | None = None
+
+    @property
+    def dropped(self) -> list[int]:
+        """The input positions that were left out. Their `pair_probabilities` are NaN."""
+        return [drop.index for drop in self.drops or ()]
 
     @property
     def items(self) -> list[dict[str, Any]]:
@@ -159,13 +196,14 @@ class Ordering(Result):
     def labels(self) -> list[str] | None:
         """The sentences' labels in the new order, such as ["B", "A"]; None unless each has its own."""
         labels = None if self.given is None else own_labels(self.given)
+        count = len(self.indices) + len(self.dropped)
         if labels is None and self.is_exercise:
-            labels = letters(len(self.indices))
-        return [labels[at] for at in self.indices] if labels and len(labels) == len(self.indices) else None
+            labels = letters(count)
+        return [labels[at] for at in self.indices] if labels and len(labels) == count else None
 
     @property
     def text(self) -> str:
-        """Running text with only its units moved; for a list, the sentences joined by spaces."""
+        """Running text with only its units moved or dropped; for a list, the sentences joined by spaces."""
         return " ".join(self.sentences) if self.document is None else self.document.write(self.indices)
 
     @property
@@ -199,6 +237,8 @@ class Ordering(Result):
             ours["alternatives"] = [asdict(alternative) for alternative in self.alternatives]
         if self.given is not None and self.given.items is not None:
             ours["items"] = self.items
+        if self.drops is not None:
+            ours |= {"dropped": self.dropped, "drops": list(map(self._drop_fields, self.drops))}
         if self.explanation is not None:
             ours["explanation"] = self.explanation
         if self.min_confidence is not None:
@@ -215,6 +255,10 @@ class Ordering(Result):
         if self.document is not None:
             ours["text"] = self.text
         return with_fields(ours | extra, self.annotations, _ORDERING_FIELDS)
+
+    def _drop_fields(self, drop: Drop) -> dict[str, Any]:
+        items = self.given and self.given.items
+        return asdict(drop) | ({"item": dict(items[drop.index])} if items else {})
 
     def _choice_fields(self) -> dict[str, Any]:
         return {"choices": list(map(asdict, self.choices)), "choice": self.choice and asdict(self.choice)}
@@ -236,6 +280,9 @@ class Ordering(Result):
         for name in dict.fromkeys(name for item in items for name in item if name != "text"):
             columns[f"input_{name}" if name in columns else name] = [item.get(name, "") for item in items]
         table = notebook_table(caption, list(columns), zip(*columns.values(), strict=True))
+        if self.drops:
+            rows = ((drop.index, drop.sentence, drop.why) for drop in self.drops)
+            table += notebook_table("Dropped", ["from", "text", "why"], rows)
         return table + "".join(exercise._choice_table() for exercise in self.exercises)
 
     def _choice_table(self) -> str:
@@ -287,6 +334,9 @@ class Coherence(Result):
     move_probability:  that this move is right; None if none is advised
     better_paragraph:  the id of the paragraph to move it to, if that is another one of its section
     groups:            the rating of each paragraph or list, if the text has several
+    unrelated:         the indices of the sentences that probably do not belong
+    unrelated_probabilities: for each sentence, that it does not belong; None if the model has not judged that
+    unrelated_calibrated:    whether those were fitted to validation paragraphs
     """
 
     score: float | None
@@ -301,10 +351,33 @@ class Coherence(Result):
     move_probability: float | None = None
     better_paragraph: str | int | None = None
     groups: list["Coherence"] = field(default_factory=list, repr=False, compare=False)
+    unrelated: list[int] = field(default_factory=list)
+    unrelated_probabilities: list[float] | None = None
+    unrelated_calibrated: bool = False
 
     @property
     def advice(self) -> str:
         """What to do about the text. Sentences are numbered from 1, as in messages."""
+        chances = self.unrelated_probabilities or []
+        remarks = [
+            f"sentence {index + 1} does not belong (probability {percent(chances[index])})"
+            for index in self.unrelated
+        ]
+        if self.is_scattered:
+            remarks.append("the sentences seem to share no subject")
+        if self.better_position is not None or not self.unrelated:
+            remarks.append(self._advice_on_order)
+        return "; ".join(remarks)
+
+    @property
+    def suspect(self) -> int | None:
+        """The index of the sentence that `advice` names last."""
+        return (
+            self.unrelated[-1] if self.unrelated and self.better_position is None else self.most_out_of_place
+        )
+
+    @property
+    def _advice_on_order(self) -> str:
         if self.most_out_of_place is None:
             return "only one order is possible"
         number = self.most_out_of_place + 1
@@ -334,10 +407,11 @@ class Coherence(Result):
 
     def _repr_html_(self) -> str:
         score = "" if self.score is None else f"Score {self.score:.3f}; "
-        rows = zip(
-            range(1, len(self.sentences) + 1), self.sentences, map(percent, self.sentence_fit), strict=True
-        )
-        return notebook_table(score + self.advice, ["", "text", "fit"], rows)
+        columns: dict[str, Sequence[object]] = {"": range(1, len(self.sentences) + 1), "text": self.sentences}
+        columns["fit"] = list(map(percent, self.sentence_fit))
+        if self.unrelated_probabilities is not None:
+            columns["unrelated"] = list(map(percent, self.unrelated_probabilities))
+        return notebook_table(score + self.advice, list(columns), zip(*columns.values(), strict=True))
 
 
 def with_fields(ours: dict[str, Any], others: Mapping[str, Any], reserved: tuple[str, ...]) -> dict[str, Any]:

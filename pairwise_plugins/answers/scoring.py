@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from pairwise_plugins.answers.constraints import Constraints, Requirements, requirements
 from pairwise_plugins.answers.slots import Slots
+from pairwise_plugins.answers.unrelated import Verdict, raw_probabilities, verdict
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoints.catalog import PretrainedModel
 from pairwise_plugins.data.batches import prediction_batches
@@ -26,6 +27,7 @@ from pairwise_plugins.text.units import check_many
 # Enough to fill a GPU; `prediction_batches` cuts a batch of long paragraphs short.
 BATCH_SIZE = 256
 OnBatch = Callable[[list[Scores]], None] | None
+AnySlots = TypeVar("AnySlots", bound=Slots)
 
 
 class Model(Protocol):
@@ -65,24 +67,24 @@ def scored(
 
 def scored_batches(
     model: Model,
-    paragraphs: Iterable[Slots],
+    paragraphs: Iterable[AnySlots],
     decoder: Decoder | None,
     batch_size: int,
     on_batch: OnBatch,
-) -> Iterator[list[tuple[Slots, Scores]]]:
+) -> Iterator[list[tuple[AnySlots, Scores]]]:
     """`scored`, a batch at a time, for paragraphs that have been checked."""
     check_count("batch_size", batch_size)
     if decoder is not None:
         decoder.check_model(has_pair_probabilities=capabilities_of(model.scorer).pair_probabilities)
     only_english = model.catalog_entry is not None and model.catalog_entry.languages == ("en",)
-    waiting: deque[Slots] = deque()
+    waiting: deque[AnySlots] = deque()
 
     def given() -> Iterator[Paragraph]:
         for slots in paragraphs:
             waiting.append(slots)
             yield slots.given
 
-    def results() -> Iterator[list[tuple[Slots, Scores]]]:
+    def results() -> Iterator[list[tuple[AnySlots, Scores]]]:
         for batch in prediction_batches(given(), batch_size):
             group = [waiting.popleft() for _ in batch]
             shown = [slots.shown for slots in group if len(slots.shown) > 1]
@@ -100,6 +102,18 @@ def scored_batches(
             yield list(zip(group, scores, strict=True))
 
     return results()
+
+
+def reads_context(scorer: Scorer) -> bool:
+    """What the scorer declares; False if it declares nothing."""
+    return bool(getattr(scorer, "reads_context", False))
+
+
+def verdict_of(model: Model, scores: Scores, slots: Slots) -> Verdict | None:
+    """Which of a paragraph's sentences do not belong; None if the model has not judged that."""
+    raw = raw_probabilities(scores, slots)
+    has_context = bool(slots.shown.context) and reads_context(model.scorer)
+    return None if raw is None else verdict(raw, model.calibration, has_context=has_context)
 
 
 def check_paragraph(

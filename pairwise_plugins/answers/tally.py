@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from pairwise_plugins.answers.results import Result
+from pairwise_plugins.answers.results import Ordering, Result
 from pairwise_plugins.checkpoints.catalog import MULTILINGUAL
 from pairwise_plugins.errors import TruncationWarning
 from pairwise_plugins.host import Scores
@@ -23,24 +23,36 @@ class LanguageWarning(UserWarning):
     """The English model was given text in another language."""
 
 
+class NoSubjectWarning(UserWarning):
+    """Unrelated sentences were to be dropped, but too many look unrelated to tell which."""
+
+
 #: A paragraph's scores, or a result that was made from them.
 Counted = Scores | Result
 Item = TypeVar("Item", bound=Counted)
+Answer = TypeVar("Answer", bound=Result)
 
 
 @dataclass
 class Tally:
-    """Truncated sentences, mostly unknown paragraphs, and the first language that the model lacks."""
+    """Truncated sentences, mostly unknown or scattered paragraphs, and the first language the model lacks."""
 
     truncated: int = 0
     unknown: int = 0
     language: str | None = None
+    scattered: int = 0
 
     def count(self, result: Counted) -> None:
         """Count one paragraph."""
         self.truncated += result.truncated
         self.unknown += result.mostly_unknown
         self.language = self.language or result.other_language
+        if isinstance(result, Result):
+            self.count_answer(result)
+
+    def count_answer(self, result: Result) -> None:
+        """Count what only a result shows, and its scores do not."""
+        self.scattered += isinstance(result, Ordering) and result.is_scattered
 
     def counting(self, results: Iterable[Item]) -> Iterator[Item]:
         """`results`, counted as they pass."""
@@ -67,6 +79,10 @@ class Tally:
             found.append(UnknownTextWarning(f"{cause}; {advice}"))
         elif self.language:
             found.append(LanguageWarning(advice))
+        if self.scattered:
+            paragraphs = "1 text" if self.scattered == 1 else f"{self.scattered} texts"
+            cause = f"the sentences of {paragraphs} seem to share no subject"
+            found.append(NoSubjectWarning(f"{cause}, so none of them was dropped as unrelated"))
         return found
 
     def messages(self) -> list[str]:
@@ -89,6 +105,18 @@ class Warner:
         tally = Tally()
         for result in results:
             tally.count(result)
+        self._issue(tally)
+
+    def passing(self, results: Iterable[Answer]) -> Iterator[Answer]:
+        """`results`, with the warnings that their scores could not give."""
+        for result in results:
+            tally = Tally()
+            tally.count_answer(result)
+            if tally.scattered:
+                self._issue(tally)
+            yield result
+
+    def _issue(self, tally: Tally) -> None:
         if self._named_language:
             tally.language = None
         self._named_language |= tally.language is not None

@@ -9,8 +9,8 @@ from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.errors import CheckpointError, first_line
 from pairwise_plugins.support.schema import describe_error
 
-#: Version 2 added the calibration, and version 3 the weights' checksum.
-FORMAT_VERSION = 3
+#: Version 2 added the calibration, 3 the weights' checksum, and 4 the calibration's `unrelated`.
+FORMAT_VERSION = 4
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 CARD_FILE = "README.md"
@@ -81,7 +81,8 @@ def _validated(config: dict[str, Any], path: Path) -> dict[str, Any]:
         return core.typed_dict_schema(fields, extra_behavior="forbid")
 
     text, array, mapping = core.str_schema(), core.list_schema(), core.dict_schema()
-    spec, fitted = table(name=text, options=mapping), table(lengths=array, temperatures=array, data=array)
+    spec = table(name=text, options=mapping)
+    fitted = table("unrelated", lengths=array, temperatures=array, data=array, unrelated=array)
     calibration = core.no_info_after_validator_function(lambda found: Calibration(**found), fitted)
     schema = table(
         "calibration",

@@ -69,10 +69,9 @@ def check_model_folder(folder: Path, *, overwrite: bool) -> None:
 
 def _as_saved(config: dict[str, Any], calibration: Calibration | None) -> dict[str, Any]:
     if calibration is not None:
-        config = config | {
-            "format_version": max(config["format_version"], 2),
-            "calibration": asdict(calibration),
-        }
+        fitted = {name: value for name, value in asdict(calibration).items() if value is not None}
+        needed = 4 if "unrelated" in fitted else 2
+        config = config | {"format_version": max(config["format_version"], needed), "calibration": fitted}
     return dict(json.loads(json.dumps(config, default=_as_json)))
 
 

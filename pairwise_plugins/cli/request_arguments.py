@@ -44,6 +44,11 @@ def add_request_arguments(parser: argparse.ArgumentParser) -> None:
         help="with a sentence a row: each source keeps the order of its rows, or of --order-by",
     )
     group.add_argument("--insert", metavar="SENTENCE", help="keep the order, and find this sentence's place")
+    group = parser.add_argument_group("leaving sentences out", "The output says which were dropped, and why.")
+    group.add_argument(
+        "--drop-unrelated", action="store_true", help="those that probably do not belong with the rest"
+    )
+    group.add_argument("--drop-duplicates", action="store_true", help="those that only repeat another")
     group = parser.add_argument_group("more than the order")
     group.add_argument(
         "--confidence", action="store_true", help="the probability of the order and of each sentence's place"
@@ -114,4 +119,6 @@ def read_request(arguments: argparse.Namespace, *, confidence: bool) -> Request:
         source_field=arguments.source_column,
         position_field=arguments.order_by if arguments.source_column else None,
         exercise=arguments.labels,
+        drop_unrelated=arguments.drop_unrelated,
+        drop_duplicates=arguments.drop_duplicates,
     )

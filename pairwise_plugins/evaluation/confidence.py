@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from pairwise_plugins.checkpoints.writing import check_model_folder, save_calibr
 from pairwise_plugins.data.batches import fingerprint
 from pairwise_plugins.data.rows.items import gold_paragraphs
 from pairwise_plugins.errors import CheckpointError, InputError, OptionError
+from pairwise_plugins.evaluation.strangers import Trial, detection, fit_unrelated, trials
 from pairwise_plugins.inputs import files_read
 from pairwise_plugins.onnx_backend.format import remove_stale_form
 from pairwise_plugins.orderer import Orderer
@@ -59,7 +60,7 @@ def calibrate(
     local_files_only: bool = False,
     **loading: Any,
 ) -> CalibrationResult:
-    """Fit a saved model's temperature, and save it. No weight changes.
+    """Fit a saved model's temperature and any probability that a sentence is unrelated. No weight changes.
 
     Args:
         model: A name from `list_models()`, a folder or a hub id; None for the default model.
@@ -87,11 +88,18 @@ def calibrate(
         for name, paragraphs in usable.items()
     ]
     calibration = fit_calibration([one for found in outcomes.values() for one in found], data)
+    strangers = {name: trials(orderer, paragraphs) for name, paragraphs in usable.items()}
+    calibration = replace(
+        calibration, unrelated=fit_unrelated([one for found in strangers.values() for one in found])
+    )
     source = open_checkpoint(model, local_files_only=local_files_only).folder
     save_calibration(source, calibration, copy)
     if copy is not None and overwrite:
         remove_stale_form(open_checkpoint(copy))
-    reports = {name: _fitted_report(found, calibration) for name, found in outcomes.items()}
+    reports = {
+        name: _fitted_report(found, calibration) | _detection(strangers[name], calibration)
+        for name, found in outcomes.items()
+    }
     return CalibrationResult(copy or source, calibration, reports)
 
 
@@ -101,11 +109,14 @@ def check_calibration(model: StrPath | None, corpora: Corpora, **loading: Any) -
     Returns:
         By corpus, the expected calibration error of whole orders (`ece`) and of sentences (`sentence_ece`),
         the `mean_probability`, the exact match (`pmr`), the `bins`, and whether the model is `calibrated`.
+        A model that finds `unrelated` sentences also has the shares that are `flagged` and `false_alarms`.
     """
     usable = _usable(corpora)
     orderer = Orderer.from_pretrained(model, **loading)
     return {
-        name: reliability(found) | {"calibrated": orderer.calibration is not None}
+        name: reliability(found)
+        | {"calibrated": orderer.calibration is not None}
+        | _detection(trials(orderer, usable[name]), orderer.calibration)
         for name, found in _outcomes(orderer, usable, fit=False).items()
     }
 
@@ -155,6 +166,10 @@ def _outcomes(
             outcomes[name].append(outcome(scores, slots, orderer.decoder, temperatures))
     tally.log(logger)
     return outcomes
+
+
+def _detection(found: list[Trial], calibration: Calibration | None) -> dict[str, Any]:
+    return {"unrelated": detection(found, calibration)} if found else {}
 
 
 def _short_name(name: str) -> str:

@@ -34,6 +34,11 @@ class OnnxSettings:
     features: dict[str, int]
     crf: dict[str, float] | None
 
+    @property
+    def reads_context(self) -> bool:
+        """Whether the model was trained with a context."""
+        return bool(self.windows.get("context_length"))
+
 
 def check_convertible(checkpoint: Checkpoint) -> None:
     """Refuse a model that can have no ONNX form."""

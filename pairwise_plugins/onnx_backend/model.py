@@ -51,6 +51,13 @@ class OnnxModel:
         """The host's training runs."""
         return self._checkpoint.history if self.loaded_host is None else history_of(self.loaded_host)
 
+    @property
+    def reads_context(self) -> bool:
+        """Whether the model that answers was trained with a context."""
+        if self.history != self._checkpoint.history:
+            return bool(getattr(self.host(), "reads_context", False))
+        return self._settings.reads_context
+
     def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
         """Read each paragraph once."""
         if self.history != self._checkpoint.history:

@@ -21,6 +21,7 @@ class OnnxScorer:
 
     def __init__(self, encoder: OnnxEncoder) -> None:
         self.encoder = encoder
+        self.reads_context = encoder.settings.reads_context
 
     def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
         """Read each paragraph once. Those of one length share their array operations."""

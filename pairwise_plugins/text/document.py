@@ -1,11 +1,12 @@
 """Running text with the places of its units, so that it can be written back in another order."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 UNITS = ("sentence", "line", "paragraph", "section")
+_LINE = re.compile(r"[^\r\n]+")
 
 
 class Span(NamedTuple):
@@ -85,8 +86,38 @@ class Document:
         )
 
     def write(self, indices: Sequence[int]) -> str:
-        """The source with its units in this order, and everything else as it was."""
-        return self.reordered(indices).source
+        """The source with its units in this order, less any that are not listed. All else stays as it was."""
+        ranks = {index: rank for rank, index in enumerate(sorted(indices))}
+        rest = self.without(set(range(len(self.spans))) - ranks.keys())
+        return rest.reordered([ranks[index] for index in indices]).source
+
+    def without(self, dropped: Collection[int]) -> Self:
+        """The document less these units, each with the space that set it apart. Every group must keep one."""
+        if not dropped:
+            return self
+        order: list[int] = []
+        for group, places in zip(self.groups, self.ranges, strict=True):
+            # A list closes up, so that it is its last numbers that go.
+            order += sorted(places, key=dropped.__contains__) if group.unit == "item" else places
+        closed_up = self.reordered(order)
+        source, spans = closed_up.source, closed_up.spans
+        pieces, groups = [], []
+        copied = removed = 0
+        for group, places in zip(self.groups, self.ranges, strict=True):
+            kept: list[Span] = []
+            for place in places:
+                span = spans[place]
+                if order[place] not in dropped:
+                    kept.append(span._replace(start=span.start - removed, end=span.end - removed))
+                    continue
+                if kept:
+                    start, end = _fixed_between(source, spans[place - 1], span)[1], span.end
+                else:
+                    start, end = span.start, _fixed_between(source, span, spans[place + 1])[0]
+                pieces.append(source[copied:start])
+                copied, removed = end, removed + end - start
+            groups.append(replace(group, spans=tuple(kept)))
+        return replace(self, source="".join(pieces) + source[copied:], groups=tuple(groups))
 
     def reordered(self, indices: Sequence[int]) -> Self:
         """The document with its units in this order."""
@@ -133,6 +164,17 @@ class Document:
             spans = tuple(one._replace(start=one.start - start, end=one.end - start) for one in group.spans)
             yield replace(self, source=self.source[start:end], groups=(replace(group, spans=spans),))
             start = end
+
+
+def _fixed_between(source: str, one: Span, other: Span) -> tuple[int, int]:
+    """Where the lines between two units, such as code, start and end; if there are none, the reversed gap."""
+    # What stands on the second unit's own line is its number or its indentation.
+    lines = [
+        line
+        for line in _LINE.finditer(source, one.end, other.start)
+        if line.end() < other.start and line[0].strip(" \t>")
+    ]
+    return (lines[0].start(), lines[-1].end()) if lines else (other.start, one.end)
 
 
 def joined(spans: Sequence[Span]) -> Span:

@@ -1,7 +1,7 @@
 """A paragraph's answer as people see it, on a page or in a terminal."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pairwise_plugins.answers.results import Alternative, Insertion, Ordering, Result
@@ -29,10 +29,35 @@ class SentenceView(NamedTuple):
     name: str
 
 
+class DropView(NamedTuple):
+    """A sentence that was left out."""
+
+    origin: int
+    name: str
+    sentence: str
+    why: str
+
+
 def names_of(ordering: Ordering) -> dict[int, str]:
     """What each sentence is called, by its index in the input: its label, or else that index."""
-    indices = ordering.indices
-    return dict(zip(indices, ordering.labels or map(str, indices), strict=True))
+    indices = ordering.indices + ordering.dropped
+    labels = replace(ordering, indices=indices, drops=None).labels
+    return dict(zip(indices, labels or map(str, indices), strict=True))
+
+
+def drops_of(ordering: Ordering) -> Iterator[DropView]:
+    """The sentences that were left out, in the order of the input."""
+    names = names_of(ordering)
+    for drop in ordering.drops or ():
+        why = drop.why if drop.duplicate_of is None else f"duplicate of {names[drop.duplicate_of]}"
+        yield DropView(drop.index, names[drop.index], shortened(drop.sentence, ordering), why)
+
+
+def drop_lines(ordering: Ordering) -> Iterator[str]:
+    """A line for each sentence that was left out, for output that has room only for the text."""
+    place = f"{title(ordering).lower()} {ordering.id}"
+    for _, name, sentence, why in drops_of(ordering):
+        yield f"{place}: dropped {name}, {why}: {' '.join(sentence.split())}"
 
 
 def title(result: Result) -> str:
@@ -56,9 +81,11 @@ def _unit(result: Result) -> str:
 def rows_of(ordering: Ordering) -> Iterator[SentenceView]:
     """The sentences in their new order."""
     names = names_of(ordering)
+    # A sentence has not moved just because one above it was dropped.
+    starts = {index: start for start, index in enumerate(sorted(ordering.indices))}
     for place, (index, sentence) in enumerate(zip(ordering.indices, ordering.sentences, strict=True)):
         confidence = ordering.sentence_confidence[place] if ordering.sentence_confidence else None
-        move = arrow(index, place), move_in_words(index, place)
+        move = arrow(starts[index], place), move_in_words(starts[index], place)
         if isinstance(ordering, Insertion):
             is_new = place == ordering.position
             move = ("new", "inserted") if is_new else ("=", "kept in order")
@@ -125,8 +152,10 @@ def summary(ordering: Ordering) -> str:
     indices = ordering.indices
     if isinstance(ordering, Insertion):
         return f"{counted(len(indices) - 1, 'sentence')} and a new one"
-    moved = sum(index != place for place, index in enumerate(indices))
+    moved = sum(index != start for index, start in zip(indices, sorted(indices), strict=True))
     words = f"{counted(len(indices), _unit(ordering))}, {moved or 'none'} moved"
+    if ordering.drops is not None:
+        words += f", {len(ordering.drops) or 'none'} dropped"
     if ordering.choice is not None:
         return f"{ordering.choice}; {words}"
     return f"{spelt(labels)}; {words}" if moved and (labels := ordering.labels) else words
@@ -171,7 +200,7 @@ class Totals(Tally):
         self.paragraphs += 1
         self.sentences += len(ordering.indices)
         self.changed += ordering.indices != sorted(ordering.indices)
-        self.longest = max(self.longest, len(ordering.indices))
+        self.longest = max(self.longest, len(ordering.indices) + len(ordering.dropped))
         self.abstained += ordering.abstained
         if ordering.is_exercise and ordering.given and not ordering.has_one_order:
             self.lettered += own_labels(ordering.given) is None

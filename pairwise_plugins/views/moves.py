@@ -5,7 +5,7 @@ from functools import partial
 from typing import Self, TextIO
 
 from pairwise_plugins.answers.results import Ordering
-from pairwise_plugins.views.answer import choices_heading, in_words, rows_of, summary, title, trust
+from pairwise_plugins.views.answer import choices_heading, drops_of, in_words, rows_of, summary, title, trust
 from pairwise_plugins.views.terminal import Cell, table
 from pairwise_plugins.views.wording import percent
 
@@ -48,6 +48,11 @@ class MovesView:
         layout = partial(table, gap=1, width=self.width, colour=self.colour)
         heading = f"{title(ordering)} {ordering.id}: {summary(ordering)}; {trust(ordering)}"
         parts = [layout([[[(heading, "bold")]]], "<"), layout(lines, "><<<")]
+        if ordering.drops:
+            drops = (
+                [name.rjust(4), why, " ".join(text.split())] for _, name, text, why in drops_of(ordering)
+            )
+            parts += [layout([[[("dropped", "dim")]]], "<"), layout(drops, "><<", gap=2)]
         for exercise in ordering.exercises:
             choices = (
                 [percent(one.probability).rjust(4), f"{one}  chosen" if one is exercise.choice else str(one)]

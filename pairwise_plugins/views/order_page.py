@@ -7,6 +7,7 @@ from pairwise_plugins.answers.results import Ordering
 from pairwise_plugins.views.answer import (
     Totals,
     choices_heading,
+    drops_of,
     in_words,
     names_of,
     rows_of,
@@ -47,5 +48,5 @@ class OrderPage:
         shown = {"first": self._first, "doubtful": self._doubtful, "orders_shown": ORDERS_SHOWN}
         views = {"HeatMap": HeatMap, "rows_of": rows_of, "summary": summary, "trust": trust}
         views |= {"in_words": in_words, "names_of": names_of, "heading": title}
-        views["choices_heading"] = choices_heading
+        views |= {"choices_heading": choices_heading, "drops_of": drops_of}
         return render_page("order.jinja", totals=totals, facts=facts, warnings=warnings, **views, **shown)

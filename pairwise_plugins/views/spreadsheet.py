@@ -48,6 +48,7 @@ def answer_rows(ordering: Ordering, with_confidence: bool) -> Iterator[Cells]:
     fields = dict(ordering.annotations)
     if "items" not in bare:
         ours = {"id": ordering.id, "text": _own_text(ordering), "indices": ordering.indices, **ours}
+        ours |= {name: bare[name] for name in ("dropped", "drops") if name in bare}
         for rank, other in enumerate(ordering.alternatives[1:], 2):
             ours |= {f"indices_{rank}": other.indices, f"probability_{rank}": other.probability}
         yield _row(ours, fields)
@@ -55,25 +56,35 @@ def answer_rows(ordering: Ordering, with_confidence: bool) -> Iterator[Cells]:
     # The rows show these themselves.
     ours.pop("position", None)
     fields.pop("merged", None)
+    shared = {name: value for name, value in fields.items() if not isinstance(value, PerSentence)}
     for place, (index, item) in enumerate(zip(ordering.indices, ordering.items, strict=True)):
         own = {"id": ordering.id, "new_index": place, "old_index": index, "text": item.pop("text")}
         if with_confidence and ordering.sentence_confidence is not None:
             own["sentence_confidence"] = ordering.sentence_confidence[place]
-        yield _row(
-            own | ours,
-            {name: value for name, value in fields.items() if not isinstance(value, PerSentence)} | item,
-        )
+        if ordering.drops is not None:
+            own["dropped"] = None
+        yield _row(own | ours, shared | item)
+    # A dropped row keeps its fields, after the others and without a place.
+    for drop, record in zip(ordering.drops or (), bare.get("drops", ()), strict=True):
+        item = record["item"]
+        own = {"id": ordering.id, "new_index": None, "old_index": drop.index, "text": item.pop("text")}
+        if with_confidence and ordering.sentence_confidence is not None:
+            own["sentence_confidence"] = None
+        yield _row(own | {"dropped": drop.why} | ours, shared | item)
 
 
 def rating_row(rating: Coherence) -> Cells:
     """One paragraph's score and advice."""
-    worst = rating.most_out_of_place
+    worst = rating.suspect
     ours = {"id": rating.id, "score": rating.score, "advice": rating.advice}
     ours["sentence"] = None if worst is None else rating.sentences[worst]
     names = ("most_out_of_place", "better_position", "move_probability", "log_probability", *_OWN)
     if rating.document is not None:
         ours["better_paragraph"] = rating.better_paragraph
-    return _row(ours | {name: getattr(rating, name) for name in names}, rating.annotations)
+    ours |= {name: getattr(rating, name) for name in names}
+    if rating.unrelated_probabilities is not None:
+        ours |= {"unrelated": rating.unrelated, "unrelated_probabilities": rating.unrelated_probabilities}
+    return _row(ours, rating.annotations)
 
 
 def _own_text(ordering: Ordering) -> str:

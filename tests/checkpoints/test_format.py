@@ -39,7 +39,7 @@ def test_a_checkpoint_is_json_safetensors_and_a_card(trained_model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda config: config.update(format_version=4), "format version 4.*upgrade"),
+        (lambda config: config.update(format_version=5), "format version 5.*upgrade"),
         (lambda config: config.update(format_version="1"), "damaged"),
         (lambda config: config.pop("format_version"), "not a pairwise-plugins model"),
         (lambda config: config.update(colour=1), "unknown key 'colour'"),
@@ -80,7 +80,7 @@ def test_weights_with_their_second_half_zeroed_are_refused(root, tmp_path, monke
         weights = (folder / "model.safetensors").read_bytes()
         config = json.loads((folder / "config.json").read_text())
         assert (config["format_version"], config["weights_sha256"]) == (
-            3,
+            4,
             hashlib.sha256(weights).hexdigest(),
         )
         assert Orderer.from_pretrained(folder).calibration == calibration

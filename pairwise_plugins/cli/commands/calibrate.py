@@ -69,4 +69,8 @@ def _format_report(name: str, report: dict[str, Any]) -> str:
         "calibration error": error,
         "for sentences": f"{report['sentence_ece']:.3f}",
     }
+    if "unrelated" in report:
+        rows["unrelated sentences"] = "{flagged:.1%} flagged, {false_alarms:.1%} false alarms".format(
+            **report["unrelated"]
+        )
     return printable(name) + "\n" + table(([f"  {label}", value] for label, value in rows.items()), "<<")

@@ -22,7 +22,7 @@ from pairwise_plugins.data.rows.columns import NO_COLUMN
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.sharding import Workers
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.views.answer import Totals, choices_line, label_line
+from pairwise_plugins.views.answer import Totals, choices_line, drop_lines, label_line
 from pairwise_plugins.views.moves import MovesView
 from pairwise_plugins.views.order_page import OrderPage
 from pairwise_plugins.views.spreadsheet import answer_rows
@@ -69,6 +69,9 @@ def run(arguments: argparse.Namespace, workers: Workers) -> None:
         bar = stack.enter_context(tqdm(total=total, unit="paragraph", disable=hidden, leave=False))
         for ordering in chain.from_iterable(workers.map(request.orderings, run) for run in runs):
             write(ordering, totals.paragraphs == 0)
+            if style in ("plain", "labels"):  # the other forms have room to say it themselves
+                for line in drop_lines(ordering):
+                    tell(line)
             totals.add(ordering)
             unrated = unrated or (ordering.probability is None and not ordering.has_one_order)
             if results.page is not None:

@@ -138,7 +138,7 @@ def _format_report(report: dict[str, Any]) -> str:
 def _format_rating(rating: Coherence) -> str:
     """The id, the score and a remark, separated by tabs. Sentences are numbered from 1, as in messages."""
     fields = ["-", rating.advice]
-    if rating.most_out_of_place is not None:
-        sentence = shortened(rating.sentences[rating.most_out_of_place], rating)
+    if rating.suspect is not None:
+        sentence = shortened(rating.sentences[rating.suspect], rating)
         fields = ["-" if rating.score is None else f"{rating.score:.3f}", f"{rating.advice}: {sentence}"]
     return "\t".join(printable(" ".join(field.split())) for field in [str(rating.id), *fields])
