@@ -13,8 +13,15 @@ from pairwise_plugins.answers.merging import merged
 from pairwise_plugins.answers.rating import ratings
 from pairwise_plugins.answers.request import Request, explanation
 from pairwise_plugins.answers.results import Alternative, Choice, Coherence, Drop, Insertion, Ordering, Result
-from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, scored
-from pairwise_plugins.answers.tally import LanguageWarning, NoSubjectWarning, UnknownTextWarning, Warner
+from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, is_unread, scored
+from pairwise_plugins.answers.tally import (
+    ContextWarning,
+    LanguageWarning,
+    NoSubjectWarning,
+    Tally,
+    UnknownTextWarning,
+    Warner,
+)
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoint import model_label, open_checkpoint
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
@@ -30,7 +37,7 @@ from pairwise_plugins.onnx_backend.model import OnnxModel
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
-from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
+from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, with_context
 from pairwise_plugins.text.units import read_text, read_texts
 
 # The results and warnings of `Orderer`'s methods are imported from here too.
@@ -38,6 +45,7 @@ __all__ = [
     "Alternative",
     "Choice",
     "Coherence",
+    "ContextWarning",
     "Drop",
     "Insertion",
     "LanguageWarning",
@@ -217,6 +225,7 @@ class Orderer:
         min_confidence: float | None = None,
         unit: str | None = None,
         language: str | None = None,
+        context: str | None = None,
         drop_unrelated: bool = False,
         drop_duplicates: bool = False,
     ) -> Ordering:
@@ -239,6 +248,8 @@ class Orderer:
             unit: what moves in running text: "sentence", "line", "paragraph" or "section". By default it
                 follows from the text.
             language: a code such as "de", for splitting sentences; by default it is detected.
+            context: a question or title, which is read but not ordered; by default a record's "context", or
+                else the heading above the text. A model that was not trained with one warns and ignores it.
             drop_unrelated: leave out sentences that probably do not belong. Not every model can tell.
             drop_duplicates: leave out near duplicates. The result's `dropped` and `drops` list both kinds.
 
@@ -258,6 +269,7 @@ class Orderer:
             confidence=confidence,
             top_k=top_k,
             min_confidence=min_confidence,
+            context=context,
             drop_unrelated=drop_unrelated,
             drop_duplicates=drop_duplicates,
         )
@@ -281,6 +293,7 @@ class Orderer:
         min_confidence: float | None = None,
         unit: str | None = None,
         language: str | None = None,
+        context: str | None = None,
         drop_unrelated: bool = False,
         drop_duplicates: bool = False,
     ) -> Iterator[Ordering]:
@@ -303,6 +316,7 @@ class Orderer:
             min_confidence=min_confidence,
             unit=unit,
             language=language,
+            context=context,
             drop_unrelated=drop_unrelated,
             drop_duplicates=drop_duplicates,
         )
@@ -324,13 +338,17 @@ class Orderer:
         texts = read_texts(paragraphs, options.get("unit"), options.get("language"))
         return self.order(merged(texts), **options)
 
-    def pair_probabilities(self, sentences: ParagraphLike) -> NDArray[np.float64]:
+    def pair_probabilities(
+        self, sentences: ParagraphLike, *, context: str | None = None
+    ) -> NDArray[np.float64]:
         """[N,N]: the probability that sentence i precedes sentence j, with 0.5 on the diagonal.
 
         Raises:
             OptionError: the model has no pair probabilities.
         """
-        slots, scores = next(scored(self, [read_text(sentences)], None, on_batch=self._warn))
+        text = with_context(read_text(sentences), context)
+        slots, scores = next(scored(self, [text], None, on_batch=self._warn))
+        self._warn.of_answer(Tally(unread_context=is_unread(self, text)))
         matrix = slots.restore_matrix(scores.pair_probabilities)
         if matrix is None:
             raise OptionError("this model gives orders but no pair probabilities")
@@ -343,6 +361,7 @@ class Orderer:
         *,
         unit: str | None = None,
         language: str | None = None,
+        context: str | None = None,
     ) -> Insertion:
         """Find where `new_sentence` belongs among `sentences`, whose order is kept.
 
@@ -355,11 +374,16 @@ class Orderer:
             raise InputError(
                 f"the new sentence must be one string, not of type {type(new_sentence).__name__}"
             )
-        text = read_text(sentences, unit, language)
-        return cast(Insertion, next(Request(new_sentence=new_sentence).orderings(self, [text], self._warn)))
+        request = Request(new_sentence=new_sentence, context=context)
+        return cast(Insertion, next(self._answer(request, [read_text(sentences, unit, language)])))
 
     def score(
-        self, sentences: ParagraphLike, *, unit: str | None = None, language: str | None = None
+        self,
+        sentences: ParagraphLike,
+        *,
+        unit: str | None = None,
+        language: str | None = None,
+        context: str | None = None,
     ) -> Coherence:
         """Rate a text in its given order, and find the sentences that are out of place or do not belong.
 
@@ -369,7 +393,7 @@ class Orderer:
             >>> Orderer.from_pretrained().score(["Tom baked a cake.", "He ate it."]).score > 0.5
             True
         """
-        return next(self.score_many([read_text(sentences, unit, language)]))
+        return next(self.score_many([read_text(sentences, unit, language)], context=context))
 
     def score_many(
         self,
@@ -378,9 +402,13 @@ class Orderer:
         batch_size: int = BATCH_SIZE,
         unit: str | None = None,
         language: str | None = None,
+        context: str | None = None,
     ) -> Iterator[Coherence]:
         """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""
-        return ratings(self, paragraphs, batch_size, self._warn, unit=unit, language=language)
+        found = ratings(
+            self, paragraphs, batch_size, self._warn, unit=unit, language=language, context=context
+        )
+        return self._warn.passing(found)
 
     def explain(self, sentences: ParagraphLike, top: int = 3) -> list[list[tuple[str, str, float]]]:
         """For each sentence in the given order, the `top` pairs of features that link it to the one before.

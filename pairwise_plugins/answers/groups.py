@@ -15,7 +15,7 @@ from pairwise_plugins.answers.results import Alternative, Coherence, ConfidenceK
 from pairwise_plugins.answers.slots import log_order_count
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.text.paragraph import Paragraph, with_context
 from pairwise_plugins.text.presentation import present
 from pairwise_plugins.text.units import paragraph_of
 
@@ -27,7 +27,8 @@ def groups_of(text: Paragraph) -> list[Paragraph]:
     """A paragraph for each group of `text`, numbered from "1". Without two groups, `text` itself."""
     if text.document is None or len(text.document.groups) < 2:
         return [text]
-    return [paragraph_of(part, str(number)) for number, part in enumerate(text.document.parts(), 1)]
+    parts = (paragraph_of(part, str(number)) for number, part in enumerate(text.document.parts(), 1))
+    return [with_context(part, text.context) for part in parts]
 
 
 def demands_by_group(groups: Sequence[Paragraph], demands: Requirements | None) -> list[Requirements | None]:

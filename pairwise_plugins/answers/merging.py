@@ -17,16 +17,20 @@ def check_mergeable(paragraph: Paragraph) -> None:
 
 
 def merged(paragraphs: Iterable[Paragraph]) -> Paragraph:
-    """One paragraph of all the sentences. Its "merged" field says where each came from."""
+    """One paragraph of all the sentences. Its "merged" field says where each came from.
+
+    A context that all the paragraphs share is kept.
+    """
     sentences: list[str] = []
     parses: list[tuple[Word, ...]] = []
     items: list[Mapping[str, Any]] = []
     before: list[tuple[int, int]] = []
-    records = []
+    records, contexts = [], set()
     for part in paragraphs:
         check_mergeable(part)
         indices = list(range(len(sentences), len(sentences) + len(part)))
         records.append({"id": part.id, "indices": indices, "fields": dict(part.annotations)})
+        contexts.add(part.explicit_context)
         sentences += part.sentences
         items += part.items or ({"text": sentence} for sentence in part.sentences)
         parses += part.parses or ()
@@ -42,4 +46,5 @@ def merged(paragraphs: Iterable[Paragraph]) -> Paragraph:
         tuple(parses) if len(parses) == len(sentences) else None,
         items=tuple(items) if any(len(item) > 1 for item in items) else None,
         before=tuple(before),
+        context=contexts.pop() if len(contexts) == 1 else None,
     )

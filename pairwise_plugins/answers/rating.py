@@ -12,7 +12,7 @@ from pairwise_plugins.answers.groups import by_text, groups_of, joined_coherence
 from pairwise_plugins.answers.moves import FAULT_ODDS, Move, probable_move
 from pairwise_plugins.answers.request import temperature
 from pairwise_plugins.answers.results import Coherence
-from pairwise_plugins.answers.scoring import BATCH_SIZE, Model, OnBatch, scored, verdict_of
+from pairwise_plugins.answers.scoring import BATCH_SIZE, Model, OnBatch, noting_context, scored, verdict_of
 from pairwise_plugins.decoders.arrays import Flags
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
@@ -37,10 +37,12 @@ def ratings(
     *,
     unit: str | None = None,
     language: str | None = None,
+    context: str | None = None,
 ) -> Iterator[Coherence]:
     """Rate each paragraph in its given order, lazily."""
     rate = partial(_rate_groups, model, batch_size, on_batch)
-    return by_text(read_texts(paragraphs, unit, language), groups_of, rate, joined_coherence)
+    texts = read_texts(paragraphs, unit, language, context)
+    return noting_context(model, by_text(texts, groups_of, rate, joined_coherence))
 
 
 def _rate_groups(

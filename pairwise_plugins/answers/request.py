@@ -21,6 +21,7 @@ from pairwise_plugins.answers.scoring import (
     OnBatch,
     check_paragraph,
     check_takes_constraints,
+    noting_context,
     scored,
     scored_batches,
 )
@@ -62,6 +63,7 @@ class Request:
     exercise: bool = False
     drop_unrelated: bool = False
     drop_duplicates: bool = False
+    context: str | None = None
 
     def __post_init__(self) -> None:
         check_width("top_k", self.top_k)
@@ -89,11 +91,12 @@ class Request:
         self, model: Model, paragraphs: Iterable[ParagraphLike], on_batch: OnBatch = None
     ) -> Iterator[Ordering]:
         """Answer lazily, in input order. A paragraph or list is scored again only if it loses a sentence."""
-        texts = map(self._prepared, read_texts(paragraphs, self.unit, self.language))
+        texts = map(self._prepared, read_texts(paragraphs, self.unit, self.language, self.context))
         if self.new_sentence is not None:
             asked, given = tee(texts)
             found = scored(model, map(self._extended, asked), None, None, self.batch_size, on_batch)
-            return (self._inserted(model, *pair, text) for pair, text in zip(found, given, strict=True))
+            placed = (self._inserted(model, *pair, text) for pair, text in zip(found, given, strict=True))
+            return noting_context(model, placed)
         decoder = self.decoder or model.decoder
 
         def split(text: Paragraph) -> list[Slots]:
@@ -107,7 +110,9 @@ class Request:
             )
 
         answer = partial(self._order_the_rest, model, decoder, on_batch) if self._may_drop else order
-        return by_text(texts, split, answer, partial(joined_ordering, top_k=self.top_k))
+        return noting_context(
+            model, by_text(texts, split, answer, partial(joined_ordering, top_k=self.top_k))
+        )
 
     @property
     def _may_drop(self) -> bool:

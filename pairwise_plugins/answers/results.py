@@ -100,6 +100,7 @@ class Result(ABC):
     truncated:      how many sentences the model read only in part
     mostly_unknown: whether most of the text is unknown to the model's tokenizer
     other_language: the text's language, if the model knows only English and the text is not English
+    unread_context: whether a context was given to a model that reads none
     is_scattered:   whether so many of a paragraph's sentences look unrelated that none was singled out
     annotations:    the record's other fields
     given:          the input, as it was read
@@ -108,6 +109,7 @@ class Result(ABC):
     truncated: int = 0
     mostly_unknown: bool = False
     other_language: str | None = None
+    unread_context: bool = False
     is_scattered: bool = False
     annotations: Mapping[str, Any] = field(default_factory=dict)
     given: Paragraph | None = field(default=None, repr=False, compare=False)
@@ -219,7 +221,7 @@ class Ordering(Result):
     @property
     def question(self) -> str | None:
         """The record's "question", or else the heading or instruction above the text."""
-        question = self.annotations.get("question", self.given and self.given.context)
+        question = self.annotations.get("question", self.given and self.given.heading)
         return question if isinstance(question, str) else None
 
     def record(self, with_confidence: bool | None = None, **extra: Any) -> dict[str, Any]:

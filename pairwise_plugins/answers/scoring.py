@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from pairwise_plugins.answers.constraints import Constraints, Requirements, requirements
+from pairwise_plugins.answers.results import Result
 from pairwise_plugins.answers.slots import Slots
 from pairwise_plugins.answers.unrelated import Verdict, raw_probabilities, verdict
 from pairwise_plugins.calibration import Calibration
@@ -28,6 +29,7 @@ from pairwise_plugins.text.units import check_many
 BATCH_SIZE = 256
 OnBatch = Callable[[list[Scores]], None] | None
 AnySlots = TypeVar("AnySlots", bound=Slots)
+Answer = TypeVar("Answer", bound=Result)
 
 
 class Model(Protocol):
@@ -88,6 +90,8 @@ def scored_batches(
         for batch in prediction_batches(given(), batch_size):
             group = [waiting.popleft() for _ in batch]
             shown = [slots.shown for slots in group if len(slots.shown) > 1]
+            if not reads_context(model.scorer):
+                shown = [text if text.context is None else replace(text, context=None) for text in shown]
             read = model.scorer.score_paragraphs(shown) if shown else []
             if only_english:
                 languages = (other_language(text.sentences) for text in shown)
@@ -107,6 +111,17 @@ def scored_batches(
 def reads_context(scorer: Scorer) -> bool:
     """What the scorer declares; False if it declares nothing."""
     return bool(getattr(scorer, "reads_context", False))
+
+
+def is_unread(model: Model, text: Paragraph | None) -> bool:
+    """Whether `text` was given a context that the model does not read. A mere heading does not count."""
+    return text is not None and bool(text.explicit_context) and not reads_context(model.scorer)
+
+
+def noting_context(model: Model, results: Iterator[Answer]) -> Iterator[Answer]:
+    """`results`, each with `unread_context` set if it was given a context in vain."""
+    for result in results:
+        yield replace(result, unread_context=True) if is_unread(model, result.given) else result
 
 
 def verdict_of(model: Model, scores: Scores, slots: Slots) -> Verdict | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pairwise_plugins.answers.results import Ordering, Result
-from pairwise_plugins.checkpoints.catalog import MULTILINGUAL
+from pairwise_plugins.checkpoints.catalog import LARGE, MULTILINGUAL
 from pairwise_plugins.errors import TruncationWarning
 from pairwise_plugins.host import Scores
 from pairwise_plugins.support.spelling import spell
@@ -21,6 +21,10 @@ class UnknownTextWarning(UserWarning):
 
 class LanguageWarning(UserWarning):
     """The English model was given text in another language."""
+
+
+class ContextWarning(UserWarning):
+    """A context was given to a model that was not trained to read one."""
 
 
 class NoSubjectWarning(UserWarning):
@@ -35,12 +39,13 @@ Answer = TypeVar("Answer", bound=Result)
 
 @dataclass
 class Tally:
-    """Truncated sentences, mostly unknown or scattered paragraphs, and the first language the model lacks."""
+    """Counts of what results have to warn of. `language` is the first one that the model lacks."""
 
     truncated: int = 0
     unknown: int = 0
     language: str | None = None
     scattered: int = 0
+    unread_context: bool = False
 
     def count(self, result: Counted) -> None:
         """Count one paragraph."""
@@ -53,6 +58,7 @@ class Tally:
     def count_answer(self, result: Result) -> None:
         """Count what only a result shows, and its scores do not."""
         self.scattered += isinstance(result, Ordering) and result.is_scattered
+        self.unread_context |= result.unread_context
 
     def counting(self, results: Iterable[Item]) -> Iterator[Item]:
         """`results`, counted as they pass."""
@@ -79,6 +85,9 @@ class Tally:
             found.append(UnknownTextWarning(f"{cause}; {advice}"))
         elif self.language:
             found.append(LanguageWarning(advice))
+        if self.unread_context:
+            cause = "this model was not trained with a context, so it did not read the one given"
+            found.append(ContextWarning(f"{cause}; {spell('model', LARGE)} reads one"))
         if self.scattered:
             paragraphs = "1 text" if self.scattered == 1 else f"{self.scattered} texts"
             cause = f"the sentences of {paragraphs} seem to share no subject"
@@ -96,10 +105,13 @@ class Tally:
 
 
 class Warner:
-    """Issues each batch's warnings, at the first caller outside this package. The language is named once."""
+    """Issues each batch's warnings, at the first caller outside this package.
+
+    The language and an unread context are mentioned once.
+    """
 
     def __init__(self) -> None:
-        self._named_language = False
+        self._named_language = self._named_context = False
 
     def __call__(self, results: Iterable[Counted]) -> None:
         tally = Tally()
@@ -112,9 +124,15 @@ class Warner:
         for result in results:
             tally = Tally()
             tally.count_answer(result)
-            if tally.scattered:
-                self._issue(tally)
+            self.of_answer(tally)
             yield result
+
+    def of_answer(self, tally: Tally) -> None:
+        """Issue the warnings of one answer."""
+        tally.unread_context &= not self._named_context
+        self._named_context |= tally.unread_context
+        if tally != Tally():
+            self._issue(tally)
 
     def _issue(self, tally: Tally) -> None:
         if self._named_language:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from pairwise_plugins.checkpoints.catalog import DEFAULT, chosen_model
 from pairwise_plugins.data.readers import READERS
-from pairwise_plugins.data.records import ON_ERROR, ReadingOptions
+from pairwise_plugins.data.records import ON_ERROR, ContextOptions
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.onnx_backend.choice import BACKENDS
 from pairwise_plugins.orderer import Orderer
@@ -109,10 +109,22 @@ def add_unit_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_context_arguments(parser: argparse.ArgumentParser) -> None:
+    """`--context` and `--context-column`, which `reading_options` reads too."""
+    group = parser.add_argument_group("context", "A question or title, which is read but not ordered.")
+    either = group.add_mutually_exclusive_group()
+    either.add_argument("--context", metavar="TEXT", help="the same one for every paragraph")
+    either.add_argument(
+        "--context-column",
+        metavar="NAME",
+        help="the column or field with each paragraph's (default: context)",
+    )
+
+
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `read_paragraphs`, `check_file` and `load_corpus` that the command line gives."""
     given = {
-        name: getattr(arguments, name, None) for name in ("format", "unit", *ReadingOptions.__annotations__)
+        name: getattr(arguments, name, None) for name in ("format", "unit", *ContextOptions.__annotations__)
     }
     return {name: value for name, value in given.items() if value is not None}
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Unpack
 
 from pairwise_plugins.data.readers import Check, CorpusSource, read_gold
-from pairwise_plugins.data.records import ReadingOptions, excerpt, source_name
+from pairwise_plugins.data.records import ContextOptions, excerpt, source_name
 from pairwise_plugins.data.rows.items import in_true_order
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.document import lines_outside_units
@@ -30,7 +30,7 @@ def load_corpus(
     limit: int | None = None,
     format: str | None = None,
     check: Check | None = None,
-    **options: Unpack[ReadingOptions],
+    **options: Unpack[ContextOptions],
 ) -> list[Paragraph]:
     """Read the first `limit` paragraphs into a list. The other arguments are those of `read_paragraphs`.
 

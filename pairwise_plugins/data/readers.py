@@ -20,8 +20,9 @@ from pairwise_plugins.data.folders import split_files
 from pairwise_plugins.data.formats.detection import READERS, file_and_sheet, open_records
 from pairwise_plugins.data.formats.logeswaran import is_corpus_folder, split_list
 from pairwise_plugins.data.pipes import Pipe, bursts, is_pipe
-from pairwise_plugins.data.records import Reading, ReadingOptions, Records, source_name
+from pairwise_plugins.data.records import ContextOptions, Reading, Records, source_name
 from pairwise_plugins.data.rows.answer_keys import RECORDS_TO_JUDGE, KeyFinder
+from pairwise_plugins.data.rows.contexts import with_its_context
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_known
@@ -42,7 +43,7 @@ def read_paragraphs(
     split: str = "test",
     check: Check | None = None,
     unit: str | None = None,
-    **options: Unpack[ReadingOptions],
+    **options: Unpack[ContextOptions],
 ) -> Generator[Paragraph, None, None]:
     """Read paragraphs lazily, in any of the formats in docs/formats.md.
 
@@ -53,7 +54,7 @@ def read_paragraphs(
         check: Called with each paragraph. Raising `InputError` or `OptionError` makes it a bad record.
         unit: What running text is split into; by default it follows from the text. The `text` of the
             orderings of a text or Markdown file adds up to the whole file.
-        **options: The reading options, such as `encoding`, `columns` and `on_error`.
+        **options: The reading options, such as `encoding`, `columns`, `context_column` and `on_error`.
 
     Yields:
         Each paragraph, in the source's own order. One from a file that has no id gets its number, from "1".
@@ -69,7 +70,7 @@ def read_paragraphs(
 
 
 def read_gold(
-    source: CorpusSource, format: str | None, split: str, check: Check, options: ReadingOptions
+    source: CorpusSource, format: str | None, split: str, check: Check, options: ContextOptions
 ) -> Generator[Paragraph, None, None]:
     """`read_paragraphs` for evaluation and training, where a line like a greeting is a sentence too."""
     return _read(source, format, check, options, None, split=split, gold=True)
@@ -84,7 +85,7 @@ def read_bursts(
     unit: str | None = None,
     limit: int | None = None,
     keep_empty: bool = False,
-    **options: Unpack[ReadingOptions],
+    **options: Unpack[ContextOptions],
 ) -> Iterator[Iterator[Iterator[Paragraph]]]:
     """The first `limit` of `read_paragraphs`, in runs to be answered before more input is awaited.
 
@@ -113,7 +114,7 @@ def check_file(
     check: Check | None = None,
     unit: str | None = None,
     limit: int | None = None,
-    **options: Unpack[ReadingOptions],
+    **options: Unpack[ContextOptions],
 ) -> int | None:
     """Check a file in a pass that keeps and logs nothing. The arguments are those of `read_paragraphs`.
 
@@ -130,7 +131,7 @@ def _read(
     source: CorpusSource,
     format: str | None,
     check: Check | None,
-    options: ReadingOptions,
+    options: ContextOptions,
     unit: str | None,
     *,
     split: str = "test",
@@ -140,7 +141,7 @@ def _read(
     pipe: Pipe | None = None,
     keep_empty: bool = False,
 ) -> Generator[Paragraph, None, None]:
-    check_known(options, ["format", *ReadingOptions.__annotations__], "reading")
+    check_known(options, ["format", *ContextOptions.__annotations__], "reading")
     if format is not None:
         check_choice("format", format, READERS)
     if unit is not None:
@@ -227,6 +228,7 @@ def _accepted(
                 if isinstance(content, InputError):
                     raise content
                 paragraph = reading.with_id(content, number) if numbered else content
+                paragraph = with_its_context(paragraph, reading)
                 check_limits(paragraph)
                 if check is not None:
                     check(paragraph)

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, Self, TypedDict, Unpack
 from pairwise_plugins.data.pipes import Pipe
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.support.options import check_choice
-from pairwise_plugins.text.paragraph import Paragraph
+from pairwise_plugins.support.spelling import spell
+from pairwise_plugins.text.paragraph import Paragraph, check_context
 from pairwise_plugins.text.splitting import language_code
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,13 @@ class ReadingOptions(TypedDict, total=False):
     on_error: str | None
 
 
+class ContextOptions(ReadingOptions, total=False):
+    """The reading options, and those that give every paragraph a context or name the field that has it."""
+
+    context: str | None
+    context_column: str | None
+
+
 @dataclass(frozen=True)
 class Reading:
     """How one source is read: its name for messages, and the options. `checked` takes those of a user."""
@@ -48,6 +56,8 @@ class Reading:
     order_by: str | None = None
     language: str | None = None
     on_error: str | None = None
+    context: str | None = None
+    context_column: str | None = None
     #: What running text is split into, if the user said so.
     text_unit: str | None = None
     #: Whether a table's row without a sentence is a paragraph, so that results line up with the rows.
@@ -73,7 +83,7 @@ class Reading:
     _warned: set[tuple[str, str]] = field(default_factory=set, compare=False)
 
     @classmethod
-    def checked(cls, name: str, **options: Unpack[ReadingOptions]) -> Self:
+    def checked(cls, name: str, **options: Unpack[ContextOptions]) -> Self:
         """A reading with each option checked, and spelled in one way."""
         check_choice("on_error", options.get("on_error") or "stop", ON_ERROR)
         if (encoding := options.get("encoding")) is not None:
@@ -92,6 +102,9 @@ class Reading:
             options["language"] = language_code(language)
         if isinstance(columns := options.get("columns"), str):
             options["columns"] = columns.split(",")
+        check_context(options.get("context"))
+        if options.get("context") is not None and options.get("context_column") is not None:
+            raise OptionError(f"pass either {spell('context')} or {spell('context_column')}, not both")
         return cls(name, **options)
 
     @property

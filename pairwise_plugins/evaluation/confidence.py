@@ -18,7 +18,7 @@ from pairwise_plugins.answers.reliability import (
     reliability,
 )
 from pairwise_plugins.answers.request import temperature
-from pairwise_plugins.answers.scoring import scored
+from pairwise_plugins.answers.scoring import is_unread, scored
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoint import open_checkpoint
@@ -162,6 +162,7 @@ def _outcomes(
             answers, total=len(paragraphs), unit="paragraph", disable=None, leave=False
         ):
             tally.count(scores)
+            tally.unread_context |= is_unread(orderer, slots.given)
             temperatures = TEMPERATURES if fit else [temperature(orderer, slots)]
             outcomes[name].append(outcome(scores, slots, orderer.decoder, temperatures))
     tally.log(logger)

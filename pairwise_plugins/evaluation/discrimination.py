@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pairwise_plugins.answers.coherence import shuffle_results
-from pairwise_plugins.answers.scoring import scored
+from pairwise_plugins.answers.scoring import is_unread, scored
 from pairwise_plugins.answers.tally import Tally
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.evaluation.intervals import mean_interval
@@ -40,6 +40,7 @@ def shuffle_test(
     wins, documents, left_out = [], [], 0
     for slots, scores in scored(orderer, paragraphs, None):
         tally.count(scores)
+        tally.unread_context |= is_unread(orderer, slots.given)
         results = shuffle_results(scores, slots, shuffles, rng)
         if len(results):
             wins.append(results.mean())

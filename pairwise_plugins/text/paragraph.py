@@ -1,7 +1,7 @@
 """The unit of work: some sentences that belong together."""
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -52,6 +52,7 @@ class Paragraph:
         document: The running text whose units the sentences are, if they came from one.
         before: Pairs of indices that the source itself requires to be in this order.
         context: A title or question, for a model that reads one. It is not ordered.
+        heading: What stands above the sentences in running text. It is the context unless one was given.
         answer_key: The true order, if a reader found one beside the sentences.
         choices: The orders on offer, if the sentences are a multiple-choice exercise.
     """
@@ -64,11 +65,18 @@ class Paragraph:
     document: Document | None = field(default=None, repr=False, compare=False, kw_only=True)
     before: tuple[tuple[int, int], ...] = field(default=(), repr=False, kw_only=True)
     context: str | None = field(default=None, repr=False, kw_only=True)
+    heading: str | None = field(default=None, repr=False, kw_only=True)
     answer_key: AnswerKey | None = field(default=None, repr=False, compare=False, kw_only=True)
     choices: tuple[Offer, ...] = field(default=(), repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentences", checked_sentences(self.sentences))
+        check_context(self.context)
+
+    @property
+    def explicit_context(self) -> str | None:
+        """The context, if it was given as one, and is not just the heading."""
+        return None if self.context == self.heading else self.context
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -94,6 +102,24 @@ def checked_sentences(sentences: object) -> tuple[str, ...]:
     return checked
 
 
+def check_context(context: object) -> None:
+    """Refuse a context that is neither None nor a string that can be encoded."""
+    if context is None:
+        return
+    if not isinstance(context, str):
+        raise InputError(f"the context is {_kind(context)}, not a string")
+    try:
+        context.encode()
+    except UnicodeEncodeError:
+        raise InputError("the context has half of a surrogate pair, which is not text") from None
+
+
+def with_context(paragraph: Paragraph, context: str | None) -> Paragraph:
+    """`paragraph` with this context instead of its own, unless this one is None or blank."""
+    check_context(context)
+    return replace(paragraph, context=context) if context and context.strip() else paragraph
+
+
 def as_paragraph(value: ParagraphLike) -> Paragraph:
     """A `Paragraph` from a list of sentences or items, or a record with one in its `sentences` field."""
     if isinstance(value, Paragraph):
@@ -109,7 +135,8 @@ def as_paragraph(value: ParagraphLike) -> Paragraph:
     if isinstance(identifier, bool) or not isinstance(identifier, str | int | None):
         raise InputError(f'"id" is {_kind(identifier)}; it must be a string or a whole number')
     others = {key: item for key, item in value.items() if key not in ("id", "sentences")}
-    return _of_items(value["sentences"], identifier, others)
+    paragraph, context = _of_items(value["sentences"], identifier, others), others.get("context")
+    return with_context(paragraph, context) if isinstance(context, str) else paragraph
 
 
 def _of_items(given: object, identifier: str | int | None, fields: Mapping[str, Any]) -> Paragraph:

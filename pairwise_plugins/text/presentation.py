@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pairwise_plugins.text.limits import MAX_SENTENCE_CHARACTERS
 from pairwise_plugins.text.list_markers import marker_of, without_markers
 from pairwise_plugins.text.paragraph import Paragraph, Word
 
@@ -54,7 +55,7 @@ def present(paragraph: Paragraph, rng: np.random.Generator | None = None) -> Pre
     parses = paragraph.parses and tuple(
         _without_marker(paragraph.parses[at], marker_of(marked[at], texts[at])) for at in origins
     )
-    context = paragraph.context and clean(paragraph.context)
+    context = paragraph.context and clean(paragraph.context[:MAX_SENTENCE_CHARACTERS])
     shown = Paragraph(
         tuple(texts[origin] for origin in origins), paragraph.id, parses=parses, context=context
     )

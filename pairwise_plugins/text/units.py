@@ -17,7 +17,13 @@ from pairwise_plugins.text.labels import own_labels
 from pairwise_plugins.text.language import detect_language
 from pairwise_plugins.text.limits import HEAD_LINES, STRING_LIMITS, TextLimits, too_much_text
 from pairwise_plugins.text.markdown_syntax import has_structure
-from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
+from pairwise_plugins.text.paragraph import (
+    Paragraph,
+    ParagraphLike,
+    as_paragraph,
+    check_context,
+    with_context,
+)
 from pairwise_plugins.text.plain_blocks import plain_blocks
 from pairwise_plugins.text.splitting import language_code
 from pairwise_plugins.text.unfenced import with_unfenced_code
@@ -139,7 +145,14 @@ def paragraph_of(document: Document, identifier: str | None = None) -> Paragraph
     if len(document.groups) != 1:
         return Paragraph(sentences, identifier, document=document)
     [group] = document.groups
-    return Paragraph(sentences, identifier, document=document, context=group.context, choices=group.choices)
+    return Paragraph(
+        sentences,
+        identifier,
+        document=document,
+        context=group.context,
+        heading=group.context,
+        choices=group.choices,
+    )
 
 
 def split_text(
@@ -153,7 +166,7 @@ def rearranged(text: Paragraph, indices: Sequence[int]) -> Paragraph:
     """Running text with its units in this order. It is not split again, which might give other units."""
     if text.document is None or not text.document.allows(indices):
         raise InputError("expected running text, and an order that keeps each unit in its paragraph or list")
-    return paragraph_of(text.document.reordered(indices))
+    return with_context(paragraph_of(text.document.reordered(indices)), text.explicit_context)
 
 
 def as_exercise(paragraph: Paragraph, language: str | None = None) -> Paragraph:
@@ -164,13 +177,14 @@ def as_exercise(paragraph: Paragraph, language: str | None = None) -> Paragraph:
             paragraph = replace(
                 paragraph,
                 sentences=found.sentences,
-                context=found.context,
+                context=paragraph.explicit_context or found.context,
+                heading=found.heading,
                 choices=found.choices,
                 parses=None,
             )
-    if paragraph.context is None:
+    if paragraph.heading is None:
         return paragraph
-    return replace(paragraph, annotations={"question": paragraph.context, **paragraph.annotations})
+    return replace(paragraph, annotations={"question": paragraph.heading, **paragraph.annotations})
 
 
 def read_text(
@@ -194,20 +208,24 @@ def read_text(
         if not isinstance(text, str):
             raise InputError(f'"text" is of type {type(text).__name__}; it must be a string')
         record = as_paragraph({name: value[name] for name in value if name != "text"} | {"sentences": ()})
-        return replace(split_text(text, unit, language, limits), id=record.id, annotations=record.annotations)
+        units = with_context(split_text(text, unit, language, limits), record.context)
+        return replace(units, id=record.id, annotations=record.annotations)
     return as_paragraph(_filled(value) if _is_frame(value) else value)
 
 
-def read_texts(rows: Any, unit: str | None = None, language: str | None = None) -> Iterator[Paragraph]:
-    """`read_text` for each row, lazily. An empty cell is a paragraph of no sentences."""
+def read_texts(
+    rows: Any, unit: str | None = None, language: str | None = None, context: str | None = None
+) -> Iterator[Paragraph]:
+    """`read_text` for each row, lazily. An empty cell has no sentences. A `context` replaces a row's own."""
     check_many(rows)
+    check_context(context)
     language = checked_language(unit, language)
 
     def read(number: int, row: Any) -> Paragraph:
         if isinstance(row, Mapping) and is_missing(row.get("sentences", ())):
             row = {**row, "sentences": ()}
         try:
-            return Paragraph(()) if row is None else read_text(row, unit, language)
+            return Paragraph(()) if row is None else with_context(read_text(row, unit, language), context)
         except InputError as error:
             raise InputError(f"row {number}: {error}") from None
 

@@ -227,6 +227,7 @@ def test_constraints_and_abstention_apply_within_paragraphs(orderer):
 def test_the_model_gets_the_heading_as_context(orderer, monkeypatch):
     seen, score = [], orderer.scorer.score_paragraphs
     monkeypatch.setattr(orderer.scorer, "score_paragraphs", lambda batch: seen.extend(batch) or score(batch))
+    monkeypatch.setattr(orderer.scorer, "reads_context", True, raising=False)
     orderer.order("# Day\n\nGo on. Be good.\n\n# Night\n\nSit down. Eat up.")
     assert [paragraph.context for paragraph in seen] == ["Day", "Night"]
 

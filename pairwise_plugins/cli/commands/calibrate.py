@@ -19,6 +19,7 @@ def add_parser(commands: shared.Commands) -> None:
         "files", nargs="+", metavar="FILE", help="paragraphs in their true order, not used in training"
     )
     shared.add_format_argument(parser)
+    shared.add_context_arguments(parser)
     shared.add_model_arguments(parser)
     shared.add_limit_argument(parser)
     mode = parser.add_mutually_exclusive_group()

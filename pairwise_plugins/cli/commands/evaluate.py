@@ -29,6 +29,7 @@ def add_parser(commands: shared.Commands) -> None:
     )
     parser.add_argument("--by", metavar="FIELD", help="a row for each value of a field, such as language")
     shared.add_format_argument(parser)
+    shared.add_context_arguments(parser)
     shared.add_model_arguments(parser)
     shared.add_decoder_arguments(parser)
     shared.add_limit_argument(parser)

@@ -49,6 +49,7 @@ def add_parser(commands: shared.Commands) -> None:
     shared.add_report_argument(parser, "the text before and after, and a heat map")
     add_request_arguments(parser)
     shared.add_format_argument(parser)
+    shared.add_context_arguments(parser)
 
 
 def run(arguments: argparse.Namespace, workers: Workers) -> None:

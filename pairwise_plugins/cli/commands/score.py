@@ -34,6 +34,7 @@ def add_parser(commands: shared.Commands) -> None:
     parser = shared.add_command(commands, "score", run, summary)
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="(default: standard input)")
     shared.add_format_argument(parser)
+    shared.add_context_arguments(parser)
     shared.add_model_arguments(parser)
     shared.add_limit_argument(parser)
     parser.add_argument(

@@ -43,6 +43,7 @@ def add_parser(commands: shared.Commands) -> None:
     shared.add_limit_argument(parser)
     shared.add_model_arguments(parser)
     shared.add_format_argument(parser)
+    shared.add_context_arguments(parser)
 
 
 def _probability(text: str) -> float:

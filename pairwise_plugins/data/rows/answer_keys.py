@@ -261,8 +261,8 @@ def _item_key(fields: Fields, count: int) -> AnswerKey:
 def _is_sheet_item(paragraph: Paragraph) -> bool:
     """Whether this is a question on the sheet of labelled items that `pairwise shuffle` writes."""
     heading, *lines = paragraph.sentences
-    if paragraph.context is not None:
-        heading, lines = paragraph.context, list(paragraph.sentences)
+    if paragraph.heading is not None:
+        heading, lines = paragraph.heading, list(paragraph.sentences)
     if not heading.startswith("Item "):
         return False
     labels = {found[1] for line in lines if (found := _SHEET_LINE.match(line))}

@@ -11,7 +11,7 @@ from typing import Any
 from unicodedata import normalize
 
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
-from pairwise_plugins.data.rows.columns import as_number
+from pairwise_plugins.data.rows.columns import as_number, key, named
 from pairwise_plugins.errors import InputError, PairwiseError, first_line
 from pairwise_plugins.support.json_values import as_json_string
 from pairwise_plugins.support.spelling import spell
@@ -66,7 +66,9 @@ def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Record
                 members = [(line, json.loads(row)) for _, _, line, row in stored]
                 if reading.group_by is None and len(grouping.groups) == 1:
                     _warn_of_restart(members, [place for _, place, _, _ in stored], grouping, reading)
-                yield from to_records([(members[0][0], members)], lambda rows: _paragraph(rows, grouping))
+                yield from to_records(
+                    [(members[0][0], members)], lambda rows: _paragraph(rows, grouping, reading)
+                )
     except sqlite3.Error as error:
         raise PairwiseError(
             f"cannot group the rows of {reading.name} in a temporary file: {first_line(error)}; "
@@ -123,7 +125,7 @@ def _fault(row: Mapping[str, Any], grouping: Grouping) -> InputError | None:
     return None
 
 
-def _paragraph(members: list[_Member], grouping: Grouping) -> Paragraph:
+def _paragraph(members: list[_Member], grouping: Grouping, reading: Reading) -> Paragraph:
     for line, row in members:
         if (fault := _fault(row, grouping)) is not None:
             raise LineError(str(fault), line)
@@ -131,12 +133,14 @@ def _paragraph(members: list[_Member], grouping: Grouping) -> Paragraph:
         raise too_many_sentences()
     names = [members[0][1][name] for name in grouping.groups]
     members = [member for member in members if member[1][grouping.text]]
-    rows, key = [row for _, row in members], _answer_key(members, grouping)
-    if grouping.sorts and key is not None:
-        rows, key = [rows[index] for index in key.order or ()], AnswerKey()
+    rows, answer = [row for _, row in members], _answer_key(members, grouping)
+    if grouping.sorts and answer is not None:
+        rows, answer = [rows[index] for index in answer.order or ()], AnswerKey()
+    # The question that groups the rows may be their context too.
+    contexts = named(grouping.groups, {key(reading.context_column or "context")})
     others = {}
     for field in dict.fromkeys(field for row in rows for field in row):
-        if field not in (grouping.text, *grouping.groups):
+        if field not in (grouping.text, *grouping.groups) or field in contexts:
             values = [row.get(field) for row in rows]
             others[field] = values[0] if values.count(values[0]) == len(values) else PerSentence(values)
     identifier = names[0] if len(names) == 1 and type(names[0]) is int else "/".join(map(str, names)) or None
@@ -146,7 +150,7 @@ def _paragraph(members: list[_Member], grouping: Grouping) -> Paragraph:
         for row in rows
     )
     texts = tuple(row[grouping.text] for row in rows)
-    return Paragraph(texts, identifier, others, items=items if others else None, answer_key=key)
+    return Paragraph(texts, identifier, others, items=items if others else None, answer_key=answer)
 
 
 def _answer_key(members: list[_Member], grouping: Grouping) -> AnswerKey | None:

@@ -58,6 +58,7 @@ def in_true_order(paragraph: Paragraph) -> Paragraph:
         key.labels,
         items=paragraph.items and tuple(paragraph.items[index] for index in key.order),
         context=paragraph.context,
+        heading=paragraph.heading,
         answer_key=AnswerKey(),
     )
 

@@ -100,12 +100,17 @@ def item_record(
         for name, value in paragraph.annotations.items()
         if name not in _NOT_CARRIED and not isinstance(value, PerSentence)
     }
+    if paragraph.explicit_context is not None:
+        others["context"] = paragraph.explicit_context
     return record | {"format_version": ITEM_FORMAT_VERSION} | renumbered(others, shown)
 
 
 def question_record(item: dict[str, Any]) -> dict[str, Any]:
-    """An item without its key, and without other fields, which could give the order away."""
-    return {name: item[name] for name in ("id", "sentences", "labels") if name in item} | {SHUFFLED: True}
+    """An item with its context, but without its key or other fields, which could give the order away."""
+    question = {name: item[name] for name in ("id", "sentences", "labels") if name in item}
+    if isinstance(item.get("context"), str):
+        question["context"] = item["context"]
+    return question | {SHUFFLED: True}
 
 
 def spelt(labels: Sequence[str]) -> str:
