@@ -21,6 +21,7 @@ class Ranker(NeuralHost):
     """Predicts how far into its paragraph each sentence stands, and sorts by that."""
 
     encoder_defaults: ClassVar[dict[str, Any]] = {"outputs": ("sentences",)}
+    passes_context = True  # `encode_examples` gives the encoder any title or query
 
     def __init__(self, encoder: PairEncoder) -> None:
         super().__init__(encoder)
@@ -36,7 +37,7 @@ class Ranker(NeuralHost):
 
     def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
         """One loss a paragraph. Each example has shuffled `sentences` and their true `positions`."""
-        encoding = self.encoder([example.sentences for example in examples])
+        encoding = self.encode_examples(examples)
         places, losses = self.places(encoding), []
         for index, example in enumerate(examples):
             truth = places.new_tensor(example.positions)

@@ -25,6 +25,7 @@ class BersonHost(StepwiseHost):
     """The `berson` host; docs/berson.md describes the options. Its width H is the encoder's."""
 
     pointer: PointerDecoder
+    passes_context = True
     encoder_defaults: ClassVar[Mapping[str, Any]] = {
         "outputs": _VECTORS,
         "pair_vector": "cls",
@@ -75,7 +76,7 @@ class BersonHost(StepwiseHost):
 
     def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
         """Each paragraph's mean pointer loss, plus `pair_loss_weight` times its mean pair loss."""
-        encoding = self.encoder([example.sentences for example in examples])
+        encoding = self.encode_examples(examples)
         orders = true_positions(examples, encoding.mask).argsort(1)
         choices = self.pointer_loss(self.pointer(self.remember(encoding), orders), orders, encoding.mask)
         pairs = self.pair_loss(encoding.logits, encoding.pair_mask, examples)

@@ -172,6 +172,16 @@ class Backbone(nn.Module):
             raise OptionError(f"max_length is {max_length}, but {self.name} reads at most {self.max_length}")
         return max_length
 
+    def length_beside_context(self, max_length: int, context_length: int, *, separators: bool = True) -> int:
+        """What a row of `max_length` has left once `context_length` tokens are set aside for a context."""
+        check_count("context_length", context_length, 0)
+        length = max_length - self.rows.context_count(context_length)
+        if length < self.rows.special_count(2, separators=separators) + 2:
+            raise OptionError(
+                f"a context_length of {context_length} leaves no room for sentences in {max_length} tokens"
+            )
+        return length
+
     def check_bidirectional(self) -> None:
         """Refuse a backbone whose first token does not stand for a row, for code that reads only that one."""
         if self.kind != "cls":

@@ -1,6 +1,6 @@
 """The interface between every encoder and every host."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,7 +86,7 @@ class PairEncoder(nn.Module):
     is_local: bool = False
     #: False if it gives only vectors. A model on it then has no pair probabilities.
     has_logits: bool = True
-    #: Whether `forward` takes the paragraphs' `contexts` as its second argument.
+    #: Whether `forward` and `selected_logits` take the paragraphs' `contexts` as a further argument.
     reads_context: bool = False
     #: The registry name and options, set by `create_encoder`.
     spec: dict[str, Any] | None = None
@@ -124,14 +124,22 @@ class PairEncoder(nn.Module):
         return torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None]
 
 
-def encode(encoder: PairEncoder, paragraphs: Paragraphs, contexts: Contexts) -> PairEncoding:
+def encode(encoder: PairEncoder, paragraphs: Paragraphs, contexts: Contexts | None) -> PairEncoding:
     """The encoding of `paragraphs`, with their `contexts` if the encoder reads any."""
     encoding: PairEncoding = encoder(paragraphs, contexts) if encoder.reads_context else encoder(paragraphs)
     return encoding
 
 
+def encode_selected(
+    encoder: PairEncoder, paragraphs: Paragraphs, selected: Tensor, contexts: Contexts | None
+) -> PairEncoding:
+    """`encode` for a local encoder's `selected_logits`."""
+    read: Callable[..., PairEncoding] = encoder.selected_logits
+    return read(paragraphs, selected, contexts) if encoder.reads_context else read(paragraphs, selected)
+
+
 def encode_with_unknown_shares(
-    encoder: PairEncoder, paragraphs: Paragraphs, contexts: Contexts
+    encoder: PairEncoder, paragraphs: Paragraphs, contexts: Contexts | None
 ) -> tuple[PairEncoding, list[float]]:
     """The encoding, and the share of each paragraph that its best tokenizer cannot spell, from one pass."""
     builders = [backbone.rows for _, backbone in named_backbones(encoder)]

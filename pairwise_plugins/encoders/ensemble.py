@@ -6,7 +6,15 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, create_with_defaults
+from pairwise_plugins.encoders.base import (
+    Contexts,
+    PairEncoder,
+    PairEncoding,
+    Paragraphs,
+    create_with_defaults,
+    encode,
+    encode_selected,
+)
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_known
@@ -54,24 +62,27 @@ class Ensemble(PairEncoder):
         self.weights = nn.Parameter(torch.ones(len(built))) if learned_weights else None
         self.is_local = all(member.is_local for member in built)
         self.has_logits = any(member.has_logits for member in built)
+        self.reads_context = any(member.reads_context for member in built)
         sizes = [member.hidden_size for member in built]
         self.hidden_size = max(sizes)
         self.projections = nn.ModuleDict(
             {output: nn.Linear(sum(sizes), self.hidden_size) for output in self.outputs}
         )
 
-    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
+    def forward(self, paragraphs: Paragraphs, contexts: Contexts | None = None) -> PairEncoding:
         """Encode the batch with every member."""
-        encodings = [member(paragraphs) for member in self.members]
+        encodings = [encode(member, paragraphs, contexts) for member in self.members]
         combined = self._add(encodings)
         for output, projection in self.projections.items():
             joined = torch.cat([getattr(encoding, output) for encoding in encodings], dim=-1)
             setattr(combined, output, projection(joined))
         return combined
 
-    def selected_logits(self, paragraphs: Paragraphs, selected: Tensor) -> PairEncoding:
+    def selected_logits(
+        self, paragraphs: Paragraphs, selected: Tensor, contexts: Contexts | None = None
+    ) -> PairEncoding:
         """Encode only the pairs where `selected` [B,N,N] is true."""
-        return self._add([member.selected_logits(paragraphs, selected) for member in self.members])
+        return self._add([encode_selected(member, paragraphs, selected, contexts) for member in self.members])
 
     def saved_spec(self) -> dict[str, Any]:
         """Every member is written out in full, with whatever it took from the shared options."""

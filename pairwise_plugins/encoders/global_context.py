@@ -49,10 +49,10 @@ class GlobalPair(LocalPair):
         # The local head's bias stands for all three of the equation's.
         self.context_head = nn.Linear(self.hidden_size, 2, bias=False)
 
-    def _encode(self, tokens: list[list[Tokens]], mask: Tensor) -> PairEncoding:
+    def _encode(self, tokens: list[list[Tokens]], contexts: list[Tokens], mask: Tensor) -> PairEncoding:
         """Encode all pairs, then let the sentences of each paragraph attend to one another."""
-        local = super()._encode(tokens, mask)
-        states = self._read_alone(tokens, mask) if local.sentences is None else local.sentences
+        local = super()._encode(tokens, contexts, mask)
+        states = self._read_alone(tokens, contexts, mask) if local.sentences is None else local.sentences
         for layer in self.context:
             states = layer(states, src_key_padding_mask=~local.mask)
         states = states.masked_fill(~local.mask[:, :, None], 0)
@@ -66,12 +66,16 @@ class GlobalPair(LocalPair):
     def _pools_sentences(self) -> bool:
         return self.sentence_source == "pairs"
 
-    def _read_alone(self, tokens: list[list[Tokens]], mask: Tensor) -> Tensor:
+    def _read_alone(self, tokens: list[list[Tokens]], contexts: list[Tokens], mask: Tensor) -> Tensor:
         """The CLS state of `CLS sentence SEP`, [B,N,H]. What is cut here is cut and counted in pairs too."""
         builder = self.backbone.rows
-        room = self.max_length - builder.special_count(1)
+        room = self._text_length - builder.special_count(1)
         cap = min(self.max_sentence_length or room, room)
-        rows = [builder.row([sentence[:cap]]) for paragraph in tokens for sentence in paragraph]
+        rows = [
+            builder.row([sentence[:cap]], context=context)
+            for paragraph, context in zip(tokens, contexts, strict=True)
+            for sentence in paragraph
+        ]
         read = self.backbone.map_rows(
             rows, lambda chunk: {"cls": self._row_states(chunk)}, reads_padding=self._has_own_states()
         )

@@ -7,7 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, required_vectors
+from pairwise_plugins.encoders.base import (
+    Contexts,
+    PairEncoder,
+    PairEncoding,
+    Paragraphs,
+    encode,
+    required_vectors,
+)
 from pairwise_plugins.encoders.ensemble import Member, build_member, member_spec
 from pairwise_plugins.encoders.paragraph_transformer import ParagraphTransformer
 from pairwise_plugins.errors import OptionError
@@ -50,14 +57,15 @@ class GlobalWrapper(PairEncoder):
         defaults = {**(member_defaults or {}), "outputs": local_outputs(self.outputs)}
         self.local, self.permutations = build_member(local, shared, defaults), permutations
         self.hidden_size = size = self.local.hidden_size
+        self.reads_context = self.local.reads_context
         self.context = ParagraphTransformer(size, context_layers, None, context_dropout)
         self.context_head = nn.Linear(size, 2, bias=False)
         nn.init.zeros_(self.context_head.weight)
         self.positions = nn.Linear(_FREQUENCIES, size) if permutations else None
 
-    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
+    def forward(self, paragraphs: Paragraphs, contexts: Contexts | None = None) -> PairEncoding:
         """Encode with `local`, then let the sentences attend to one another. The `sentences` output is z."""
-        local: PairEncoding = self.local(paragraphs)
+        local = encode(self.local, paragraphs, contexts)
         sentences, mask = required_vectors(local, "sentences"), local.mask
         states = self.context(sentences, mask)
         logits = local.logits + self._pair_terms(states)

@@ -11,7 +11,6 @@ from torch.nn import functional
 from pairwise_plugins.backbones.backbone import Backbone
 from pairwise_plugins.backbones.token_batch import TokenBatch
 from pairwise_plugins.encoders.base import Contexts, PairEncoder, PairEncoding, Paragraphs
-from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_count
 from pairwise_plugins.text.windows import RowLayout, Windows, pooling_weights
@@ -45,18 +44,14 @@ class JointEncoder(PairEncoder):
         check_count("rank", rank)
         check_choice("keep", keep, ("start", "ends"))
         check_choice("pooling", pooling, ("mean", "mean-ends"))
-        check_count("context_length", context_length, 0)
         if max_sentence_length is not None:
             check_count("max_sentence_length", max_sentence_length)
         self.backbone = Backbone(backbone, layers=backbone_layers)
         self.hidden_size = size = self.backbone.hidden_size * (1 if pooling == "mean" else 3)
         self.max_length = self.backbone.checked_length(max_length)
         # Any two sentences fit one row, so none is ever read alone.
-        rows = self.backbone.rows
-        room = self.max_length - rows.context_count(context_length)
-        half_row = (room - rows.special_count(2, separators=separators)) // 2
-        if half_row < 1:
-            raise OptionError(f"context_length leaves no room for sentences in {self.max_length} tokens")
+        room = self.backbone.length_beside_context(self.max_length, context_length, separators=separators)
+        half_row = (room - self.backbone.rows.special_count(2, separators=separators)) // 2
         self.max_sentence_length = min(max_sentence_length or half_row, half_row)
         # In a causal model, only a sentence's last token has seen all of it.
         pooled = "last" if pooling == "mean" and self.backbone.kind == "causal" else pooling

@@ -1,8 +1,10 @@
 """BERTPair and ALBERTPair (equations 1 and 2): the backbone reads each ordered pair on its own."""
 
+import inspect
 import sys
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,12 +12,20 @@ from torch.nn import functional
 
 from pairwise_plugins.backbones.backbone import Backbone
 from pairwise_plugins.backbones.token_batch import TokenBatch
-from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs, mask_of_pairs
+from pairwise_plugins.encoders.base import Contexts, PairEncoder, PairEncoding, Paragraphs, mask_of_pairs
 from pairwise_plugins.encoders.pooling import TwoLevelPooling
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_choice, check_count, check_fraction
 from pairwise_plugins.text.tokens import Tokens, fit_pair
 from pairwise_plugins.text.windows import pooling_weights
+
+
+class Pair(NamedTuple):
+    """The tokens that one row holds."""
+
+    first: Tokens
+    second: Tokens
+    context: Tokens
 
 
 class LocalPair(PairEncoder):
@@ -27,6 +37,7 @@ class LocalPair(PairEncoder):
     Args:
         backbone: A hub id, `id@revision` or folder.
         outputs: The vectors to build: "pairs", "sentences", both or neither.
+        context_length: The most tokens of a paragraph's context, which then opens each of its pairs.
     """
 
     is_local = True
@@ -44,6 +55,7 @@ class LocalPair(PairEncoder):
         pair_pooling: str = "tanh",
         pooling_dropout: float = 0.0,
         pair_state: str = "token",
+        context_length: int = 0,
     ) -> None:
         super().__init__(outputs)
         check_choice("pair_state", pair_state, ("token", "difference"))
@@ -58,6 +70,13 @@ class LocalPair(PairEncoder):
         self.hidden_size = self.backbone.hidden_size
         self.max_length = self.backbone.checked_length(max_length)
         self.max_sentence_length = max_sentence_length
+        self.context_length = context_length
+        self._text_length = self.backbone.length_beside_context(self.max_length, context_length)
+        # A plugin inherits the option, but may have replaced these with methods that take no contexts.
+        self.reads_context = context_length > 0 and all(
+            "contexts" in inspect.signature(method).parameters
+            for method in (self.forward, self.selected_logits)
+        )
         self.pair_state = pair_state
         self.dropout = nn.Dropout(dropout)
         self.head = nn.Linear(self.hidden_size, 1)
@@ -74,24 +93,32 @@ class LocalPair(PairEncoder):
         states: Tensor = self.backbone(tokens)
         return states
 
-    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
+    def forward(self, paragraphs: Paragraphs, contexts: Contexts | None = None) -> PairEncoding:
         """Encode all N(N-1) ordered pairs of each paragraph."""
         mask = self.sentence_mask(paragraphs)
-        return self._encode(self.backbone.rows.tokenize_paragraphs(paragraphs), mask)
+        return self._encode(*self._tokenize(paragraphs, contexts), mask)
 
-    def _encode(self, tokens: list[list[Tokens]], mask: Tensor) -> PairEncoding:
+    def _tokenize(
+        self, paragraphs: Paragraphs, contexts: Contexts | None
+    ) -> tuple[list[list[Tokens]], list[Tokens]]:
+        builder = self.backbone.rows
+        context_tokens = builder.tokenize_contexts(contexts, len(paragraphs), self.context_length)
+        return builder.tokenize_paragraphs(paragraphs), context_tokens
+
+    def _encode(self, tokens: list[list[Tokens]], contexts: list[Tokens], mask: Tensor) -> PairEncoding:
         selected = mask_of_pairs(mask)
         # A lone sentence is paired with itself, so that it too has a vector.
         selected[:, 0, 0] = mask.sum(1) == 1
-        grids, truncated = self._read_pairs(tokens, selected, vectors=True)
+        grids, truncated = self._read_pairs(tokens, contexts, selected, vectors=True)
         sentences = None if self.pooling is None else self.pooling.over_pairs(grids["sides"], selected)
         return PairEncoding(grids["logits"], mask, grids.get("pairs"), sentences, truncated)
 
-    def selected_logits(self, paragraphs: Paragraphs, selected: Tensor) -> PairEncoding:
+    def selected_logits(
+        self, paragraphs: Paragraphs, selected: Tensor, contexts: Contexts | None = None
+    ) -> PairEncoding:
         """Encode only the pairs where `selected` [B,N,N] is true."""
         mask = self.sentence_mask(paragraphs)
-        tokens = self.backbone.rows.tokenize_paragraphs(paragraphs)
-        grids, truncated = self._read_pairs(tokens, selected, vectors=False)
+        grids, truncated = self._read_pairs(*self._tokenize(paragraphs, contexts), selected, vectors=False)
         return PairEncoding(grids["logits"], mask, truncated=truncated)
 
     def _pools_sentences(self) -> bool:
@@ -113,28 +140,29 @@ class LocalPair(PairEncoder):
         return states.clone()  # a view would keep every token's state alive
 
     def _read_pairs(
-        self, tokens: list[list[Tokens]], selected: Tensor, *, vectors: bool
+        self, tokens: list[list[Tokens]], contexts: list[Tokens], selected: Tensor, *, vectors: bool
     ) -> tuple[dict[str, Tensor], Tensor]:
         """What `_summarise` gives, each as [B,N,N,...] and zero where unselected; and `truncated` [B,N]."""
-        room = self.max_length - self.backbone.rows.special_count(2)
+        room = self._text_length - self.backbone.rows.special_count(2)
         cap = self.max_sentence_length or sys.maxsize
         truncated = [[False] * selected.shape[1] for _ in tokens]
-        pairs: list[tuple[Tokens, Tokens]] = []
+        pairs: list[Pair] = []
         for paragraph, i, j in selected.nonzero().tolist():
             first, second = tokens[paragraph][i], tokens[paragraph][j]
             kept_first, kept_second = fit_pair(min(len(first), cap), min(len(second), cap), room)
             truncated[paragraph][i] |= kept_first < len(first)
             truncated[paragraph][j] |= kept_second < len(second)
-            pairs.append((first[:kept_first], second[:kept_second]))
+            pairs.append(Pair(first[:kept_first], second[:kept_second], contexts[paragraph]))
         grids = {}
         for key, values in self._read_tokens(pairs, vectors=vectors).items():
             grids[key] = values.new_zeros(*selected.shape, *values.shape[1:])
             grids[key][selected] = values
         return grids, torch.tensor(truncated, device=selected.device)
 
-    def _read_tokens(self, pairs: list[tuple[Tokens, Tokens]], *, vectors: bool) -> dict[str, Tensor]:
+    def _read_tokens(self, pairs: list[Pair], *, vectors: bool) -> dict[str, Tensor]:
         """What `_summarise` gives, for all P pairs."""
-        rows, read = [*map(self.backbone.rows.row, pairs)], partial(self._read_chunk, vectors=vectors)
+        rows = [self.backbone.rows.row([first, second], context=context) for first, second, context in pairs]
+        read = partial(self._read_chunk, vectors=vectors)
         return self.backbone.map_rows(rows, read, reads_padding=self._has_own_states())
 
     def _read_chunk(self, tokens: TokenBatch, *, vectors: bool) -> dict[str, Tensor]:

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from pairwise_plugins.backbones.backbone import Backbone
 from pairwise_plugins.backbones.token_batch import TokenBatch
 from pairwise_plugins.backbones.word_embeddings import WordEmbeddings
-from pairwise_plugins.encoders.base import PairEncoder, PairEncoding, Paragraphs
+from pairwise_plugins.encoders.base import Contexts, PairEncoder, PairEncoding, Paragraphs
 from pairwise_plugins.encoders.pooling import AttentionPooling
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath
@@ -33,6 +33,7 @@ class SentenceEncoder(PairEncoder):
         pair_head: bool,
         max_length: int | None,
         max_sentence_length: int | None,
+        context_length: int,
     ) -> None:
         super().__init__(outputs)
         check_choice("pair_head", pair_head, (True, False))
@@ -40,7 +41,9 @@ class SentenceEncoder(PairEncoder):
             check_count("max_sentence_length", max_sentence_length)
         self.backbone, self.hidden_size, self.has_logits = backbone, size, pair_head
         self.max_length = backbone.checked_length(max_length)
-        room = self.max_length - backbone.rows.special_count(1)
+        self._text_length = backbone.length_beside_context(self.max_length, context_length)
+        self.context_length, self.reads_context = context_length, context_length > 0
+        room = self._text_length - backbone.rows.special_count(1)
         self.max_sentence_length = min(max_sentence_length or room, room)
         if pair_head or "pairs" in self.outputs:
             self.pair_sides = nn.Linear(size, 2 * size)
@@ -48,10 +51,13 @@ class SentenceEncoder(PairEncoder):
         if pair_head:
             self.head = nn.Linear(size, 1)
 
-    def forward(self, paragraphs: Paragraphs) -> PairEncoding:
-        """Read each sentence once."""
+    def forward(self, paragraphs: Paragraphs, contexts: Contexts | None = None) -> PairEncoding:
+        """Read each sentence once, after its paragraph's context if there is one."""
         mask, whole = self.sentence_mask(paragraphs), self.backbone.rows.tokenize_paragraphs(paragraphs)
-        read, kept = self._read([[words[: self.max_sentence_length] for words in text] for text in whole])
+        read, kept = self._read(
+            [[words[: self.max_sentence_length] for words in text] for text in whole],
+            self.backbone.rows.tokenize_contexts(contexts, len(paragraphs), self.context_length),
+        )
         vectors = read.new_zeros(*mask.shape, self.hidden_size)
         vectors[mask] = read
         cut = [count < len(words) for count, words in zip(kept, chain.from_iterable(whole), strict=True)]
@@ -68,7 +74,7 @@ class SentenceEncoder(PairEncoder):
             encoding.logits = self.head(pairs).squeeze(-1) if self.has_logits else encoding.logits
         return encoding
 
-    def _read(self, paragraphs: list[list[Tokens]]) -> tuple[Tensor, list[int]]:
+    def _read(self, paragraphs: list[list[Tokens]], contexts: list[Tokens]) -> tuple[Tensor, list[int]]:
         """The vectors [S,H] of all the batch's sentences, and how many tokens of each were read."""
         raise NotImplementedError
 
@@ -89,6 +95,7 @@ class LstmEncoder(SentenceEncoder):
         bidirectional: bool = True,
         pooling: str = "last",
         dropout: float = 0.1,
+        context_length: int = 0,
     ) -> None:
         check_count("size", size)
         check_count("layers", layers)
@@ -97,16 +104,28 @@ class LstmEncoder(SentenceEncoder):
         check_fraction("dropout", dropout)
         if bidirectional and size % 2:
             raise OptionError(f"size must be even, since each direction gets half of it, not {size}")
-        super().__init__(WordEmbeddings(backbone), size, outputs, pair_head, max_length, max_sentence_length)
+        super().__init__(
+            WordEmbeddings(backbone),
+            size,
+            outputs,
+            pair_head,
+            max_length,
+            max_sentence_length,
+            context_length,
+        )
         self.dropout = nn.Dropout(dropout)
         self.lstm = nn.LSTM(
             self.backbone.hidden_size, size // (1 + bidirectional), layers, bidirectional=bidirectional
         )
         self.pooling = AttentionPooling(size) if pooling == "attention" else None
 
-    def _read(self, paragraphs: list[list[Tokens]]) -> tuple[Tensor, list[int]]:
+    def _read(self, paragraphs: list[list[Tokens]], contexts: list[Tokens]) -> tuple[Tensor, list[int]]:
         sentences = [*chain.from_iterable(paragraphs)]
-        rows = [self.backbone.rows.row([words]) for words in sentences]
+        rows = [
+            self.backbone.rows.row([words], context=context)
+            for text, context in zip(paragraphs, contexts, strict=True)
+            for words in text
+        ]
         return self.backbone.map_rows(rows, self._read_chunk)["vectors"], [*map(len, sentences)]
 
     def _read_chunk(self, tokens: TokenBatch) -> dict[str, Tensor]:
@@ -134,32 +153,38 @@ class ClsEncoder(SentenceEncoder):
         max_length: int | None = None,
         max_sentence_length: int | None = None,
         together: bool = False,
+        context_length: int = 0,
     ) -> None:
         check_choice("together", together, (True, False))
         loaded = Backbone(backbone)
-        super().__init__(loaded, loaded.hidden_size, outputs, pair_head, max_length, max_sentence_length)
-        self.sentences_per_row = max(self.max_length // _LEAST_SHARE, 1) if together else 1
+        super().__init__(
+            loaded, loaded.hidden_size, outputs, pair_head, max_length, max_sentence_length, context_length
+        )
+        self.sentences_per_row = max(self._text_length // _LEAST_SHARE, 1) if together else 1
 
-    def _read(self, paragraphs: list[list[Tokens]]) -> tuple[Tensor, list[int]]:
+    def _read(self, paragraphs: list[list[Tokens]], contexts: list[Tokens]) -> tuple[Tensor, list[int]]:
         most = self.sentences_per_row
-        groups = [
-            self._fitted(text[at : at + most]) for text in paragraphs for at in range(0, len(text), most)
-        ]
+        groups, rows = [], []
+        for text, context in zip(paragraphs, contexts, strict=True):
+            for at in range(0, len(text), most):
+                groups.append(self._fitted(text[at : at + most]))
+                rows.append(self._row(groups[-1], context))
         read = partial(self._read_chunk, width=max(map(len, groups)))
-        found = self.backbone.map_rows([*map(self._row, groups)], read)
+        found = self.backbone.map_rows(rows, read)
         return found["vectors"][found["real"]], [len(words) for group in groups for words in group]
 
     def _fitted(self, group: list[Tokens]) -> list[Tokens]:
-        room = self.max_length - len(group) * self.backbone.rows.special_count(1)
+        room = self._text_length - len(group) * self.backbone.rows.special_count(1)
         cap = max(map(len, group))
         while sum(min(len(words), cap) for words in group) > room:
             cap -= 1
         return [words[:cap] for words in group]
 
-    def _row(self, group: list[Tokens]) -> TokenRow:
+    def _row(self, group: list[Tokens], context: Tokens) -> TokenRow:
         row = TokenRow()
         for index, words in enumerate(group):
-            row.extend(self.backbone.rows.row([words]).input_ids, index % 2, index, True)
+            own = self.backbone.rows.row([words], context=context if index == 0 else None)
+            row.extend(own.input_ids, index % 2, index, True)
         return row
 
     def _read_chunk(self, tokens: TokenBatch, *, width: int) -> dict[str, Tensor]:

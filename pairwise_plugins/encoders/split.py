@@ -1,26 +1,37 @@
 """ERSON's encoder: the lower layers read each sentence once, and only the upper ones read each pair."""
 
-from itertools import chain, groupby
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from pairwise_plugins.backbones.padding_free import is_supported
 from pairwise_plugins.backbones.token_batch import TokenBatch
-from pairwise_plugins.encoders.local import LocalPair
+from pairwise_plugins.encoders.local import LocalPair, Pair
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
-from pairwise_plugins.text.tokens import TokenRow, Tokens
+from pairwise_plugins.text.tokens import TokenRow
 
-Sentence = tuple[int, ...]
+
+class Sentence(NamedTuple):
+    """What the lower layers read in one row."""
+
+    context: tuple[int, ...]
+    words: tuple[int, ...]
+
+    @property
+    def length(self) -> int:
+        """Its tokens, without the special ones."""
+        return len(self.context) + len(self.words)
 
 
 class SplitPair(LocalPair):
     """Joins the states of `CLS i SEP` and `j SEP` after `lower_layers`, by default three quarters of all.
 
-    The lower layers cannot know a sentence's side, so the join adds new segment embeddings.
+    The lower layers cannot know a sentence's side, so the join adds new segment embeddings. They read
+    each sentence after its context, and the join keeps the first sentence's copy of that.
     """
 
     def __init__(self, backbone: StrPath, *, lower_layers: int | None = None, **options: Any) -> None:
@@ -37,9 +48,12 @@ class SplitPair(LocalPair):
         self.sides = nn.Embedding(2, self.hidden_size)
         nn.init.normal_(self.sides.weight, std=0.1)
 
-    def _read_tokens(self, pairs: list[tuple[Tokens, Tokens]], *, vectors: bool) -> dict[str, Tensor]:
-        table, places = self._read_sentences([*dict.fromkeys(map(tuple, chain.from_iterable(pairs)))])
-        rows = [_joined(places[tuple(i)], places[tuple(j)]) for i, j in pairs]
+    def _read_tokens(self, pairs: list[Pair], *, vectors: bool) -> dict[str, Tensor]:
+        sides = [[Sentence(tuple(context), tuple(words)) for words in (i, j)] for i, j, context in pairs]
+        table, places = self._read_sentences([*dict.fromkeys(side for pair in sides for side in pair)])
+        rows = [
+            _joined(places[i], places[j], self.backbone.rows.context_count(len(i.context))) for i, j in sides
+        ]
         first_only = not self._reads_words(vectors)
 
         def read(tokens: TokenBatch) -> dict[str, Tensor]:
@@ -54,8 +68,11 @@ class SplitPair(LocalPair):
         parts: list[Tensor] = []
         places, start = {}, 0
         # Rows of like length go together, so that one long sentence does not widen all the others.
-        for _, alike in groupby(sorted(sentences, key=len), key=lambda words: len(words).bit_length()):
-            rows = {words: self.backbone.rows.row([list(words)]) for words in alike}
+        by_length = sorted(sentences, key=lambda one: one.length)
+        for _, alike in groupby(by_length, key=lambda one: one.length.bit_length()):
+            rows = {
+                one: self.backbone.rows.row([list(one.words)], context=list(one.context)) for one in alike
+            }
             width = max(map(len, rows.values()))
 
             def read(tokens: TokenBatch, width: int = width) -> dict[str, Tensor]:
@@ -63,16 +80,18 @@ class SplitPair(LocalPair):
                 return {"states": nn.functional.pad(states, (0, 0, 0, width - states.shape[1]))}
 
             parts.append(self.backbone.map_rows([*rows.values()], read)["states"].flatten(0, 1))
-            for words, row in rows.items():
-                places[words], start = range(start, start + len(row)), start + width
+            for sentence, row in rows.items():
+                places[sentence], start = range(start, start + len(row)), start + width
         return torch.cat(parts), places
 
 
-def _joined(first: range, second: range) -> TokenRow:
+def _joined(first: range, second: range, context_count: int) -> TokenRow:
     """`CLS i SEP j SEP` under any tokenizer, with places in the table of states where token ids would be."""
     row = TokenRow()
     row.extend([first[0]], 0, -1, False)
+    start = 1 + context_count
+    row.extend([*first[1:start]], 1, -1, False)
     for side, places in enumerate((first, second)):
-        row.extend([*places[1:-1]], side, side, True)
+        row.extend([*places[start:-1]], side, side, True)
         row.extend([places[-1]], side, side, False)
     return row

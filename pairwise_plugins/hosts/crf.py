@@ -27,6 +27,7 @@ class CrfHost(NeuralHost):
 
     encoder_defaults: ClassVar[Mapping[str, Any]] = {"outputs": ("sentences",)}
     head_options: ClassVar[tuple[str, ...]] = ("detect_unrelated",)
+    passes_context = True
 
     def __init__(
         self,

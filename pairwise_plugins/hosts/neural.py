@@ -18,7 +18,7 @@ from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
-from pairwise_plugins.encoders.base import check_finite, encode_with_unknown_shares
+from pairwise_plugins.encoders.base import check_finite, encode, encode_with_unknown_shares
 from pairwise_plugins.errors import OptionError, RetrainingWarning
 from pairwise_plugins.host import Capabilities, Scores, Stepper
 from pairwise_plugins.hosts.saving import load_neural_host, save_host
@@ -47,6 +47,8 @@ class NeuralHost(nn.Module):
     head_options: ClassVar[tuple[str, ...]] = ()
     #: Whether it learns from an example's `unrelated` sentences, and gives `unrelated_logits`.
     detects_unrelated: bool = False
+    #: Whether `forward` gives the encoder the examples' contexts, as `encode_examples` does.
+    passes_context: ClassVar[bool] = False
     #: The registry name and options, set by `create_host`.
     spec: dict[str, Any] | None = None
 
@@ -60,7 +62,7 @@ class NeuralHost(nn.Module):
     @property
     def reads_context(self) -> bool:
         """Whether a paragraph's context can change its scores."""
-        return self.encoder.reads_context
+        return self.passes_context and self.encoder.reads_context
 
     @classmethod
     def encoder_defaults_for(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -70,6 +72,11 @@ class NeuralHost(nn.Module):
     def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
         """The loss of each example, which must not depend on the rest of the batch."""
         raise NotImplementedError
+
+    def encode_examples(self, examples: Sequence[TrainingExample]) -> PairEncoding:
+        """The encoding of the examples' sentences, with their contexts if this model reads any."""
+        contexts = [example.context for example in examples] if self.reads_context else None
+        return encode(self.encoder, [example.sentences for example in examples], contexts)
 
     def order_scores(self, encoding: PairEncoding) -> list[OrderScores] | None:
         """Each paragraph's log-potentials, if the host is a distribution over orders of that form."""
@@ -97,9 +104,10 @@ class NeuralHost(nn.Module):
     # Not called `score`, which is a common name for a subclass's own layer.
     def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
         """Read each paragraph once, with dropout off. Nothing is searched."""
+        contexts = [one.context for one in paragraphs] if self.reads_context else None
         with evaluating(self):
             encoding, unknown = encode_with_unknown_shares(
-                self.encoder, [one.sentences for one in paragraphs], [one.context for one in paragraphs]
+                self.encoder, [one.sentences for one in paragraphs], contexts
             )
             encoding.paragraphs, has_logits = paragraphs, self.encoder.has_logits
             check_finite(encoding.logits[encoding.pair_mask])

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pairwise_plugins.data.batches import TrainingExample
 from pairwise_plugins.encoders import PairEncoder
-from pairwise_plugins.encoders.base import mask_of_pairs
+from pairwise_plugins.encoders.base import encode_selected, mask_of_pairs
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts.losses.cross_entropy import PairLoss
 from pairwise_plugins.hosts.neural import NeuralHost, TrainingLoss, truncated_counts
@@ -17,6 +17,8 @@ from pairwise_plugins.support.options import check_count
 
 class PairwiseHost(NeuralHost):
     """`sample_pairs` trains a local encoder on that many random ordered pairs of each paragraph, not all."""
+
+    passes_context = True
 
     def __init__(self, encoder: PairEncoder, *, sample_pairs: int | None = None) -> None:
         super().__init__(encoder)
@@ -31,13 +33,13 @@ class PairwiseHost(NeuralHost):
 
     def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
         """Each paragraph's mean cross-entropy over its pairs."""
-        paragraphs = [example.sentences for example in examples]
         if self.sample_pairs is None:
-            encoding = self.encoder(paragraphs)
+            encoding = self.encode_examples(examples)
             selected = encoding.pair_mask
         else:
+            paragraphs = [example.sentences for example in examples]
             selected = _sample(self.encoder.sentence_mask(paragraphs), examples, self.sample_pairs)
-            encoding = self.encoder.selected_logits(paragraphs, selected)
+            encoding = encode_selected(self.encoder, paragraphs, selected, [one.context for one in examples])
         return TrainingLoss(self.pair_loss(encoding.logits, selected, examples), truncated_counts(encoding))
 
 

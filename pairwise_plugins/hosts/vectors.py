@@ -30,6 +30,7 @@ class VectorHost(NeuralHost):
 
     encoder_defaults: ClassVar[Mapping[str, Any]] = {"outputs": ("sentences",), "pair_head": False}
     needs_logits = False
+    passes_context = True
 
     def __init__(self, encoder: PairEncoder, pair_loss_weight: float, *, reads_pairs: bool = False) -> None:
         self.needs_logits = reads_pairs
@@ -47,7 +48,7 @@ class VectorHost(NeuralHost):
 
     def forward(self, examples: Sequence[TrainingExample]) -> TrainingLoss:
         """Each paragraph's own loss, plus `pair_loss_weight` times its mean pair loss."""
-        encoding = self.encoder([example.sentences for example in examples])
+        encoding = self.encode_examples(examples)
         encoding.paragraphs = [Paragraph(example.sentences, parses=example.parses) for example in examples]
         losses = self.order_losses(encoding, examples)
         if self.encoder.has_logits:

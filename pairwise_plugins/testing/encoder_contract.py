@@ -11,7 +11,7 @@ from torch import Tensor
 from pairwise_plugins.backbones.tiny import tiny_backbone
 from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
-from pairwise_plugins.encoders.base import create_with_defaults
+from pairwise_plugins.encoders.base import create_with_defaults, encode, encode_selected
 from pairwise_plugins.hosts import NeuralHost
 from pairwise_plugins.registry import create_host
 
@@ -23,13 +23,15 @@ LONG = [
     "Dawn.",
     "All was calm.",
 ]
+CONTEXT = "Why so late?"
+CONTEXT_LENGTH = 4
 
 
 class EncoderContract:
     """Subclass this as `TestSomething` and set `name` to a registered encoder.
 
     The encoder gets a tiny `backbone` if it has that option. Override `options` to give it others, and set
-    `vectors = False` if it offers logits only.
+    `vectors = False` if it offers logits only. If it has the option `context_length`, that is tested too.
     """
 
     name: str
@@ -57,6 +59,21 @@ class EncoderContract:
         defaults = {"backbone": tiny_backbone(tmp_path / "sources" / "backbone"), "outputs": outputs}
         torch.manual_seed(0)
         return create_with_defaults(encoder_name, self.options(tmp_path / "sources"), defaults).eval()
+
+    @pytest.fixture
+    def context_encoder(self, encoder_name: str, tmp_path: Path) -> PairEncoder:
+        """A fresh encoder with a `context_length` and all its vectors, in evaluation mode."""
+        defaults = {
+            "backbone": tiny_backbone(tmp_path / "sources" / "backbone"),
+            "outputs": ("pairs", "sentences") if self.vectors else (),
+            "context_length": CONTEXT_LENGTH,
+        }
+        options = self.options(tmp_path / "sources")
+        torch.manual_seed(0)
+        encoder = create_with_defaults(encoder_name, options, defaults).eval()
+        if not encoder.reads_context:
+            pytest.skip("this encoder reads no context")
+        return encoder
 
     @pytest.mark.parametrize("lengths", [(3, 5), (1,), (2,), (1, 2, 4)], ids=str)
     def test_shapes(self, encoder: PairEncoder, outputs: tuple[str, ...], lengths: tuple[int, ...]) -> None:
@@ -117,6 +134,39 @@ class EncoderContract:
         else:
             with pytest.raises(ValueError, match="local encoder"):
                 create_host("pairwise", encoder=encoder, sample_pairs=2)
+
+    def test_a_context_changes_only_its_own_paragraph(self, context_encoder: PairEncoder) -> None:
+        """It reaches every result, also through `selected_logits`, and a paragraph may have none."""
+        paragraphs, contexts = [SHORT, LONG, SHORT, SHORT], [CONTEXT, "Storms", None, "Who?"]
+        together = encode(context_encoder, paragraphs, contexts)
+        for index, (paragraph, context) in enumerate(zip(paragraphs, contexts, strict=True)):
+            alone = encode(context_encoder, [paragraph], [context])
+            _assert_same(_real_values(together, index), _real_values(alone, 0))
+        asked, plain, other = (_real_values(together, index) for index in (0, 2, 3))
+        _assert_same(plain, _real_values(context_encoder([SHORT]), 0))
+        for name in asked:
+            if name != "logits" or context_encoder.has_logits:
+                assert not torch.allclose(asked[name], other[name], atol=1e-5), f"{name} ignore the context"
+        if context_encoder.is_local:
+            selected = together.pair_mask
+            part = encode_selected(context_encoder, paragraphs, selected, contexts)
+            _assert_same({"logits": part.logits[selected]}, {"logits": together.logits[selected]})
+
+    def test_a_long_context_keeps_to_its_budget(self, context_encoder: PairEncoder) -> None:
+        """Only its start is read, and no more sentences are cut than without it."""
+        paragraphs = [SHORT, [*SHORT, " ".join(LONG * 3)]]
+        long, longer = (encode(context_encoder, paragraphs, [CONTEXT * times] * 2) for times in (50, 500))
+        _assert_same(_real_values(long, 1), _real_values(longer, 1))
+        torch.testing.assert_close(longer.truncated, context_encoder(paragraphs).truncated)
+
+    def test_a_saved_encoder_still_reads_a_context(
+        self, context_encoder: PairEncoder, tmp_path: Path
+    ) -> None:
+        """The checkpoint keeps its `context_length`."""
+        create_host("pairwise", encoder=context_encoder).save(tmp_path / "saved")
+        loaded = NeuralHost.load(open_checkpoint(tmp_path / "saved"), device="cpu", local_files_only=True)
+        before, after = (encode(one, [SHORT], [CONTEXT * 9]) for one in (context_encoder, loaded.encoder))
+        _assert_same(_real_values(after, 0), _real_values(before, 0))
 
 
 def _real_values(encoding: PairEncoding, index: int) -> dict[str, Tensor]:

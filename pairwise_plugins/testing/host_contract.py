@@ -16,7 +16,7 @@ from pairwise_plugins.hosts import NeuralHost
 from pairwise_plugins.hosts.warm_start import neural_host_class
 from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.registry import create_host
-from pairwise_plugins.testing.encoder_contract import LONG, SHORT
+from pairwise_plugins.testing.encoder_contract import CONTEXT, CONTEXT_LENGTH, LONG, SHORT
 from pairwise_plugins.text.paragraph import Paragraph
 
 
@@ -42,6 +42,7 @@ class HostContract:
         defaults = {
             **neural_host_class(self.name).encoder_defaults_for(self.options()),
             "backbone": tiny_backbone(tmp_path / "b"),
+            "context_length": CONTEXT_LENGTH,
         }
         torch.manual_seed(0)
         return create_host(self.name, encoder=create_with_defaults("joint", {}, defaults), **self.options())
@@ -93,6 +94,17 @@ class HostContract:
         losses.sum().backward()
         trained = {name: weight.grad for name, weight in host.named_parameters() if weight.requires_grad}
         assert [name for name, grad in trained.items() if grad is None or not grad.isfinite().all()] == []
+
+    def test_a_context_reaches_the_loss_and_the_scores_as_declared(self, host: Any) -> None:
+        """Both depend on it if the host `reads_context`, and otherwise neither does."""
+        if not isinstance(host, NeuralHost):
+            pytest.skip("this host has no encoder")
+        paragraphs = [Paragraph(tuple(LONG), context=context) for context in (CONTEXT, None)]
+        examples = [training_example(one, max_sentences=9, seed=0, epoch=0, index=0) for one in paragraphs]
+        losses = [host.eval()([example]).losses.item() for example in examples]
+        assert (losses[0] != losses[1]) == host.reads_context, "the loss"
+        answers = [Orderer(host).order(one, confidence=True).probability for one in paragraphs]
+        assert (answers[0] != answers[1]) == host.reads_context, "the scores"
 
     def test_saving_and_loading(self, host: Any, tmp_path: Path) -> None:
         """A saved copy gives the same order with the same probability."""

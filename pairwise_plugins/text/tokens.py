@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
+from pairwise_plugins.errors import InputError
+
 Tokens = list[int]
 
 # By builder, then by sentence.
@@ -91,6 +93,14 @@ class RowBuilder:
         """`tokenize` for each paragraph, in one call of the tokenizer."""
         tokens = iter(self.tokenize([*chain.from_iterable(paragraphs)]))
         return [list(islice(tokens, len(paragraph))) for paragraph in paragraphs]
+
+    def tokenize_contexts(self, contexts: Sequence[str | None] | None, count: int, most: int) -> list[Tokens]:
+        """The first `most` tokens of each of `count` paragraphs' contexts; none where there is no context."""
+        if contexts is None:
+            contexts = [None] * count
+        if isinstance(contexts, str) or len(contexts) != count:
+            raise InputError(f"contexts must be a list with a text or None for each of {count} paragraphs")
+        return [self.tokenize([text])[0][:most] if text and most else [] for text in contexts]
 
     def unknown_share(self, sentences: Sequence[str]) -> float:
         """The fraction of the characters that become unknown tokens, of which one may be a sentence."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -51,10 +50,8 @@ class Windows:
         if not layout.separators:
             # In running text, a sentence's first token includes the space before it.
             paragraphs = [[f" {sentence}" for sentence in paragraph] for paragraph in paragraphs]
-        for whole, text in zip(
-            builder.tokenize_paragraphs(paragraphs), contexts or repeat(None), strict=False
-        ):
-            context = builder.tokenize([text])[0][: layout.context_length] if text else []
+        context_tokens = builder.tokenize_contexts(contexts, len(paragraphs), layout.context_length)
+        for whole, context in zip(builder.tokenize_paragraphs(paragraphs), context_tokens, strict=True):
             tokens = [shortened(sentence, layout.cap, layout.keep) for sentence in whole]
             room = layout.max_length - builder.context_count(len(context))
             for start, stop in _spans(builder, tokens, room, layout.separators):

@@ -67,6 +67,12 @@ class TrainingOptions(Settings):
     max_length: Count | None = Field(
         None, description="most tokens in one input (default: the backbone's limit)"
     )
+    context_length: Integer | None = Field(
+        None,
+        ge=0,
+        description="most tokens to read of a paragraph's context, such as a query; 0 leaves contexts out "
+        "(default: the model's own, else 48 if the corpus has contexts)",
+    )
     encoder_options: Table = Field({}, description="further options of the encoder")
     encoder_defaults: Table = Field({}, description="options for a new encoder, if it has them")
     host_options: Table = Field({}, description="further options of the host")
@@ -215,6 +221,12 @@ class TrainingConfig(TrainingOptions):
     def peak_rate(self) -> float:
         """The learning rate, with its default filled in."""
         return self.learning_rate or (5e-4 if self.lora_rank else 2e-5)
+
+    @property
+    def stated_context_length(self) -> int | None:
+        """`context_length`, or the encoder's option of that name."""
+        length: int | None = self.encoder_options.get("context_length", self.context_length)
+        return length
 
     @property
     def folder(self) -> Path:

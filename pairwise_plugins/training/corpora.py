@@ -1,5 +1,7 @@
 """A run's paragraphs: read, filtered, counted and fingerprinted before any model is built."""
 
+import hashlib
+import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -20,8 +22,8 @@ from pairwise_plugins.evaluation.metrics import MAIN_METRICS
 from pairwise_plugins.training.config import TrainingConfig
 from pairwise_plugins.training.mixture import CorpusEntry, corpus_entry
 
-# A context is optional, so a model must learn to do without one too.
-_CONTEXT_SHARE = 0.5
+# A title is optional, so a model must learn to do without one too. A paragraph's own context is always shown.
+_TITLE_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,11 @@ class _Part:
     entry: CorpusEntry
     texts: list[Paragraph]
     unrelated_share: float
+
+    @property
+    def context_count(self) -> int:
+        """How many of the texts have a context of their own."""
+        return sum(1 for text in self.texts if text.context)
 
     def draw(self, epoch: int, seed: list[int]) -> list[Paragraph]:
         """One epoch's examples. Texts are drawn without replacement across epochs, and derived anew."""
@@ -40,11 +47,12 @@ class _Part:
         texts = [self.texts[index] for index in np.sort(turns[skipped : skipped + count])]
         examples, rng = texts, np.random.default_rng([*seed, 1, epoch])
         if self.entry.derive is not None:
-            examples = [DERIVATIONS[self.entry.derive](text, rng) for text in texts]
+            derive = DERIVATIONS[self.entry.derive]
+            examples = [replace(derive(text, rng), context=text.context) for text in texts]
         if self.entry.context is not None:
             examples = [
                 replace(example, context=title_of(text, self.entry.context))
-                if rng.random() < _CONTEXT_SHARE
+                if rng.random() < _TITLE_SHARE
                 else example
                 for example, text in zip(examples, texts, strict=True)
             ]
@@ -63,6 +71,11 @@ class Split:
     def draw(self, epoch: int, seed: int) -> list[Paragraph]:
         """One epoch's paragraphs, corpus by corpus. Every epoch has as many."""
         return [text for at, part in enumerate(self.parts) for text in part.draw(epoch, [seed, 2, at])]
+
+    def context_hash(self) -> str:
+        """A fingerprint of the texts' own contexts, which the corpora's hashes leave out."""
+        contexts = [text.context for part in self.parts for text in part.texts]
+        return hashlib.sha256(json.dumps(contexts).encode()).hexdigest()[:12]
 
     @cached_property
     def paragraphs(self) -> list[Paragraph]:
@@ -102,6 +115,8 @@ def load_split(config: TrainingConfig, split: str) -> Split:
             raise InputError(
                 f'{corpus_name(located)} has no text in a field "{entry.context}" to use as context'
             )
+        if config.stated_context_length == 0:
+            kept = [replace(paragraph, context=None) for paragraph in kept]
         parts.append(_Part(entry, kept, (config.unrelated_share or 0) if split == "train" else 0))
         corpora.append(
             {

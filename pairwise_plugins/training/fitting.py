@@ -15,6 +15,7 @@ from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.launch import current_launch
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import DATA_OPTIONS, TrainingConfig
+from pairwise_plugins.training.contexts import check_contexts, log_contexts
 from pairwise_plugins.training.corpora import Split, history_entry
 from pairwise_plugins.training.folder import drop_earlier_run, replacing_model
 
@@ -23,6 +24,7 @@ _APPLICABLE = DATA_OPTIONS | {
     "output",
     "host",
     "host_options",
+    "context_length",
     "decoder",
     "notes",
     "license",
@@ -71,6 +73,10 @@ def fit_and_save(
 ) -> dict[str, Any] | None:
     """Fit, save, and return any validation report. An earlier model stays until the new one is ready."""
     decoder.check_model(has_pair_probabilities=capabilities_of(host).pair_probabilities)
+    if capabilities_of(host).learning:
+        reads_context = getattr(host, "reads_context", False)
+        check_contexts(config, training, reads_context)
+        log_contexts(training, reads_context)
     host.fit(training.paragraphs)
     report = None
     if validation.paragraphs:

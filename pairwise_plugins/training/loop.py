@@ -26,6 +26,7 @@ from pairwise_plugins.orderer import Orderer
 from pairwise_plugins.support.files import visible_entries
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import TrainingConfig
+from pairwise_plugins.training.contexts import check_contexts, log_contexts, wants_context
 from pairwise_plugins.training.corpora import Split, history_entry
 from pairwise_plugins.training.folder import (
     LOG_FILE,
@@ -63,7 +64,8 @@ class Trainer:
         self.schedule = Schedule(config, len(training.paragraphs))
         # An earlier run stays whole until this one first saves.
         self._spares_earlier_run = config.overwrite and bool(visible_entries(config.folder))
-        self.host = build_host(config).to(accelerator.device)
+        self.host = build_host(config, wants_context=wants_context(config, training)).to(accelerator.device)
+        check_contexts(config, training, self.host.reads_context)
         if validation.paragraphs:
             has_pairs = capabilities_of(self.host).pair_probabilities
             decoder.check_model(has_pair_probabilities=has_pairs)
@@ -80,6 +82,8 @@ class Trainer:
             "the validation data": [corpus["hash"] for corpus in validation.corpora],
             "the hash of the frozen weights": frozen_sources(self.host, config),
         }
+        if self.host.reads_context:
+            identity["the contexts"] = [training.context_hash(), validation.context_hash()]
         self.state = TrainingState(self.host, optimizer, accelerator.scaler, identity)
         self._state_path = config.folder / STATE_FILE
         resuming = config.resume and self._state_path.exists()
@@ -158,6 +162,7 @@ class Trainer:
                     "%(name)s: %(paragraphs)d paragraphs; %(left_out)d with too few sentences left out",
                     corpus,
                 )
+            log_contexts(self.training, self.host.reads_context)
             logger.info(
                 "training on %s in %d process(es), from step %d",
                 *(self.accelerator.device, self.accelerator.num_processes, self.progress.step),

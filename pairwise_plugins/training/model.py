@@ -24,22 +24,27 @@ from pairwise_plugins.registry import create_encoder, create_host
 from pairwise_plugins.support.options import option_names
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.training.config import TrainingConfig
-from pairwise_plugins.training.mixture import corpus_entry
+from pairwise_plugins.training.contexts import default_context_option, with_context_option
 
 logger = logging.getLogger(__name__)
 
 
-def build_host(config: TrainingConfig) -> NeuralHost:
-    """A fresh or saved host, in training mode, with LoRA and dropout as the config asks."""
+def build_host(config: TrainingConfig, *, wants_context: bool = False) -> NeuralHost:
+    """A fresh or saved host, in training mode, with LoRA and dropout as the config asks.
+
+    With `wants_context`, it gets a budget for contexts if it has none and can read them.
+    """
     torch.manual_seed(config.seed)
     backbone = config.backbone[0] if len(config.backbone) == 1 else config.backbone or None
-    encoder_options = _given(backbone=backbone, max_length=config.max_length) | dict(config.encoder_options)
+    encoder_options = _given(
+        backbone=backbone, max_length=config.max_length, context_length=config.context_length or None
+    ) | dict(config.encoder_options)
     host_options = _given(sample_pairs=config.sample_pairs) | dict(config.host_options)
     if config.init is None:
         name = config.host or "pairwise"
-        start = _start_encoder(
-            config, neural_host_class(name).encoder_defaults_for(host_options), encoder_options
-        )
+        kind = neural_host_class(name)
+        defaults = kind.encoder_defaults_for(host_options)
+        start = _start_encoder(config, defaults, encoder_options, wants_context and kind.passes_context)
         host = cast(NeuralHost, create_host(name, encoder=start.encoder, **host_options))
         host.history = start.history
     else:
@@ -50,14 +55,17 @@ def build_host(config: TrainingConfig) -> NeuralHost:
                 f"into a new {config.host} model, use {spell('init_encoder')}"
             )
         swapping = bool(config.encoder or config.init_encoder)
+        wants_context = wants_context and neural_host_class(saved.host["name"]).passes_context
+        if wants_context and not swapping:
+            encoder_options = with_context_option(saved.encoder, encoder_options)
         host = load_changed(
             saved, encoder_options={} if swapping else encoder_options, host_options=host_options
         )
         start = WarmStart(host.encoder, set(host.encoder.state_dict()), [])
         if swapping:
-            start = _swap_encoder(host, config, encoder_options)
+            start = _swap_encoder(host, config, encoder_options, wants_context)
     distinct_backbones(host)  # a model that cannot be saved is refused before it trains
-    _check_skills(host, config)
+    _check_detection(host, config)
     host.train()
     if config.freeze_encoder:
         _freeze(start)
@@ -98,22 +106,25 @@ def frozen_sources(host: NeuralHost, config: TrainingConfig) -> list[str | None]
     return hashes
 
 
-def _check_skills(host: NeuralHost, config: TrainingConfig) -> None:
-    """Refuse contexts or unrelated sentences from which this model would learn nothing."""
+def _check_detection(host: NeuralHost, config: TrainingConfig) -> None:
+    """Refuse unrelated sentences from which this model would learn nothing."""
     if config.unrelated_share and not host.detects_unrelated:
         detection = spell("host_options", {"detect_unrelated": True})
         raise OptionError(f"{spell('unrelated_share')} needs {spell('host', 'crf')} with {detection}")
-    if any(corpus_entry(given).context for given in config.train) and not host.encoder.reads_context:
-        length = spell("encoder_options", {"context_length": "N"})
-        raise OptionError(f"a corpus's context needs {spell('encoder', 'joint')} with {length}")
 
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _start_encoder(config: TrainingConfig, defaults: Mapping[str, Any], options: dict[str, Any]) -> WarmStart:
+def _start_encoder(
+    config: TrainingConfig, defaults: Mapping[str, Any], options: dict[str, Any], wants_context: bool
+) -> WarmStart:
     outputs = defaults.get("outputs", ())
+    if wants_context and config.init_encoder is not None:
+        options = with_context_option(open_checkpoint(config.init_encoder).encoder, options)
+    elif wants_context:
+        defaults = {**default_context_option({**config.encoder_defaults, **options}), **defaults}
     if config.init_encoder is not None and config.encoder is not None:
         own = {name: options[name] for name in option_names(GlobalWrapper) & options.keys()}
         inner = {name: value for name, value in options.items() if name not in own}
@@ -131,14 +142,16 @@ def _start_encoder(config: TrainingConfig, defaults: Mapping[str, Any], options:
     return WarmStart(encoder, {name for name in encoder.state_dict() if name.startswith(pretrained)}, [])
 
 
-def _swap_encoder(host: NeuralHost, config: TrainingConfig, options: dict[str, Any]) -> WarmStart:
+def _swap_encoder(
+    host: NeuralHost, config: TrainingConfig, options: dict[str, Any], wants_context: bool
+) -> WarmStart:
     if not has_own_weights(host):
         raise OptionError(
             f"{spell('init', str(config.init))} is only an encoder, so another would leave nothing of it; "
             "drop one"
         )
     start = _start_encoder(
-        config, host.encoder_defaults_for(host.spec["options"] if host.spec else {}), options
+        config, host.encoder_defaults_for(host.spec["options"] if host.spec else {}), options, wants_context
     )
     swap_encoder(host, start.encoder)
     logger.info(

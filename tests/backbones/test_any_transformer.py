@@ -157,6 +157,15 @@ def test_lora_is_saved_and_loaded(family, light, tmp_path):
     assert found == pytest.approx(expected, abs=2e-3 if light else 1e-5)
 
 
+def test_a_context_opens_the_row_of_a_pair(folder, family):
+    opening, between, closing = FAMILIES[family][4]
+    encoder = create_encoder("bert", backbone=folder, pair_vector="cls", outputs=["pairs"], context_length=2)
+    found = encoder.eval()([STORY], ["fourth birds sang"]).pairs[0, 0, 1]
+    context = ids("fourth birds") + between + closing
+    row = opening + context + ids(STORY[0]) + between + ids(STORY[1]) + closing
+    assert_close(found, stock_states(folder, family, row)[-1])
+
+
 def test_every_weight_learns_and_the_export_has_them(folder, family, tmp_path):
     host = create_host("pairwise", encoder=create_encoder("bert", backbone=folder))
     host.encoder([STORY]).logits.sum().backward()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 import torch
 
-from pairwise_plugins import list_encoders, register_encoder
+from pairwise_plugins import create_encoder, list_encoders, register_encoder
 from pairwise_plugins.encoders import LocalPair
 from pairwise_plugins.testing import EncoderContract, tiny_backbone
 
@@ -15,6 +15,12 @@ class TestRegisteredEncoders(EncoderContract):
     @pytest.fixture(params=list_encoders())
     def encoder_name(self, request):
         return request.param
+
+    def test_it_reads_a_context_only_with_a_budget(self, encoder_name, tiny_bert):
+        """Otherwise the contract would skip its tests of contexts."""
+        for length in (0, 4):
+            encoder = create_encoder(encoder_name, backbone=tiny_bert, context_length=length)
+            assert encoder.reads_context == bool(length)
 
 
 class TestUnevenEnsemble(EncoderContract):
@@ -67,8 +73,6 @@ class Leaky(LocalPair):
 
 
 def test_the_contract_catches_a_faulty_encoder(scratch_registry, tmp_path):
-    from pairwise_plugins import create_encoder
-
     register_encoder("leaky", Leaky)
     encoder = create_encoder("leaky", backbone=tiny_backbone(tmp_path / "sources")).eval()
     contract = EncoderContract()

@@ -248,7 +248,7 @@ def test_lora_changes_only_low_rank_directions_and_both_forms_agree(run, tiny_be
 def test_the_saved_lora_model_is_the_one_that_was_trained(run, monkeypatch):
     """peft's own forward pass is the oracle for our merging, also over factors that were merged before."""
     hosts = []
-    monkeypatch.setattr(loop, "build_host", lambda config: hosts.append(build_host(config)) or hosts[-1])
+    monkeypatch.setattr(loop, "build_host", lambda config, **_: hosts.append(build_host(config)) or hosts[-1])
     first = run("first", encoder="ensemble", lora_rank=2, lora_alpha=8, light=True, learning_rate=1e-2)
     second = run("second", init=first.folder, lora_rank=3, light=True, learning_rate=1e-2)
     third = run("third", init=second.folder, lora_rank=1, lora_alpha=4, learning_rate=1e-2)
