@@ -26,7 +26,7 @@ SCALES = {
     ("newest", "oldest"): ("new", "recent", "old", "ancient"),
 }
 WORDS = [*TOWNS, "which", "is", "in", *(word for ends, scale in SCALES.items() for word in (*ends, *scale))]
-#: Each host with the encoder that it usually has, and its updates. A pass over pairs learns in fewer.
+#: Each host with the encoder that it usually has, and its updates.
 MODELS = {"berson": ("bert", 300), "crf": ("joint", 1200)}
 TRAINING_SIZE, TEST_SIZE = 4000, 500
 

@@ -116,9 +116,12 @@ class TestPositionsAroundAPlugin(EncoderContract):
     name = "global"
 
     @pytest.fixture
-    def outputs(self, scratch_registry, root):
-        runpy.run_path(str(root / "examples" / "plugin" / "layer_mix.py"))
+    def outputs(self):
         return ("sentences",)
+
+    @pytest.fixture(autouse=True)
+    def registered(self, scratch_registry, root):
+        runpy.run_path(str(root / "examples" / "plugin" / "layer_mix.py"))
 
     def options(self, folder):
         return {"local": "layer-mix", "sharpness": 0.5, "permutations": 3}
