@@ -47,6 +47,10 @@ class TrainingOptions(Settings):
     columns: Many[str] = Field([], description="the columns that hold the sentences, as A,B,...")
     group_by: str | None = Field(None, description="with a sentence a row: its paragraph's column")
     order_by: str | None = Field(None, description="with a sentence a row: its position's column")
+    context_column: str | None = Field(
+        None,
+        description="the column or field with each paragraph's context, such as a query (default: context)",
+    )
     language: str | None = Field(None, description="for splitting prose into sentences (default: detected)")
     on_error: Literal["stop", "skip"] = Field("stop", description="what to do at a bad record")
     train_limit: Many[Count] = Field([], description="use the first N paragraphs: one N, or one a corpus")
@@ -245,7 +249,7 @@ _KINDS = {name: get_origin(field.annotation) for name, field in TrainingOptions.
 LIST_OPTIONS = {name for name, kind in _KINDS.items() if kind is list}
 TABLE_OPTIONS = {name for name, kind in _KINDS.items() if kind is dict}
 DATA_OPTIONS = {"train", "validation", "data_dir", "format", "train_limit", "validation_limit"}
-DATA_OPTIONS |= set(ReadingOptions.__annotations__)
+DATA_OPTIONS |= {*ReadingOptions.__annotations__, "context_column"}
 _NOT_IN_RECIPE = DATA_OPTIONS | {
     "output",
     "cpu",

@@ -18,10 +18,8 @@ _DEFAULT_LENGTH = 48
 
 
 def wants_context(config: TrainingConfig, training: Split) -> bool:
-    """Whether the options leave it open, and most paragraphs of some corpus have a context of their own."""
-    return config.stated_context_length is None and any(
-        2 * part.context_count > len(part.texts) for part in training.parts
-    )
+    """Whether the options leave it open, and training paragraphs have contexts of their own."""
+    return config.stated_context_length is None and training.context_count > 0
 
 
 def default_context_option(options: Mapping[str, Any]) -> dict[str, int]:
@@ -43,10 +41,11 @@ def with_context_option(spec: Mapping[str, Any] | None, options: Mapping[str, An
 def check_contexts(config: TrainingConfig, training: Split, reads_context: bool) -> None:
     """Refuse a demand for contexts that the corpora or the model cannot meet."""
     has_titles = any(part.entry.context for part in training.parts)
-    if config.context_length and not has_titles and not any(part.context_count for part in training.parts):
+    has_any = any(text.context for part in training.parts for text in part.texts)
+    if config.context_length and not has_titles and not has_any:
         raise InputError(
             f"{spell('context_length')} is set, but no training paragraph has a context; "
-            'put it in a "context" field'
+            f'put it in a "context" field, or name its field with {spell("context_column")}'
         )
     if (config.context_length or has_titles) and not reads_context:
         raise OptionError(
@@ -57,7 +56,7 @@ def check_contexts(config: TrainingConfig, training: Split, reads_context: bool)
 
 def log_contexts(training: Split, reads_context: bool) -> None:
     """Say what becomes of the contexts that the training paragraphs have."""
-    count = sum(part.context_count for part in training.parts)
+    count = training.context_count
     if count and reads_context:
         logger.info(
             "the model reads the contexts of %d paragraphs; %s leaves them out",

@@ -32,11 +32,6 @@ class _Part:
     texts: list[Paragraph]
     unrelated_share: float
 
-    @property
-    def context_count(self) -> int:
-        """How many of the texts have a context of their own."""
-        return sum(1 for text in self.texts if text.context)
-
     def draw(self, epoch: int, seed: list[int]) -> list[Paragraph]:
         """One epoch's examples. Texts are drawn without replacement across epochs, and derived anew."""
         size = len(self.texts)
@@ -72,6 +67,11 @@ class Split:
         """One epoch's paragraphs, corpus by corpus. Every epoch has as many."""
         return [text for at, part in enumerate(self.parts) for text in part.draw(epoch, [seed, 2, at])]
 
+    @property
+    def context_count(self) -> int:
+        """How many of the texts have a context of their own. A document's heading does not count."""
+        return sum(1 for part in self.parts for text in part.texts if text.explicit_context)
+
     def context_hash(self) -> str:
         """A fingerprint of the texts' own contexts, which the corpora's hashes leave out."""
         contexts = [text.context for part in self.parts for text in part.texts]
@@ -88,7 +88,7 @@ def load_split(config: TrainingConfig, split: str) -> Split:
     sources, limits = getattr(config, split), getattr(config, f"{split}_limit") or [None]
     if len(limits) == 1:
         limits = limits * len(sources)
-    options = {name: getattr(config, name) for name in ReadingOptions.__annotations__}
+    options = {name: getattr(config, name) for name in (*ReadingOptions.__annotations__, "context_column")}
     if len(config.columns) == 1:  # A,B as the other commands take it
         options["columns"] = config.columns[0].split(",")
     parts, corpora = [], []

@@ -1,5 +1,6 @@
 """Training on paragraphs that have a context of their own, such as a query."""
 
+import json
 import random
 import runpy
 from collections import Counter
@@ -34,7 +35,7 @@ def loaded(run):
 
 @pytest.mark.parametrize(("host", "encoder"), [("berson", "bert"), ("crf", "joint")])
 def test_a_ranker_learns_to_use_the_query_and_is_validated_with_it(run, host, encoder):
-    options = {"max_steps": 80, "validate_every": 80, "batch_size": 8, "learning_rate": 0.01, "dropout": 0}
+    options = {"max_steps": 120, "validate_every": 120, "batch_size": 16, "learning_rate": 5e-3, "dropout": 0}
     trained = run(train=queries(200), validation=queries(20, 1), host=host, encoder=encoder, **options)
     assert trained.result.validation["pmr"] == 1
     orderer, passages = loaded(trained), ("second again", "third again", "first again")
@@ -71,6 +72,37 @@ def test_the_budget_is_the_stated_one_or_the_models_own_or_a_default(run):
     assert budget("kept", init=stated)[1] == 5
     assert budget("gained", init=plain)[1] == budget("moved", init_encoder=plain, host="berson")[1] == 48
     assert budget("without", train=[["a", "b"]])[1] == 0
+
+
+def test_a_documents_headings_give_no_budget_unless_it_is_asked_for(run, tmp_path):
+    notes = tmp_path / "notes.md"
+    notes.write_text("# Day\n\nBirds sang. We left home.\n\n# Night\n\nRain fell. We slept.\n")
+    assert not loaded(run("plain", train=notes, max_steps=1)).host.reads_context
+    assert loaded(run("asked", train=notes, max_steps=1, context_length=4)).host.reads_context
+
+
+@pytest.mark.parametrize("layout", ["records", "rows"])
+def test_the_command_learns_from_the_queries_in_a_file(cli, tmp_path, tiny_bert, layout):
+    if layout == "records":
+        path, flags = tmp_path / "queries.jsonl", []
+        lines = [json.dumps({"context": one.context, "sentences": one.sentences}) for one in queries(200)]
+    else:
+        path = tmp_path / "queries.csv"
+        flags = ["--context-column", "query", "--group-by", "id", "--order-by", "rank"]
+        lines = ["id,query,rank,text"]
+        for number, one in enumerate(queries(200)):
+            lines += [f"{number},{one.context},{rank},{text}" for rank, text in enumerate(one.sentences)]
+    path.write_text("\n".join(lines) + "\n")
+    model = tmp_path / "model"
+    settings = ["--max-steps", 120, "--validate-every", 120, "--batch-size", 16]
+    settings += ["--learning-rate", 5e-3, "--dropout", 0, "--cpu"]
+    corpora = ["--train", path, "--validation", path, *flags]
+    assert cli("train", *corpora, "--output", model, "--backbone", tiny_bert, *settings)[0] == 0
+    orderer = Orderer.from_pretrained(model, backend="torch")
+    passages = ["third again", "first again", "second again"]
+    assert orderer.host.history[-1]["validation_scores"]["pmr"] == 1
+    assert orderer.order(passages, context="we").indices == [1, 2, 0]
+    assert orderer.order(passages, context="left").indices == [0, 2, 1]
 
 
 @pytest.mark.parametrize("encoder", ["ensemble", "global"])
