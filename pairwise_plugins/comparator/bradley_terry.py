@@ -48,4 +48,5 @@ def fit(wins: Floats, start: Floats | None = None) -> Fit:
 
 def sigmoid(logits: Floats) -> Floats:
     """The logistic function, in a form that cannot overflow."""
-    return (1 + np.tanh(logits / 2)) / 2
+    chances: Floats = (1 + np.tanh(logits / 2)) / 2
+    return chances

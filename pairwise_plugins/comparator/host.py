@@ -1,6 +1,7 @@
 """A host whose pair probabilities come from the user's own function."""
 
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,6 +30,7 @@ class ComparatorHost:
             raise OptionError(
                 f"compare must be a function that takes a list of pairs, not a {type(compare).__name__}"
             )
+        _check_arguments(compare)
         if max_comparisons is not None:
             check_count("max_comparisons", max_comparisons)
         check_count("batch_size", batch_size)
@@ -69,9 +71,25 @@ class ComparatorHost:
         raise CheckpointError(_UNSAVED)
 
 
+def _check_arguments(compare: Compare) -> None:
+    try:
+        inspect.signature(compare, follow_wrapped=False).bind([])
+    except ValueError:  # a built-in may have no signature
+        return
+    except TypeError:
+        raise OptionError(
+            "compare must take one argument, a list of pairs; "
+            "for a function of two sentences, pass `lambda pairs: [compare(a, b) for a, b in pairs]`"
+        ) from None
+
+
 def _probabilities(answers: Any, count: int) -> Floats:
     """[count]: the judge's reply, which may be any iterable of numbers, such as an array or a tensor."""
     wanted = f"compare must return a probability from 0 to 1 for each of its {count} pairs"
+    if isinstance(answers, Mapping | Set):
+        raise OptionError(f"{wanted}, in their order, and it returned a {type(answers).__name__}")
+    if isinstance(answers, Iterator):
+        answers = list(answers)  # this runs the judge, whose own errors must reach its author
     try:
         # Unlike `np.asarray`, this reads a tensor on a GPU or with a gradient.
         values = np.array(answers.tolist() if hasattr(answers, "tolist") else list(answers), float)

@@ -69,7 +69,8 @@ class Interview:
     def _margins(self) -> Floats:
         """[N,N]: the logit that i precedes j, without the judge's bias; 0 for a pair that was not asked."""
         unbiased = np.where(self._asked, self._logits - self._bias(), 0)
-        return (unbiased - unbiased.T) / np.maximum(self._answer_counts(), 1)
+        margins: Floats = (unbiased - unbiased.T) / np.maximum(self._answer_counts(), 1)
+        return margins
 
     def _bias(self) -> float:
         """The judge's preference for the first position, as a logit, shrunk by how much it varies."""
@@ -81,7 +82,8 @@ class Interview:
 
     def _answer_counts(self) -> Floats:
         """[N,N]: 0, 1 or 2 for each pair, whichever way round."""
-        return self._asked.astype(float) + self._asked.T
+        counts: Floats = self._asked.astype(float) + self._asked.T
+        return counts
 
     def _implied(self) -> Flags:
         """[N,N]: whether a chain of answers puts i before j, and no chain says the opposite."""

@@ -142,3 +142,16 @@ def test_a_noisy_judge_does_better_with_a_larger_budget(root):
     judge = script["JUDGES"]["Yes or no, wrong one time in ten"]
     few, many = (np.mean([script["trial"](judge, 12, budget, rng) for _ in range(10)]) for budget in (12, 90))
     assert few + 0.2 < many and many > 0.85
+
+
+def test_a_function_of_two_sentences_and_a_reply_with_no_order_are_explained():
+    with pytest.raises(OptionError, match="one argument, a list of pairs"):
+        Orderer.from_comparator(lambda a, b: a < b)
+    for reply in ({0: 0.9, 1: 0.1}, {0.9, 0.1}):
+        with pytest.raises(OptionError, match="in their order"):
+            Orderer.from_comparator(lambda pairs, reply=reply: reply).order(["a", "b"])
+
+
+def test_an_error_inside_a_lazy_judge_is_its_own():
+    with pytest.raises(ValueError, match="could not convert string to float: 'maybe'"):
+        Orderer.from_comparator(lambda pairs: (float("maybe") for _ in pairs)).order(["a", "b"])
