@@ -155,7 +155,7 @@ def test_word_s_headings_lists_and_paragraphs_keep_their_meaning():
         paragraph("Seeds", "Titel"),
         paragraph("Planting 1", "Verz1"),
         paragraph(f"{A} {B}"),
-        paragraph("Planting", "berschrift1", 0),
+        paragraph("Planting", "berschrift1", 1),
         paragraph("Water it.", "Listenabsatz", 0),
         paragraph("Use a can.", "Listenabsatz"),
         paragraph(""),
@@ -258,3 +258,100 @@ def test_a_file_that_is_not_read_is_named_for_what_it_is(content, kind):
 def test_text_is_never_written_under_the_name_of_another_format(capsys, flags):
     assert main(["order", word(paragraph(f"{B} {A}")), *flags.split()]) == 2
     assert "cannot write a" in capsys.readouterr().err and not list(Path().glob("o.*"))
+
+
+def source_of(name):
+    return "".join(one.document.source for one in read_paragraphs(name))
+
+
+@pytest.mark.parametrize(
+    ("opening", "labels"),
+    [
+        ('<ol type="A">', "A B C"),
+        ('<ol style="color: red; list-style-type: lower-alpha" start=16>', "p q r"),
+        ('<ol type="I" start=8>', "VIII IX X"),
+        ("<ol reversed>", "3 2 1"),
+        ("<ol start=²><li hidden>Not shown.</li><div>", "1 2 3"),
+    ],
+)
+def test_items_have_the_labels_that_a_browser_shows(opening, labels):
+    lines = [f"{label}. {text}\n" for label, text in zip(labels.split(), (A, B, C), strict=True)]
+    assert source_of(save(f"{opening}<li>{A}</li><li>{B}</li><li>{C}</li></ol>")) == "".join(lines)
+
+
+@pytest.mark.parametrize(
+    "choices", ['<ol type="a"><li>BAC<li>ABC</ol>', "<form><input type=radio>BAC<input type=radio>ABC</form>"]
+)
+def test_an_exercise_on_a_page_keeps_its_choices(choices):
+    (found,) = read_paragraphs(save(f'<h1>Test</h1><ol type="A"><li>{A}<li>{B}<li>{C}</ol>{choices}'))
+    assert found.sentences == (f"A. {A}", f"B. {B}", f"C. {C}")
+    assert ["".join(offer.labels) for offer in found.choices] == ["BAC", "ABC"]
+
+
+def test_a_lettered_item_moves_with_what_is_under_it():
+    page = f'<h1>Seeds</h1><ol type="a"><li>{A}<ul><li>Deep.</ul><li><p>{B}<p>Use a can.<li>{C}</ol>'
+    assert reversed_text(save(page)) == f"# Seeds\n\n1. {C}\n2. {B}\n\n   Use a can.\n3. {A}\n   - Deep.\n"
+
+
+@pytest.mark.parametrize(
+    ("piece", "text"),
+    [
+        (f'<div hidden="until-found">{A}</div><dialog>Accept cookies.</dialog>', A),
+        ("ミアは種を\n  見つけた。", "ミアは種を見つけた。"),
+        (
+            "Add <math><mfrac><mn>1</mn> <mn>2</mn></mfrac></math> cup.",
+            "Add <math><mfrac><mn>1</mn><mn>2</mn></mfrac></math> cup.",
+        ),
+        (
+            r'Add <math><mn>1</mn><mn>2</mn><annotation encoding="application/x-tex">\frac12</annotation>'
+            '</math><span class="katex-html">21</span> cup.',
+            r"Add $\frac12$ cup.",
+        ),
+    ],
+)
+def test_folded_text_wrapped_japanese_and_formulas_keep_their_meaning(piece, text):
+    assert source_of(save(f"<body>{piece}</body>")) == text + "\n"
+
+
+def run(content):
+    return f"<w:r><w:t>{content}</w:t></w:r>"
+
+
+@pytest.mark.parametrize(
+    ("runs", "text"),
+    [
+        (f'<w:fldSimple w:instr="DATE">{run("3 May")}</w:fldSimple>', "3 May"),
+        (f"<w:r><w:ruby><w:rt>{run('えき')}</w:rt><w:rubyBase>{run('駅')}</w:rubyBase></w:ruby></w:r>", "駅"),
+        (f'<w:dir w:val="rtl"><w:bdo w:val="rtl">{run("שני")}</w:bdo></w:dir>', "שני"),
+        ("<w:r><w:rPr><w:vanish/></w:rPr><w:t>no </w:t></w:r>" + run("time"), "time"),
+        ('<w:r><w:rPr><w:vanish w:val="0"/></w:rPr><w:t>time</w:t></w:r>', "time"),
+        ('<w:r><w:t>a</w:t><w:br w:type="page"/><w:t>b</w:t><w:cr/><w:t>c</w:t></w:r>', "a b c"),
+        ("<w:r><w:t>a</w:t><w:ptab/><w:t>b</w:t></w:r>", "a b"),
+    ],
+)
+def test_the_text_is_what_word_shows(runs, text):
+    found = source_of(word(paragraph("She left on ", runs=runs + run(". It rained."))))
+    assert found.split() == f"She left on {text}. It rained.".split()
+
+
+def test_word_s_automatic_letters_and_numbers_are_those_that_it_shows():
+    kinds = "".join(
+        f'<w:abstractNum w:abstractNumId="{kind}"><w:lvl w:ilvl="0"><w:start w:val="1"/>'
+        f'<w:numFmt w:val="{name}"/></w:lvl></w:abstractNum>'
+        for kind, name in enumerate(["decimal", "upperLetter"])
+    )
+    restart = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>'
+    lists = "".join(
+        f'<w:num w:numId="{name}"><w:abstractNumId w:val="{kind}"/>{override}</w:num>'
+        for name, kind, override in [(1, 0, ""), (2, 1, ""), (3, 1, restart)]
+    )
+    body = []
+    for name in (2, 3):
+        items = [
+            paragraph(one, level=0).replace('numId w:val="1', f'numId w:val="{name}') for one in (A, B, C)
+        ]
+        body += [paragraph("Put in order.", level=0), *items, paragraph("(a) BAC (b) ABC", "Listenabsatz")]
+    found = list(read_paragraphs(word(*body, numbering=kinds + lists)))
+    assert [one.sentences for one in found] == [(f"A. {A}", f"B. {B}", f"C. {C}")] * 2
+    assert [len(one.choices) for one in found] == [2, 2]
+    assert "2. Put in order." in found[1].document.source

@@ -32,13 +32,15 @@ p[style-name='{_UNDER_ITEM}'] => ul|ol > li > p:fresh
 
 def read(file: IO[bytes], reading: Reading) -> Records:
     """The document's text, as `html.read` gives a page's."""
-    html.check_extra("mammoth")
+    html.check_extra("lxml", "mammoth")
     import mammoth
 
+    from pairwise_plugins.data.formats.docx_xml import mended, with_item_numbers
+
     with readable(reading, "Word document"):
-        _check_size(zipfile.ZipFile(file), reading)
+        parts = _xml_parts(zipfile.ZipFile(file), reading)
         page = mammoth.convert_to_html(
-            file,
+            mended(parts),
             style_map=_STYLE_MAP,
             include_embedded_style_map=False,
             transform_document=_with_whole_items,
@@ -46,18 +48,18 @@ def read(file: IO[bytes], reading: Reading) -> Records:
         )
     if any("oMath" in message.message for message in page.messages):
         reading.warn("its equations were left out, since they are not text")
-    return html.read_page(page.value, reading)
+    return html.read_page(with_item_numbers(page.value), reading)
 
 
-def _check_size(archive: zipfile.ZipFile, reading: Reading) -> None:
-    """Refuse too much XML before any is parsed. A part of any name may be the text, so its start decides."""
+def _xml_parts(archive: zipfile.ZipFile, reading: Reading) -> dict[str, bytes]:
+    """The XML by name, unless there is too much. A part of any name may be the text, so its start decides."""
     too_large = InputError(
         f"{reading.name} unpacks to more than the limit of {MAX_XML_BYTES // 2**20} MiB of XML, "
         f"{MAX_XML_TAGS:,} tags or {MAX_PARTS:,} parts; split it, or save it as plain text"
     )
     if len(archive.infolist()) > MAX_PARTS:
         raise too_large
-    size = tags = 0
+    parts, size, tags = {}, 0, 0
     for entry in archive.infolist():
         # zipfile unpacks the other methods with no bound.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -73,6 +75,8 @@ def _check_size(archive: zipfile.ZipFile, reading: Reading) -> None:
         # Entities would expand beyond what was measured. Only drawing programs write them.
         if b"<!ENTITY" in xml.replace(b"\0", b"") and not entry.filename.endswith(".svg"):
             raise zipfile.BadZipFile("it declares XML entities")
+        parts[entry.filename] = xml
+    return parts
 
 
 def _with_whole_items(document: Any) -> Any:
