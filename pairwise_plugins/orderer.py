@@ -16,6 +16,7 @@ from pairwise_plugins.answers.results import Alternative, Choice, Coherence, Dro
 from pairwise_plugins.answers.scoring import BATCH_SIZE, check_paragraph, is_unread, scored
 from pairwise_plugins.answers.tally import (
     ContextWarning,
+    DateWarning,
     LanguageWarning,
     NoSubjectWarning,
     Tally,
@@ -46,6 +47,7 @@ __all__ = [
     "Choice",
     "Coherence",
     "ContextWarning",
+    "DateWarning",
     "Drop",
     "Insertion",
     "LanguageWarning",
@@ -228,6 +230,7 @@ class Orderer:
         context: str | None = None,
         drop_unrelated: bool = False,
         drop_duplicates: bool = False,
+        dates: str = "auto",
     ) -> Ordering:
         """Order one text. The paragraphs and lists of running text are ordered separately.
 
@@ -252,6 +255,8 @@ class Orderer:
                 else the heading above the text. A model that was not trained with one warns and ignores it.
             drop_unrelated: leave out sentences that probably do not belong. Not every model can tell.
             drop_duplicates: leave out near duplicates. The result's `dropped` and `drops` list both kinds.
+            dates: if every unit opens with a date or a time, the order follows those, unless this is "off".
+                "day-first" or "month-first" says how to read 3/4/24.
 
         Returns:
             An `Ordering`, with the `sentences` in order and their `indices` in the input.
@@ -270,6 +275,7 @@ class Orderer:
             top_k=top_k,
             min_confidence=min_confidence,
             context=context,
+            dates=dates,
             drop_unrelated=drop_unrelated,
             drop_duplicates=drop_duplicates,
         )
@@ -296,6 +302,7 @@ class Orderer:
         context: str | None = None,
         drop_unrelated: bool = False,
         drop_duplicates: bool = False,
+        dates: str = "auto",
     ) -> Iterator[Ordering]:
         """Order any iterable of paragraphs lazily, a batch at a time, in input order.
 
@@ -317,6 +324,7 @@ class Orderer:
             unit=unit,
             language=language,
             context=context,
+            dates=dates,
             drop_unrelated=drop_unrelated,
             drop_duplicates=drop_duplicates,
         )
@@ -362,6 +370,7 @@ class Orderer:
         unit: str | None = None,
         language: str | None = None,
         context: str | None = None,
+        dates: str = "auto",
     ) -> Insertion:
         """Find where `new_sentence` belongs among `sentences`, whose order is kept.
 
@@ -374,7 +383,7 @@ class Orderer:
             raise InputError(
                 f"the new sentence must be one string, not of type {type(new_sentence).__name__}"
             )
-        request = Request(new_sentence=new_sentence, context=context)
+        request = Request(new_sentence=new_sentence, context=context, dates=dates)
         return cast(Insertion, next(self._answer(request, [read_text(sentences, unit, language)])))
 
     def score(
@@ -384,6 +393,7 @@ class Orderer:
         unit: str | None = None,
         language: str | None = None,
         context: str | None = None,
+        dates: str = "auto",
     ) -> Coherence:
         """Rate a text in its given order, and find the sentences that are out of place or do not belong.
 
@@ -393,7 +403,7 @@ class Orderer:
             >>> Orderer.from_pretrained().score(["Tom baked a cake.", "He ate it."]).score > 0.5
             True
         """
-        return next(self.score_many([read_text(sentences, unit, language)], context=context))
+        return next(self.score_many([read_text(sentences, unit, language)], context=context, dates=dates))
 
     def score_many(
         self,
@@ -403,10 +413,18 @@ class Orderer:
         unit: str | None = None,
         language: str | None = None,
         context: str | None = None,
+        dates: str = "auto",
     ) -> Iterator[Coherence]:
         """`score` for any iterable of paragraphs, lazily, a batch at a time, in input order."""
         found = ratings(
-            self, paragraphs, batch_size, self._warn, unit=unit, language=language, context=context
+            self,
+            paragraphs,
+            batch_size,
+            self._warn,
+            unit=unit,
+            language=language,
+            context=context,
+            dates=dates,
         )
         return self._warn.passing(found)
 

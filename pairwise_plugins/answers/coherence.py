@@ -11,7 +11,7 @@ from pairwise_plugins.answers.results import Alternative, Coherence, ConfidenceK
 from pairwise_plugins.answers.search import search
 from pairwise_plugins.answers.slots import Slots, log_order_count
 from pairwise_plugins.decoders import Decoder
-from pairwise_plugins.decoders.arrays import Floats, Indices
+from pairwise_plugins.decoders.arrays import Flags, Floats, Indices
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.host import Scores
 from pairwise_plugins.text.paragraph import Paragraph
@@ -42,13 +42,24 @@ def needed_objective(scores: Scores, slots: Slots) -> Objective:
 
 
 def insertion(
-    scores: Scores, slots: Slots, given: Paragraph, temperature: float, calibrated: bool, top_k: int
+    scores: Scores,
+    slots: Slots,
+    given: Paragraph,
+    temperature: float,
+    calibrated: bool,
+    top_k: int,
+    allowed: Flags | None = None,
 ) -> Insertion:
-    """The place of a new sentence in `given`. `slots` holds both, with the new one last."""
+    """The place of a new sentence in `given`. `slots` holds both, with the new one last.
+
+    `allowed` [N+1] has the positions to choose from, if not all.
+    """
     sentences, new = slots.given.sentences, len(given)
     objective, order = needed_objective(scores, slots), slots.given_order()
     weights = objective.placements(order[:-1], int(order[-1])) / temperature
     weights = _distinct(weights, slots.texts[order], new)
+    if allowed is not None:
+        weights = np.where(allowed, weights, -np.inf)
     probabilities = np.exp(weights - np.logaddexp.reduce(weights)).tolist()
     positions = sorted(range(new + 1), key=lambda position: -probabilities[position])[:top_k]
     alternatives = []

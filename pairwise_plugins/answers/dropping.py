@@ -129,6 +129,7 @@ def _part(whole: Paragraph, kept: list[int]) -> Paragraph:
         items=whole.items and tuple(whole.items[index] for index in kept),
         document=whole.document and whole.document.without(set(range(len(whole))) - set(kept)),
         before=(),
+        dated=None if whole.dated is None else whole.dated[np.ix_(kept, kept)],
     )
 
 

@@ -160,6 +160,8 @@ def _shared_fields(text: Paragraph, groups: Sequence[Result]) -> dict[str, Any]:
         "truncated": sum(group.truncated for group in groups),
         "mostly_unknown": any(group.mostly_unknown for group in groups),
         "other_language": next((group.other_language for group in groups if group.other_language), None),
+        "by_date": any(group.by_date for group in groups),
+        "date_note": next((group.date_note for group in groups if group.date_note), None),
         "is_scattered": any(group.is_scattered for group in groups),
         "annotations": text.annotations,
         "given": text,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pairwise_plugins.answers.coherence import Placements, coherence, placements
+from pairwise_plugins.answers.dates import DATES, dating, pairs_mended
 from pairwise_plugins.answers.groups import by_text, groups_of, joined_coherence
 from pairwise_plugins.answers.moves import FAULT_ODDS, Move, probable_move
 from pairwise_plugins.answers.request import temperature
@@ -15,6 +16,7 @@ from pairwise_plugins.answers.results import Coherence
 from pairwise_plugins.answers.scoring import BATCH_SIZE, Model, OnBatch, noting_context, scored, verdict_of
 from pairwise_plugins.decoders.arrays import Flags
 from pairwise_plugins.registry import create_decoder
+from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
 from pairwise_plugins.text.units import read_texts
 
@@ -27,6 +29,8 @@ class _Rated(NamedTuple):
 
     rating: Coherence
     moves: Placements
+    #: [N,N]: by its date, sentence i comes before j.
+    dated: Flags | None
 
 
 def ratings(
@@ -38,22 +42,24 @@ def ratings(
     unit: str | None = None,
     language: str | None = None,
     context: str | None = None,
+    dates: str = "off",
 ) -> Iterator[Coherence]:
     """Rate each paragraph in its given order, lazily."""
-    rate = partial(_rate_groups, model, batch_size, on_batch)
+    check_choice("dates", dates, DATES)
+    rate = partial(_rate_groups, model, batch_size, on_batch, dates)
     texts = read_texts(paragraphs, unit, language, context)
     return noting_context(model, by_text(texts, groups_of, rate, joined_coherence))
 
 
 def _rate_groups(
-    model: Model, batch_size: int, on_batch: OnBatch, groups: Iterator[Paragraph]
+    model: Model, batch_size: int, on_batch: OnBatch, dates: str, groups: Iterator[Paragraph]
 ) -> Iterator[Coherence]:
-    alone = _rate_alone(model, batch_size, on_batch, groups)
+    alone = _rate_alone(model, batch_size, on_batch, dates, groups)
     return (rating for section in _sections(alone) for rating in _with_advice(model, section))
 
 
 def _rate_alone(
-    model: Model, batch_size: int, on_batch: OnBatch, groups: Iterator[Paragraph]
+    model: Model, batch_size: int, on_batch: OnBatch, dates: str, groups: Iterator[Paragraph]
 ) -> Iterator[_Rated]:
     decoder, calibrated = create_decoder("auto"), model.calibration is not None
     for slots, scores in scored(model, groups, decoder, None, batch_size, on_batch):
@@ -69,7 +75,8 @@ def _rate_alone(
                 and model.calibration.unrelated is not None,
                 is_scattered=verdict.is_scattered,
             )
-        yield _Rated(rating, moves)
+        found = dating(slots.given, dates)
+        yield _Rated(found.shown_in(rating), moves, found.precedes)
 
 
 def _sections(groups: Iterable[_Rated]) -> Iterator[list[_Rated]]:
@@ -88,7 +95,8 @@ def _with_advice(model: Model, section: list[_Rated]) -> list[Coherence]:
     """The paragraphs' ratings with their moves. They share one prior, or each would add its false alarms."""
     if len(section) == 1:
         return [_advised_alone(section[0], FAULT_ODDS)]
-    if sum(len(one.rating.sentences) for one in section) <= MAX_SECTION_SENTENCES:
+    is_short = sum(len(one.rating.sentences) for one in section) <= MAX_SECTION_SENTENCES
+    if is_short and all(one.dated is None for one in section):
         return _advised_together(model, section)
     shares = (min(len(one.rating.sentences) / MAX_SECTION_SENTENCES, 1) for one in section)
     return [_advised_alone(one, FAULT_ODDS * share) for one, share in zip(section, shares, strict=True)]
@@ -96,6 +104,12 @@ def _with_advice(model: Model, section: list[_Rated]) -> list[Coherence]:
 
 def _advised_alone(rated: _Rated, odds: float) -> Coherence:
     gains, texts = rated.moves
+    if rated.dated is not None:
+        mended = pairs_mended(rated.dated)
+        if mended.max() > 0:
+            best = np.where(mended == mended.max(), gains, -np.inf).argmax()
+            return _advised(rated.rating, Move(*divmod(int(best), len(texts)), 1.0))
+        gains = np.where(mended < 0, -np.inf, gains)
     # No place is right for a sentence that does not belong, and no other sentence is wrong for passing it.
     gains = np.where(_only_concerns(rated.rating.unrelated, len(texts)), -np.inf, gains)
     move = probable_move(gains, texts, odds) if texts.any() else None

@@ -11,6 +11,7 @@ from pairwise_plugins.answers.choices import Choices, check_choices
 from pairwise_plugins.answers.coherence import insertion
 from pairwise_plugins.answers.confidence import Confidence
 from pairwise_plugins.answers.constraints import Constraints, Requirements
+from pairwise_plugins.answers.dates import DATES, dating, following_dates, pairs_mended
 from pairwise_plugins.answers.dropping import Rest, without_duplicates, without_unrelated
 from pairwise_plugins.answers.groups import by_text, demands_by_group, groups_of, joined_ordering
 from pairwise_plugins.answers.objectives import objective_of
@@ -33,6 +34,7 @@ from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Scorer, Scores, capabilities_of
+from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import MAX_ALTERNATIVE_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
@@ -45,6 +47,7 @@ class Request:
 
     With `constraints` at None, those of records are ignored too. `source_field` and `position_field` name
     fields of the items. With `exercise`, only labelled sentences count, and every answer has labels.
+    `dates` is off unless it is set, since an evaluation must measure the model alone.
     """
 
     constraints: Constraints | None = field(default_factory=Constraints)
@@ -64,9 +67,11 @@ class Request:
     drop_unrelated: bool = False
     drop_duplicates: bool = False
     context: str | None = None
+    dates: str = "off"
 
     def __post_init__(self) -> None:
         check_width("top_k", self.top_k)
+        check_choice("dates", self.dates, DATES)
         least: object = self.min_confidence
         if least is not None and (
             isinstance(least, bool) or not isinstance(least, Real) or not 0 <= float(least) <= 1
@@ -103,11 +108,8 @@ class Request:
             return [Slots(group, demands) for group, demands in self._checked_groups(text, decoder)]
 
         def order(groups: Iterator[Slots]) -> Iterator[Ordering]:
-            return (
-                self._ordered(model, *pair, best)
-                for batch in scored_batches(model, groups, decoder, self.batch_size, on_batch)
-                for pair, best in zip(batch, search_batch(batch, decoder), strict=True)
-            )
+            batches = scored_batches(model, groups, decoder, self.batch_size, on_batch)
+            return (ordering for batch in batches for ordering in self._searched(model, decoder, batch))
 
         answer = partial(self._order_the_rest, model, decoder, on_batch) if self._may_drop else order
         return noting_context(
@@ -129,10 +131,18 @@ class Request:
         else:
             batches = scored_batches(model, rests, decoder, self.batch_size, on_batch)
         return (
-            rest.in_whole(self._ordered(model, rest, scores, best))
+            rest.in_whole(ordering)
             for batch in batches
-            for (rest, scores), best in zip(batch, search_batch(batch, decoder), strict=True)
+            for (rest, _), ordering in zip(batch, self._searched(model, decoder, batch), strict=True)
         )
+
+    def _searched(
+        self, model: Model, decoder: Decoder, batch: Sequence[tuple[Slots, Scores]]
+    ) -> Iterator[Ordering]:
+        dated = [following_dates(slots, self.dates, decoder) for slots, _ in batch]
+        bound = [(slots, scores) for (slots, _), (_, scores) in zip(dated, batch, strict=True)]
+        for pair, (_, dates), best in zip(bound, dated, search_batch(bound, decoder), strict=True):
+            yield dates.shown_in(self._ordered(model, *pair, best))
 
     def _checked_groups(
         self, text: Paragraph, decoder: Decoder
@@ -246,7 +256,12 @@ class Request:
 
     def _inserted(self, model: Model, slots: Slots, scores: Scores, text: Paragraph) -> Insertion:
         calibrated = model.calibration is not None
-        found = insertion(scores, slots, text, temperature(model, slots), calibrated, self.top_k)
+        dates, allowed = dating(slots.given, self.dates), None
+        if dates.precedes is not None:
+            mended = pairs_mended(dates.precedes)[-1]
+            allowed = mended == mended.max()
+        found = insertion(scores, slots, text, temperature(model, slots), calibrated, self.top_k, allowed)
+        found = dates.shown_in(found)
         links = self._explanation(model, slots.given, found)
         return replace(found, pair_probabilities=self._matrix(slots, scores), explanation=links)
 

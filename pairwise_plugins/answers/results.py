@@ -100,6 +100,8 @@ class Result(ABC):
     truncated:      how many sentences the model read only in part
     mostly_unknown: whether most of the text is unknown to the model's tokenizer
     other_language: the text's language, if the model knows only English and the text is not English
+    by_date:        whether dates, and not the model alone, decided the order or the advice
+    date_note:      what was assumed of the dates, or why they were not followed
     unread_context: whether a context was given to a model that reads none
     is_scattered:   whether so many of a paragraph's sentences look unrelated that none was singled out
     annotations:    the record's other fields
@@ -109,6 +111,8 @@ class Result(ABC):
     truncated: int = 0
     mostly_unknown: bool = False
     other_language: str | None = None
+    by_date: bool = False
+    date_note: str | None = None
     unread_context: bool = False
     is_scattered: bool = False
     annotations: Mapping[str, Any] = field(default_factory=dict)
@@ -126,6 +130,10 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The record that the command prints with `--json`, in JSON's own types."""
         return dict(json_value(self.record()))
+
+    def _date_fields(self) -> dict[str, Any]:
+        is_dated = self.by_date or self.date_note is not None
+        return {"by_date": self.by_date, "date_note": self.date_note} if is_dated else {}
 
 
 def result_fields(given: Paragraph, scores: Scores) -> dict[str, Any]:
@@ -239,6 +247,7 @@ class Ordering(Result):
             ours["alternatives"] = [asdict(alternative) for alternative in self.alternatives]
         if self.given is not None and self.given.items is not None:
             ours["items"] = self.items
+        ours |= self._date_fields()
         if self.drops is not None:
             ours |= {"dropped": self.dropped, "drops": list(map(self._drop_fields, self.drops))}
         if self.explanation is not None:
@@ -333,7 +342,7 @@ class Coherence(Result):
     sentence_fit:      for each sentence, the probability of its position if the others keep their order
     most_out_of_place: the index of the sentence that fits worst
     better_position:   the index to move that sentence to, or None unless that move is probably right
-    move_probability:  that this move is right; None if none is advised
+    move_probability:  that this move is right; None if none is advised, and 1 if the dates call for it
     better_paragraph:  the id of the paragraph to move it to, if that is another one of its section
     groups:            the rating of each paragraph or list, if the text has several
     unrelated:         the indices of the sentences that probably do not belong
@@ -383,6 +392,8 @@ class Coherence(Result):
         if self.most_out_of_place is None:
             return "only one order is possible"
         number = self.most_out_of_place + 1
+        if self.better_position is None and self.by_date and not self.groups:
+            return f"in order of date; least sure of sentence {number}"
         if self.better_position is None:
             # Below chance, the text is not fine just because no single move mends it.
             verdict = (
@@ -394,13 +405,15 @@ class Coherence(Result):
             name = str(self.better_paragraph)
             words += ", in " if self.groups else " of "
             words += f"paragraph {name}" if name.isdecimal() else f"the paragraph at {name}"
-        if self.move_probability is not None:
+        if self.by_date and self.move_probability == 1:
+            words += " (by date)"
+        elif self.move_probability is not None:
             words += f" (probability {percent(self.move_probability)})"
         return words
 
     def record(self) -> dict[str, Any]:
         """`to_dict`, with the input's other fields in their own types."""
-        ours = {name: getattr(self, name) for name in _COHERENCE_FIELDS}
+        ours = {name: getattr(self, name) for name in _COHERENCE_FIELDS} | self._date_fields()
         if self.document is not None:
             ours["better_paragraph"] = self.better_paragraph
         if self.given is not None and self.given.items is not None:

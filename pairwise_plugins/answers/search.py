@@ -75,7 +75,9 @@ def _beam_search(stepper: Stepper, decoder: Decoder, slots: Slots) -> list[int]:
 
 def _decode_pairs(matrix: Floats | None, decoder: Decoder, slots: Slots) -> list[int]:
     if matrix is None:
-        raise OptionError("this model gives only an order and no scores, so it cannot take constraints")
+        raise OptionError(
+            "this model gives only an order and no scores, so it cannot take constraints or follow dates"
+        )
     if slots.rules is None:
         return decoder.model_order(matrix)
     objective = decoder.objective(read_probabilities(matrix))

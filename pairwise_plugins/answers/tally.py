@@ -27,6 +27,10 @@ class ContextWarning(UserWarning):
     """A context was given to a model that was not trained to read one."""
 
 
+class DateWarning(UserWarning):
+    """Something had to be assumed of a text's dates, or they could not be followed."""
+
+
 class NoSubjectWarning(UserWarning):
     """Unrelated sentences were to be dropped, but too many look unrelated to tell which."""
 
@@ -46,6 +50,7 @@ class Tally:
     language: str | None = None
     scattered: int = 0
     unread_context: bool = False
+    date_notes: tuple[str, ...] = ()
 
     def count(self, result: Counted) -> None:
         """Count one paragraph."""
@@ -59,6 +64,8 @@ class Tally:
         """Count what only a result shows, and its scores do not."""
         self.scattered += isinstance(result, Ordering) and result.is_scattered
         self.unread_context |= result.unread_context
+        if result.date_note is not None and result.date_note not in self.date_notes:
+            self.date_notes += (result.date_note,)
 
     def counting(self, results: Iterable[Item]) -> Iterator[Item]:
         """`results`, counted as they pass."""
@@ -92,7 +99,7 @@ class Tally:
             paragraphs = "1 text" if self.scattered == 1 else f"{self.scattered} texts"
             cause = f"the sentences of {paragraphs} seem to share no subject"
             found.append(NoSubjectWarning(f"{cause}, so none of them was dropped as unrelated"))
-        return found
+        return [*found, *map(DateWarning, self.date_notes)]
 
     def messages(self) -> list[str]:
         """The text of `warnings`."""

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from pairwise_plugins.answers.dates import DATES
 from pairwise_plugins.checkpoints.catalog import DEFAULT, chosen_model
 from pairwise_plugins.data.readers import READERS
 from pairwise_plugins.data.records import ON_ERROR, ContextOptions
@@ -95,7 +96,7 @@ def add_format_argument(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--order-by",
         metavar="COLUMN",
-        help="the column of positions, or of an answer key as COLUMN:indices or COLUMN:ranks; or none",
+        help="the column of positions, dates, or an answer key as COLUMN:indices or COLUMN:ranks; or none",
     )
     group.add_argument(
         "--language", metavar="CODE", help="for splitting prose into sentences (default: detected)"
@@ -118,6 +119,16 @@ def add_context_arguments(parser: argparse.ArgumentParser) -> None:
         "--context-column",
         metavar="NAME",
         help="the column or field with each paragraph's (default: context)",
+    )
+
+
+def add_dates_argument(parser: argparse.ArgumentParser) -> None:
+    """`--dates`."""
+    parser.add_argument(
+        "--dates",
+        choices=DATES,
+        default="auto",
+        help="how to read dates that open every unit; off leaves the order to the model (default: auto)",
     )
 
 

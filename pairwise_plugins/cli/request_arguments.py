@@ -119,6 +119,7 @@ def read_request(arguments: argparse.Namespace, *, confidence: bool) -> Request:
         source_field=arguments.source_column,
         position_field=arguments.order_by if arguments.source_column else None,
         exercise=arguments.labels,
+        dates=arguments.dates,
         drop_unrelated=arguments.drop_unrelated,
         drop_duplicates=arguments.drop_duplicates,
     )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -178,8 +179,15 @@ def evaluate(
         InputError: There is no sentence to evaluate, or a paragraph cannot be ordered.
     """
     given = gold_paragraphs(paragraphs)
-    report = evaluate_with(orderer.order_many, orderer.decoder, given, on_prediction, orderer.signature_name)
+    report = evaluate_with(
+        by_model_alone(orderer), orderer.decoder, given, on_prediction, orderer.signature_name
+    )
     return report | {"overlap": overlap_with(orderer, {"paragraphs": given})}
+
+
+def by_model_alone(orderer: Orderer) -> OrderMany:
+    """`orderer.order_many`, without the help of any dates in the text."""
+    return partial(orderer.order_many, dates="off")
 
 
 def overlap_with(orderer: Orderer, corpora: Mapping[str, Sequence[Paragraph]]) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ from pairwise_plugins.evaluation.report import (
     OnPrediction,
     OrderMany,
     averages,
+    by_model_alone,
     checked_paragraphs,
     field_value,
     overlap_with,
@@ -54,7 +55,7 @@ def evaluate_rows(
     """
     given = {name: gold_paragraphs(corpus) for name, corpus in corpora.items()}
     model = orderer.signature_name
-    report = evaluate_rows_with(orderer.order_many, orderer.decoder, given, by, on_prediction, model)
+    report = evaluate_rows_with(by_model_alone(orderer), orderer.decoder, given, by, on_prediction, model)
     return report | {"overlap": overlap_with(orderer, given)}
 
 

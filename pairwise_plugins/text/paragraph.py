@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.text.document import Document, Offer
 
@@ -55,6 +58,7 @@ class Paragraph:
         heading: What stands above the sentences in running text. It is the context unless one was given.
         answer_key: The true order, if a reader found one beside the sentences.
         choices: The orders on offer, if the sentences are a multiple-choice exercise.
+        dated: [N,N], whether sentence i is dated earlier than j, if the source had a column of dates.
     """
 
     sentences: tuple[str, ...]
@@ -68,6 +72,7 @@ class Paragraph:
     heading: str | None = field(default=None, repr=False, kw_only=True)
     answer_key: AnswerKey | None = field(default=None, repr=False, compare=False, kw_only=True)
     choices: tuple[Offer, ...] = field(default=(), repr=False, kw_only=True)
+    dated: NDArray[np.bool_] | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentences", checked_sentences(self.sentences))

@@ -154,6 +154,8 @@ def summary(ordering: Ordering) -> str:
         return f"{counted(len(indices) - 1, 'sentence')} and a new one"
     moved = sum(index != start for index, start in zip(indices, sorted(indices), strict=True))
     words = f"{counted(len(indices), _unit(ordering))}, {moved or 'none'} moved"
+    if ordering.by_date:
+        words += ", by date"
     if ordering.drops is not None:
         words += f", {len(ordering.drops) or 'none'} dropped"
     if ordering.choice is not None:

@@ -14,7 +14,16 @@ from pairwise_plugins.views.terminal import json_line, printable
 Cells = dict[str, Any]
 _FORMULA = re.compile(r"[\s\ufeff]*(?:[=+@\uff1d\uff0b\uff20\uff0d]|-(?![\d.]*$))")
 _OWN = ("truncated", "confidence_kind", "calibrated")
-_OF_THE_PARAGRAPH = ("probability", "abstained", "label_order", "explanation", "position", *_OWN)
+_OF_THE_PARAGRAPH = (
+    "probability",
+    "abstained",
+    "label_order",
+    "explanation",
+    "position",
+    "by_date",
+    "date_note",
+    *_OWN,
+)
 
 
 class Sheet:

@@ -48,6 +48,7 @@ def add_parser(commands: shared.Commands) -> None:
     style.add_argument("--plain", action="store_true", help="print only the text, even in a terminal")
     shared.add_report_argument(parser, "the text before and after, and a heat map")
     add_request_arguments(parser)
+    shared.add_dates_argument(parser)
     shared.add_format_argument(parser)
     shared.add_context_arguments(parser)
 

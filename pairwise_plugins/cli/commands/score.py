@@ -46,6 +46,7 @@ def add_parser(commands: shared.Commands) -> None:
         "--shuffles", type=shared.positive, metavar="N", help=f"for each paragraph (default: {_SHUFFLES})"
     )
     shared.add_unit_argument(parser)
+    shared.add_dates_argument(parser)
     add_result_arguments(parser)
     shared.add_report_argument(parser, "each sentence's fit, and the advised moves")
 
@@ -86,7 +87,7 @@ def _rate(
     arguments: argparse.Namespace, orderer: Orderer, runs: _Runs, total: int | None, results: Results
 ) -> list[str]:
     tally, page, rated, unsorted = Tally(), ScorePage(), False, False
-    found = tally.counting(chain.from_iterable(ratings(orderer, run) for run in runs))
+    found = tally.counting(chain.from_iterable(ratings(orderer, run, dates=arguments.dates) for run in runs))
     for rating in progress(found, total) if results.to_file else found:
         rated |= rating.score is not None
         key = rating.given and rating.given.answer_key

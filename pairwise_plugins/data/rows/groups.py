@@ -10,8 +10,12 @@ from itertools import groupby, islice, takewhile
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.data.rows.columns import as_number, key, named
+from pairwise_plugins.data.rows.dates import dated_order, is_date, ranks
 from pairwise_plugins.errors import InputError, PairwiseError, first_line
 from pairwise_plugins.support.json_values import as_json_string
 from pairwise_plugins.support.spelling import spell
@@ -27,7 +31,8 @@ _Member = tuple[int, dict[str, Any]]
 class Grouping:
     """The columns of a sentence, its paragraph and its position. `counters` might be positions too.
 
-    The positions are an answer key, unless `sorts` makes them the order of the input.
+    The positions are an answer key, unless `sorts` makes them the order of the input. They may then
+    be dates, and `day_first` is what the user said of those.
     """
 
     text: str
@@ -35,6 +40,7 @@ class Grouping:
     position: str | None
     counters: Sequence[str] = ()
     sorts: bool = False
+    day_first: bool | None = None
 
 
 def grouped(rows: Iterable[Row], grouping: Grouping, reading: Reading) -> Records:
@@ -117,12 +123,16 @@ def _fault(row: Mapping[str, Any], grouping: Grouping) -> InputError | None:
         return InputError(f"{excerpt(empty[0])} has no value; give every row its paragraph there")
     if grouping.text not in row or not isinstance(row[grouping.text], str | None):
         return InputError(f"{excerpt(grouping.text)} must hold a sentence")
-    if grouping.position and row[grouping.text] and as_number(row.get(grouping.position)) is None:
-        return InputError(
-            f"the position in {excerpt(grouping.position)} is {excerpt(row.get(grouping.position, ''))}, "
-            f"not a number; mend it, or pass {spell('order_by', 'none')} to keep the order of the rows"
-        )
-    return None
+    if not grouping.position or not row[grouping.text]:
+        return None
+    cell = row.get(grouping.position, "")
+    if as_number(cell) is not None or (grouping.sorts and is_date(cell)):
+        return None
+    expected = "a number or a date" if grouping.sorts else "a number"
+    return InputError(
+        f"the position in {excerpt(grouping.position)} is {excerpt(cell)}, "
+        f"not {expected}; mend it, or pass {spell('order_by', 'none')} to keep the order of the rows"
+    )
 
 
 def _paragraph(members: list[_Member], grouping: Grouping, reading: Reading) -> Paragraph:
@@ -133,7 +143,13 @@ def _paragraph(members: list[_Member], grouping: Grouping, reading: Reading) -> 
         raise too_many_sentences()
     names = [members[0][1][name] for name in grouping.groups]
     members = [member for member in members if member[1][grouping.text]]
-    rows, answer = [row for _, row in members], _answer_key(members, grouping)
+    rows = [row for _, row in members]
+    dated = _dated(rows, grouping)
+    if dated is None:
+        answer = _answer_key(members, grouping)
+    else:
+        order = np.argsort(ranks(dated), kind="stable")
+        answer, dated = AnswerKey(tuple(order.tolist())), dated[np.ix_(order, order)]
     if grouping.sorts and answer is not None:
         rows, answer = [rows[index] for index in answer.order or ()], AnswerKey()
     # The question that groups the rows may be their context too.
@@ -150,7 +166,19 @@ def _paragraph(members: list[_Member], grouping: Grouping, reading: Reading) -> 
         for row in rows
     )
     texts = tuple(row[grouping.text] for row in rows)
-    return Paragraph(texts, identifier, others, items=items if others else None, answer_key=answer)
+    return Paragraph(
+        texts, identifier, others, items=items if others else None, answer_key=answer, dated=dated
+    )
+
+
+def _dated(rows: list[dict[str, Any]], grouping: Grouping) -> NDArray[np.bool_] | None:
+    """`Paragraph.dated`, if the rows' positions are dates."""
+    if grouping.position is None:
+        return None
+    cells = [row[grouping.position] for row in rows]
+    if all(as_number(cell) is not None for cell in cells):
+        return None
+    return dated_order(cells, grouping.position, grouping.day_first)
 
 
 def _answer_key(members: list[_Member], grouping: Grouping) -> AnswerKey | None:

@@ -16,6 +16,7 @@ from pairwise_plugins.data.records import Reading, Records, Row, excerpt, to_rec
 from pairwise_plugins.data.rows import columns
 from pairwise_plugins.data.rows.answer_keys import NO_GOLD, split_order_by
 from pairwise_plugins.data.rows.columns import NO_COLUMN, as_number, key, listing, named, resolve
+from pairwise_plugins.data.rows.dates import split_date_order
 from pairwise_plugins.data.rows.groups import Grouping, grouped
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.json_values import is_missing
@@ -302,7 +303,8 @@ def _grouping(text: str, names: list[str], sample: list[Fields], reading: Readin
         is_none = reading.order_by == NO_COLUMN and NO_COLUMN not in names
         if is_none or split_order_by(reading.order_by)[1] is not None:
             return Grouping(text, group, None)
-        return Grouping(text, group, resolve(reading.order_by, names), sorts=True)
+        column, day_first = split_date_order(reading.order_by)
+        return Grouping(text, group, resolve(column, names), sorts=True, day_first=day_first)
     positions = [
         name
         for name in named(others, columns.POSITION_NAMES)
