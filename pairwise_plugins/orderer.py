@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -27,11 +28,12 @@ from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoint import model_label, open_checkpoint
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, pretrained_model
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
+from pairwise_plugins.checkpoints.upload import push_to_hub
 from pairwise_plugins.checkpoints.writing import check_model_folder, save_calibration
 from pairwise_plugins.comparator.host import ComparatorHost, Compare
 from pairwise_plugins.decoders import Decoder
 from pairwise_plugins.errors import InputError, OptionError
-from pairwise_plugins.host import Host, history_of, load_host
+from pairwise_plugins.host import Host, check_scorer, history_of, load_host
 from pairwise_plugins.onnx_backend.choice import choose_backend
 from pairwise_plugins.onnx_backend.format import remove_stale_form
 from pairwise_plugins.onnx_backend.model import OnnxModel
@@ -84,6 +86,7 @@ class Orderer:
         decoder: str | Decoder = "auto",
         calibration: Calibration | None = None,
     ) -> None:
+        check_scorer(host)
         self._scorer = host
         self._origin: _Origin | None = None
         self._calibration: Calibration | None = None
@@ -106,6 +109,7 @@ class Orderer:
 
     @host.setter
     def host(self, host: Host) -> None:
+        check_scorer(host)
         current = self._scorer.loaded_host if isinstance(self._scorer, OnnxModel) else self._scorer
         if host is not current:
             self._origin, self._calibration = None, None
@@ -210,6 +214,18 @@ class Orderer:
             remove_stale_form(open_checkpoint(path))
         if self.calibration is not None:
             save_calibration(path, self.calibration)
+
+    def push_to_hub(self, repo_id: str, *, private: bool = True, license: str | None = None) -> str:
+        """Upload a complete checkpoint to the Hugging Face hub, and give its address.
+
+        Args:
+            repo_id: `owner/name`, or a name under your own account. It is created if it does not exist.
+            private: whether a new repository is private.
+            license: the hub's id of a licence, such as "mit".
+        """
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return push_to_hub(folder, repo_id, private=private, license=license)
 
     def order(
         self,

@@ -61,6 +61,7 @@ PUBLIC = {
     "integrations.berson.host": "BersonHost",
     "integrations.berson.importer": "import_checkpoint",
     "integrations.berson.drop_in": "BersonBackbone BersonTokenizer",
+    "integrations.berson.patching": "patch_code",
     "integrations.berson.output_order": "output_order_lines",
     "integrations.btsort": "*",
     "integrations.btsort.prepare": "prepare",

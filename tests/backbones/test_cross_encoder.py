@@ -10,7 +10,6 @@ import transformers
 
 from pairwise_plugins import Orderer, create_encoder, create_host, list_hosts, registry
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.host import check_scorer
 from pairwise_plugins.support.options import option_names
 
 PAIR = ["rain fell", "we left home"]
@@ -87,7 +86,7 @@ def test_another_librarys_model_is_told_to_be_a_backbone(foreign_models, tiny_be
     assert len(with_encoder) >= 7
     for model in foreign_models:
         messages = [
-            (refusal(check_scorer, model), "takes a host"),
+            (refusal(Orderer, model), "takes a host"),
             (refusal(host.replace_encoder, model), "must be a PairEncoder"),
             (refusal(create_encoder, model), "must be a name, one of albert"),
             (refusal(create_encoder, "ensemble", members=[model]), "a member is a name"),
@@ -104,12 +103,12 @@ def test_another_librarys_model_is_told_to_be_a_backbone(foreign_models, tiny_be
 def test_our_own_objects_in_the_wrong_place(tiny_bert):
     encoder = create_encoder("bert", backbone=tiny_bert)
     host = create_host("pairwise", encoder=encoder)
-    check_scorer(host)
-    assert "create_host('pairwise', encoder=...)" in refusal(check_scorer, encoder)
-    assert "not 'large'; load a saved model with Orderer.from_pretrained" in refusal(check_scorer, "large")
-    assert "Orderer.from_comparator" in refusal(check_scorer, lambda pairs: [0.5] * len(pairs))
-    assert "not the class PairwiseHost" in refusal(check_scorer, type(host))
-    assert "orderer.host" in refusal(check_scorer, Orderer(host))
+    assert "takes a host" in refusal(setattr, Orderer(host), "host", encoder)
+    assert "create_host('pairwise', encoder=...)" in refusal(Orderer, encoder)
+    assert "not 'large'; load a saved model with Orderer.from_pretrained" in refusal(Orderer, "large")
+    assert "Orderer.from_comparator" in refusal(Orderer, lambda pairs: [0.5] * len(pairs))
+    assert "not the class PairwiseHost" in refusal(Orderer, type(host))
+    assert "orderer.host" in refusal(Orderer, Orderer(host))
     assert "not 'bert'; pass create_encoder(name)" in refusal(create_host, "crf", encoder="bert")
     assert "host.encoder" in refusal(create_host, "berson", encoder=host)
     assert "the host must be a name" in refusal(create_host, encoder)
@@ -117,8 +116,8 @@ def test_our_own_objects_in_the_wrong_place(tiny_bert):
 
 def test_checking_a_scorer_imports_no_torch():
     program = (
-        "import contextlib, sys; from pairwise_plugins.host import check_scorer\n"
-        "with contextlib.suppress(ValueError): check_scorer(object())\n"
+        "import contextlib, sys; from pairwise_plugins import Orderer\n"
+        "with contextlib.suppress(ValueError): Orderer(object())\n"
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -154,6 +154,18 @@ def test_the_model_arrives_without_state_data_or_paths_and_orders_alike(
     assert copy.order(text, confidence=True).to_dict() == expected.to_dict()
 
 
+def test_an_orderer_pushes_itself(hub, run, tmp_path, make_corpus):
+    orderer = Orderer.from_pretrained(run(max_steps=1).folder)
+    assert orderer.push_to_hub("m", private=False, license="mit") == f"{constants.ENDPOINT}/me/m"
+    files = hub.repos["me/m"]
+    assert (
+        hub.visibility == {"me/m": "public"} and ModelCard(files["README.md"].decode()).data.license == "mit"
+    )
+    copy = Orderer.from_pretrained(downloaded(files, tmp_path / "copy"))
+    [text] = make_corpus(1, seed=2)
+    assert copy.order(text, confidence=True).to_dict() == orderer.order(text, confidence=True).to_dict()
+
+
 def test_a_push_replaces_the_earlier_model_and_keeps_an_edited_card(hub, run, tiny_bert):
     hub.repos["me/m"] = {"backbones/1/config.json": b"", "onnx-form/model.onnx": b"", "paper.pdf": b""}
     folder = run(max_steps=1).folder
