@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.presentation import clean
 
-DATES = ("auto", "day-first", "month-first", "off")
+Dates = Literal["auto", "day-first", "month-first", "off"]
+DATES = get_args(Dates)
 # No stamp is longer, nor has its first digit later.
 _HEAD, _DIGIT = 100, re.compile(r".{0,40}\d", re.DOTALL)
 
@@ -58,7 +59,7 @@ def dating(paragraph: Paragraph, dates: str) -> Dating:
     if found.is_ambiguous:
         note = (
             "day and month could be swapped, which changes the order, so the model settled what they leave "
-            f"open; pass {spell('dates', 'day-first')} or {spell('dates', 'month-first')}"
+            f"open; use {spell('dates', 'day-first')} or {spell('dates', 'month-first')}"
         )
     return Dating(found.precedes if found.precedes is not None and found.precedes.any() else None, note)
 
@@ -106,9 +107,17 @@ def _together(own: Requirements, precedes: Flags, slots: Slots) -> Requirements 
 
 def pairs_mended(precedes: Flags) -> Indices:
     """[N,N]: how many fewer pairs stand against their dates once sentence i has moved to position j."""
-    # Moving down past a sentence mends the pair if that one is earlier, and moving up if it is later.
-    down = precedes.T.astype(np.intp) - precedes
-    later = np.triu(down, 1).cumsum(axis=1)
-    earlier = np.tril(-down, -1)[:, ::-1].cumsum(axis=1)[:, ::-1]
-    mended: Indices = later + earlier
-    return mended
+    return _passed(precedes) - _passed(precedes.T)
+
+
+def sure_moves(precedes: Flags) -> Indices:
+    """`pairs_mended`, but -1 for a move that puts any pair against its dates. Unless all agree, one mends."""
+    return np.where(_passed(precedes.T) > 0, -1, _passed(precedes))
+
+
+def _passed(precedes: Flags) -> Indices:
+    """[N,N]: on its way to position j, how many earlier sentences i passes going down, or later going up."""
+    down = np.triu(precedes.T, 1).cumsum(axis=1)
+    up = np.tril(precedes, -1)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    passed: Indices = down + up
+    return passed

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pairwise_plugins.answers.coherence import Placements, coherence, placements
-from pairwise_plugins.answers.dates import DATES, dating, pairs_mended
+from pairwise_plugins.answers.dates import DATES, dating, sure_moves
 from pairwise_plugins.answers.groups import by_text, groups_of, joined_coherence
 from pairwise_plugins.answers.moves import FAULT_ODDS, Move, probable_move
 from pairwise_plugins.answers.request import temperature
@@ -105,7 +105,7 @@ def _with_advice(model: Model, section: list[_Rated]) -> list[Coherence]:
 def _advised_alone(rated: _Rated, odds: float) -> Coherence:
     gains, texts = rated.moves
     if rated.dated is not None:
-        mended = pairs_mended(rated.dated)
+        mended = sure_moves(rated.dated)
         if mended.max() > 0:
             best = np.where(mended == mended.max(), gains, -np.inf).argmax()
             return _advised(rated.rating, Move(*divmod(int(best), len(texts)), 1.0))

@@ -6,6 +6,8 @@ from functools import partial
 from itertools import tee
 from numbers import Real
 
+import numpy as np
+
 from pairwise_plugins.answers.abstention import least_changed
 from pairwise_plugins.answers.choices import Choices, check_choices
 from pairwise_plugins.answers.coherence import insertion
@@ -115,6 +117,16 @@ class Request:
         return noting_context(
             model, by_text(texts, split, answer, partial(joined_ordering, top_k=self.top_k))
         )
+
+    def allowed_by_dates(self, text: Paragraph, order: Sequence[int], decoder: Decoder) -> bool:
+        """Whether `order` follows the dates of `text`, as far as the constraints let an answer do so."""
+        places, start = np.argsort(order), 0
+        for group, demands in self._checked_groups(self._prepared(text), decoder):
+            precedes = following_dates(Slots(group, demands), self.dates, decoder)[1].precedes
+            own, start = places[start : start + len(group)], start + len(group)
+            if precedes is not None and (precedes & (own[:, None] > own)).any():
+                return False
+        return True
 
     @property
     def _may_drop(self) -> bool:

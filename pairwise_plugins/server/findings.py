@@ -7,12 +7,15 @@ from itertools import accumulate
 from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.rating import ratings
 from pairwise_plugins.answers.request import Request
-from pairwise_plugins.answers.results import Coherence, Ordering
+from pairwise_plugins.answers.results import Coherence, Ordering, Result
 from pairwise_plugins.server.models import ServedModel
+from pairwise_plugins.server.verdict import Mark, unrelated_marks
+from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.units import rearranged
 
 _ALTERNATIVES = 4
+_IN_THE_MENU = {"day-first": "Day first", "month-first": "Month first"}
 
 
 @dataclass(frozen=True)
@@ -26,45 +29,68 @@ class Option:
 
 @dataclass(frozen=True)
 class Findings:
-    """The figures for one order, given the pins.
+    """The figures for one order, given the pins and any dates.
 
     Attributes:
         probability: that the order is right; None if there is no other.
-        log_probability: the same without pins or choices, as `score` gives it.
-        fits: for each place, the probability of its unit there, if the others keep their order.
+        log_probability: the same without pins, dates or choices, as `score` gives it.
+        fits: for each place, the probability of its unit there, if the others keep their order;
+            None where dates decide.
         alternatives: the likeliest orders, the best first.
         choices: for each group, what it offers as a multiple-choice exercise.
+        marks: the units that do not belong.
+        follows_dates: whether the order does; None if no dates are followed.
     """
 
     probability: float | None
     log_probability: float
     calibrated: bool
-    fits: list[float]
+    fits: list[float | None]
     alternatives: list[Option]
     choices: list[list[Option]]
+    marks: list[Mark]
+    follows_dates: bool | None
+    date_note: str | None
     warning: str | None
 
 
-def findings_for(model: ServedModel, text: Paragraph, order: list[int], pinned: list[int]) -> Findings:
+def findings_for(
+    model: ServedModel, text: Paragraph, order: list[int], pinned: list[int], dates: str
+) -> Findings:
     """Rate `text` with its units in this order, where those in `pinned` are known to be in their places."""
     arranged = rearranged(text, order)
     pins = {index: position for position, index in enumerate(order) if index in pinned}
     constraints = Constraints.read(None, None, (), None, pins)
-    request = Request(constraints, top_k=_ALTERNATIVES, pair_probabilities=False)
+    request = Request(constraints, top_k=_ALTERNATIVES, pair_probabilities=False, dates=dates)
     [best] = request.orderings(model, [text])
     rating, best_rating = ratings(model, [arranged, rearranged(text, best.indices)])
     groups = best.groups or [best]
     starts = accumulate((len(group.indices) for group in groups), initial=0)
     choices = [_choices(group, order, start) for group, start in zip(groups, starts, strict=False)]
+    follows_dates = request.allowed_by_dates(text, order, model.decoder) if best.by_date else None
+    is_dated = [group.by_date for group in groups for _ in group.indices]
     return Findings(
-        _probability(order, best, choices, rating, best_rating),
+        0.0 if follows_dates is False else _probability(order, best, choices, rating, best_rating),
         rating.log_probability,
         rating.calibrated,
-        rating.sentence_fit,
+        [None if dated else fit for fit, dated in zip(rating.sentence_fit, is_dated, strict=True)],
         [Option(one.indices, one.probability) for one in best.alternatives],
         choices,
+        list(unrelated_marks(rating)),
+        follows_dates,
+        date_note(best),
         warning_for(rating),
     )
+
+
+def date_note(result: Result) -> str | None:
+    """What the page says beside its choice of how to read dates; None if the text has none to speak of."""
+    note = result.date_note
+    if note is None:
+        return "" if result.by_date else None
+    for value, label in _IN_THE_MENU.items():
+        note = note.replace(spell("dates", value), f"\u201c{label}\u201d")
+    return f"{note[0].upper()}{note[1:]}."
 
 
 def warning_for(rating: Coherence) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from cachetools import LRUCache, cached
 
+from pairwise_plugins.answers.scoring import reads_context
 from pairwise_plugins.checkpoints.catalog import PretrainedModel, best_model, list_models, pretrained_model
 from pairwise_plugins.errors import OptionError, PairwiseError
 from pairwise_plugins.host import Scorer, Scores, capabilities_of
@@ -50,7 +51,7 @@ class _CachedScorer:
     """A host is shown sentences in hash order, so every order of a text finds the same entry."""
 
     def __init__(self, host: Scorer) -> None:
-        self.capabilities = capabilities_of(host)
+        self.capabilities, self.reads_context = capabilities_of(host), reads_context(host)
         cache: LRUCache[Any, tuple[int, Scores]] = LRUCache(limits.CACHED_PAIRS, lambda entry: entry[0])
 
         @cached(cache, key=lambda paragraph: (paragraph.sentences, paragraph.context), lock=Lock())

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from pairwise_plugins.answers.rating import ratings
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.server.findings import Findings, findings_for, warning_for
+from pairwise_plugins.server.findings import Findings, date_note, findings_for, warning_for
 from pairwise_plugins.server.layout import Layout, layout_of
 from pairwise_plugins.server.limits import TEXT_LIMITS
 from pairwise_plugins.server.models import Menu, Models, ServedModel
@@ -53,7 +53,7 @@ def page_routes(models: Models, service: Service) -> APIRouter:
     @router.post("/page/rating")
     async def rating(record: ArrangedRecord, options: InQuery) -> Findings:
         def job(model: ServedModel, paragraphs: list[Paragraph]) -> Findings:
-            return findings_for(model, paragraphs[0], record.order, record.pinned)
+            return findings_for(model, paragraphs[0], record.order, record.pinned, options.dates)
 
         return await service.answer(record, options, unconstrained, job)
 
@@ -63,9 +63,13 @@ def page_routes(models: Models, service: Service) -> APIRouter:
             return read_document(text, options.unit, options.language, limits=TEXT_LIMITS)
 
         def job(model: ServedModel, paragraphs: list[Paragraph]) -> dict[str, Any]:
-            [found] = ratings(model, [rearranged(paragraphs[0], record.order)])
+            [found] = ratings(model, [rearranged(paragraphs[0], record.order)], dates=options.dates)
             misses = model.catalog_entry.misses if model.catalog_entry else None
-            return {"verdict": verdict_on(found, misses, read), "warning": warning_for(found)}
+            return {
+                "verdict": verdict_on(found, misses, read),
+                "warning": warning_for(found),
+                "date_note": date_note(found),
+            }
 
         return await service.answer(record, options, unconstrained, job)
 

@@ -42,20 +42,23 @@ def routes(models: Models, service: Service) -> APIRouter:
             top_k=options.top_k or 1,
             min_confidence=options.min_confidence,
             pair_probabilities=False,
+            drop_unrelated=options.drop_unrelated,
+            drop_duplicates=options.drop_duplicates,
+            dates=options.dates,
         )
         return await answer(record, options, request)
 
     @router.post("/insert", responses=_ANSWERS)
     async def insert(record: InsertRecord, options: Annotated[Options, Query()]) -> Response:
         """Find a new sentence's place, as `pairwise order --json --insert` does."""
-        return await answer(record, options, Request(new_sentence=record.new_sentence))
+        return await answer(record, options, Request(new_sentence=record.new_sentence, dates=options.dates))
 
     @router.post("/score", responses=_ANSWERS)
     async def score(record: Record, options: Annotated[Options, Query()]) -> Response:
         """Rate a text in its given order, as `pairwise score --json` does."""
 
         def job(model: ServedModel, paragraphs: list[Paragraph]) -> Response:
-            [rating] = ratings(model, paragraphs)
+            [rating] = ratings(model, paragraphs, dates=options.dates)
             return _response(rating.record(), rating)
 
         return await service.answer(record, options, unconstrained, job)
@@ -74,6 +77,9 @@ def _response(record: dict[str, Any], result: Result) -> Response:
         "truncated": result.truncated,
         "unknown-text": result.mostly_unknown,
         "other-language": result.other_language,
+        "unread-context": result.unread_context,
+        "no-subject": result.is_scattered,
+        "dates": result.date_note,
     }
     names = ", ".join(name for name, applies in warnings.items() if applies)
     headers = {"Pairwise-Warnings": names} if names else None

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, JsonValue, StrictInt, model_validator
 
+from pairwise_plugins.answers.dates import Dates
 from pairwise_plugins.server.limits import MAX_BODY_BYTES, MAX_SENTENCES, MAX_TOP_K
 
 
@@ -18,6 +19,10 @@ class Record(BaseModel, extra="allow"):
         None, max_length=MAX_SENTENCES, description='strings, or objects with a "text"'
     )
     text: str | None = Field(None, max_length=MAX_BODY_BYTES)
+    context: JsonValue = Field(
+        None,
+        description="a question or title, which is read but not ordered; any other type is only returned",
+    )
     constraints: dict[str, Any] | None = Field(None, description="any of first, last, before, sources, pins")
 
     @model_validator(mode="after")
@@ -52,6 +57,9 @@ class Options(BaseModel, extra="forbid"):
         None, description="what moves; by default it follows from the text"
     )
     language: str | None = Field(None, max_length=35, description="for splitting text into sentences")
+    dates: Dates = Field(
+        "auto", description="how to read dates that open every unit, which the order follows"
+    )
 
 
 class OrderOptions(Options):
@@ -60,6 +68,8 @@ class OrderOptions(Options):
     confidence: bool = False
     top_k: int | None = Field(None, ge=1, le=MAX_TOP_K)
     min_confidence: float | None = Field(None, ge=0, le=1)
+    drop_unrelated: bool = Field(False, description="leave out sentences that probably do not belong")
+    drop_duplicates: bool = Field(False, description="leave out near duplicates")
 
 
 class Problem(BaseModel):

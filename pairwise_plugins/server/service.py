@@ -47,7 +47,9 @@ class Service:
         """What `job` makes of the chosen model and the record's one paragraph."""
         paragraph = await self.view(record, options, request, lambda paragraph: paragraph)
         model = await self._models.get(options.model)
-        characters = sum(map(len, paragraph.sentences)) + len(request.new_sentence or "")
+        characters = sum(
+            map(len, [*paragraph.sentences, paragraph.context or "", request.new_sentence or ""])
+        )
         is_long = characters > limits.SHORT_CHARACTERS or len(paragraph) > limits.SHORT_SENTENCES
         return await self._answering[is_long].run(partial(job, model, [paragraph]))
 

@@ -1,9 +1,10 @@
-"""The one verdict of "Check my draft". To report another kind of fault, add a function to `_FINDERS`."""
+"""The one verdict of "Check my draft", and the marks that the page puts on rows."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pairwise_plugins.answers.display import percent
 from pairwise_plugins.answers.results import Coherence
 from pairwise_plugins.server.layout import Layout, layout_of
 from pairwise_plugins.server.moving import with_move
@@ -50,15 +51,26 @@ def verdict_on(rating: Coherence, misses: float | None, read: Reader) -> Verdict
     """What to tell the writer. `misses` is the share of misplaced sentences that the model overlooks."""
     if rating.score is None:
         return Verdict("doubt", "Nothing to check", "No paragraph or list has two parts to compare.")
-    if rating.other_language or rating.mostly_unknown:
+    undated = [group for group in rating.groups or [rating] if group.score is not None and not group.by_date]
+    if undated and _is_unreadable(rating):
         return Verdict("doubt", "This model cannot check this text", "It cannot read enough of the words.")
-    if marks := [mark for find in _FINDERS for mark in find(rating, read)]:
+    if marks := [*unrelated_marks(rating), *_misplaced(rating, read)]:
         headline = ". ".join(dict.fromkeys(mark.headline for mark in marks))
         return Verdict("doubt", headline, "The check can be wrong, so judge for yourself.", marks)
-    if rating.score < _CHANCE:
+    if not undated:
+        return Verdict("clear", "In order of date", "No part stands before one with an earlier date or time.")
+    if any(group.is_scattered for group in undated):
+        detail = "So many look unrelated that none can be singled out."
+        return Verdict("doubt", "Some parts seem to share no subject", detail)
+    # The model's score of a dated list says nothing, so beside one the others are judged one by one.
+    if any((one.score or 0) < _CHANCE for one in (undated if rating.by_date else [rating])):
         detail = "No single move clearly mends it. \u201cPut in order\u201d shows what the model would do."
         return Verdict("doubt", "Several parts may be out of order", detail)
     return Verdict("clear", "Nothing was found out of place", _how_much_it_misses(misses))
+
+
+def _is_unreadable(rating: Coherence) -> bool:
+    return rating.other_language is not None or rating.mostly_unknown
 
 
 def _how_much_it_misses(misses: float | None) -> str:
@@ -81,14 +93,30 @@ def _misplaced(rating: Coherence, read: Reader) -> Iterator[Mark]:
         side = "after"
     unit = document.groups[own].unit
     where = "" if target == own else "in another paragraph, "
+    is_by_date = (rating.groups or [rating])[own].by_date and rating.move_probability == 1
     yield Mark(
         index,
-        f"{'An' if unit == 'item' else 'A'} {unit} looks out of place",
-        f"This probably belongs {where}{side}",
+        f"{_one(unit)} {'is out of date order' if is_by_date else 'looks out of place'}",
+        f"By its date, this goes {side}" if is_by_date else f"This probably belongs {where}{side}",
         Fix("Move it there", layout_of(read(with_move(document, index, position, target))), position),
         neighbour=others[position - 1 if side == "after" else position],
         side=side,
     )
 
 
-_FINDERS = (_misplaced,)
+def unrelated_marks(rating: Coherence) -> Iterator[Mark]:
+    """A mark on each unit that probably does not belong."""
+    if rating.document is None or rating.unrelated_probabilities is None or _is_unreadable(rating):
+        return
+    units = [group.unit for group in rating.document.groups for _ in group.spans]
+    chance = "chance" if rating.unrelated_calibrated else "uncalibrated chance"
+    for index in rating.unrelated:
+        subject = _one(units[index]) if len(rating.unrelated) == 1 else "More than one part"
+        figure = percent(rating.unrelated_probabilities[index])
+        yield Mark(
+            index, f"{subject} may not belong", f"{figure} {chance} that this is unrelated to the rest"
+        )
+
+
+def _one(unit: str) -> str:
+    return f"{'An' if unit == 'item' else 'A'} {unit}"

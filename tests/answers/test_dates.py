@@ -148,12 +148,17 @@ def test_dates_with_documents_duplicates_and_insertion(orderer):
         assert orderer.insert(DAYS[:at] + DAYS[at + 1 :], DAYS[at]).position == at
 
 
-def test_following_the_advice_of_score_sorts_by_date(orderer):
-    for seed in range(10):
+def test_following_the_advice_of_score_sorts_by_date_and_spoils_no_pair(orderer):
+    def wrong_pairs(given):
+        return {(a, b) for a, b in itertools.combinations(given, 2) if DAYS.index(a) > DAYS.index(b)}
+
+    for seed in range(30):
         given = random.Random(seed).sample(DAYS, 5)
         while (rating := orderer.score(given)).better_position is not None:
             assert rating.advice.endswith("(by date)")
+            before = wrong_pairs(given)
             given.insert(rating.better_position, given.pop(rating.most_out_of_place))
+            assert wrong_pairs(given) < before
         assert given == DAYS and rating.advice.startswith("in order of date")
     assert rating.score == orderer.score(DAYS, dates="off").score
 

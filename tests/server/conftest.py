@@ -44,6 +44,28 @@ class NumberHost:
         return Scores(1 / (1 + np.exp(-margins)), OrderScores(precedence=margins / 2), truncated=truncated)
 
 
+class SkilledHost(NumberHost):
+    """Also finds any zebra unrelated, and prefers falling numbers if the context says "down"."""
+
+    reads_context = True
+
+    def score_paragraphs(self, paragraphs):
+        found = []
+        for text in paragraphs:
+            scores = NumberHost(-3.0 if "down" in (text.context or "") else 3.0).score(text.sentences)
+            chances = [0.9 if "zebra" in sentence else 0.02 for sentence in text.sentences]
+            found.append(replace(scores, unrelated=np.array(chances)))
+        return found
+
+
+@pytest.fixture
+def skilled(monkeypatch):
+    """An orderer on `SkilledHost`, which the commands load too."""
+    orderer = Orderer(SkilledHost())
+    monkeypatch.setattr(Orderer, "from_pretrained", lambda *_, **__: orderer)
+    return orderer
+
+
 class Client:
     def __init__(self, port):
         self.port, self.url = port, f"http://127.0.0.1:{port}/"

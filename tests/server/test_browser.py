@@ -171,6 +171,48 @@ def test_checking_a_draft_and_choosing_the_unit_and_the_model(visit):
     assert copied(page) == document.format(*rooms(1243))
 
 
+def test_a_sentence_that_does_not_belong_is_named_and_kept(visit, serve, skilled):
+    page, zebra = visit(serve(skilled)), "A zebra has 9 stripes."
+    for button, expected in [
+        ("Check my draft", [*rooms(1), zebra, *rooms(23)]),
+        ("Put in order", [*rooms(123), zebra]),
+    ]:
+        submit(page, " ".join([*rooms(1), zebra, *rooms(23)]), button)
+        shows(page, expected)
+        expect(page.locator(".marked .words")).to_have_text([zebra])
+        expect(page.locator(".advice")).to_have_text(
+            "90% uncalibrated chance that this is unrelated to the rest"
+        )
+        expect(page.locator("#announcer")).to_contain_text("A sentence may not belong")
+        expect(page.get_by_label("Dates")).to_be_hidden()
+
+
+def test_an_order_by_date_says_so_and_can_be_turned_off(visit):
+    page, days = visit(), ["9/4/2024: It snowed.", "2/5/2024: It rained.", "1/6/2024: It was hot."]
+    submit(page, "\n".join([days[1], days[0], days[2]]))
+    shows(page, days[::-1])
+    expect(page.locator("#date-note")).to_contain_text("use “Day first” or “Month first”")
+    page.get_by_label("Dates").select_option("day-first")
+    shows(page, days)
+    expect(page.locator("#verdict")).to_have_text("In order of date")
+    assert figures(page) == []
+
+    page.locator(".grip").first.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    page.reload()
+    shows(page, [*days[1:], days[0]])
+    expect(page.locator("#caption")).to_have_text("It does not follow the dates.")
+    press(page, "Check my draft")
+    expect(page.locator(".advice")).to_contain_text("By its date, this goes before 2/5/2024")
+    press(page, "Move it there")
+    expect(page.locator("#verdict")).to_have_text("In order of date")
+
+    page.get_by_label("Dates").select_option("off")
+    settle(page)
+    press(page, "Put in order")
+    shows(page, days[::-1], "91%")
+
+
 def test_a_dark_phone_with_touch_right_to_left_text_markup_and_errors(visit):
     page = visit(viewport={"width": 320, "height": 640}, has_touch=True, is_mobile=True, color_scheme="dark")
     lines = [

@@ -67,6 +67,7 @@ def test_every_interface_gives_the_same_answer(orderer, serve, cli, tmp_path, ra
 
 
 def test_the_cache_tells_contexts_apart(serve, host):
+    host.reads_context = True
     ask = serve()
     for title in ("# One", "# Two", "# One"):
         ask("/order", {"text": f"{title}\n\nRoom 2 is here. Room 1 is here."})

@@ -34,9 +34,10 @@ def with_its_context(paragraph: Paragraph, reading: Reading) -> Paragraph:
         raise InputError(
             f"the rows of one paragraph differ in {excerpt(column)}, so it cannot be the context"
         )
-    if texts and not isinstance(texts[0], str):
-        raise InputError(f"the context in {excerpt(column)} is {excerpt(texts[0])}, not text")
-    return with_context(replace(paragraph, context=paragraph.heading), texts[0] if texts else None)
+    text = texts[0] if texts else None
+    if not isinstance(text, str | None):
+        raise InputError(f"the context in {excerpt(column)} is {excerpt(text)}, not text")
+    return with_context(replace(paragraph, context=paragraph.heading), text)
 
 
 def _values(field: object) -> list[object]:

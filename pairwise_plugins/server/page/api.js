@@ -29,12 +29,12 @@ export const cancelLoading = (model) => ask("page/cancel", { model }, {});
 
 export const read = async (text, unit, signal) => ({ ...(await ask("page/units", { unit }, { text }, signal)), unit });
 
-export function findings({ draft, order, pinned }, mode, model, signal) {
+export function findings({ draft, order, pinned }, mode, { model, dates }, signal) {
   const route = mode === "check" ? "page/check" : "page/rating";
-  return ask(route, { unit: draft.unit, model }, { text: draft.text, order, pinned }, signal);
+  return ask(route, { unit: draft.unit, model, dates }, { text: draft.text, order, pinned }, signal);
 }
 
-export async function bestOrder({ draft, order, pinned }, model, signal) {
+export async function bestOrder({ draft, order, pinned }, { model, dates }, signal) {
   const constraints = { pins: pinned.map((index) => [index, order.indexOf(index)]) };
-  return (await ask("order", { unit: draft.unit, model }, { text: draft.text, constraints }, signal)).indices;
+  return (await ask("order", { unit: draft.unit, model, dates }, { text: draft.text, constraints }, signal)).indices;
 }

@@ -10,7 +10,7 @@ let drawnMarks = null;
 
 // Each of these returns its summary in words, for screen readers.
 
-export function showRating(state, { probability, calibrated, fits, alternatives, choices }) {
+export function showRating(state, { probability, calibrated, fits, alternatives, choices, marks, follows_dates }) {
   const { draft, order, pinned } = state;
   const exercises = choices.filter((offered) => offered.length);
   const isBest = probability !== null && same(order, alternatives[0].indices);
@@ -19,8 +19,12 @@ export function showRating(state, { probability, calibrated, fits, alternatives,
     summary = { headline: "Only one order is possible", detail: "Add more text, or change “What to move”." };
   } else if (!exercises.every((offered) => offered.some(({ indices }) => same(order, indices)))) {
     summary = { headline: "Your order", detail: "It is not one of the exercise's choices." };
+  } else if (follows_dates === false) {
+    summary = { headline: "Your order", detail: "It does not follow the dates." };
+  } else if (follows_dates && alternatives.length === 1 && !pinned.length && !exercises.length) {
+    summary = { headline: "In order of date", detail: "The dates or times decide, so the model has no say." };
   } else {
-    const given = [pinned.length && "the pins", exercises.length && "the choices"].filter(Boolean);
+    const given = [follows_dates && "the dates", pinned.length && "the pins", exercises.length && "the choices"].filter(Boolean);
     const claim = `${calibrated ? "chance" : "uncalibrated chance"} that this whole order is right`;
     summary = {
       headline: !isBest ? "Your order" : probability < 0.5 ? "The best guess" : "The likeliest order",
@@ -33,7 +37,8 @@ export function showRating(state, { probability, calibrated, fits, alternatives,
   element("others").hidden = likely.length < 2;
   choiceLists().forEach((list, part) => list && showOptions(list, choices[part], order, ({ label }) => [label]));
   showFits(state, probability === null ? null : fits);
-  return showSummary(state, summary);
+  const words = showSummary(state, { ...summary, marks });
+  return marks.length ? `${words} ${marks[0].headline}.` : words;
 }
 
 export function showVerdict(state, verdict) {

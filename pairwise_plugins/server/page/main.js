@@ -22,9 +22,9 @@ const EXAMPLE = [
 ].join(" ");
 const NO_LANGUAGE = { language: null, direction: "auto" };
 const TYPING_MILLISECONDS = 400;
-const [box, unit] = [element("text"), element("unit")];
+const [box, unit, dates] = [element("text"), element("unit"), element("dates")];
 
-// The states that Undo goes back through. Each gains `findings`, by mode and model, as the server answers.
+// The states that Undo goes back through. Each gains `findings`, by mode and options, as the server answers.
 let steps = [];
 // "order" or "check"
 let mode = "order";
@@ -37,9 +37,10 @@ let typing = null;
 
 const current = () => steps.at(-1);
 const isCurrent = () => steps.length > 0 && box.value === textOf(current()) && unit.value === current().draft.unit;
-const findingsKey = () => `${mode} ${menu.selected()?.name}`;
+const options = () => ({ model: menu.selected()?.name, dates: dates.value });
+const findingsKey = () => JSON.stringify([mode, options()]);
 const findings = () => current().findings?.[findingsKey()];
-const work = () => ({ text: box.value, unit: unit.value, model: menu.picked, mode, steps });
+const work = () => ({ text: box.value, unit: unit.value, dates: dates.value, model: menu.picked, mode, steps });
 // Only the press of a button starts a download or a conversion.
 const awaitsFirstUse = () => menu.selected()?.download_megabytes > 0 || menu.selected()?.needs_conversion;
 
@@ -72,6 +73,8 @@ function drawFindings() {
     showPending(current());
     return "";
   }
+  setText("date-note", found?.date_note);
+  element("dating").hidden = (found?.date_note ?? null) === null && dates.value === "auto" && document.activeElement !== dates;
   setText("warning-text", found?.warning);
   element("warning").hidden = !found?.warning;
   setText("switch", better && `Use “${better.title}”${downloadNote(better)}`);
@@ -115,7 +118,7 @@ async function rate(signal) {
     if (!menu.isFor(state.draft.language)) await menu.follow(state.draft.language, signal);
     else if (findings() || awaitsFirstUse()) return;
     else if (!model.is_loaded) await loadModel(signal);
-    else state.findings = { ...state.findings, [key]: await api.findings(state, mode, model.name, signal) };
+    else state.findings = { ...state.findings, [key]: await api.findings(state, mode, options(), signal) };
   }
 }
 
@@ -198,7 +201,7 @@ function start(newMode) {
     await loadModel(signal);
     if (mode !== "order" || !isCurrent()) return;
     const state = current();
-    const order = await api.bestOrder(state, menu.selected().name, signal);
+    const order = await api.bestOrder(state, options(), signal);
     // What the user has done in the meantime wins.
     if (state === current() && isCurrent() && !same(order, state.order)) change({ order }, "Reordered.");
   });
@@ -260,6 +263,7 @@ function setWork(saved) {
   ({ steps, mode } = saved);
   box.value = saved.text;
   unit.value = saved.unit;
+  dates.value = saved.dates ?? "auto";
   menu.pick(saved.model);
 }
 
@@ -293,6 +297,7 @@ on("undo", "click", undo);
 on("copy", "click", () => copy().catch((error) => setText("error", error.message)));
 on("text", "input", edited);
 on("unit", "change", edited);
+on("dates", "change", () => start(mode));
 on("clear", "click", clear);
 on("unclear", "click", () => (setWork(cleared), edited(), box.focus()));
 on("example", "click", () => {

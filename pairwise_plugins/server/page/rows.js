@@ -66,7 +66,7 @@ function build(draft) {
 
 export function showFits({ order }, fits) {
   order.forEach((index, position) => {
-    rowOf(index).querySelector(".fit").textContent = fits ? `fit ${percent(fits[position])}` : "";
+    rowOf(index).querySelector(".fit").textContent = (fits?.[position] ?? null) === null ? "" : `fit ${percent(fits[position])}`;
   });
 }
 

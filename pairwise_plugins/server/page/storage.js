@@ -5,7 +5,7 @@ const MOST_STEPS = 100;
 // Even naming a store throws, where the user has blocked them.
 const STORES = ["sessionStorage", "localStorage"];
 
-// `work` is {text, unit, model, mode, steps}. Returns whether it was kept.
+// `work` is {text, unit, dates, model, mode, steps}. Returns whether it was kept.
 export function keep(work) {
   const attempts = work.text ? [work.steps.slice(-MOST_STEPS), work.steps.slice(-1), []] : [null];
   const kept = STORES.map((store) => attempts.some((steps) => write(store, steps && packed(work, steps))));
