@@ -60,11 +60,12 @@ def without_duplicates(whole: Slots) -> Rest:
     """What is left once each near duplicate has gone."""
     given, origins = whole.given, whole.origins.tolist()
 
-    def preference(slot: int) -> tuple[int, list[str]]:
+    def preference(slot: int) -> tuple[int, int, list[str]]:
         # Copies may differ in their items alone, and the input's order must not choose between those.
         item = given.items[origins[slot]] if given.items else {}
         fields = sorted(f"{name}={value}" for name, value in item.items())
-        return int(whole.texts[slot]), fields
+        # Of two with the same words, the longer has its punctuation.
+        return -len(whole.shown.sentences[slot]), int(whole.texts[slot]), fields
 
     slots = sorted(range(len(given)), key=preference)
     indices, placed = [origins[slot] for slot in slots], _placed(whole)

@@ -22,6 +22,7 @@ _CONFIDENCE_FIELDS = ("probability", "sentence_confidence", "confidence_kind", "
 # A field is renamed whatever the options, so that its name in the output can be relied on. "constraints"
 # counts positions in the input, and would be misread beside the reordered sentences.
 _ORDERING_FIELDS = ("indices", "truncated", *_CONFIDENCE_FIELDS, "alternatives", "constraints", "metrics")
+_PAIRED_FIELDS = (("dropped", "drops"), ("by_date", "date_note"))
 _COHERENCE_FIELDS = (
     "id",
     "score",
@@ -37,6 +38,7 @@ _COHERENCE_FIELDS = (
     "unrelated",
     "unrelated_probabilities",
     "unrelated_calibrated",
+    "is_scattered",
 )
 
 
@@ -265,7 +267,9 @@ class Ordering(Result):
             ]
         if self.document is not None:
             ours["text"] = self.text
-        return with_fields(ours | extra, self.annotations, _ORDERING_FIELDS)
+        # An earlier answer's account of itself would be taken for this one's.
+        stale = [name for names in _PAIRED_FIELDS if self.annotations.keys() >= set(names) for name in names]
+        return with_fields(ours | extra, self.annotations, (*_ORDERING_FIELDS, *stale))
 
     def _drop_fields(self, drop: Drop) -> dict[str, Any]:
         items = self.given and self.given.items
@@ -370,8 +374,9 @@ class Coherence(Result):
     def advice(self) -> str:
         """What to do about the text. Sentences are numbered from 1, as in messages."""
         chances = self.unrelated_probabilities or []
+        kind = "probability" if self.unrelated_calibrated else "uncalibrated probability"
         remarks = [
-            f"sentence {index + 1} does not belong (probability {percent(chances[index])})"
+            f"sentence {index + 1} does not belong ({kind} {percent(chances[index])})"
             for index in self.unrelated
         ]
         if self.is_scattered:

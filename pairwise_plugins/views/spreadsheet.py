@@ -85,7 +85,7 @@ def answer_rows(ordering: Ordering, with_confidence: bool) -> Iterator[Cells]:
 def rating_row(rating: Coherence) -> Cells:
     """One paragraph's score and advice."""
     worst = rating.suspect
-    ours = {"id": rating.id, "score": rating.score, "advice": rating.advice}
+    ours: Cells = {"id": rating.id, "score": rating.score, "advice": rating.advice}
     ours["sentence"] = None if worst is None else rating.sentences[worst]
     names = ("most_out_of_place", "better_position", "move_probability", "log_probability", *_OWN)
     if rating.document is not None:

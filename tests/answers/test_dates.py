@@ -203,6 +203,15 @@ def test_a_column_of_dates(orderer):
     assert orderer.order(items, sources="source", positions="day").indices == [4, 3, 2, 1, 0]
 
 
+@pytest.mark.parametrize("column", ["year", "Start Time", "publishedDate", "position", "candidate"])
+def test_numbers_are_dates_if_their_column_says_so(orderer, column):
+    for words in (WORDS[:3], WORDS[2::-1]):
+        rows = [{column: year, "text": text} for year, text in zip([2005, 1990, 1999], words, strict=True)]
+        found = orderer.order(next(read_paragraphs(rows, group_by="none", order_by=column)))
+        is_position = column in ("position", "candidate")
+        assert found.sentences == (orderer.order(words).sentences if is_position else [*words[1:], words[0]])
+
+
 def test_text_without_dates_does_not_import_the_parser():
     code = (
         "import sys; from pairwise_plugins import Orderer;"

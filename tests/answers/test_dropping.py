@@ -49,8 +49,6 @@ def test_the_rest_is_ordered_as_if_the_dropped_had_never_been_there(host):
     for _ in range(5):
         given = rng.sample([*STORY, STRANGER, STRANGER.upper(), "She planted it"], 7)
         found = orderer.order(given, top_k=3, drop_unrelated=True, drop_duplicates=True)
-        if "She planted it." not in found.sentences:  # either spelling may be the one that is kept
-            alone = orderer.order([*STORY[:1], "She planted it", *STORY[2:]], top_k=3)
         assert found.sentences == alone.sentences == [given[index] for index in found.indices]
         assert found.probability == pytest.approx(alone.probability)
         assert found.sentence_confidence == pytest.approx(alone.sentence_confidence)
@@ -70,6 +68,12 @@ def test_nothing_is_dropped_unless_that_was_asked_for(orderer):
     assert orderer.order(given, drop_unrelated=True).dropped == [4]
     assert orderer.order(given, drop_duplicates=True).dropped == [5]
     assert orderer.order(STORY, drop_duplicates=True).to_dict()["dropped"] == []
+
+
+def test_an_answer_that_is_ordered_again_does_not_repeat_its_drops(orderer):
+    again = orderer.order(orderer.order([*STORY, STRANGER], drop_unrelated=True).to_dict()).to_dict()
+    assert "dropped" not in again and again["input_dropped"] == [4]
+    assert orderer.order({"sentences": STORY, "dropped": "mine"}).to_dict()["dropped"] == "mine"
 
 
 def test_a_model_without_the_head_says_so_but_finds_duplicates(host):
@@ -230,6 +234,9 @@ def test_every_output_form_says_what_was_dropped(orderer, cli, tmp_path, monkeyp
     code, out, err = cli(*command, "--report", page)
     assert (code, sorted(out.splitlines())) == (0, sorted(STORY))
     views = [err, page.read_text(), cli(*command, "--confidence")[1], cli(*command, "--labels")[2]]
+    (document := tmp_path / "a.md").write_text("# Seeds\n\n" + " ".join(given))
+    files = ("--output", tmp_path / "b.md", "--report", tmp_path / "b.html")
+    views.append(cli("order", document, *command[2:], "--confidence", *files)[2])
     views.append(orderer.order(given, drop_unrelated=True, drop_duplicates=True)._repr_html_())
     for view in views:
         assert "unrelated (probability 90%)" in view and "duplicate of " in view and STRANGER in view
@@ -237,7 +244,10 @@ def test_every_output_form_says_what_was_dropped(orderer, cli, tmp_path, monkeyp
     assert next(csv.DictReader(io.StringIO(cli(*command, "--csv")[1])))["dropped"] == "[4, 5]"
     assert cli(*command, "--insert", "Hi.")[0] == 2
 
-    assert "sentence 5 does not belong" in cli("score", file, "--report", page, "--overwrite")[1]
+    assert (
+        "5 does not belong (uncalibrated probability 90%)"
+        in cli("score", file, "--report", page, "--overwrite")[1]
+    )
     assert "Does not belong (probability 90%)" in page.read_text()
     assert next(csv.DictReader(io.StringIO(cli("score", file, "--csv")[1])))["unrelated"] == "[4]"
 

@@ -72,8 +72,7 @@ def run(arguments: argparse.Namespace, workers: Workers) -> None:
         for ordering in chain.from_iterable(workers.map(request.orderings, run) for run in runs):
             write(ordering, totals.paragraphs == 0)
             if style in ("plain", "labels"):  # the other forms have room to say it themselves
-                for line in drop_lines(ordering):
-                    tell(line)
+                _tell_drops(ordering)
             totals.add(ordering)
             unrated = unrated or (ordering.probability is None and not ordering.has_one_order)
             if results.page is not None:
@@ -167,6 +166,13 @@ def _write_moves(results: Results, view: MovesView, ordering: Ordering, is_first
     _write_plain(results, ordering, is_first)
     if results.page is None:
         show(moves)
+    else:  # the report of a long document leaves paragraphs out
+        _tell_drops(ordering)
+
+
+def _tell_drops(ordering: Ordering) -> None:
+    for line in drop_lines(ordering):
+        tell(line)
 
 
 def _write_plain(results: Results, ordering: Ordering, is_first: bool) -> None:

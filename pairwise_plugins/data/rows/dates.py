@@ -1,5 +1,6 @@
 """A column of dates, where one of positions might be."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,8 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.spelling import spell
 
 _DAY_FIRST = {"day-first": True, "month-first": False}
+_TIME_WORDS = {"year", "date", "time", "datetime", "timestamp"}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def split_date_order(order_by: str) -> tuple[str, bool | None]:
@@ -23,6 +26,14 @@ def is_date(cell: object) -> bool:
     from pairwise_plugins.text.stamps import opening_stamp  # most tables are spared its import
 
     return opening_stamp(str(cell)) is not None
+
+
+def numbered_times(numbers: Sequence[float], column: str) -> NDArray[np.bool_] | None:
+    """`dated_order` for plain numbers, such as years. Only the name tells them from positions."""
+    if _TIME_WORDS.isdisjoint(word.lower() for word in _WORD.findall(column)):
+        return None
+    times = np.array(numbers)
+    return times[:, None] < times
 
 
 def dated_order(cells: Sequence[object], column: str, day_first: bool | None) -> NDArray[np.bool_]:

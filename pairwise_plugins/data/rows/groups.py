@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from pairwise_plugins.data.records import LineError, Reading, Records, Row, excerpt, to_records
 from pairwise_plugins.data.rows.columns import as_number, key, named
-from pairwise_plugins.data.rows.dates import dated_order, is_date, ranks
+from pairwise_plugins.data.rows.dates import dated_order, is_date, numbered_times, ranks
 from pairwise_plugins.errors import InputError, PairwiseError, first_line
 from pairwise_plugins.support.json_values import as_json_string
 from pairwise_plugins.support.spelling import spell
@@ -176,8 +176,9 @@ def _dated(rows: list[dict[str, Any]], grouping: Grouping) -> NDArray[np.bool_] 
     if grouping.position is None:
         return None
     cells = [row[grouping.position] for row in rows]
-    if all(as_number(cell) is not None for cell in cells):
-        return None
+    numbers = [number for cell in cells if (number := as_number(cell)) is not None]
+    if len(numbers) == len(cells):
+        return numbered_times(numbers, grouping.position) if grouping.sorts else None
     return dated_order(cells, grouping.position, grouping.day_first)
 
 

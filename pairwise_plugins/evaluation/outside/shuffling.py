@@ -107,7 +107,7 @@ def item_record(
 
 def question_record(item: dict[str, Any]) -> dict[str, Any]:
     """An item with its context, but without its key or other fields, which could give the order away."""
-    question = {name: item[name] for name in ("id", "sentences", "labels") if name in item}
+    question: dict[str, Any] = {name: item[name] for name in ("id", "sentences", "labels") if name in item}
     if isinstance(item.get("context"), str):
         question["context"] = item["context"]
     return question | {SHUFFLED: True}
