@@ -7,8 +7,8 @@ from typing import Literal
 from pairwise_plugins.answers.display import percent
 from pairwise_plugins.answers.results import Coherence
 from pairwise_plugins.server.layout import Layout, layout_of
-from pairwise_plugins.server.moving import with_move
 from pairwise_plugins.text.document import Document
+from pairwise_plugins.text.moving import with_move
 
 #: Reads a changed text as the draft was read.
 Reader = Callable[[str], Document]

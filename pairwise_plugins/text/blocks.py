@@ -1,14 +1,15 @@
 """The blocks that plain text and Markdown are both made of, and the ways to cut one into units."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby, pairwise
+from typing import Literal, NamedTuple
 
 from pairwise_plugins.text.document import Span, joined
 from pairwise_plugins.text.list_markers import marker_length
-from pairwise_plugins.text.splitting import has_several_sentences, is_finished, split_prose
+from pairwise_plugins.text.splitting import has_several_sentences, split_prose
+from pairwise_plugins.text.stops import is_finished
 
 #: Programs wrap lines at a width between these.
 _NARROWEST, _WIDEST = 60, 120
@@ -38,6 +39,46 @@ class Block:
     def texts(self) -> list[str]:
         """The text of each line."""
         return [line.text for line in self.lines]
+
+
+class Line(NamedTuple):
+    """A line, and the number of its paragraph."""
+
+    span: Span
+    paragraph: int
+
+
+class Stretch(NamedTuple):
+    """The `block` that `lines[start:end]` make up."""
+
+    start: int
+    end: int
+    block: Block
+
+
+def carved(
+    blocks: Sequence[Block], find: Callable[[Sequence[Line]], Iterable[Stretch]], *, pins_rest: bool = False
+) -> Iterator[Block]:
+    """`blocks`, with each stretch that `find` sees in their lines as a block of its own.
+
+    A block that is no paragraph is one empty line. `pins_rest` pins what is left of a paragraph.
+    """
+    lines = [
+        Line(span, number)
+        for number, block in enumerate(blocks)
+        for span in (block.lines if block.kind == "text" else [Span(0, 0, "")])
+    ]
+    done = 0
+    for found in [*find(lines), None]:
+        rest = lines[done : None if found is None else found.start]
+        for number, run in groupby(rest, key=lambda line: line.paragraph):
+            block, spans = blocks[number], [line.span for line in run]
+            if block.kind == "text" and len(spans) < len(block.lines):
+                block = replace(block, lines=spans, is_pinned=block.is_pinned or pins_rest)
+            yield block
+        if found is not None:
+            yield found.block
+            done = found.end
 
 
 def is_wrapped(lines: Sequence[str], language: str | None) -> bool:

@@ -14,19 +14,21 @@ from typing import NamedTuple
 
 from pairwise_plugins.text.document import Group, Offer, Span
 from pairwise_plugins.text.labels import labels_of
-from pairwise_plugins.text.list_markers import marker_of, without_markers
-from pairwise_plugins.text.splitting import is_finished
+from pairwise_plugins.text.list_markers import OTHER_LETTERS, marker_of, without_markers
+from pairwise_plugins.text.stops import is_finished
 
 _SPACE, _EMPHASIS, _CIRCLED = r"[^\S\r\n]", r"[*_`]{0,2}", r"[\u2460-\u2468]"
-_NAME = r"(?:[ivx]{2,4}|[IVX]{2,4}|S?[0-9]{1,2}|[A-Za-z])"
-_DASH = r" ?(?:->|[-,>\u2013\u2014\u2192]) ?"
+_NAME = rf"(?:[ivx]{{2,4}}|[IVX]{{2,4}}|S?[0-9]{{1,2}}|[A-Za-z{OTHER_LETTERS}])"
+_DASH = r" ?(?:->|[-,>\u2013\u2014\u2192\u3001\u30fb\uff0d]) ?"
 _ORDER = (
     # Starting in the middle of a long row of letters or numbers would only waste time.
     rf"(?<![A-Za-z0-9,] )(?<![A-Za-z0-9] \W ){_NAME}(?:(?:{_DASH}| ){_NAME}){{1,25}}"  # Q-S-P-R
     rf"|\({_NAME}\)(?:(?:{_DASH})?\({_NAME}\)){{1,25}}"  # (B), (A), (C)
-    rf"|[A-Z0-9]{{2,10}}|[a-z]{{2,10}}|{_CIRCLED}{{2,9}}"  # QSPR
+    rf"|[A-Z0-9]{{2,10}}|[a-z]{{2,10}}|[{OTHER_LETTERS}]{{2,10}}|{_CIRCLED}{{2,9}}"  # QSPR
 )
-_LABEL = rf"{_EMPHASIS}(?:(?:Option )?[(\[]?{_NAME} ?[.:)\]\uff0e]{{1,2}}|{_CIRCLED}(?= )){_EMPHASIS}"
+_LABEL = (
+    rf"{_EMPHASIS}(?:(?:Option )?[(\[]?{_NAME} ?[.:)\]\uff0e]{{1,2}}|{_CIRCLED}(?!{_CIRCLED})){_EMPHASIS}"
+)
 # A choice ends its line, or another one follows it.
 _CHOICE_END = (
     rf"[.,;]?(?=[ \t\xa0|]*+(?:[\r\n]|\Z)|\({_NAME}\)|{_SPACE}++(?:{_LABEL}|(?:[/|] )?[A-Z0-9]{{3,10}}\b))"

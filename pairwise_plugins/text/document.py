@@ -3,10 +3,15 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, Self
+
+from pairwise_plugins.text.list_markers import marker_of, next_marker, without_markers
+from pairwise_plugins.text.stops import missing_stop
 
 UNITS = ("sentence", "line", "paragraph", "section")
 _LINE = re.compile(r"[^\r\n]+")
+_UNSPACED_END = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff01-\uff5f]")
 
 
 class Span(NamedTuple):
@@ -17,12 +22,16 @@ class Span(NamedTuple):
         end: The character after its last.
         text: What is shown and scored: unwrapped, and with any list number.
         margin: The indentation of its lines.
+        number_above: How far before `start` its number begins, if that has a line of its own.
+        stop: The full stop that a sentence lacks. It gets it in another's place, or it would run on.
     """
 
     start: int
     end: int
     text: str
     margin: str = ""
+    number_above: int = 0
+    stop: str = ""
 
 
 class Offer(NamedTuple):
@@ -130,9 +139,12 @@ class Document:
             gap, piece = self.source[copied : place.start], self.source[unit.start : unit.end]
             if unit.margin != place.margin:  # item 9 has become item 10
                 piece = re.sub(rf"(?<=[\r\n]){re.escape(unit.margin)}(?=[^\r\n])", place.margin, piece)
+            stop = unit.stop
+            if not place.stop:
+                piece, stop = piece + stop, ""
             pieces += [gap, piece]
             copied, length = place.end, length + len(gap) + len(piece)
-            moved.append(Span(length - len(piece), length, unit.text, place.margin))
+            moved.append(place._replace(start=length - len(piece), end=length, text=unit.text, stop=stop))
         groups = tuple(
             replace(group, spans=tuple(moved[places.start : places.stop]))
             for group, places in zip(self.groups, self.ranges, strict=True)
@@ -140,19 +152,20 @@ class Document:
         return replace(self, source="".join(pieces) + self.source[copied:], groups=groups)
 
     def with_insertion(self, position: int, sentence: str) -> str:
-        """The source with `sentence` after the first `position` units."""
+        """The source with `sentence` after the first `position` units. In a list, it becomes an item."""
         placed = [(group, span) for group in self.groups for span in group.spans]
-        newline = "\r\n" if "\r\n" in self.source else "\n"
         if not placed:
-            return f"{self.source}{sentence}{newline}"
+            return f"{self.source}{sentence}{_newline(self.source)}"
         group, neighbour = placed[max(position - 1, 0)]
-        gap = {"sentence": " ", "line": newline, "item": newline}.get(group.unit, newline + newline)
-        if position > 0:
-            return self.source[: neighbour.end] + gap + sentence + self.source[neighbour.end :]
-        start = neighbour.start
-        if group.unit == "item":  # above its number
-            start = self.source.rfind("\n", 0, start) + 1
-        return self.source[:start] + sentence + gap + self.source[start:]
+        if group.unit == "item":
+            rank = group.spans.index(neighbour) + 1 if position > 0 else 0
+            return _with_item(self.source, group.spans, rank, sentence)
+        gap = gap_between(self, group)
+        if group.unit == "sentence" and (position == 0 or neighbour is not group.spans[-1]):
+            sentence += missing_stop(sentence, [span.text for span in group.spans])
+        if position == 0:
+            return self.source[: neighbour.start] + sentence + gap + self.source[neighbour.start :]
+        return self.source[: neighbour.end] + neighbour.stop + gap + sentence + self.source[neighbour.end :]
 
     def parts(self) -> Iterator[Self]:
         """A document for each group, with the text above it. Their sources add up to this one's."""
@@ -166,12 +179,60 @@ class Document:
             start = end
 
 
+def gap_between(document: Document, group: Group) -> str:
+    """What the text puts between two units like those of `group`: a space, in Japanese none, or a break."""
+    is_prose = group.unit == "sentence"
+    alike = [one for one in document.groups if one.unit == "sentence"] if is_prose else []
+    for one in (group, *alike):
+        for left, right in pairwise(one.spans):
+            gap = document.source[left.end : right.start]
+            if not gap.strip().strip(" \t\r\n>\\") and not (is_prose and re.search("[\r\n]", gap)):
+                return gap
+    if is_prose:
+        return "" if _UNSPACED_END.search(group.spans[0].text[-3:]) else " "
+    newline = _newline(document.source)
+    return newline if group.unit == "line" else newline + newline
+
+
+def _newline(source: str) -> str:
+    found = re.search(r"\r\n?|\n", source)
+    return found[0] if found else "\n"
+
+
+def _with_item(source: str, items: Sequence[Span], rank: int, sentence: str) -> str:
+    """`source` with `sentence` after the first `rank` of a list's items.
+
+    It is added at the end, under the next number, and then moved. So the list still counts up.
+    """
+    last, texts = items[-1], [item.text for item in items]
+    markers = list(map(marker_of, texts, without_markers(texts)))
+    if len(items) > 1:
+        above = source[_fixed_between(source, items[-2], last)[1] : last.start]
+    else:
+        line_start = max(source.rfind(end, 0, last.start) for end in "\r\n\ufeff") + 1
+        above = _newline(source) + source[line_start : last.start]
+    # A letter, a task's box or a plain bullet is a part of its item, and moves with it.
+    endings = (markers[-1][at:] for at in range(len(markers[-1]) + 1))
+    own = next(ending for ending in endings if source.startswith(ending, last.start))
+    if any(map(str.isalnum, above)):
+        place, own_marker = next_marker(above, markers) or above, next_marker(own, [own, own])
+    else:
+        place, own_marker = above, next_marker(own, markers)
+    if own_marker is not None:
+        sentence = own_marker + without_markers([*texts, sentence])[-1]
+    start = last.end + len(place)
+    margin = last.margin and last.margin + " " * (len(place) - len(above))
+    spans = (*items, Span(start, start + len(sentence), sentence, margin))
+    longer = Document(source[: last.end] + place + sentence + source[last.end :], (Group(spans, "item"),))
+    return longer.write([*range(rank), len(items), *range(rank, len(items))])
+
+
 def _fixed_between(source: str, one: Span, other: Span) -> tuple[int, int]:
     """Where the lines between two units, such as code, start and end; if there are none, the reversed gap."""
     # What stands on the second unit's own line is its number or its indentation.
     lines = [
         line
-        for line in _LINE.finditer(source, one.end, other.start)
+        for line in _LINE.finditer(source, one.end, other.start - other.number_above)
         if line.end() < other.start and line[0].strip(" \t>")
     ]
     return (lines[0].start(), lines[-1].end()) if lines else (other.start, one.end)
@@ -186,7 +247,9 @@ def lines_outside_units(document: Document) -> Iterator[str]:
     """The lines, or parts of lines, that have letters and belong to no unit."""
     start = 0
     for span in [*document.spans, Span(len(document.source), len(document.source), "")]:
-        *lines, last = map(str.strip, re.split(r"[\r\n]", document.source[start : span.start]))
+        *lines, last = map(
+            str.strip, re.split(r"[\r\n]", document.source[start : span.start - span.number_above])
+        )
         if not span.text.startswith(last.lstrip("\ufeff> ")):  # or else it is the item's own "Step 1:"
             lines.append(last)
         yield from (line for line in lines if any(map(str.isalpha, line)))

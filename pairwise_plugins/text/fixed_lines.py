@@ -1,15 +1,18 @@
-"""Lines that frame a text and never move: titles, greetings, instructions and signatures."""
+"""Lines that frame a text and never move: titles, names, greetings and instructions."""
 
 import re
-from collections.abc import Sequence
 
-from pairwise_plugins.text.splitting import is_finished
+from pairwise_plugins.text.splitting import has_several_sentences
+from pairwise_plugins.text.stops import is_finished
 
 _LONGEST_TITLE = 60
-_MOST_SIGNATURE_LINES = 6
+_MOST_NAME_WORDS, _LONGEST_UNCASED_NAME = 8, 8
+_WORD_AND_STOP = re.compile(r"[^\W\d]{2}\. ")
+_MINOR_WORD = re.compile(r"a|an|and|at|d[aeiu]|der|for|in|of|on|the|to|v[ao]n|with")
 _INSTRUCTION = re.compile(
     r"(?i)\W*(?:(?:directions|instructions?):\s*)?(?:please )?(?:put|(?:re-?)?(?:arrange|order)|sort|number)"
     r" (?:the|these)(?: \w+){0,2} (?:sentences|paragraphs|lines|steps|events)\b"
+    r"|.{0,60}(?:並べ[替か]え|並び替え)(?:なさい|よ|てください)"
 )
 
 
@@ -17,7 +20,27 @@ def is_title(line: str, most_words: int) -> bool:
     """Whether `line` is short, and does not end as a sentence or a part of one does."""
     bare = line.strip("*_")
     is_short = 0 < len(bare) <= _LONGEST_TITLE and len(bare.split()) <= most_words
-    return is_short and not bare[0].islower() and not is_finished(bare) and bare[-1] not in ",;"
+    if not is_short or bare[0].islower() or is_finished(bare) or bare[-1] in ",;":
+        return False
+    # "St. Ives" is a title, but two sentences that lack only the last full stop are not.
+    return not _WORD_AND_STOP.search(bare) or is_name(bare) or not has_several_sentences(bare, None)
+
+
+def is_name(line: str) -> bool:
+    """Whether `line` is written as names and many headings are: "Al Smith", "Head of Sales"."""
+    words = line.split()
+    if not 0 < len(words) <= _MOST_NAME_WORDS or is_finished(line) or not any(map(str.isalpha, line)):
+        return False
+    if line[0].isalpha() and line[0].upper() == line[0].lower():
+        # A script without capitals. In Japanese, a verb ends in hiragana.
+        return len(line) <= _LONGEST_UNCASED_NAME and not "\u3041" <= line[-1] <= "\u309f"
+    inner = [word for word in words[1:-1] if not _MINOR_WORD.fullmatch(word)]
+    return not any(word[0].islower() for word in [words[0], *inner, words[-1]])
+
+
+def is_instruction(line: str) -> bool:
+    """Whether `line` is like "Put these sentences in order."."""
+    return _INSTRUCTION.match(line) is not None
 
 
 def is_salutation(line: str) -> bool:
@@ -32,15 +55,4 @@ def is_opening(line: str, following: str, *, has_task: bool) -> bool:
     """
     if following[:1].islower():
         return False
-    is_instruction = has_task and _INSTRUCTION.match(line) is not None
-    return is_instruction or is_salutation(line) or line.endswith((":", "\uff1a"))
-
-
-def signature_start(lines: Sequence[str]) -> int:
-    """Where a paragraph's closing salutation and name begin; its length if it has none."""
-    for at in range(max(len(lines) - _MOST_SIGNATURE_LINES, 0), len(lines) - 1):
-        follows_text = at == 0 or is_finished(lines[at - 1])
-        is_name = is_title(lines[at + 1].rstrip(".,"), 4) and not any(map(is_finished, lines[at + 2 :]))
-        if follows_text and is_salutation(lines[at]) and is_name:
-            return at
-    return len(lines)
+    return (has_task and is_instruction(line)) or is_salutation(line) or line.endswith((":", "\uff1a"))

@@ -5,23 +5,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from pairwise_plugins.text.blocks import Block, has_a_paragraph_a_line, is_wrapped, sentence_spans
-from pairwise_plugins.text.document import Group, Span, joined
-from pairwise_plugins.text.fixed_lines import is_opening, is_title, signature_start
-from pairwise_plugins.text.lists import (
+from pairwise_plugins.text.blocks import (
+    Block,
     Line,
+    carved,
+    has_a_paragraph_a_line,
+    is_wrapped,
+    sentence_spans,
+)
+from pairwise_plugins.text.document import Group, Span, joined
+from pairwise_plugins.text.fixed_lines import is_opening, is_title
+from pairwise_plugins.text.headings import find_headings, find_steps
+from pairwise_plugins.text.labels import labels_of
+from pairwise_plugins.text.letters import POSTSCRIPT, find_frames, is_closing
+from pairwise_plugins.text.lists import (
     cut_at_labels,
     find_lists,
     has_lettered_lines,
+    is_numbered,
     starts_with_marker,
 )
-from pairwise_plugins.text.splitting import has_several_sentences, is_finished, is_heading
+from pairwise_plugins.text.splitting import has_several_sentences, is_heading
+from pairwise_plugins.text.stops import is_finished, missing_stop
 from pairwise_plugins.text.unfenced import is_code
 
 # The first few paragraphs show whether each holds one sentence.
 _PARAGRAPHS_TO_JUDGE = 12
-# "**Note:**" or an answer's "**A:**" opens its paragraph, whichever sentence comes first.
-_BOLD_LEAD = re.compile(r"\*\*[^*]{1,20}(?::\*\*|\*\*:) +(?=\S)")
+# "**Note:**", an answer's "**A:**" or "P.S." opens its paragraph, whichever sentence comes first.
+_LEAD = re.compile(rf"(?:\*\*[^*]{{1,20}}(?::\*\*|\*\*:) +|(?:拝啓|謹啓|前略)\s+)(?=\S)|{POSTSCRIPT.pattern}")
 
 
 def is_line_corpus(blocks: Sequence[Block], *, is_gold: bool = False) -> bool:
@@ -32,7 +43,9 @@ def is_line_corpus(blocks: Sequence[Block], *, is_gold: bool = False) -> bool:
     paragraphs = [block for block in blocks if block.kind == "text"]
     # Further down, a lone sentence is a short paragraph and says nothing. At the top it may be a title.
     judged = paragraphs[:1] + [block for block in paragraphs[1:] if not _is_lone_sentence(block.texts)]
-    return bool(judged) and 10 * sum(_is_plain_lines(block, is_gold) for block in judged) >= 9 * len(judged)
+    whole = {id(block) for block in _with_frames(blocks, None)}
+    plain = sum(_is_plain_lines(block, is_gold, is_framed=id(block) not in whole) for block in judged)
+    return bool(judged) and 10 * plain >= 9 * len(judged)
 
 
 def _is_lone_sentence(lines: Sequence[str]) -> bool:
@@ -40,12 +53,12 @@ def _is_lone_sentence(lines: Sequence[str]) -> bool:
     return len(lines) == 1 and not starts_with_marker(lines[0]) and not has_several_sentences(lines[0], None)
 
 
-def _is_plain_lines(block: Block, is_gold: bool) -> bool:
+def _is_plain_lines(block: Block, is_gold: bool, *, is_framed: bool) -> bool:
     texts = block.texts
     keeps_every_line = is_gold and not any(has_several_sentences(text, None) for text in texts)
     return (
         len(texts) > 1
-        and (keeps_every_line or _text_range(texts, None) == range(len(texts)))
+        and (keeps_every_line or not (is_framed or _has_opening(texts, None, is_above_task=False)))
         and not is_wrapped(texts, None)
         and not is_code(texts)
         and not _is_item_with_notes(block.lines)
@@ -63,7 +76,7 @@ def find_groups(blocks: Sequence[Block], unit: str | None, language: str | None)
     """The groups of a text, lazily. Without a `unit`, each part of the text shows its own."""
     if unit == "paragraph" and len(blocks) == 1:  # a word processor puts no blank line between paragraphs
         unit = "line"
-    framed = list(_framed(list(_with_lists(blocks, unit)), unit, language))
+    framed = list(_framed(list(_with_lists(_with_frames(blocks, unit), unit)), unit, language))
     heading: list[str] = []
     lead: list[str] = []
     for is_body, run in groupby(framed, key=lambda block: _is_body(block, unit)):
@@ -82,6 +95,16 @@ def find_groups(blocks: Sequence[Block], unit: str | None, language: str | None)
 def _is_body(block: Block, unit: str | None) -> bool:
     """Paragraphs that are asked to move may pass the code and tables between them."""
     return block.kind == "text" or (unit == "paragraph" and block.kind == "fixed" and not block.lines)
+
+
+def _with_frames(blocks: Sequence[Block], unit: str | None) -> Sequence[Block]:
+    """`blocks`, with the frames of letters, the steps under numbers, and plain headings set apart."""
+    finders = (
+        [find_frames, find_steps, find_headings] if unit in (None, "line") else [find_frames, find_headings]
+    )
+    for find in finders:
+        blocks = list(carved(blocks, find, pins_rest=unit == "paragraph"))
+    return blocks
 
 
 def _with_lists(blocks: Sequence[Block], unit: str | None) -> Iterator[Block]:
@@ -130,41 +153,54 @@ def _is_passage(lines: Sequence[Span]) -> bool:
 
 
 def _framed(blocks: list[Block], unit: str | None, language: str | None) -> Iterator[Block]:
-    """`blocks`, with titles as headings, and with greetings, instructions and signatures fixed."""
+    """`blocks`, with titles as headings, and with greetings, instructions and questions fixed."""
     edge = Block("rule")
     padded = [edge, *blocks, edge, edge]
     for above, block, below, further in zip(padded, blocks, padded[2:], padded[3:], strict=False):
         texts = block.texts
-        if block.kind != "text" or (unit == "paragraph" and block.is_pinned):
+        if _is_question(block, below):
+            yield Block("fixed", block.lines)
+        elif block.kind != "text" or (unit == "paragraph" and block.is_pinned):
             yield block
         elif len(texts) == 1 and _is_lone_title(texts[0], above, below, language):
             yield Block("heading", block.lines)
         elif _is_lone_name(block, above, below) or _introduces(block, below, language):
             yield Block("fixed", block.lines)
         else:
-            own = _text_range(texts, language, is_above_task=_is_task(below, further, language))
-            if unit == "paragraph" and own:  # a part of a paragraph cannot stay behind
-                own = range(len(texts))
-            if own.start > 0:
-                yield Block("fixed", block.lines[: own.start])
-            lines = block.lines[own.start : own.stop]
+            lines = block.lines
+            # A part of a paragraph cannot stay behind.
+            may_open = unit != "paragraph" or len(lines) == 1
+            if may_open and _has_opening(texts, language, _is_task(below, further, language)):
+                yield Block("fixed", lines[:1])
+                lines = lines[1:]
             # A paragraph right above code or a picture is about that.
             is_pinned = block.is_pinned or (unit is None and below.kind in ("fixed", "list"))
+            is_pinned = is_pinned or POSTSCRIPT.match(texts[0]) is not None
             if unit is None and has_a_paragraph_a_line([line.text for line in lines], language):
                 yield from _framed([replace(block, lines=[line]) for line in lines], unit, language)
             elif lines:
                 yield replace(block, lines=lines, is_pinned=is_pinned)
-            if own.stop < len(texts):
-                yield Block("rule")
+
+
+def _is_question(block: Block, below: Block) -> bool:
+    """Whether `block` is the numbered line above an exercise. Unlike a title, it covers only that one."""
+    if len(block.lines) != 1 or block.kind not in ("text", "list") or below.kind != "list":
+        return False
+    return (
+        is_numbered(block.texts[0]) and labels_of(below.texts) is not None and not is_numbered(below.texts[0])
+    )
 
 
 def _is_lone_title(line: str, above: Block, below: Block, language: str | None) -> bool:
-    if not is_title(line, 12) or line.endswith(":") or not below.lines or below.kind == "heading":
+    if not is_title(line, 12) or line.endswith(":") or not below.lines:
         return False
+    if below.kind == "heading":
+        return above.kind == "rule"
     if below.kind != "text" or not _is_one_sentence(below, language):
         return True
     # Among lone sentences, one may just lack its full stop.
-    return above.kind == "rule" and is_finished(below.texts[-1]) and is_title(line, 6)
+    is_unlike = is_finished(below.texts[-1]) or (is_numbered(below.texts[0]) and not is_numbered(line))
+    return above.kind == "rule" and is_unlike and is_title(line, 6)
 
 
 def _is_lone_name(block: Block, above: Block, below: Block) -> bool:
@@ -186,13 +222,6 @@ def _is_task(block: Block, below: Block, language: str | None) -> bool:
     if block.kind != "text":
         return block.kind == "list"
     return below.kind in ("text", "list") or not _is_one_sentence(block, language)
-
-
-def _text_range(lines: Sequence[str], language: str | None, *, is_above_task: bool = False) -> range:
-    """The lines of a paragraph, less a title or an opening above them and a signature below."""
-    end = signature_start(lines)
-    start = 1 if end > 0 and _has_opening(lines[:end], language, is_above_task) else 0
-    return range(start, end)
 
 
 def _has_opening(lines: Sequence[str], language: str | None, is_above_task: bool) -> bool:
@@ -251,13 +280,20 @@ def _inner_group(block: Block, unit: str | None, language: str | None, context: 
     if unit is None:
         unit = "sentence" if _is_prose(block, language) else "line"
     spans: list[Span] = sentence_spans(block.lines, language) if unit == "sentence" else list(block.lines)
-    if unit == "sentence" and len(spans) > 1 and (lead := _BOLD_LEAD.match(block.lines[0].text)):
+    if unit == "sentence" and len(spans) > 1 and (lead := _LEAD.match(block.lines[0].text)):
         first = spans[0]
         if first.text.startswith(lead[0]):
             spans[0] = Span(first.start + lead.end(), first.end, first.text[lead.end() :])
     spans = block.guard(spans)
     if block.is_pinned and spans and _leads_on(spans, unit):
         spans = spans[:-1]
+    if unit == "sentence" and len(spans) > 1:
+        if is_closing(spans[-1].text) and not is_finished(spans[-1].text):
+            spans = spans[:-1]
+        # Lines that all lack a stop are apart as they are.
+        finished = [span.text for span in spans if is_finished(span.text)]
+        if finished:
+            spans = [span._replace(stop=missing_stop(span.text, finished)) for span in spans]
     return Group(tuple(spans), unit, context)
 
 

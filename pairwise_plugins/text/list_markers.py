@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from string import ascii_lowercase
 
 # Chat programs and web pages leave these around their markers.
 INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
@@ -15,6 +16,22 @@ _BULLETS = re.compile(
 _UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 ROMAN = ["x" * tens + unit for tens in range(4) for unit in _UNITS]
 _LABEL = r"(?:[0-9]{1,3}|[A-Za-z]|[ivx]{2,6}|[IVX]{2,6})"
+# What letters items besides a to z: full-width Latin, Cyrillic, katakana, hangul and the heavenly stems.
+_FULL_WIDTH = "".join(chr(0xFF41 + at) for at in range(26))
+_ALPHABETS = (
+    ascii_lowercase,
+    _FULL_WIDTH,
+    "абвгдежзик",
+    "アイウエオカキクケコ",
+    "가나다라마바사아",
+    "甲乙丙丁戊己庚辛",
+)
+_CIRCLED, _HAN_NUMERALS = "".join(chr(0x2460 + at) for at in range(20)), "一二三四五六七八九十"
+OTHER_LETTERS = "".join(_ALPHABETS[1:]) + "".join(_ALPHABETS[1:3]).upper()
+#: A space is enough after katakana, which is no word by itself.
+OTHER_LABEL = re.compile(
+    rf"[(\[\uff08]?([{OTHER_LETTERS}])(?:[.:)\]\uff0e\uff1a\uff09\u3001]\s*|(?<=[\u30a2-\u30b3\uff21-\uff3a])\s+)"
+)
 # How a sentence may start: a Latin, Greek or Cyrillic capital, a quotation mark, or a script without case.
 _OPENING = (
     r"(?=[A-Z\"\u201c\u201e\u00ab\u00bf\u00c0-\u00d6\u0386-\u03a9\u0400-\u042f\u05d0-\u0e7f\u3000-\ud7af])"
@@ -65,6 +82,7 @@ _TRAILING = [
         rf"\s(?P<word>#|(?=\d+/)){_COUNT}(?P<stop>)",
     )
 ]
+_MARKER_WORD, _TICKED_BOX = re.compile(r"\d+|[^\W\d_]+"), re.compile(r"\[[xX]\]")
 # Word's bullet of the second level is the letter o.
 _WORD_BULLET = re.compile(r"o\s+(?=[A-Z])")
 # No marker starts like two words. Most text does, and skips all the patterns above.
@@ -121,6 +139,34 @@ def marker_of(sentence: str, bare: str) -> str:
     return sentence[: max(sentence.rfind(bare.rstrip(".\u3002")), 0)]
 
 
+def next_marker(last: str, markers: Sequence[str]) -> str | None:
+    """`last`, which holds the last of a list's `markers`, as it would be for one more item.
+
+    None if the labels are not a count, like those of speakers.
+    """
+    last = _TICKED_BOX.sub("[ ]", last)
+    words = [_MARKER_WORD.findall(_TICKED_BOX.sub("", marker)) for marker in markers]
+    own = list(_MARKER_WORD.finditer(last))
+    # The count is what differs from item to item, as the 2 in "Step 2 of 5" does.
+    for found, labels in zip(reversed(own), zip(*map(reversed, words), strict=False), strict=False):
+        if len(set(labels)) > 1 or len(labels) == 1:
+            is_count = len(set(labels)) == len(labels) or found[0].isdecimal()
+            label = next_label(labels) if is_count else None
+            return None if label is None else last[: found.start()] + label + last[found.end() :]
+    return last
+
+
+def next_label(labels: Sequence[str]) -> str | None:
+    """The number or letter after the highest of `labels`, if there is one."""
+    if all(label.isdecimal() for label in labels):
+        return str(max(map(int, labels)) + 1)
+    for series in (*map(list, _ALPHABETS), ROMAN, list(_CIRCLED), list(_HAN_NUMERALS)):
+        if all(label.lower() in series[:-1] for label in labels):
+            following = series[max(series.index(label.lower()) for label in labels) + 1]
+            return following.upper() if labels[0].isupper() else following
+    return None
+
+
 def _without_opening_markup(text: str) -> str:
     return _FIRST_WORD.sub(lambda word: _ESCAPE.sub("", word[0]), _EMPHASIS.sub(r"\2", text), count=1)
 
@@ -131,7 +177,7 @@ def _without_labels(texts: list[str]) -> list[str]:
     numbers = [int(found[1]) for text in texts if (found := _NUMBER.match(text))]
     if len(numbers) > 1 or (numbers and numbers[0] <= len(texts)):
         texts = [_cut(_NUMBER, text) for text in texts]
-    for pattern in (*_DOUBTFUL, _BARE):
+    for pattern in (*_DOUBTFUL, OTHER_LABEL, _BARE):
         labels = [found[1].lower() for text in texts if (found := pattern.match(text))]
         if 2 * len(labels) > len(texts) and _is_run(labels, from_start=pattern is _BARE):
             texts = [_cut(pattern, text) for text in texts]
@@ -147,8 +193,9 @@ def _is_run(labels: list[str], *, from_start: bool) -> bool:
     else:
         if all(label in ROMAN for label in labels):
             readings.append(list(map(ROMAN.index, labels)))
-        if all(len(label) == 1 for label in labels):
-            readings.append([ord(label) - ord("a") + 1 for label in labels])
+        for alphabet in _ALPHABETS:
+            if all(len(label) == 1 and label in alphabet for label in labels):
+                readings.append([alphabet.index(label) + 1 for label in labels])
         # Exams also letter from P or W. Two such letters are more likely initials.
         from_start = len(labels) < 3
     # One gap is allowed, for a list from which a sentence was taken.

@@ -5,24 +5,26 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from pairwise_plugins.text.blocks import Line
 from pairwise_plugins.text.document import Span, joined
 from pairwise_plugins.text.labels import labels_of
-from pairwise_plugins.text.list_markers import marker_length, marker_of, without_markers
-from pairwise_plugins.text.splitting import has_several_sentences, is_finished
+from pairwise_plugins.text.list_markers import (
+    OTHER_LABEL,
+    marker_length,
+    marker_of,
+    next_label,
+    without_markers,
+)
+from pairwise_plugins.text.splitting import has_several_sentences
+from pairwise_plugins.text.stops import is_finished
 
 # These only find candidates. `without_markers` decides, so that a marker here is one that no model reads.
 _LETTER = re.compile(r"[\W_]{0,4}([A-Za-z]|[ivx]{2,6}|[IVX]{2,6}) ?[.:)\]]")
 _NUMBER = re.compile(r"[\W_]{0,4}(?:[^\W\d_]{1,15} ?)?(?:\d{1,2}\.)*(\d{1,3})(?!\d)(?: ?[-.:)\]]|(?=\s))")
 _INLINE_LABEL = re.compile(r"(?<!\S)\(?[A-Za-z0-9][.):](?=\s)")
+_QUESTION = re.compile(r"(?i)\?$|\b(?:(?:re-?)?(?:arrange|order)|sort|sequence|sentences)\b(?! the (?!sen))")
 _MOST_LETTERS = 26
 _TASK_BOX = re.compile(r"\[[ xX]\]\s*$")
-
-
-class Line(NamedTuple):
-    """A line, and the number of its paragraph."""
-
-    span: Span
-    paragraph: int
 
 
 class FoundList(NamedTuple):
@@ -54,7 +56,7 @@ def find_lists(lines: Sequence[Line]) -> Iterator[FoundList]:
             at += 1
             continue
         starts, limit = _item_starts(lines, markers, at)
-        if len(starts) > 1 and has_lettered_lines([line.span.text for line in lines[at + 1 : starts[1]]]):
+        if len(starts) > 1 and _numbers_questions(lines, markers, starts, limit):
             at += 1  # it numbers a question, whose own sentences are what is ordered
             continue
         texts = [lines[start].span.text for start in starts]
@@ -71,6 +73,31 @@ def find_lists(lines: Sequence[Line]) -> Iterator[FoundList]:
         at = end
 
 
+def _numbers_questions(
+    lines: Sequence[Line], markers: Sequence[_Marker | None], starts: list[int], limit: int
+) -> bool:
+    """Whether the items at `starts` are questions, whose own sentences are what is ordered, and not steps."""
+    if has_lettered_lines([line.span.text for line in lines[starts[0] + 1 : starts[1]]]):
+        return True
+    # Small letters also count the parts of a step.
+    parts = [
+        sum(
+            _is_part(markers[start], markers[at]) for at in range(start + 1, end) if not lines[at].span.margin
+        )
+        for start, end in pairwise([*starts, limit])
+    ]
+    if parts[0] < 2:
+        return False
+    heads = without_markers([lines[start].span.text for start in starts])
+    are_titles = min(parts) > 2 and not any(head.endswith((".", ":")) for head in heads)
+    return are_titles or heads[0] == heads[1] or _QUESTION.search(heads[0]) is not None
+
+
+def _is_part(step: _Marker | None, marker: _Marker | None) -> bool:
+    """Whether `marker` is like "a)" under a numbered step."""
+    return step is not None and marker is not None and step.label.isdecimal() and marker.label.islower()
+
+
 def _are_items(texts: list[str], bare: list[str], markers: list[_Marker | None]) -> bool:
     """Whether each of `texts` has a true marker. Speakers recur, so one turn of each is judged."""
     turns = {one.label: text for one, text in zip(markers, texts, strict=True) if one and one.may_be_speaker}
@@ -81,7 +108,7 @@ def _are_items(texts: list[str], bare: list[str], markers: list[_Marker | None])
 
 def has_lettered_lines(lines: Sequence[str]) -> bool:
     """Whether some of these lines are the sentences of an exercise."""
-    lettered = [line for line in lines if (found := _LETTER.match(line)) and found[1].isupper()]
+    lettered = [line for line in lines if (found := _letter(line)) and not found[1].islower()]
     return labels_of(lettered) is not None
 
 
@@ -103,7 +130,16 @@ def cut_at_labels(line: Span) -> list[Span]:
 
 def starts_with_marker(line: str) -> bool:
     """Whether `line` may be an item of a list."""
-    return marker_length(line) > 0 or _LETTER.match(line) is not None
+    return marker_length(line) > 0 or _letter(line) is not None
+
+
+def is_numbered(line: str) -> bool:
+    """Whether `line` starts like "2.", "Q2)" or "Question 2"."""
+    return _NUMBER.match(line + " ") is not None
+
+
+def _letter(line: str) -> re.Match[str] | None:
+    return _LETTER.match(line) or OTHER_LABEL.match(line)
 
 
 def _ends_a_clause(text: str) -> bool:
@@ -111,8 +147,8 @@ def _ends_a_clause(text: str) -> bool:
 
 
 def _marker(text: str) -> _Marker | None:
-    if found := _LETTER.match(text) or _NUMBER.match(text):
-        kind = "1" if found[1].isdigit() else "A" if found[1].isupper() else "a"
+    if found := _letter(text) or _NUMBER.match(text):
+        kind = "1" if found[1].isdigit() else "a" if found[1].islower() else "A"
         return _Marker(text[: found.start(1)] + kind + text[found.end(1) : found.end()], found[1])
     if not marker_length(text) or text[0] in "\u2013\u2014":  # a dash opens a line of dialogue
         return None
@@ -137,7 +173,8 @@ def _item_starts(
             seen.add(marker.label)
             previous = marker
         elif not is_nested and (
-            _is_label(marker, lines[at]) or lines[at].paragraph != lines[at - 1].paragraph
+            (_is_label(marker, lines[at]) and not _is_part(previous, marker))
+            or lines[at].paragraph != lines[at - 1].paragraph
         ):
             return starts, at
     return starts, len(lines)
@@ -159,8 +196,8 @@ def _is_turn(lines: Sequence[Line], markers: Sequence[_Marker | None], starts: l
 def _follows(previous: _Marker, marker: _Marker) -> bool:
     if previous.label.isdecimal() and marker.label.isdecimal():
         return marker.shape == previous.shape and int(marker.label) == int(previous.label) + 1
-    is_letter = len(previous.label) == len(marker.label) == 1 and previous.label.isalpha()
-    return is_letter and ord(marker.label.lower()) == ord(previous.label.lower()) + 1
+    is_letter = len(previous.label) == 1 and previous.label.isalpha()
+    return is_letter and next_label([previous.label.lower()]) == marker.label.lower()
 
 
 def _is_label(marker: _Marker | None, line: Line) -> bool:
@@ -184,7 +221,8 @@ def _last_item_end(
         is_prose = not has_stops and has_several_sentences(line.text, None)
         is_wrapped = line.text[0].islower() or (is_sentence and not is_finished(above) and not is_prose)
         is_note = others_go_on and (is_sentence or markers[at] is not None)
-        if not (len(line.margin) > margin or is_wrapped or is_note):
+        is_part = _is_part(markers[starts[0]], markers[at])
+        if not (len(line.margin) > margin or is_wrapped or is_note or is_part):
             return at
     return limit
 

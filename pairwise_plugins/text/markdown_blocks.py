@@ -4,13 +4,14 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from pairwise_plugins.text.blocks import Block, cut_where_safe
+from pairwise_plugins.text.blocks import Block, Line, cut_where_safe
 from pairwise_plugins.text.document import Document, Group, Span
 from pairwise_plugins.text.limits import (
     FILE_LIMITS,
@@ -20,7 +21,7 @@ from pairwise_plugins.text.limits import (
     too_many_sentences,
     too_much_text,
 )
-from pairwise_plugins.text.lists import has_lettered_lines
+from pairwise_plugins.text.lists import find_lists, has_lettered_lines, starts_with_marker
 from pairwise_plugins.text.markdown_syntax import FRONT_MATTER, Steps, free_cuts, parser
 
 # What site generators act on, though CommonMark takes it for prose.
@@ -57,9 +58,13 @@ class Page:
 
     def _blocks(self, parent: Node, unit: str | None) -> Iterator[Block]:
         enclosed = _inside_html(parent.children)
+        is_page = parent is self.root and unit != "paragraph"
+        lettered = dict(self._lettered_lists(enclosed)) if is_page else {}
         for at, node in enumerate(parent.children):
             is_list = node.type.endswith("_list")
-            if at in enclosed or self._is_doctest(node):
+            if at in lettered:
+                yield from lettered[at]
+            elif at in enclosed or self._is_doctest(node):
                 yield Block("fixed")
             elif node.type == "hr":
                 yield Block("rule")
@@ -77,15 +82,55 @@ class Page:
                 # Right under a link's definition, a quotation would become its title.
                 is_below_definition = self._line(_lines_of(node)[0] - 1).lstrip("> ").startswith("[")
                 yield self._paragraph(node, is_pinned=leads_on or is_below_definition)
-            elif is_list and unit in (None, "line") and not _holds_exercises(node):
+            elif is_list and unit in (None, "line") and not _holds_exercise(node.children[0]):
                 items = self._items(node)
                 yield Block("list", items) if items else Block("fixed")
             elif (is_list or node.type in ("list_item", "blockquote")) and unit != "paragraph":
                 yield Block("rule")
-                yield from self._blocks(node, unit)
+                yield from _with_question(node, list(self._blocks(node, unit)))
                 yield Block("rule")
             else:
                 yield Block("fixed")
+
+    def _lettered_lists(self, enclosed: set[int]) -> Iterator[tuple[int, list[Block]]]:
+        """The blocks that replace nodes, by index, where something is nested in an item such as "a.".
+
+        CommonMark knows no such item, and would count the next one to the nested list.
+        """
+        nodes = self.root.children
+
+        def may_belong(at: int) -> bool:
+            is_indented = self._line(_lines_of(nodes[at])[0]).startswith(("  ", "\t"))
+            return at not in enclosed and (is_indented or nodes[at].type in ("paragraph", "bullet_list"))
+
+        for belongs, run in groupby(range(len(nodes)), key=may_belong):
+            members = list(run)
+            if not belongs or len({nodes[at].type == "paragraph" for at in members}) < 2:
+                continue
+            owners, lines = self._plain_lines(members)
+            taken = -1
+            for found in find_lists(lines):
+                first, last = owners[found.start], owners[found.end - 1]
+                is_plain = all(node.type == "paragraph" for node in nodes[first : last + 1])
+                if is_plain or nodes[first].type != "paragraph" or first == taken:
+                    continue
+                lead = [line.span for line in lines[bisect_left(owners, first) : found.start]]
+                yield first, [*([Block("fixed", lead)] if lead else []), Block("list", found.items)]
+                yield from ((at, []) for at in range(first + 1, last + 1))
+                taken = last
+
+    def _plain_lines(self, members: Sequence[int]) -> tuple[list[int], list[Line]]:
+        """The lines of these top-level nodes as plain text has them, and the node of each."""
+        owners, lines, paragraph = [], [], 0
+        for member in members:
+            for at in range(*_lines_of(self.root.children[member])):
+                if text := self.lines[at].strip():
+                    paragraph += not self._line(at - 1)
+                    margin = self.lines[at][: self.lines[at].index(text)]
+                    span = Span(self.starts[at] + len(margin), self._end_of(at), text, margin)
+                    owners.append(member)
+                    lines.append(Line(span, paragraph))
+        return owners, lines
 
     def _is_doctest(self, node: Node) -> bool:
         """CommonMark takes Python's prompt for three quotations."""
@@ -107,14 +152,24 @@ class Page:
         return Block("text", lines, partial(self._movable, lines), is_pinned or lead is not None)
 
     def _items(self, node: Node) -> list[Span]:
-        """The items that start with text, each with all that is nested in it. Their markers stay."""
+        """The items that start with text or a heading, each with what is nested in it. Markers stay."""
         spans = []
         for item in node.children:
             first, end = _lines_of(item)
-            if not item.children or item.children[0].type != "paragraph":
+            if not item.children or item.children[0].type not in ("paragraph", "heading"):
                 continue
-            lines = self._content(item.children[0])
+            opening = item.children[0]
+            lines = self._content(opening)
             column = lines[0].start - self.starts[first] if lines else len(self.lines[first])
+            if opening.markup.startswith("#") and column < len(self.lines[first]):
+                column = self.lines[first].index("#")
+            # A heading alone says little, so the model also reads the paragraph under it.
+            if (
+                opening.type == "heading"
+                and opening.next_sibling
+                and opening.next_sibling.type == "paragraph"
+            ):
+                lines += self._content(opening.next_sibling)
             last = next((at for at in range(end - 1, first, -1) if self._line(at).strip("> \t")), first)
             # After another item, a paragraph that touches the list would be read as part of it.
             is_touched = item is node.children[-1] and self._line(last + 1).strip("> \t") != ""
@@ -297,9 +352,26 @@ def _is_ruled_prose(node: Node) -> bool:
     return node.type == "heading" and node.markup == "-" and node.children[0].content.endswith(".")
 
 
-def _holds_exercises(node: Node) -> bool:
-    """Whether a list numbers the questions of an exam, whose own sentences are what is ordered."""
-    paragraphs = (block for block in node.children[0].children if block.type == "paragraph")
+def _with_question(node: Node, blocks: list[Block]) -> list[Block]:
+    """A node's `blocks`. If it is an exam's item, its first line is fixed, and has its number."""
+    if (
+        node.type != "list_item"
+        or not node.info
+        or not blocks
+        or blocks[0].kind != "text"
+        or not _holds_exercise(node)
+    ):
+        return blocks
+    question, *rest = blocks[0].lines
+    if starts_with_marker(question.text):
+        return blocks
+    lead = Block("fixed", [question._replace(text=f"{node.info}{node.markup} {question.text}")])
+    return [lead, replace(blocks[0], lines=rest), *blocks[1:]] if rest else [lead, *blocks[1:]]
+
+
+def _holds_exercise(item: Node) -> bool:
+    """Whether a list's item is a question of an exam, whose own sentences are what is ordered."""
+    paragraphs = (block for block in item.children if block.type == "paragraph")
     lines = [line.strip() for block in paragraphs for line in block.children[0].content.split("\n")]
     return has_lettered_lines(lines)
 

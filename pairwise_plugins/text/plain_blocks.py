@@ -8,7 +8,7 @@ from pairwise_plugins.text.document import Span
 from pairwise_plugins.text.limits import MAX_SENTENCES, check_prose
 from pairwise_plugins.text.list_markers import INVISIBLE
 from pairwise_plugins.text.markdown_syntax import free_cuts
-from pairwise_plugins.text.splitting import is_finished
+from pairwise_plugins.text.stops import is_finished
 
 RULE = re.compile(r"\s*([-=*_~\u2014\u2500])( ?\1){2,}\s*")
 _LINE = re.compile(r"\ufeff*([^\S\r\n]*)([^\r\n]*)(?:\r\n?|\n|\Z)")

@@ -7,9 +7,11 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from pairwise_plugins.errors import OptionError
+from pairwise_plugins.text.abbreviations import with_abbreviations
 from pairwise_plugins.text.language import detect_language
 from pairwise_plugins.text.limits import MAX_PROSE_PIECES, check_prose, too_many_sentences
 from pairwise_plugins.text.list_markers import marker_length
+from pairwise_plugins.text.stops import CLOSERS, FOOTNOTE, SPACED_STOPS, UNSPACED_STOPS, is_finished
 
 EOS = re.compile("<eos>|<EOS>")
 _CHARACTERS_TO_JUDGE = 5000
@@ -18,12 +20,9 @@ _WINDOW, _LOOKAHEAD = 6000, 1500
 _MOST_SQUARED_WORD_LENGTHS, _MOST_BRACKETS = 1_000_000, 200
 _OPENING_BRACKET = re.compile("[(\\[{\u00ab\u201c\u201e\u300a\u300c\u300e\u3010\uff08]")
 _WIDE_GAP = re.compile(r"\s{4,}")
-_CLOSERS = "\"'\u201d\u2019\u201c\u00bb)\\]\u300d"
-_SPACED_STOPS, _UNSPACED_STOPS = ".!?\u2026\u0964\u061f", "\u3002\uff01\uff1f"
-_ENDING = re.compile(f"[{_SPACED_STOPS}{_UNSPACED_STOPS}][{_CLOSERS} ]{{0,8}}$")
 _UNSPACED = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff00-\uff5f]{2}")
 _LONGEST_HEADING = 60
-_INNER_STOP = re.compile(f"[{_SPACED_STOPS}][{_CLOSERS}]{{0,4}}\\s+\\S|[{_UNSPACED_STOPS}].")
+_INNER_STOP = re.compile(f"[{SPACED_STOPS}][{CLOSERS}]{{0,4}}\\s+\\S|[{UNSPACED_STOPS}].")
 #: The languages in which another splitter beats sentencex, by the measurements in docs/formats.md.
 _SPLITTERS = {
     **dict.fromkeys(("ja", "ko"), "yasbd"),
@@ -32,9 +31,8 @@ _SPLITTERS = {
 _BROKEN_WORD = re.compile(r"[^\W\d_][-\u00ad\u2010]$")
 # What misleads a splitter beside a full stop: footnotes, Markdown's emphasis, line breaks and pictures, a
 # link's target, a reference such as "Eqn. 2", and a closing bracket. The number in "Fig.3" is no footnote.
-_FOOTNOTE = r"(?:\[\^?[\w ,\u2013-]{1,20}\])++|[\u00b9\u00b2\u00b3\u2070-\u2079]++"
 _NOISE = re.compile(
-    rf"(?<=[.!?\"\u201d])(?:{_FOOTNOTE})(?= )"
+    rf"(?<=[.!?\"\u201d])(?:{FOOTNOTE})(?= )"
     r"|(?<=[a-z)]{2}[.!?])(?<![A-Z][a-z]{2}\.)[0-9]{1,3}(?:[,\u2013-][0-9]{1,3})*+(?= [A-Z])"
     r"|(?<=[.!?])[*_~\\]{1,3}+(?= |$)|(?<!\S)[*_~]{1,3}+(?=\w)|(?<!\w)!(?=\[)|(?<=\])\([^()\s]{1,2000}+\)"
     r"|\b(?:Eqn?s?|Tabs?|Figs?|Secs?|Ch|Alg|Thm|Refs?|Vol|al)\.(?= [(\[]?[0-9])"
@@ -54,11 +52,6 @@ def language_code(tag: str) -> str:
     if not langcodes.tag_is_valid(bare) or not (code := langcodes.Language.get(bare).language):
         raise OptionError(f"there is no language {tag!r}; give a code such as en, de or pt-BR")
     return str(code)
-
-
-def is_finished(text: str) -> bool:
-    """Whether `text` ends as a sentence does."""
-    return _ENDING.search(text.rstrip()[-10:]) is not None
 
 
 def has_several_sentences(text: str, language: str | None) -> bool:
@@ -184,7 +177,7 @@ def _sentences(text: str, starts: set[int]) -> list[str]:
     """`text` cut at `starts`. Opening markup goes with the next sentence, and so does a lone label."""
     cuts = {
         start - len(found[1]) if (found := _OPENING_MARKUP.search(text, max(start - 4, 0), start)) else start
-        for start in starts
+        for start in with_abbreviations(text, starts)
         if not _is_inside_a_name(text, start)
     }
     sentences, pending = [], ""

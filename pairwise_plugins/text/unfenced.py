@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pairwise_plugins.text.blocks import Block
 from pairwise_plugins.text.lists import starts_with_marker
-from pairwise_plugins.text.splitting import is_finished
+from pairwise_plugins.text.stops import is_finished
 
 # A directive of reStructuredText, or a prompt.
 _LITERAL_START = re.compile(r"\.\. [\w|\[]|>>> |\$ [A-Za-z./]")

@@ -72,6 +72,19 @@ def reversed_text(source):
     return "".join(one.document.write(range(len(one))[::-1]) for one in read_paragraphs(source))
 
 
+def test_the_names_and_addresses_of_a_letter_in_word_stay():
+    lines = ["Acme Ltd.", "3 May 2024", "Dear Al,", "{} {}", "Best regards", "Jo Reed", "Head of Sales"]
+    letter = word(*(paragraph(line.format(A, B)) for line in lines))
+    assert texts(letter) == [(A, B)]
+    assert reversed_text(letter) == "\n\n".join(lines).format(B, A) + "\n"
+
+
+def test_a_section_that_ends_in_a_lone_sentence_has_no_sequel_under_the_next_heading():
+    text = f"# One\n\n{A} {B}\n\n{C}\n\n{B} {C}\n\n{A}\n\n# Two\n\n{A} {C}\n"
+    found = read_paragraphs(save(text, "notes.md"), unit="sentence")
+    assert [one.document.groups[0].has_sequel for one in found] == [True, False, False]
+
+
 def test_only_the_text_of_a_page_is_read():
     page = f"""<!DOCTYPE html><title>Site</title><style>p {{}}</style>
         <nav><ul><li>Go home.<li>Log in.</ul></nav><script>write("<p>One. Two.</p>")</script>

@@ -1,6 +1,7 @@
 """Moving the units of a Markdown page changes nothing else. markdown-it-py is the oracle."""
 
 import random
+from collections import Counter
 
 import pytest
 from markdown_it import MarkdownIt
@@ -88,7 +89,7 @@ def meaning(text, unit):
         if not is_code:
             marks = (one for one in token.children if one.type not in ("text", "softbreak", "hardbreak"))
             words = (
-                "".join(token.content.split())
+                "".join(token.content.replace(".", "").replace("。", "").split())
                 if unit in (None, "sentence", "line")
                 else token.content.strip()
             )
@@ -114,7 +115,10 @@ def check(seed, unit):
     assert text.startswith(head), seed
     # An item's later lines are indented to suit its new number.
     ignored = " " if unit in (None, "line") else ""
-    assert sorted(text.replace(ignored, "")) == sorted((head + body).replace(ignored, "")), seed
+    before, after = (Counter(one.replace(ignored, "")) for one in (head + body, text))
+    assert not before - after, seed
+    # A sentence that lacks its full stop may get one.
+    assert set(after - before) <= (set(".。") if unit in (None, "sentence") else set()), seed
     assert meaning(text.removeprefix(head), unit) == meaning(body, unit), seed
     return text != head + body
 

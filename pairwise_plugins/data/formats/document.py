@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.data.streams import START_BYTES
 from pairwise_plugins.errors import InputError
 from pairwise_plugins.support.spelling import spell
+from pairwise_plugins.text.document import Group
 from pairwise_plugins.text.limits import FILE_LIMITS, MAX_LINE_BYTES
 from pairwise_plugins.text.lists import starts_with_marker
 from pairwise_plugins.text.markdown_syntax import has_structure
@@ -53,7 +54,7 @@ def read_text(source: str, encoding: str, reading: Reading, *, markdown: bool | 
         document = read_document(source, unit, reading.language, markdown=markdown, limits=FILE_LIMITS)
     except InputError as error:
         raise InputError(f"{reading.name}: {error}") from None
-    groups = tuple(group for group in document.groups if unit is None or len(group.spans) > 1)
+    groups = document.groups if unit is None else _without_lone_units(document.groups)
     if unit is None and not groups:
         reading.warn(f"found no prose and no list; {advice}")
 
@@ -66,6 +67,17 @@ def read_text(source: str, encoding: str, reading: Reading, *, markdown: bool | 
             line += len(_LINE_END.findall(part.source))
 
     return to_records(numbered_parts(), lambda found: paragraph_of(*found))
+
+
+def _without_lone_units(groups: Sequence[Group]) -> tuple[Group, ...]:
+    """The groups that have an order. A section that ended in a lone unit now ends in the group before."""
+    kept: list[Group] = []
+    for group in groups:
+        if len(group.spans) > 1:
+            kept.append(group)
+        elif kept and not group.has_sequel:
+            kept[-1] = replace(kept[-1], has_sequel=False)
+    return tuple(kept)
 
 
 def has_separate_paragraphs(head: list[Line], reading: Reading) -> bool:

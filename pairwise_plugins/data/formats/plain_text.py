@@ -12,7 +12,8 @@ from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_PROSE_PIECES, MAX_S
 from pairwise_plugins.text.list_markers import marker_length, without_markers
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.plain_blocks import RULE
-from pairwise_plugins.text.splitting import has_several_sentences, is_finished, split_prose
+from pairwise_plugins.text.splitting import has_several_sentences, split_prose
+from pairwise_plugins.text.stops import is_finished
 from pairwise_plugins.text.units import holds_line_corpus, split_text
 
 

@@ -24,7 +24,8 @@ from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph
 from pairwise_plugins.text.plain_blocks import RULE
-from pairwise_plugins.text.splitting import has_several_sentences, is_finished
+from pairwise_plugins.text.splitting import has_several_sentences
+from pairwise_plugins.text.stops import is_finished
 
 _ROWS_TO_DETECT = 100
 #: What R, spreadsheets, NumPy and databases write for an empty cell.

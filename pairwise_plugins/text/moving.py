@@ -1,9 +1,8 @@
 """Following the advice of `score`: one unit moves, perhaps to another paragraph, and nothing else does."""
 
 import re
-from itertools import pairwise
 
-from pairwise_plugins.text.document import Document
+from pairwise_plugins.text.document import Document, gap_between
 
 # White space, and the marks with which the lines of a Markdown quotation begin.
 _GAP = re.compile(r"(?:[^\S\r\n]|[\r\n][ \t>]*)*")
@@ -16,12 +15,14 @@ def with_move(document: Document, index: int, position: int, group: int) -> str:
     if index in members:
         return document.write([*others[:position], index, *others[position:]])
     start, end = _removed(document, index)
-    piece, gap = source[spans[index].start : spans[index].end], _gap_between_sentences(document)
+    piece, gap = source[spans[index].start : spans[index].end], gap_between(document, document.groups[group])
+    piece += spans[index].stop
     rank = position - others.index(members.start)
     if rank == 0:
         at, added = spans[members.start].start, piece + gap
     else:
-        at, added = spans[members[rank - 1]].end, gap + piece
+        previous = spans[members[rank - 1]]
+        at, added = previous.end, previous.stop + gap + piece
     if at <= start:
         return source[:at] + added + source[at:start] + source[end:]
     return source[:start] + source[end:at] + added + source[at:]
@@ -44,10 +45,3 @@ def _removed(document: Document, index: int) -> tuple[int, int]:
 
 def _breaks(gap: str) -> int:
     return len(re.findall(r"\r\n?|\n", gap))
-
-
-def _gap_between_sentences(document: Document) -> str:
-    """What this text puts between two sentences on a line: a space, two, or in Japanese none."""
-    pairs = (pair for group in document.groups if group.unit == "sentence" for pair in pairwise(group.spans))
-    gaps = (document.source[left.end : right.start] for left, right in pairs)
-    return next((gap for gap in gaps if not gap.strip() and not _breaks(gap)), " ")
