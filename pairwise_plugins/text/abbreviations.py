@@ -7,7 +7,7 @@ _LEADING = r"(?i:app?rox|in[ck]l|ex[ck]l|zzgl|abzgl|ggf|evtl|bzw|attn)|esp|ca|(?
 # A capital after a measure is as likely a name: "2 tbsp. Dijon mustard".
 _MEASURE = r"(?i:tbsps?|tbs|tbl|tsps?|fl|oz|lbs?|qts?|pkgs?|pkt|doz)|MwSt|USt|EL|TL|Pck|Stk"
 # Any other word without a vowel is an abbreviation too.
-_OTHER = r"(?i:mins?|max|secs?|temp|dept|est|avg|misc|appt|asst|qty|gal|med|pt)|(?!pm)[A-Z]?[b-df-hj-np-tv-xz]{2,4}"
+_OTHER = r"(?i:mins?|max|secs?|temp|dept|avg|misc|appt|asst|qty|gal|med)|(?!pm)[A-Z]?[b-df-hj-np-tv-xz]{2,4}"
 _ABBREVIATION = re.compile(
     rf"(?<![^\W\d])(?<![.'\u2019/])(?:(?P<leading>{_LEADING})|(?P<measure>{_MEASURE})|{_OTHER})\.\s+(?=\S)"
 )
