@@ -15,7 +15,7 @@ from torch.utils.checkpoint import checkpoint
 from pairwise_plugins.backbones.classifier import pooler_and_head
 from pairwise_plugins.backbones.int8 import Int8Weights, int8_applies
 from pairwise_plugins.backbones.loading import load_pretrained, quiet_transformers
-from pairwise_plugins.backbones.padding_free import first_position, is_supported, packed_states
+from pairwise_plugins.backbones.padding_free import SpanRunner, first_position, is_supported, packed_states
 from pairwise_plugins.backbones.token_batch import BatchBuilder, TokenBatch
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.support.files import StrPath
@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 _VALUES_PER_UNIT = 20
 _CPU_CHUNK_TOKENS = 2048
 _GPU_CHUNK_TOKENS = 8192
+# A `span_runner` divides a chunk among its threads.
+_RUNNER_CHUNK_TOKENS = 8192
 # On CUDA a chunk's activations may take this share of the card: room for an ensemble's two, and the weights.
 _CUDA_MEMORY_SHARE = 0.3
 _CUDA_CHUNK_TOKENS = 2**17
@@ -88,6 +90,8 @@ class Backbone(nn.Module):
         self.inference_dtype: torch.dtype | None = None
         #: If set, training multiplies by the weights that LoRA froze in 8-bit integers. CPU only.
         self.int8_weights: Int8Weights | None = None
+        #: If set, this runs the layers on the padding-free path, as an ONNX form does.
+        self.span_runner: SpanRunner | None = None
         self.takes_segments = (
             getattr(self.model.config, "type_vocab_size", 0) > 1
             and "token_type_ids" in inspect.signature(self.model.forward).parameters
@@ -142,7 +146,7 @@ class Backbone(nn.Module):
         first_only: bool = False,
     ) -> Tensor:
         """`forward` through some layers of a BERT, RoBERTa or ALBERT; past layer 0, from `inputs` [R,L,H]."""
-        return self._states(tokens, first_only, True, depths=slice(start, stop), inputs=inputs)
+        return self._states(tokens, first_only, True, start=start, stop=stop, inputs=inputs)
 
     def _states(self, tokens: TokenBatch, first_only: bool, packs: bool, **part: Any) -> Tensor:
         device, lowered = tokens.input_ids.device.type, self._lowered_dtype()
@@ -151,7 +155,13 @@ class Backbone(nn.Module):
             if packs:
                 int8 = self.int8_weights if int8_applies(device) else None
                 states = packed_states(
-                    self.model, tokens, segments=self.takes_segments, first_only=first_only, int8=int8, **part
+                    self.model,
+                    tokens,
+                    segments=self.takes_segments,
+                    first_only=first_only,
+                    int8=int8,
+                    runner=self.span_runner,
+                    **part,
                 )
             if states is None:
                 states = self.model(**self.model_inputs(tokens)).last_hidden_state
@@ -263,6 +273,8 @@ class Backbone(nn.Module):
         return self.inference_dtype if applies and not torch.is_autocast_enabled(weight.device.type) else None
 
     def _chunk_tokens(self, device: torch.device) -> int:
+        if self.span_runner is not None:
+            return _RUNNER_CHUNK_TOKENS
         if device.type == "cpu":
             # With nothing to keep for a gradient, smaller chunks reuse their memory and run a little faster.
             return _CPU_CHUNK_TOKENS if torch.is_grad_enabled() else _CPU_CHUNK_TOKENS // 2

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -15,6 +17,7 @@ from pairwise_plugins.backbones.packing import Packing
 from pairwise_plugins.backbones.token_batch import TokenBatch
 
 Projection = Callable[[Tensor], Tensor]
+AnyLayer = TypeVar("AnyLayer", bound="Layer")
 
 # Padding tokens in one attention call. On a GPU, some wasted work is cheaper than more kernel launches.
 _CPU_SLACK = 0
@@ -26,9 +29,23 @@ _CACHED_ROWS = 64
 _MODELS = (
     "transformers.models.bert.modeling_bert.BertModel",
     "transformers.models.albert.modeling_albert.AlbertModel",
+    "transformers.models.camembert.modeling_camembert.CamembertModel",
     "transformers.models.roberta.modeling_roberta.RobertaModel",
     "transformers.models.xlm_roberta.modeling_xlm_roberta.XLMRobertaModel",
 )
+
+
+class Span(NamedTuple):
+    """The layers from `start` to before `stop`, and whether they are given the tokens' embeddings."""
+
+    start: int
+    stop: int | None
+    from_embeddings: bool
+
+
+#: Runs a span in torch's place, or declines with None. It takes the packed states [T,H], the rows' lengths
+#: [R], and whether only each row's first state is wanted. It gives [T,H], or then [R,H].
+SpanRunner = Callable[[Span, Tensor, NDArray[np.int64], bool], Tensor | None]
 
 
 def is_supported(model: Any) -> bool:
@@ -58,45 +75,61 @@ def packed_states(
     segments: bool,
     first_only: bool,
     int8: Int8Weights | None = None,
-    depths: slice | None = None,
+    runner: SpanRunner | None = None,
+    start: int = 0,
+    stop: int | None = None,
     inputs: Tensor | None = None,
 ) -> Tensor | None:
     """The last layer's states [R,L,H], zero at padding; or [R,1,H] if `first_only`.
 
-    Only the layers at `depths` run, on `inputs` [R,L,H] if given, and else on the tokens' embeddings.
+    Only the layers from `start` to `stop` run, on `inputs` [R,L,H] if given, and else on the embeddings.
     None unless every row is padded on the right alone.
     """
     real = tokens.attention_mask.cpu().numpy() != 0
     if not real[:, 0].all() or (real[:, 1:] > real[:, :-1]).any():
         return None
-    device = tokens.input_ids.device
-    packing = Packing(real.sum(1), _CPU_SLACK if device.type == "cpu" else _GPU_SLACK, device)
-    places = packing.rows, packing.positions
-    layers = _layers(model, int8)[depths or slice(None)]
-    with sdpa_kernel(_KERNELS):
-        if inputs is not None:
-            states = inputs[places]
-        else:
-            input_ids = tokens.input_ids[places]
-            states = model.embeddings(
-                input_ids=input_ids[None],
-                token_type_ids=(tokens.segment_ids[places] if segments else torch.zeros_like(input_ids))[
-                    None
-                ],
-                position_ids=packing.positions[None] + first_position(model),
-            )[0]
-            if model.config.model_type == "albert":
-                widen, is_deep = model.encoder.embedding_hidden_mapping_in, len(layers) > 1
-                states = layers.pop(0).from_embeddings(states, widen, packing) if is_deep else widen(states)
-        while len(layers) > first_only:  # a layer's fused weights are freed once it has run for the last time
-            states = layers.pop(0).every_token(states, packing)
-        if first_only:
-            return layers[0].first_tokens(states, packing)[:, None]
-    padded: Tensor = states.new_zeros(*real.shape, states.shape[1]).index_put_(places, states)
+    device, lengths = tokens.input_ids.device, real.sum(1)
+    packing = Packing(lengths, _CPU_SLACK if device.type == "cpu" else _GPU_SLACK, device)
+    places, span = (packing.rows, packing.positions), Span(start, stop, inputs is None)
+    if inputs is not None:
+        states = inputs[places]
+    else:
+        input_ids = tokens.input_ids[places]
+        states = model.embeddings(
+            input_ids=input_ids[None],
+            token_type_ids=(tokens.segment_ids[places] if segments else torch.zeros_like(input_ids))[None],
+            position_ids=packing.positions[None] + first_position(model),
+        )[0]
+    found = None if runner is None else runner(span, states, lengths, first_only)
+    if found is None:
+        with sdpa_kernel(_KERNELS):
+            found = _run_span(model, span, states, packing, first_only, int8)
+    if first_only:
+        return found[:, None]
+    padded: Tensor = found.new_zeros(*real.shape, found.shape[1]).index_put_(places, found)
     return padded
 
 
-class _Layer:
+def widening(model: Any, span: Span) -> nn.Linear | None:
+    """ALBERT's map from its narrow embeddings to the layers' width, if the span starts with it."""
+    is_narrow = span.from_embeddings and model.config.model_type == "albert"
+    return model.encoder.embedding_hidden_mapping_in if is_narrow else None
+
+
+def _run_span(
+    model: Any, span: Span, states: Tensor, packing: Packing, first_only: bool, int8: Int8Weights | None
+) -> Tensor:
+    layers = layer_stack(model, _LeanLayer if _LeanLayer.suits(model) else Layer, int8)[
+        span.start : span.stop
+    ]
+    if widen := widening(model, span):
+        states = layers.pop(0).from_embeddings(states, widen, packing) if len(layers) > 1 else widen(states)
+    while len(layers) > first_only:  # a layer's fused weights are freed once it has run for the last time
+        states = layers.pop(0).every_token(states, packing)
+    return layers[0].first_tokens(states, packing) if first_only else states
+
+
+class Layer:
     """One stock layer, for one pass. Its weights are fused and cast once, however often ALBERT repeats it."""
 
     def __init__(self, stock: Any, config: Any, int8: Int8Weights | None) -> None:
@@ -148,7 +181,7 @@ class _Layer:
         return finished
 
 
-class _LeanLayer(_Layer):
+class _LeanLayer(Layer):
     """The same function for inference on a CPU, where allocation is slow: it overwrites its inputs."""
 
     @staticmethod
@@ -206,9 +239,9 @@ def _tanh_gelu_in_place(values: Tensor) -> Tensor:
 _IN_PLACE: dict[str, Projection] = {"gelu": torch.ops.aten.gelu_, "gelu_pytorch_tanh": _tanh_gelu_in_place}
 
 
-def _layers(model: Any, int8: Int8Weights | None) -> list[_Layer]:
-    """The layers in the order in which they run."""
-    config, kind = model.config, _LeanLayer if _LeanLayer.suits(model) else _Layer
+def layer_stack(model: Any, kind: type[AnyLayer], int8: Int8Weights | None = None) -> list[AnyLayer]:
+    """The layers in the order in which they run. One that ALBERT repeats is the same object each time."""
+    config = model.config
     if config.model_type != "albert":
         return [kind(layer, config, int8) for layer in model.encoder.layer]
     groups = [

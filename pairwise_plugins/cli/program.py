@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 
 from pairwise_plugins.cli.flags import as_flag
 from pairwise_plugins.errors import OptionError, PairwiseError, TrainingError, first_line, is_out_of_memory
+from pairwise_plugins.support.cores import keep_libraries_within_quota
 from pairwise_plugins.support.spelling import using_spelling
 from pairwise_plugins.version import __version__
 from pairwise_plugins.views.terminal import LogHandler, tell, warn
@@ -56,6 +57,7 @@ def run_command(argv: Sequence[str] | None) -> int:
     logger.setLevel(logging.INFO)
     try:
         _check_streams()
+        keep_libraries_within_quota()
         argv = sys.argv[1:] if argv is None else argv
         arguments = build_parser(argv[:1]).parse_args(argv, argparse.Namespace(argv=list(argv)))
         with warnings.catch_warnings(), using_spelling(partial(as_flag, arguments.parser)):

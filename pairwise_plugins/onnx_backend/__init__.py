@@ -1,1 +1,1 @@
-"""Running a model in ONNX Runtime. Only `convert` and `torch_heads` import torch, and they load on demand."""
+"""Running a model in ONNX Runtime. `convert`, `torch_heads` and `spans` import torch, and load on demand."""

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from pairwise_plugins.checkpoint import Checkpoint
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
@@ -101,6 +101,6 @@ def _converted(checkpoint: Checkpoint, local_files_only: bool) -> tuple[Path, On
             logger.info("converting the model for ONNX Runtime, once, into %s", folder)
             from pairwise_plugins.onnx_backend.convert.form import write_onnx_form
 
-            host: Any = load_host(checkpoint, "cpu", "float32", local_files_only)
+            host = load_host(checkpoint, "cpu", "float32", local_files_only)
             write_onnx_form(host, checkpoint, folder)
     return folder, cast(OnnxSettings, read_settings(folder))

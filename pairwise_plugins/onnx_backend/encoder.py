@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from pairwise_plugins.onnx_backend.format import GRAPH_FILE, TOKENIZER_FILE, OnnxSettings, check_files
-from pairwise_plugins.onnx_backend.session import Session, map_in_threads
+from pairwise_plugins.onnx_backend.format import GRAPH_FILE, TOKENIZER_FILE, OnnxSettings, check_file
+from pairwise_plugins.onnx_backend.runner import GraphRunner
 from pairwise_plugins.text.tokens import RowBuilder, TokenRow
 from pairwise_plugins.text.windows import RowLayout, Windows, pooling_weights
 
@@ -25,10 +25,10 @@ class OnnxEncoder:
     """Reads each window in a call of its own, so that no quantisation scale depends on other windows."""
 
     def __init__(self, folder: Path, settings: OnnxSettings) -> None:
-        check_files(folder, settings)
-        self.folder, self.settings = folder.resolve(), settings
+        check_file(folder / TOKENIZER_FILE, settings)
+        self.settings = settings
         self.rows = RowBuilder(Tokenizer.from_file(str(folder / TOKENIZER_FILE)), **settings.tokens)
-        self._session = Session(str(folder / GRAPH_FILE), optimize=not settings.quantized)
+        self._graph = GraphRunner(folder / GRAPH_FILE, settings, traced=not settings.quantized)
         self._layout = RowLayout(**settings.windows)
 
     def __call__(
@@ -39,21 +39,13 @@ class OnnxEncoder:
         rows = windows.rows
         # Long rows go first, so that no thread is left with one at the end.
         by_length = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
-        features = map_in_threads(self._read, [rows[index] for index in by_length])
+        features = self._graph.map(lambda index: graph_inputs(rows[index], self._layout.pooling), by_length)
         found = dict(zip(by_length, features, strict=True))
         values = np.concatenate([found[index] for index in range(len(rows))])
         if len(values) > len(windows.truncated):
             parts, values = values * windows.weights[:, None], np.zeros_like(values[: len(windows.truncated)])
             np.add.at(values, windows.owners, parts)
         return Features(values, windows.truncated)
-
-    def _read(self, row: TokenRow) -> NDArray[np.float32]:
-        """The features [W,D] of a row's W sentences."""
-        return self._session(graph_inputs(row, self._layout.pooling))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A session can be neither copied nor sent to another process.
-        return type(self), (self.folder, self.settings)
 
 
 def graph_inputs(row: TokenRow, pooling: str) -> dict[str, NDArray[Any]]:

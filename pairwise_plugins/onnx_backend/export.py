@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,15 +32,15 @@ class Agreement(NamedTuple):
     quantized: bool
     paragraphs: int
     same_orders: int
-    #: Between the two backends' pair probabilities.
-    mean_difference: float
+    #: Between the two backends' pair probabilities; None if the model has none.
+    mean_difference: float | None
     #: Between their orders, on average.
     tau: float
 
     @property
     def holds(self) -> bool:
         """Whether the difference is no more than rounding to 8 bits usually makes."""
-        return self.mean_difference <= MOST_MEAN_DIFFERENCE and self.tau >= LEAST_TAU
+        return (self.mean_difference or 0) <= MOST_MEAN_DIFFERENCE and self.tau >= LEAST_TAU
 
 
 def export_onnx(
@@ -61,10 +61,9 @@ def export_onnx(
         check_model_folder(output, overwrite=overwrite)
     if check is not None and all(len(paragraph) < 2 for paragraph in check):
         raise InputError("the check needs a paragraph of at least two sentences")
-    from pairwise_plugins.hosts.neural import NeuralHost
     from pairwise_plugins.onnx_backend.convert.form import sample_paragraphs, write_onnx_form
 
-    host = cast(NeuralHost, load_host(checkpoint, "cpu", "float32", local_files_only))
+    host = load_host(checkpoint, "cpu", "float32", local_files_only)
     # Dropping the first sentences makes these rows differ from the quantiser's calibration data.
     check = check or [Paragraph(one.sentences[1:]) for one in sample_paragraphs()]
     paragraphs = [Slots(one) for one in check if len(one) > 1]
@@ -76,6 +75,9 @@ def export_onnx(
         files = [path for path in staging.rglob("*") if path.is_file()]
         files.sort(key=lambda path: (path == staging / CONFIG_FILE, path.name == SETTINGS_FILE))
         publish([(path, output / path.relative_to(staging)) for path in files])
+    for path in (output / ONNX_FOLDER).iterdir():
+        if path.is_file() and staging / ONNX_FOLDER / path.name not in files:
+            path.unlink()  # of the form that this one replaced
     return agreement
 
 
@@ -93,7 +95,8 @@ def _compare(
         places = [np.argsort(search(scores, decoder, slots)) for scores in (ours, theirs)]
         same += np.array_equal(places[0], places[1])
         taus.append(kendalltau(*places).statistic)
-        assert ours.pair_probabilities is not None and theirs.pair_probabilities is not None
-        gaps = np.abs(ours.pair_probabilities - theirs.pair_probabilities)
-        differences.append(gaps[~np.eye(len(gaps), dtype=bool)].mean())
-    return Agreement(settings.quantized, len(paragraphs), same, fmean(differences), fmean(taus))
+        if ours.pair_probabilities is not None and theirs.pair_probabilities is not None:
+            gaps = np.abs(ours.pair_probabilities - theirs.pair_probabilities)
+            differences.append(gaps[~np.eye(len(gaps), dtype=bool)].mean())
+    difference = fmean(differences) if differences else None
+    return Agreement(settings.quantized, len(paragraphs), same, difference, fmean(taus))

@@ -1,4 +1,4 @@
-"""A model's ONNX form: a folder with its graph, its tokenizer and their settings."""
+"""A model's ONNX form: a folder with its graphs and their settings."""
 
 import hashlib
 import json
@@ -15,10 +15,12 @@ from pairwise_plugins.errors import CheckpointError, OptionError, first_line
 from pairwise_plugins.support.files import publish, staging_folder
 
 #: Version 2 added `separators`, `context_length` and `pooling` to the windows; version 1 has their defaults.
-FORMAT_VERSION = 2
+#: Version 3 added `spans`.
+FORMAT_VERSION = 3
 GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
 SETTINGS_FILE = "settings.json"
+_SPAN_KEYS = {"backbone", "start", "stop", "from_embeddings"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,23 +31,29 @@ class OnnxSettings:
     source: str = ""
     checksums: dict[str, str] = field(default_factory=dict)
     quantized: bool
-    tokens: dict[str, Any]
-    windows: dict[str, Any]
-    features: dict[str, int]
-    crf: dict[str, float] | None
+    tokens: dict[str, Any] = field(default_factory=dict)
+    windows: dict[str, Any] = field(default_factory=dict)
+    features: dict[str, int] = field(default_factory=dict)
+    crf: dict[str, float] | None = None
+    #: None for `joint`, which has one graph from tokens to features.
+    spans: list[dict[str, Any]] | None = None
+
+    def __post_init__(self) -> None:
+        if any(set(entry) != _SPAN_KEYS for entry in self.spans or []):
+            raise ValueError(f"each of its spans must have the keys {', '.join(sorted(_SPAN_KEYS))}")
 
     @property
-    def reads_context(self) -> bool:
-        """Whether the model was trained with a context."""
-        return bool(self.windows.get("context_length"))
+    def files(self) -> list[str]:
+        """The names of the form's other files: `joint`'s graph and tokenizer, or a graph for each span."""
+        if self.spans is None:
+            return [GRAPH_FILE, TOKENIZER_FILE]
+        return [f"span-{index}.onnx" for index in range(len(self.spans))]
 
 
 def check_convertible(checkpoint: Checkpoint) -> None:
     """Refuse a model that can have no ONNX form."""
-    name = checkpoint.encoder["name"] if checkpoint.encoder else None
-    if name != "joint":
-        has = f"the encoder {name!r}" if name else "no encoder"
-        raise OptionError(f"only a model with the joint encoder has an ONNX form, and this one has {has}")
+    if checkpoint.encoder is None:
+        raise OptionError(f"a {checkpoint.host['name']} model has no encoder, and so no ONNX form")
 
 
 def source_hash(checkpoint: Checkpoint) -> str:
@@ -57,10 +65,10 @@ def source_hash(checkpoint: Checkpoint) -> str:
 
 @contextmanager
 def writing_onnx_form(checkpoint: Checkpoint, folder: Path, settings: OnnxSettings) -> Iterator[Path]:
-    """Give a scratch folder for the graph and the tokenizer, then move them to `folder` with settings."""
+    """Give a scratch folder for `settings.files`, then move them to `folder` with the settings."""
     with staging_folder(folder) as staging:
         yield staging
-        checksums = {name: file_sha256(staging / name) for name in (GRAPH_FILE, TOKENIZER_FILE)}
+        checksums = {name: file_sha256(staging / name) for name in settings.files}
         content = asdict(replace(settings, source=source_hash(checkpoint), checksums=checksums))
         (staging / SETTINGS_FILE).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
         publish([(staging / name, folder / name) for name in (*checksums, SETTINGS_FILE)])
@@ -90,13 +98,12 @@ def remove_stale_form(saved: Checkpoint) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def check_files(folder: Path, settings: OnnxSettings) -> None:
+def check_file(path: Path, settings: OnnxSettings) -> None:
     """Refuse a graph or a tokenizer that is not the one that was written."""
-    for name in (GRAPH_FILE, TOKENIZER_FILE):
-        if not (folder / name).is_file():
-            raise damaged(folder / name, "it is missing")
-        if file_sha256(folder / name) != settings.checksums.get(name):
-            raise damaged(folder / name, f"its checksum is not the one in {SETTINGS_FILE}")
+    if not path.is_file():
+        raise damaged(path, "it is missing")
+    if file_sha256(path) != settings.checksums.get(path.name):
+        raise damaged(path, f"its checksum is not the one in {SETTINGS_FILE}")
 
 
 def damaged(path: Path, cause: str) -> CheckpointError:

@@ -8,10 +8,8 @@ from typing import Any
 
 from pairwise_plugins.checkpoint import Checkpoint, open_checkpoint
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
-from pairwise_plugins.host import Host, Scorer, Scores, history_of, load_host
+from pairwise_plugins.host import Capabilities, Host, Scorer, Scores, capabilities_of, history_of, load_host
 from pairwise_plugins.onnx_backend.format import (
-    GRAPH_FILE,
-    TOKENIZER_FILE,
     OnnxSettings,
     remove_stale_form,
     writing_onnx_form,
@@ -54,18 +52,18 @@ class OnnxModel:
     @property
     def reads_context(self) -> bool:
         """Whether the model that answers was trained with a context."""
-        if self.history != self._checkpoint.history:
-            return bool(getattr(self.host(), "reads_context", False))
-        return self._settings.reads_context
+        return bool(getattr(self._answering(), "reads_context", False))
+
+    @property
+    def capabilities(self) -> Capabilities:
+        """Those of the model that answers, as far as they concern its scores."""
+        return Capabilities(pair_probabilities=capabilities_of(self._answering()).pair_probabilities)
 
     def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
         """Read each paragraph once."""
-        if self.history != self._checkpoint.history:
-            # The host has been trained or given another encoder, so the graph is of an older model.
-            return self.host().score_paragraphs(paragraphs)
         if self._notice is not None:
             self._notice.count(paragraphs)
-        return self.scorer.score_paragraphs(paragraphs)
+        return self._answering().score_paragraphs(paragraphs)
 
     def save(self, folder: Path) -> None:
         """Write a complete checkpoint. It has the ONNX form unless the host's weights have been changed."""
@@ -79,8 +77,12 @@ class OnnxModel:
     def save_into(self, saved: Checkpoint) -> None:
         """Add this ONNX form to another checkpoint of the same weights."""
         with writing_onnx_form(saved, saved.folder / ONNX_FOLDER, self._settings) as staging:
-            for name in (GRAPH_FILE, TOKENIZER_FILE):
+            for name in self._settings.files:
                 shutil.copyfile(self._folder / name, staging / name)
+
+    def _answering(self) -> Scorer:
+        # Once the host has been trained or given another encoder, the form is of an older model.
+        return self.scorer if self.history == self._checkpoint.history else self.host()
 
     def _load_host(self) -> Host:
         return load_host(self._checkpoint, "cpu", None, self._local_files_only)
@@ -93,9 +95,8 @@ def _graph_scorer(
     from pairwise_plugins.onnx_backend.encoder import OnnxEncoder
     from pairwise_plugins.onnx_backend.scorer import OnnxScorer
 
-    encoder = OnnxEncoder(folder, settings)
-    if "sentences" not in settings.features:
-        return OnnxScorer(encoder)
-    from pairwise_plugins.onnx_backend.torch_heads import host_on_graph
+    if settings.spans is None and "sentences" not in settings.features:
+        return OnnxScorer(OnnxEncoder(folder, settings))
+    from pairwise_plugins.onnx_backend.torch_heads import TorchHeads
 
-    return host_on_graph(checkpoint, encoder, local_files_only)
+    return TorchHeads(load_host(checkpoint, "cpu", "float32", local_files_only), folder, settings)

@@ -21,7 +21,7 @@ class OnnxScorer:
 
     def __init__(self, encoder: OnnxEncoder) -> None:
         self.encoder = encoder
-        self.reads_context = encoder.settings.reads_context
+        self.reads_context = bool(encoder.settings.windows.get("context_length"))
 
     def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
         """Read each paragraph once. Those of one length share their array operations."""

@@ -1,7 +1,6 @@
-"""Calling ONNX Runtime: single-threaded sessions, and the threads that share one."""
+"""Calling ONNX Runtime: sessions, and the threads that share one."""
 
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from pairwise_plugins.errors import first_line, is_out_of_memory
+from pairwise_plugins.support.cores import thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,17 +20,20 @@ _LOG_ONLY_FATAL = 4  # Errors are raised anyway.
 
 
 class Session:
-    """A graph with one output. A call uses one thread, and several threads may call it at once.
+    """A graph with one output. A call uses up to `threads`, and several threads may call it at once.
 
     Our own graphs are written already fused, so only others need `optimize`.
     """
 
-    def __init__(self, graph: str | bytes, *, optimize: bool = False) -> None:
+    def __init__(self, graph: str | bytes, *, optimize: bool = False, threads: int = 1) -> None:
         # For a program that imported ONNX Runtime before this package, too early for the variable.
         if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
             onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = threads
+        # A thread that spins between operators takes its core from any other work on the machine.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.enable_mem_pattern = False  # it keeps a plan for each shape, and most shapes come once
         options.log_severity_level = _LOG_ONLY_FATAL
         if not optimize:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -54,15 +57,6 @@ def _raising_memory_error() -> Iterator[None]:
         if is_out_of_memory(error):
             raise MemoryError(f"ONNX Runtime ran out of memory: {first_line(error)}") from error
         raise
-
-
-def thread_count() -> int:
-    """As many as torch uses or would: its setting, else `OMP_NUM_THREADS`, else this process's cores."""
-    if get_num_threads := getattr(sys.modules.get("torch"), "get_num_threads", None):
-        return int(get_num_threads())
-    if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(chosen):
-        return int(chosen)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

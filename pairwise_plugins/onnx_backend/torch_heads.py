@@ -1,15 +1,38 @@
-"""A host whose layers have no NumPy form runs them in torch, on the graph's sentence vectors."""
+"""A model whose heads have no NumPy form runs them in torch, on the states from its ONNX form."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import cast
 
 import torch
 
-from pairwise_plugins.checkpoint import Checkpoint
+from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.encoders.base import Contexts, PairEncoder, PairEncoding, Paragraphs
 from pairwise_plugins.encoders.joint import JointEncoder
-from pairwise_plugins.host import load_host
+from pairwise_plugins.host import Host, Scores, capabilities_of
 from pairwise_plugins.hosts.neural import NeuralHost
 from pairwise_plugins.onnx_backend.encoder import OnnxEncoder
+from pairwise_plugins.onnx_backend.format import OnnxSettings
+from pairwise_plugins.onnx_backend.spans import SpanGraphs
+from pairwise_plugins.text.paragraph import Paragraph
+
+
+class TorchHeads:
+    """Takes over `host`, in float32 on the CPU, and puts the form's graphs in its backbones' place."""
+
+    def __init__(self, host: Host, folder: Path, settings: OnnxSettings) -> None:
+        self._host = neural = cast(NeuralHost, host)
+        self.reads_context, self.capabilities = neural.reads_context, capabilities_of(neural)
+        if settings.spans is None:
+            neural.encoder = _JointOnGraph(cast(JointEncoder, neural.encoder), OnnxEncoder(folder, settings))
+        else:
+            for path, backbone in named_backbones(neural):
+                backbone.span_runner = SpanGraphs(folder, settings, path)
+        neural.eval()
+
+    def score_paragraphs(self, paragraphs: Sequence[Paragraph]) -> list[Scores]:
+        """One at a time, since the rows of a call share a quantisation scale, and torch's rounding varies."""
+        return [self._host.score_paragraphs([paragraph])[0] for paragraph in paragraphs]
 
 
 class _JointOnGraph(PairEncoder):
@@ -24,10 +47,3 @@ class _JointOnGraph(PairEncoder):
         mask = self.sentence_mask(paragraphs)
         vectors, truncated = map(torch.from_numpy, self.graph(paragraphs, contexts))
         return self.joint.compare(vectors, truncated, mask)
-
-
-def host_on_graph(checkpoint: Checkpoint, graph: OnnxEncoder, local_files_only: bool) -> NeuralHost:
-    """The checkpoint's host on the CPU, for scoring only."""
-    host = cast(NeuralHost, load_host(checkpoint, "cpu", "float32", local_files_only))
-    host.encoder = _JointOnGraph(cast(JointEncoder, host.encoder), graph)
-    return host.eval()

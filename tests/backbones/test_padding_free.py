@@ -92,10 +92,11 @@ def test_autocast_stays_near_float32(name, folder):
     assert torch.cosine_similarity(exact, near, dim=0) > 0.99
 
 
-def test_the_english_roberta_is_the_stock_one_too(other_backbone, monkeypatch):
+@pytest.mark.parametrize("architecture", ["roberta", "camembert"])
+def test_the_other_robertas_are_the_stock_ones_too(other_backbone, monkeypatch, architecture):
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     encoder = create_encoder(
-        "joint", backbone=other_backbone("roberta", initializer_range=0.2, **sizes)
+        "joint", backbone=other_backbone(architecture, initializer_range=0.2, **sizes)
     ).eval()
     expected = results(encoder, fast=False)
     monkeypatch.setattr(encoder.backbone.model, "forward", None)

@@ -172,7 +172,7 @@ def test_one_of_two_loads_at_once_converts(trained_model, exported, cache, monke
         loaded = list(pool.map(lambda _: Orderer.from_pretrained(trained_model, backend="onnx"), "ab"))
     expected = Orderer.from_pretrained(exported).pair_probabilities(TEXT)
     assert len(calls) == 1 and all((one.pair_probabilities(TEXT) == expected).all() for one in loaded)
-    assert len(list(cache.glob("onnx-v2/*/model.onnx"))) == 1
+    assert len(list(cache.glob("onnx-v3/*/model.onnx"))) == 1
 
 
 def test_a_cache_that_cannot_be_written(trained_model, cache, caplog, monkeypatch):

@@ -64,7 +64,12 @@ def test_an_answer_depends_on_neither_the_input_order_nor_batch_mates_nor_thread
     orderer, rng = Orderer.from_pretrained(backend="onnx"), random.Random(0)
     texts = [list(paragraph.sentences) for paragraph in sample_paragraphs()[:6]]
     alone = [orderer.order(text, confidence=True) for text in texts]
-    monkeypatch.setattr("pairwise_plugins.onnx_backend.session.thread_count", lambda: 3)
+    for module in ("session", "runner"):
+        monkeypatch.setattr(f"pairwise_plugins.onnx_backend.{module}.thread_count", lambda: 3)
+    sharing = Orderer.from_pretrained(backend="onnx")  # its threads share a lone call
+    assert [sharing.order(text, confidence=True).probability for text in texts] == [
+        one.probability for one in alone
+    ]
     shuffled = [rng.sample(text, len(text)) for text in texts]
     for one, other in zip(alone[::-1], orderer.order_many(shuffled[::-1], confidence=True), strict=True):
         assert (one.sentences, one.probability) == (other.sentences, other.probability)

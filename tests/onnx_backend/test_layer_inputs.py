@@ -6,47 +6,64 @@ import pytest
 import torch
 import transformers
 
-from pairwise_plugins import create_encoder, create_host
-from pairwise_plugins.onnx_backend.convert import bert_graph, layer_inputs
-from pairwise_plugins.onnx_backend.convert.quantization import quantize_rows
-from pairwise_plugins.onnx_backend.export import export_onnx
+from pairwise_plugins.backbones.padding_free import Span
+from pairwise_plugins.encoders import Backbone
+from pairwise_plugins.onnx_backend.convert import graph_layers, layer_inputs
+from pairwise_plugins.onnx_backend.convert.quantization import (
+    InputStatistics,
+    quantize_linear,
+    quantize_rows,
+)
+
+ROWS = [[5, 7, 8], [9]]
+
+
+def convert(folder):
+    backbone = Backbone(folder).eval()
+    with layer_inputs.recorded_inputs(backbone) as found:
+        backbone(backbone.rows.pad([backbone.rows.row([words]) for words in ROWS], torch.device("cpu")))
+    span = Span(0, None, True)
+    graph_layers.graph_layers(backbone.model, span, found[span])
 
 
 @pytest.mark.parametrize("architecture", ["bert", "albert"])
 @torch.no_grad()
-def test_repeated_calls_give_what_a_whole_pass_does(request, architecture):
-    model = transformers.AutoModel.from_pretrained(request.getfixturevalue(f"tiny_{architecture}"))
-    layers = bert_graph.transformer_layers(model)
-    seen = {one: [] for one in layers[-1].modules() if isinstance(one, torch.nn.Linear)}
-    hooks = [one.register_forward_hook(lambda one, given, _: seen[one].append(given[0][0])) for one in seen]
-    with layer_inputs.recorded_calls(layers) as calls:
-        for ids in ([2, 7, 8, 3], [2, 9, 3]):
-            model(torch.tensor([ids]))
-    for hook in hooks:
-        hook.remove()
-    found = layer_inputs.input_statistics(layers[-1], calls[layers[-1]], seen)
-    assert len(found) == 6
-    for linear, parts in seen.items():
+def test_the_statistics_are_those_of_a_stock_pass(request, architecture, monkeypatch):
+    folder, found = request.getfixturevalue(f"tiny_{architecture}"), []
+    monkeypatch.setattr(
+        graph_layers, "quantize_linear", lambda *given: found.append(given[1]) or quantize_linear(*given)
+    )
+    convert(folder)
+    model = transformers.AutoModel.from_pretrained(folder)
+    stack = model.encoder.layer if architecture == "bert" else model.encoder.albert_layer_groups
+    seen = {
+        one: []
+        for name, one in stack.named_modules()
+        if isinstance(one, torch.nn.Linear) and not name.endswith(("key", "value"))
+    }
+    for linear in seen:
+        linear.register_forward_hook(lambda one, given, _: seen[one].append(given[0][0]))
+    for words in ROWS:
+        model(torch.tensor([[2, *words, 3]]))
+    for statistics, parts in zip(found, seen.values(), strict=True):
         inputs = torch.cat(parts)
-        assert found[linear].count == 7 * model.config.num_hidden_layers // len(layers)
-        torch.testing.assert_close(found[linear].largest, inputs.abs().amax(0))
-        torch.testing.assert_close(found[linear].products, inputs.T @ inputs, rtol=1e-4, atol=1e-4)
-    assert not any(module._forward_pre_hooks for module in model.modules())
+        assert statistics.count == len(inputs) == 8 * model.config.num_hidden_layers // len(stack)
+        torch.testing.assert_close(statistics.largest, inputs.abs().amax(0), rtol=1e-4, atol=1e-4)
+        torch.testing.assert_close(statistics.products, inputs.T @ inputs, rtol=1e-4, atol=1e-4)
 
 
-def test_only_one_layers_statistics_are_held_at_a_time(tiny_bert, tmp_path, monkeypatch):
+@torch.no_grad()
+def test_only_one_layers_statistics_are_held_at_a_time(tiny_bert, monkeypatch):
     alive, counts = weakref.WeakSet(), []
 
-    def counted(*given):
-        found = layer_inputs.input_statistics(*given)
-        alive.update(found.values())
+    def counted(width):
+        alive.add(statistics := InputStatistics(width))
         counts.append(len(alive))
-        return found
+        return statistics
 
-    monkeypatch.setattr(bert_graph, "input_statistics", counted)
-    create_host("pairwise", encoder=create_encoder("joint", backbone=tiny_bert)).save(tmp_path / "model")
-    export_onnx(tmp_path / "model", tmp_path / "fast")
-    assert counts == [4, 4]
+    monkeypatch.setattr(layer_inputs, "InputStatistics", counted)
+    convert(tiny_bert)
+    assert counts == [1, 2, 3, 4] * 2
 
 
 def test_every_row_of_an_embedding_table_is_rounded_by_its_own_scale():

@@ -6,10 +6,15 @@ import numpy as np
 import pytest
 import torch
 
-from pairwise_plugins import Orderer, create_encoder, create_host
+from pairwise_plugins import Orderer, create_encoder, create_host, register_host
 from pairwise_plugins.answers.search import search
+from pairwise_plugins.hosts import NeuralHost
 from pairwise_plugins.onnx_backend import export as onnx_export
-from pairwise_plugins.onnx_backend.convert.quantization import InputStatistics, quantize_linear
+from pairwise_plugins.onnx_backend.convert.quantization import (
+    InputStatistics,
+    _round_in_turn,
+    quantize_linear,
+)
 from pairwise_plugins.onnx_backend.scorer import OnnxScorer
 from pairwise_plugins.text.paragraph import Paragraph
 
@@ -85,15 +90,15 @@ def test_any_other_backbone_is_exported_exactly_in_float32(cli, other_backbone, 
 
 
 def test_a_disagreement_is_reported(cli, trained_model, make_corpus, write_corpus, tmp_path, monkeypatch):
-    from pairwise_plugins.onnx_backend.convert import bert_graph
+    from pairwise_plugins.onnx_backend.convert import joint_graph
 
     check = write_corpus(tmp_path / "check.jsonl", make_corpus(7))
     command = "export", trained_model, "--to", "onnx", "--output", tmp_path / "fast", "--check", check
     code, output, errors = cli(*command)
     assert (code, errors) == (0, "") and "7 of 7 orders" in output
     assert "is not empty" in cli(*command)[2]
-    rows = bert_graph.quantize_rows
-    monkeypatch.setattr(bert_graph, "quantize_rows", lambda table: rows(table.flip(0)))
+    rows = joint_graph.quantize_rows
+    monkeypatch.setattr(joint_graph, "quantize_rows", lambda table: rows(table.flip(0)))
     code, output, errors = cli(*command, "--overwrite")
     assert code == 0 and "disagrees with torch; export it again with --float32" in errors
     assert float(output.split("differ by ")[1].split()[0]) > onnx_export.MOST_MEAN_DIFFERENCE
@@ -106,10 +111,29 @@ def test_other_orders_alone_are_a_disagreement(trained_model, tmp_path, monkeypa
     assert found.mean_difference <= onnx_export.MOST_MEAN_DIFFERENCE and not found.holds
 
 
-def test_a_pair_encoder_is_refused_and_nothing_is_written(cli, tiny_bert, tmp_path):
-    create_host("pairwise", encoder=create_encoder("bert", backbone=tiny_bert)).save(tmp_path / "model")
-    code, _, errors = cli("export", tmp_path / "model", "--to", "onnx", "--output", tmp_path / "fast")
-    assert code == 2 and "this one has the encoder 'bert'" in errors and not (tmp_path / "fast").exists()
+def test_a_plugin_host_that_passes_no_context_reads_none(tiny_bert, tmp_path, scratch_registry):
+    @register_host("mine")
+    class Mine(NeuralHost):
+        pass
+
+    for name in ("mine", "pairwise"):
+        encoder = create_encoder("joint", backbone=tiny_bert, context_length=4)
+        create_host(name, encoder=encoder).save(tmp_path / name)
+        onnx_export.export_onnx(tmp_path / name, tmp_path / name, check=TEXTS[:1])
+        assert Orderer.from_pretrained(tmp_path / name).scorer.reads_context == (name == "pairwise")
+
+
+def test_rounding_in_turn_is_gptq():
+    torch.manual_seed(0)
+    inputs, weight = torch.randn(400, 150) @ torch.randn(150, 150), 8 * torch.randn(150, 20)
+    products = inputs.T @ inputs + 3000 * torch.eye(150)
+    # The paper's first form: after each row, move the later ones, and drop it from the inverse.
+    expected, inverse = weight.double(), products.double().inverse()
+    for row in range(len(weight)):
+        expected -= (inverse[:, row] / inverse[row, row]).outer(expected[row] - expected[row].round())
+        inverse = inverse - inverse[:, row].outer(inverse[row]) / inverse[row, row]
+    found = _round_in_turn(weight, products)
+    assert (found == expected.round()).float().mean() > 0.98 > (found == weight.round()).float().mean() + 0.1
 
 
 def test_outlier_channels_do_not_ruin_the_product():

@@ -10,7 +10,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
-from pairwise_plugins.onnx_backend import encoder, session
+from pairwise_plugins.onnx_backend import runner, session
 
 AFTER_THE_MAIN_THREAD = """
 import threading
@@ -100,6 +100,6 @@ def test_a_command_that_runs_out_of_memory_ends_with_one_line(cli, root, zeros, 
         run = zeros._session.run
         monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_, **__: run(None, TOO_MANY))
     else:
-        monkeypatch.setattr(encoder.OnnxEncoder, "_read", lambda *_: zeros(TOO_MANY))
+        monkeypatch.setattr(runner.GraphRunner, "map", lambda *_: zeros(TOO_MANY))
     code, _, errors = cli("order", root / "examples" / "story.txt")
     assert code == 1 and "out of memory" in errors and errors.count("\n") == 1

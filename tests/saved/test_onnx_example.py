@@ -24,3 +24,12 @@ def test_a_form_that_an_earlier_release_left_in_the_cache_is_used(tmp_path, monk
     monkeypatch.setenv("PAIRWISE_CACHE", str(tmp_path / "cache"))
     assert sorted(Orderer.from_pretrained(model, backend="onnx").order(TEXT).indices) == [0, 1, 2]
     assert [folder.name for folder in (tmp_path / "cache").iterdir()] == ["onnx-v1"]
+
+
+def test_form_3_runs_both_spans_of_a_split_encoder_as_its_weights_do():
+    folder = Path(__file__).parent / "onnx-v3"
+    found, exact = (
+        Orderer.from_pretrained(folder, backend=backend).pair_probabilities(TEXT)
+        for backend in ("auto", "torch")
+    )
+    assert 0 < abs(found - exact).max() < 0.1 * abs(exact - 0.5).max()

@@ -67,11 +67,10 @@ def _to_onnx(arguments: argparse.Namespace) -> None:
         overwrite=arguments.overwrite,
         local_files_only=arguments.local_files_only,
     )
-    show(
-        f"Exported in {'int8' if found.quantized else 'float32'}. Against torch, {found.same_orders} of "
-        f"{found.paragraphs} orders are the same (tau {found.tau:.2f}), and pair probabilities differ by "
-        f"{found.mean_difference:.3f} on average."
-    )
+    comparison = f"{found.same_orders} of {found.paragraphs} orders are the same (tau {found.tau:.2f})"
+    if found.mean_difference is not None:
+        comparison += f", and pair probabilities differ by {found.mean_difference:.3f} on average"
+    show(f"Exported in {'int8' if found.quantized else 'float32'}. Against torch, {comparison}.")
     if not found.holds:
         remedy = "use it with --backend torch"
         if found.quantized:

@@ -3,11 +3,12 @@
 A few input channels are up to 100 times the rest, and would set the one scale of the whole tensor. The
 largest stay in float32 (Dettmers et al. 2022), and the others share their size with the weights that they
 meet (SmoothQuant; Xiao et al. 2023). Each weight's rounding error is offset in the weights that are still to
-be rounded (GPTQ; Frantar et al. 2023).
+be rounded (GPTQ; Frantar et al. 2023), in the form that needs no inverse (LDLQ; Chee et al. 2023).
 """
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,7 +31,8 @@ class InputStatistics:
     def add(self, inputs: Tensor) -> None:
         """Count `inputs` [T,I]."""
         self.largest = torch.maximum(self.largest, inputs.abs().amax(0))
-        self.products.addmm_(inputs.T, inputs)
+        # NumPy knows that such a product is symmetric, and computes half of it.
+        self.products += torch.from_numpy(inputs.numpy().T @ inputs.numpy())
         self.count += len(inputs)
 
 
@@ -54,7 +56,7 @@ def quantize_linear(weight: Tensor, inputs: InputStatistics, outlier_count: int)
     smoothed[outliers] = input_scales[outliers] = 0
     pairs = smoothed[:-1:2] + smoothed[1::2]
     scales = torch.cat([smoothed, pairs]).abs().amax(0) / _LIMIT + _TINY
-    products = inputs.products * input_scales * input_scales[:, None]
+    products = (inputs.products * input_scales).mul_(input_scales[:, None])
     # Damping: the fewer the samples, the more their covariance is regularised.
     products.diagonal().add_(products.diagonal().mean() * (0.01 + len(weight) / inputs.count / 4) + _TINY)
     integers = _round_in_turn(smoothed / scales, products)
@@ -63,19 +65,21 @@ def quantize_linear(weight: Tensor, inputs: InputStatistics, outlier_count: int)
 
 def _round_in_turn(weight: Tensor, products: Tensor) -> Tensor:
     """Integers [I,O] whose product with inputs of those `products` [I,I] stays close to that of `weight`."""
-    spread = torch.linalg.cholesky(torch.cholesky_inverse(torch.linalg.cholesky(products)), upper=True)
-    for start in range(0, len(weight), _BLOCK):
+    # With products = R R' and R upper triangular, row k makes up for row j's error by R[j,k] / R[k,k].
+    factor = torch.linalg.cholesky(products.flip(0, 1)).flip(0, 1)
+    shares = factor.div_(factor.diagonal().clone()).T.contiguous().numpy()
+    exact = weight.numpy()
+    integers, errors = np.empty(exact.shape, np.int8), np.empty_like(exact)
+    for start in range(0, len(exact), _BLOCK):
         block = slice(start, start + _BLOCK)
-        errors = torch.zeros_like(weight[block])
-        for row in range(start, start + len(errors)):
-            wanted = weight[row] - spread[block, row] @ errors
-            rounded = wanted.round()
+        for row, wanted in enumerate(exact[block] + shares[block, :start] @ errors[:start], start):
+            rounded = np.rint(wanted + shares[row, start:row] @ errors[start:row])
             if row % 2:
-                rounded = rounded.clamp(-_PAIR_LIMIT - weight[row - 1], _PAIR_LIMIT - weight[row - 1])
-            weight[row] = rounded.clamp(-_LIMIT, _LIMIT)
-            errors[row - start] = (wanted - weight[row]) / spread[row, row]
-        weight[block.stop :].addmm_(spread[block, block.stop :].T, errors, alpha=-1)
-    return weight.to(torch.int8)
+                above = integers[row - 1].astype(np.float32)
+                rounded = rounded.clip(-_PAIR_LIMIT - above, _PAIR_LIMIT - above)
+            integers[row] = rounded.clip(-_LIMIT, _LIMIT)
+            errors[row] = exact[row] - integers[row]
+    return torch.from_numpy(integers)
 
 
 def quantize_rows(table: Tensor) -> tuple[Tensor, Tensor]:

@@ -27,7 +27,7 @@ class _PooledBackbone(nn.Module):
 
 
 def traced_graph(backbone: Backbone, head: nn.Linear, pooling: str) -> onnx.ModelProto:
-    """A graph with the inputs and the output of `bert_graph`."""
+    """A graph with the inputs and the output of `joint_graph`."""
     import_extra("onnxscript", "exporting a model in float32")
     rows, free = backbone.rows, torch.export.Dim.AUTO
     example = {
