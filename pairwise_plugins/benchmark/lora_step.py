@@ -68,10 +68,8 @@ def measure_lora_step(paragraphs: Iterable[Paragraph], settings: Settings) -> di
 
 
 def _methods() -> list[str]:
-    """Those that this CPU has instructions for. Emulated bfloat16 would take minutes."""
-    capabilities = torch.cpu.get_capabilities()
-    has_bfloat16 = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
-    usable = {"float32": True, "int8": int8_applies("cpu"), "bfloat16": has_bfloat16}
+    """Those that this CPU has instructions for."""
+    usable = {"float32": True, "int8": int8_applies("cpu"), "bfloat16": measures.has_bfloat16(_CPU)}
     return [method for method in _DTYPES if all(usable[part] for part in method.split("+"))]
 
 

@@ -10,7 +10,16 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from pairwise_plugins.backbones.devices import fast_dtype
+
 Work = Callable[[], object]
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it has instructions for that type. Emulating them would take minutes."""
+    if device.type != "cpu":
+        return fast_dtype(device) is not None
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 
 
 def now(device: torch.device) -> float:

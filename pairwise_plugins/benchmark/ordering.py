@@ -2,7 +2,7 @@
 
 import itertools
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, cast
 from unittest import mock
@@ -13,11 +13,12 @@ import torch
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.backbones.backbone import named_backbones
 from pairwise_plugins.benchmark import measures
-from pairwise_plugins.benchmark.baselines import StockModel
+from pairwise_plugins.benchmark.peers import Peer
 from pairwise_plugins.benchmark.settings import CROSS_ENCODER, OURS
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.encoders import PairEncoder, PairEncoding
 from pairwise_plugins.encoders.base import Paragraphs
+from pairwise_plugins.encoders.joint import JointEncoder
 from pairwise_plugins.errors import OptionError
 from pairwise_plugins.hosts import NeuralHost
 from pairwise_plugins.onnx_backend.convert.graph import FLOAT, Graph
@@ -50,49 +51,65 @@ class Contender:
 
 
 def measure_ordering(
-    contenders: Sequence[Contender], sample: list[Paragraph], stock: StockModel, batch_size: int, repeats: int
+    contenders: Sequence[Contender], sample: list[Paragraph], peer: Peer, device: torch.device, repeats: int
 ) -> Record:
-    """The table of the `ordering` part. CrossEncoder reads the sample once, a slice in each turn."""
-    first, device = contenders[0], stock.device
+    """The table of the `ordering` part."""
+    first = contenders[0]
     named = {OURS if one is first else f"{OURS}, {one.model}": one for one in contenders}
     clock = ClockedOrderer(first.in_torch, sample, device)
     works: dict[str, measures.Work] = {
-        name: partial(_order, one.usual, sample) for name, one in named.items()
+        name: partial(order_all, one.usual, sample) for name, one in named.items()
     }
     works[f"{OURS}, in torch" if first.is_onnx else OURS] = clock
-    if quantized := {name: one for name, one in named.items() if one.is_onnx}:
-        works["int8"], int8_operations = _int8_products(first.encoder.backbone.model.config)
-    pairs = [pair for paragraph in sample for pair in itertools.permutations(paragraph.sentences, 2)]
-    # Sorted by length and cut at whole batches, the slices cost what one call would.
-    pairs.sort(key=lambda pair: -len("".join(pair)))
-    step = -(-len(pairs) // (batch_size * repeats)) * batch_size
-    slices = (pairs[start : start + step] for start in itertools.count(0, step))
-    for work in works.values():
-        work()
-    stock.predict(pairs if device.type != "cpu" else pairs[-2:], batch_size)
-    works[CROSS_ENCODER] = lambda: (part := next(slices)) and stock.predict(part, batch_size)
-    found = measures.take_turns(works, device, repeats)
-    total = sum(found[CROSS_ENCODER]["seconds"])
-    found[CROSS_ENCODER] = {"seconds": [total], "median": total}
-    int8_rate = int8_operations / found.pop("int8")["median"] if quantized else None
+    quantized = {
+        name: one for name, one in named.items() if one.is_onnx and type(one.encoder) is JointEncoder
+    }
+    if quantized:
+        works["int8"], int8_operations = _int8_products(
+            next(iter(quantized.values())).encoder.backbone.model.config
+        )
+    table = against_peer(works, sample, peer, device, repeats)
+    rows = {row["way"]: row for row in table["rows"]}
+    int8_rate = int8_operations / rows.pop("int8")["median"] if quantized else None
     for name, one in quantized.items():
-        found[name]["share_of_int8_rate"] = one.operations(sample) / found[name]["median"] / int8_rate
-    rows = [
-        {"way": name, "ratio": total / found[name]["median"], "share_of_sample": 1.0, "peak_bytes": None}
-        | {"paragraphs_per_second": len(sample) / found[name]["median"], **found[name]}
-        for name in dict.fromkeys([OURS, CROSS_ENCODER, *found])
-    ]
-    return {
+        rows[name]["share_of_int8_rate"] = one.operations(sample) / rows[name]["median"] / int8_rate
+    return table | {
         "model": first.model,
         "backend": "onnx" if first.is_onnx else "torch",
         "paragraphs": len(sample),
         "int8_rate": int8_rate,
         **clock.shares(),
         "outside_encoder_seconds": _seconds_with_stub(first.in_torch, sample, device, repeats),
-        "cross_encoder_batch_size": batch_size,
-        "baseline": CROSS_ENCODER,
-        "rows": rows,
+        "rows": list(rows.values()),
     }
+
+
+def against_peer(
+    works: Mapping[str, measures.Work],
+    sample: list[Paragraph],
+    peer: Peer,
+    device: torch.device,
+    repeats: int,
+) -> Record:
+    """Time `works`, which each cover the sample. CrossEncoder reads its pairs once, a slice in each turn."""
+    pairs = [pair for paragraph in sample for pair in itertools.permutations(paragraph.sentences, 2)]
+    # Sorted by length and cut at whole batches, the slices cost what one call would.
+    pairs.sort(key=lambda pair: -len("".join(pair)))
+    step = -(-len(pairs) // (peer.batch_size * repeats)) * peer.batch_size
+    slices = (pairs[start : start + step] for start in itertools.count(0, step))
+    for work in works.values():
+        work()
+    peer.predict(pairs if device.type != "cpu" else pairs[-2:])
+    turns = {**works, CROSS_ENCODER: lambda: (part := next(slices)) and peer.predict(part)}
+    found = measures.take_turns(turns, device, repeats)
+    total = sum(found[CROSS_ENCODER]["seconds"])
+    found[CROSS_ENCODER] = {"seconds": [total], "median": total}
+    rows = [
+        {"way": name, "ratio": total / found[name]["median"], "share_of_sample": 1.0, "peak_bytes": None}
+        | {"paragraphs_per_second": len(sample) / found[name]["median"], **found[name]}
+        for name in dict.fromkeys([OURS, CROSS_ENCODER, *found])
+    ]
+    return {"baseline": CROSS_ENCODER, "rows": rows}
 
 
 class ClockedOrderer:
@@ -111,7 +128,7 @@ class ClockedOrderer:
             marks.append(measures.now(self.device))
 
         with encoder.register_forward_pre_hook(mark), encoder.register_forward_hook(mark):
-            total = measures.seconds(partial(_order, self.orderer, self.sample), self.device)
+            total = measures.seconds(partial(order_all, self.orderer, self.sample), self.device)
         if self._is_warm:  # the first call is a warm-up
             in_encoder = sum(marks[1::2]) - sum(marks[::2])
             self.times.append((total - in_encoder, total))
@@ -123,7 +140,8 @@ class ClockedOrderer:
         return {"outside_encoder_share": share}
 
 
-def _order(orderer: Orderer, sample: list[Paragraph]) -> None:
+def order_all(orderer: Orderer, sample: list[Paragraph]) -> None:
+    """The work of `order_many`, without its warnings."""
     list(Request().orderings(orderer, sample))
 
 

@@ -4,11 +4,13 @@ import itertools
 import logging
 import random
 import statistics
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial
 from importlib.metadata import version
-from typing import Any, NamedTuple, cast
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -17,22 +19,20 @@ from torch.nn import functional
 from pairwise_plugins.backbones.devices import choose_device, fast_dtype, speed_up_inference
 from pairwise_plugins.benchmark import measures
 from pairwise_plugins.benchmark.accuracy import measure_accuracy
-from pairwise_plugins.benchmark.baselines import Pair, StockModel
+from pairwise_plugins.benchmark.baselines import Pair, StockModel, untrained_host
+from pairwise_plugins.benchmark.exported import exported_models, measure_exported
 from pairwise_plugins.benchmark.lora_step import measure_lora_step
 from pairwise_plugins.benchmark.measures import Work
 from pairwise_plugins.benchmark.ordering import ClockedOrderer, Contender, measure_ordering
+from pairwise_plugins.benchmark.peers import Peer, PeerTrial
 from pairwise_plugins.benchmark.settings import CPU_PARTS, CROSS_ENCODER, LIMIT, OURS, Settings
 from pairwise_plugins.benchmark.startup import measure_startup
 from pairwise_plugins.data import Paragraph
 from pairwise_plugins.data.batches import prediction_batches
 from pairwise_plugins.encoders import LocalPair
-from pairwise_plugins.encoders.base import create_with_defaults
 from pairwise_plugins.errors import InputError, OptionError, import_extra
 from pairwise_plugins.experiments.hardware import hardware
-from pairwise_plugins.hosts import NeuralHost
-from pairwise_plugins.hosts.warm_start import neural_host_class
 from pairwise_plugins.orderer import Orderer
-from pairwise_plugins.registry import create_encoder, create_host
 from pairwise_plugins.support.spelling import spell
 
 logger = logging.getLogger(__name__)
@@ -46,8 +46,6 @@ _SAMPLE_WORDS = (1_000, 80_000)
 _STEP_TOKENS = (300, 16_000)
 _PADDED_TOKENS = (500, 32_000)
 _ORDERED_PARAGRAPHS, _ACCURACY_PARAGRAPHS = 32, 1000
-# CrossEncoder's batch sizes are tried on at most this many pairs, on a CPU.
-_TRIAL_PAIRS = 96
 _BATCH_SIZES = ((4, 8, 16, 32), (128, 512, 2048))
 
 
@@ -67,18 +65,21 @@ def run_benchmark(corpus: Iterable[Paragraph], settings: Settings) -> Record:
     names = settings.devices or dict.fromkeys(["cpu", choose_device(None).type])
     devices = [choose_device(name) for name in names]
     if all(device.type != "cpu" for device in devices):
-        if not against_stock:
-            raise OptionError(f"the {min(on_cpu)} part measures the CPU; add cpu to {spell('devices')}")
+        if set(settings.parts) <= {"exported", *CPU_PARTS}:
+            raise OptionError(
+                f"the {min(settings.parts)} part measures the CPU; add cpu to {spell('devices')}"
+            )
         on_cpu = set()
     # Never advanced itself: each measurement reads a copy, as far as it needs.
     [usable] = itertools.tee((one for one in corpus if len(one) > 1), 1)
     first = _sample(copy(usable), choose_device("cpu"), 1)[0]
     runs, usual_threads, models = [], torch.get_num_threads(), settings.models
     try:
-        for device in devices if against_stock else []:
-            for threads in (settings.threads if device.type == "cpu" else None) or [usual_threads]:
-                torch.set_num_threads(threads)
-                runs.append(_Run(usable, device, settings).report())
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            for device in devices if against_stock else []:
+                for threads in (settings.threads if device.type == "cpu" else None) or [usual_threads]:
+                    torch.set_num_threads(threads)
+                    runs.append(_Run(usable, device, settings, Path(scratch)).report())
     finally:
         torch.set_num_threads(usual_threads)
     report = {
@@ -117,8 +118,11 @@ def _sample(paragraphs: Iterator[Paragraph], device: torch.device, count: int | 
 class _Run:
     """Every measurement on one device."""
 
-    def __init__(self, usable: Iterator[Paragraph], device: torch.device, settings: Settings) -> None:
+    def __init__(
+        self, usable: Iterator[Paragraph], device: torch.device, settings: Settings, scratch: Path
+    ) -> None:
         self.device, self.settings, self.on_gpu = device, settings, device.type != "cpu"
+        self.scratch = scratch
         self.sample = sample = _sample(copy(usable), device, settings.paragraphs)
         count = settings.paragraphs or (None if self.on_gpu else _ORDERED_PARAGRAPHS)
         self.ordered_sample = _sample(copy(usable), device, count)
@@ -138,7 +142,8 @@ class _Run:
         contenders = [Contender(model, self.device) for model in models]
         for index, name in enumerate(settings.encoders):
             # Whole models are set against the first encoder alone.
-            tables += self._encoder_tables(name, [] if index else contenders, berson=not index)
+            folder = self.scratch / str(index)
+            tables += self._encoder_tables(name, folder, [] if index else contenders, berson=not index)
         return {
             "device": str(self.device),
             "hardware": hardware(self.device),
@@ -149,37 +154,54 @@ class _Run:
             "tables": tables,
         }
 
-    def _encoder_tables(self, name: str, contenders: list[Contender], *, berson: bool) -> list[Record]:
-        parts, tables = self.settings.parts, []
-        berson = berson and "berson" in parts
-        if not (contenders or berson or {"inference", "training"} & set(parts)):
+    def _encoder_tables(
+        self, name: str, folder: Path, contenders: list[Contender], *, berson: bool
+    ) -> list[Record]:
+        parts, repeats, training = self.settings.parts, self.settings.repeats, []
+        berson, exported = berson and "berson" in parts, "exported" in parts and not self.on_gpu
+        infers = contenders or berson or exported or "inference" in parts
+        if not infers and "training" not in parts:
             return []
         options = {"backbone": self.settings.backbone} if self.settings.backbone else {}
-        encoder = create_encoder(name, **options)
+        encoder = untrained_host("pairwise", name, options).encoder
         if not isinstance(encoder, LocalPair) or not encoder.is_local:
             raise OptionError(f"the benchmark compares pair encoders such as albert and bert, not {name!r}")
-        stock = StockModel(encoder, self.device)
+        stock = StockModel(encoder, self.device, folder / "stock")
         speed_up_inference(encoder.to(self.device), self.device)
         if "training" in parts:
             logger.info("%s on %s: training", name, self.device)
-            tables.append({"part": "training", **self._training(encoder.train(), stock)})
-        # Weights in bfloat16 are CrossEncoder's fastest form; in training they had to stay in float32.
+            training.append({"encoder": name, "part": "training", **self._training(encoder.train(), stock)})
+        if not infers:
+            return training
+        logger.info("%s on %s: inference", name, self.device)
+        # Weights in bfloat16 are the stock model's fastest form; in training they had to stay in float32.
         stock.classifier.to(self.dtype).eval()
-        if contenders or berson or "inference" in parts:
-            logger.info("%s on %s: inference", name, self.device)
-            size, repeats = self._best_batch_size(stock), self.settings.repeats
-            pointer = self._berson(name, options) if berson else None
-            tables = self._inference(encoder.eval(), stock, size, pointer) + tables
-            if contenders:
-                table = measure_ordering(contenders, self.ordered_sample, stock, size, repeats)
-                tables.insert("inference" in parts, {"part": "ordering", **table})
-        return [{"encoder": name, **table} for table in tables]
+        sizes = self.settings.batch_sizes or _BATCH_SIZES[self.on_gpu]
+        trial = PeerTrial(stock, self.pairs, sizes, repeats)
+        peer, tables = trial.fastest, [{"part": "peers", **trial.table(len(self.sample))}]
+        tables += self._inference(
+            encoder.eval(), stock, peer, self._berson(name, options) if berson else None
+        )
+        if exported:
+            models = exported_models(name, options, folder / "exported")
+            tables.append(
+                {"part": "exported", **measure_exported(models, self.sample, peer, trial.exact, repeats)}
+            )
+        if contenders:
+            table = measure_ordering(contenders, self.ordered_sample, peer, self.device, repeats)
+            tables.append({"part": "ordering", **table})
+        shared = {
+            "encoder": name,
+            "cross_encoder_setting": peer.setting,
+            "cross_encoder_batch_size": peer.batch_size,
+        }
+        return [shared | table for table in tables] + training
 
     def _inference(
-        self, encoder: LocalPair, stock: StockModel, batch_size: int, berson: Orderer | None
+        self, encoder: LocalPair, stock: StockModel, peer: Peer, berson: Orderer | None
     ) -> list[Record]:
         """The tables of pair scoring and of BERSON, which take turns with one CrossEncoder."""
-        ours, theirs = partial(self._our_logits, encoder), partial(stock.predict, self.pairs, batch_size)
+        ours, theirs = partial(self._our_logits, encoder), partial(peer.predict, self.pairs)
         methods, tables = {CROSS_ENCODER: _Method(theirs)}, []
         if scoring := "inference" in self.settings.parts:
             padded = self._padded(self.pairs, stock, _PADDED_TOKENS, lambda forward: forward())
@@ -196,7 +218,7 @@ class _Run:
         if clock:
             table = _table({OURS: found["berson"], CROSS_ENCODER: found[CROSS_ENCODER]}, CROSS_ENCODER)
             tables.append({"part": "berson", **clock.shares(), **table})
-        return [{"cross_encoder_batch_size": batch_size, **table} for table in tables]
+        return tables
 
     def _training(self, encoder: LocalPair, stock: StockModel) -> Record:
         """Forward and backward passes over a seeded choice of the pairs, so that a step has a fixed size."""
@@ -238,17 +260,6 @@ class _Run:
         encodings = (encoder([paragraph.sentences for paragraph in batch]) for batch in batches)
         return torch.cat([encoding.logits[encoding.pair_mask] for encoding in encodings]).cpu()
 
-    def _best_batch_size(self, stock: StockModel) -> int:
-        """The fastest on the sample itself. A GPU runs each twice, as it is slow on shapes that are new."""
-        stock.predict(self.pairs[:2], 2)
-
-        def time_of(size: int) -> float:
-            work = partial(stock.predict, self.pairs[: None if self.on_gpu else _TRIAL_PAIRS], size)
-            return min(measures.seconds(work, self.device) for _ in range(1 + self.on_gpu))
-
-        sizes = self.settings.batch_sizes or _BATCH_SIZES[self.on_gpu]
-        return sizes[0] if len(sizes) == 1 else min(sizes, key=time_of)
-
     def _padded(
         self, pairs: list[Pair], stock: StockModel, tokens: tuple[int, int], run: Callable[[Any], object]
     ) -> dict[str, _Method]:
@@ -278,9 +289,7 @@ class _Run:
         return found
 
     def _berson(self, name: str, options: dict[str, Any]) -> Orderer:
-        """Untrained, which does not change the work of its beam."""
-        encoder = create_with_defaults(name, options, neural_host_class("berson").encoder_defaults)
-        host = cast(NeuralHost, create_host("berson", encoder=encoder, beam_width=16)).to(self.device).eval()
+        host = untrained_host("berson", name, options).to(self.device)
         speed_up_inference(host, self.device)
         return Orderer(host)
 

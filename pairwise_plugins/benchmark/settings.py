@@ -8,8 +8,10 @@ from pairwise_plugins.views import terminal
 
 #: These need no CrossEncoder.
 CPU_PARTS = ("lora", "startup", "accuracy")
-PARTS = ("inference", "training", "ordering", "berson", *CPU_PARTS)
+PARTS = ("inference", "training", "ordering", "berson", "exported", *CPU_PARTS)
 OURS, CROSS_ENCODER, LIMIT = "ours", "CrossEncoder", "matrix-multiply limit"
+#: A setting keeps the model's accuracy if its logits correlate this well with those in float32.
+LEAST_CORRELATION = 0.99
 _LORA_CAPTION = (
     "A LoRA step (rank {rank}) of joint in crf on {backbone}, on {hardware} (CPU threads: {threads}): "
     "{paragraphs} paragraphs, {tokens:,} tokens."
@@ -49,22 +51,10 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"The pair encoders' backbone is {backbone}, in place of their own."
     for run in report["runs"]:
         machine = "{hardware} ({device}, {dtype}, CPU threads: {threads})".format(**run)
-        if any(table["part"] != "ordering" for table in run["tables"]):
-            machine += f": {run['paragraphs']} paragraphs, {run['pairs']} pairs"
-        yield from ("", f"{machine}.")
+        yield from ("", f"{machine}: {run['paragraphs']} paragraphs, {run['pairs']} pairs.")
         for table in run["tables"]:
             yield from ("", _caption(table), "")
-            is_ordering = table["part"] == "ordering"
-            rows = [
-                ["Method", "Paragraphs a second", "Ratio", "Of the int8 rate" if is_ordering else "Peak MB"]
-            ]
-            for row in table["rows"]:
-                rate = row["paragraphs_per_second"]
-                speed = f"{rate:,.0f}" if rate >= 100 else f"{rate:#.3g}"
-                share = row.get("share_of_int8_rate")
-                last = f"{share:.0%}" if share else _megabytes(row)
-                rows.append([row["way"], speed, f"{row['ratio']:.2f}", last])
-            yield from terminal.table(rows, "<>>>", markdown=True).splitlines()
+            yield from _speed_table(table)
     if step := report.get("lora"):
         yield from ("", _LORA_CAPTION.format(**step), "")
         rows = [["Method", "Tokens a second", "Ratio", "Matrix rate, GFLOP/s", "Share of it"]]
@@ -87,6 +77,28 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
         yield from terminal.table(rows, "<>>>", markdown=True).splitlines()
 
 
+def _speed_table(table: dict[str, Any]) -> Iterator[str]:
+    rows = [["Method", "Paragraphs a second", "Ratio", *_details(table["part"], table["rows"][0])]]
+    for row in table["rows"]:
+        rate = row["paragraphs_per_second"]
+        speed = f"{rate:,.0f}" if rate >= 100 else f"{rate:#.3g}"
+        rows.append([row["way"], speed, f"{row['ratio']:.2f}", *_details(table["part"], row).values()])
+    yield from terminal.table(rows, "<".ljust(len(rows[0]), ">"), markdown=True).splitlines()
+    for setting, cause in table.get("not_timed", {}).items():
+        yield from ("", f"Not timed in {setting}: {cause.rstrip('.')}.")
+
+
+def _details(part: str, row: dict[str, Any]) -> dict[str, str]:
+    """A row's further cells, by heading."""
+    if part == "peers":
+        counts = "yes" if row["counts"] else "no"
+        return {"Batch": str(row["batch_size"]), "Correlation": f"{row['correlation']:.4f}", "Counts": counts}
+    if part == "ordering":
+        share = row.get("share_of_int8_rate")
+        return {"Of the int8 rate": f"{share:.0%}" if share else ""}
+    return {} if part == "exported" else {"Peak MB": _megabytes(row)}
+
+
 def _megabytes(row: dict[str, Any]) -> str:
     return "" if row["peak_bytes"] is None else f"{row['peak_bytes'] / 1e6:,.0f}"
 
@@ -99,14 +111,21 @@ def _caption(table: dict[str, Any]) -> str:
     encoder = table["encoder"]
     if table["part"] == "training":
         return f"A training step of {encoder}, on {table['pairs_in_a_step']} pairs:"
-    other = f"CrossEncoder in batches of {table['cross_encoder_batch_size']}"
+    if table["part"] == "peers":
+        rule = f"one counts if its logits correlate at least {LEAST_CORRELATION} with those in float32"
+        return f"CrossEncoder's settings, with {encoder}; {rule}; all ratios are to the fastest that counts:"
+    setting, batch_size = table["cross_encoder_setting"], table["cross_encoder_batch_size"]
+    other = f"CrossEncoder in {setting}, in batches of {batch_size}"
+    if table["part"] == "exported":
+        agreement = f"our logits correlate {table['correlation']:.4f} with those in float32"
+        return f"The same work: ordering with {encoder} exported in int8; {agreement}; {other}:"
     if table["part"] == "inference":
-        difference = table["largest_logit_difference"]
-        return f"Scoring all pairs with {encoder}; {other}; logits differ by at most {difference:.1e}:"
+        agreement = f"logits differ by at most {table['largest_logit_difference']:.1e}"
+        return f"The same work: scoring all pairs with {encoder}; {other}; {agreement}:"
     outside = f"{table['outside_encoder_share']:.1%} of torch's time is outside the encoder"
     if table["part"] == "berson":
         return f"Ordering with BERSON's beam 16; {outside}; {encoder} {other}:"
     rate = f"; the int8 rate is {table['int8_rate'] / 1e9:,.0f} GOP/s" if table["int8_rate"] else ""
     stubbed = f"{table['outside_encoder_seconds'] * 1e6:,.0f} microseconds a paragraph with it stubbed"
     model = f"{table['paragraphs']} paragraphs with {_name(table)} in {table['backend']}"
-    return f"Ordering {model}; {outside} ({stubbed}){rate}; {encoder} {other}:"
+    return f"Ordering {model}, against all pairs by {encoder} {other}; {outside} ({stubbed}){rate}:"

@@ -7,8 +7,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from pairwise_plugins.backbones import int8
-from pairwise_plugins.benchmark import lora_step, measures, startup
-from pairwise_plugins.benchmark.baselines import StockModel
+from pairwise_plugins.benchmark import lora_step, measures, peers, startup
 from pairwise_plugins.benchmark.run import _sample
 from pairwise_plugins.benchmark.settings import PARTS, report_lines
 from pairwise_plugins.data import Paragraph
@@ -20,8 +19,11 @@ CPU = torch.device("cpu")
 
 
 @pytest.fixture
-def benchmark(cli, tmp_path, write_corpus, tiny_albert):
+def benchmark(cli, tmp_path, write_corpus, tiny_albert, monkeypatch):
     pytest.importorskip("sentence_transformers")
+    # Otherwise the machine and its clock would choose CrossEncoder's setting.
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    monkeypatch.setitem(sys.modules, "optimum", None)
     paragraphs = [["alone"], ["first a", "second b c", "third"], ["first", "second d"], ["not", "read"]]
     corpus = write_corpus(tmp_path / "corpus.jsonl", paragraphs)
     small = ["--backbone", tiny_albert, "--encoders", "albert", "--devices", "cpu", "--paragraphs", 2]
@@ -29,19 +31,22 @@ def benchmark(cli, tmp_path, write_corpus, tiny_albert):
 
 
 def test_every_part_is_measured_on_the_same_paragraphs_and_weights(benchmark, trained_model):
-    code, output, _ = benchmark("--parts", *PARTS[:5], "--model", trained_model, "--repeats", 3, "--json")
+    code, output, _ = benchmark("--parts", *PARTS[:6], "--model", trained_model, "--repeats", 3, "--json")
     report = json.loads(output)
     (run,) = report["runs"]
     assert (code, run["paragraphs"], run["pairs"]) == (0, 2, 6 + 2)
     tables = {table["part"]: table for table in run["tables"]}
+    assert tables.pop("peers")["rows"][0]["way"] == "CrossEncoder, float32"
     # The tiny model reads 128 tokens, so it cannot be padded to 250.
     assert {part: [row["way"] for row in table["rows"]] for part, table in tables.items()} == {
         "inference": ["ours", "CrossEncoder", "padded to 105", "matrix-multiply limit"],
         "training": ["ours", "padded to the longest", "padded to 105", "matrix-multiply limit"],
         "ordering": ["ours", "CrossEncoder"],
         "berson": ["ours", "CrossEncoder"],
+        "exported": ["ours", "CrossEncoder", "ours, BERSON"],
     }
     assert tables["inference"]["largest_logit_difference"] < 1e-4
+    assert 0.95 < tables["exported"]["correlation"] < 1
     assert [row["share_of_sample"] for row in tables["inference"]["rows"][:3]] == [1, 1, 4 / 8]
     assert 0 < tables["ordering"]["outside_encoder_share"] < 1
     for table in tables.values():
@@ -49,7 +54,7 @@ def test_every_part_is_measured_on_the_same_paragraphs_and_weights(benchmark, tr
         assert [row["paragraphs_per_second"] for row in table["rows"]] == pytest.approx(rates)
         assert [row["ratio"] for row in table["rows"]] == pytest.approx([rate / rates[1] for rate in rates])
         assert len(table["rows"][0]["seconds"]) == 3
-    assert sum(line.startswith("| ours") for line in report_lines(report)) == 4
+    assert sum(line.startswith("| ours") for line in report_lines(report)) == 6
     assert report["lora"]["paragraphs"] == 2
 
 
@@ -57,8 +62,8 @@ def test_an_exported_model_is_set_against_torch_and_float32(
     benchmark, cli, trained_model, tmp_path, monkeypatch
 ):
     cli("export", trained_model, "--to", "onnx", "--output", tmp_path / "fast")
-    read, predict = [], StockModel.predict
-    monkeypatch.setattr(StockModel, "predict", lambda *given: read.extend(given[1]) or predict(*given))
+    read, predict = [], peers.Peer.predict
+    monkeypatch.setattr(peers.Peer, "predict", lambda *given: read.extend(given[1]) or predict(*given))
     # The real baseline takes seconds to start.
     run = startup._run
     monkeypatch.setattr(startup, "_run", lambda command: run(["-c", ""] if "-c" in command else command))
@@ -67,10 +72,10 @@ def test_an_exported_model_is_set_against_torch_and_float32(
     assert code == 0, errors
     report = json.loads(output)
     [run], [started], [accuracy] = report["runs"], report["startup"], report["accuracy"]
-    [table] = run["tables"]
+    _, table = run["tables"]
     assert (run["threads"], torch.get_num_threads(), table["backend"]) == (2, 1, "onnx")
     assert [row["way"] for row in table["rows"]] == ["ours", "CrossEncoder", "ours, in torch"]
-    assert len(read[4:]) == len(set(read[4:])) == 6 + 2  # every pair once, after two warm-ups
+    assert len(set(read[-8:])) == 8 and len(read) == 2 + 2 * 8 + 2 + 8  # after the trial, every pair once
     assert 0 < table["rows"][0]["share_of_int8_rate"] < 1
     ours, bare = started["rows"]
     assert bare["ratio"] == 1 and bare["peak_bytes"] < ours["peak_bytes"] < 200e6
@@ -80,6 +85,33 @@ def test_an_exported_model_is_set_against_torch_and_float32(
     )
     text = "\n".join(report_lines(report))
     assert all(words in text for words in ("| ours, in torch", "| pairwise order", "| float32", "stubbed"))
+
+
+@pytest.mark.parametrize(("noise", "fastest"), [(0, "bfloat16"), (100, "float32")])
+def test_ratios_are_to_the_fastest_setting_that_keeps_the_scores(benchmark, monkeypatch, noise, fastest):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    clock, predict = [0.0], peers.Peer.predict
+
+    def timed(peer, pairs):
+        is_halved = peer.model.model.dtype == torch.bfloat16
+        clock[0] += (1 if is_halved else 3) * len(pairs) * (1 if peer.batch_size == 4 else 2)
+        return predict(peer, pairs) + is_halved * noise * (-1) ** torch.arange(len(pairs))
+
+    def now(device):
+        clock[0] += 1e-6
+        return clock[0]
+
+    monkeypatch.setattr(peers.Peer, "predict", timed)
+    monkeypatch.setattr(measures, "now", now)
+    code, output, errors = benchmark("--parts", "berson", "--batch-sizes", 2, 4, "--repeats", 1, "--json")
+    assert code == 0, errors
+    report = json.loads(output)
+    trial, berson = report["runs"][0]["tables"]
+    assert [(row["counts"], row["batch_size"]) for row in trial["rows"]] == [(True, 4), (not noise, 4)]
+    assert [row["ratio"] for row in trial["rows"]] == pytest.approx([1, 3] if noise else [1 / 3, 1])
+    assert berson["cross_encoder_setting"] == fastest
+    assert berson["rows"][1]["median"] == pytest.approx(24 if noise else 8)
+    assert "Not timed in OpenVINO: Using the OpenVINO backend requires" in "".join(report_lines(report))
 
 
 def test_the_lora_step_alone_runs_each_precision(benchmark, monkeypatch, tiny_albert):
@@ -125,7 +157,7 @@ def test_one_part_of_bert_as_a_table(benchmark, tiny_bert):
     code, output, _ = benchmark("--parts", "inference", "--backbone", tiny_bert, "--batch-sizes", 3)
     assert (code, output.count("| ours")) == (0, 1)
     assert f"backbone is {tiny_bert}, in place" in output
-    assert "Medians of 5" in output and "CrossEncoder in batches of 3" in output
+    assert "Medians of 5" in output and "CrossEncoder in float32, in batches of 3" in output
     assert float(output.split("at most ")[1].split(":")[0]) < 1e-4
 
 

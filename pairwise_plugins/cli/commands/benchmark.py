@@ -21,7 +21,7 @@ def add_parser(commands: shared.Commands) -> None:
         "--encoders",
         nargs="+",
         metavar="NAME",
-        help="pair encoders; ordering and berson use the first (default: albert bert)",
+        help="pair encoders; ordering and berson use only the first (default: albert bert)",
     )
     add("--backbone", help="a BERT or ALBERT folder or hub id, in place of the encoders' own")
     add("--model", action="append", help="for ordering, startup and accuracy; repeatable (default: default)")
