@@ -7,7 +7,7 @@ from pairwise_plugins.text.stops import is_finished
 
 _LONGEST_TITLE = 60
 _MOST_NAME_WORDS, _LONGEST_UNCASED_NAME = 8, 8
-_WORD_AND_STOP = re.compile(r"[^\W\d]{2}\. ")
+_WORD_AND_STOP = re.compile(r"[^\W\d]{2}(?:\.\s|\u3002)")
 _MINOR_WORD = re.compile(r"a|an|and|at|d[aeiu]|der|for|in|of|on|the|to|v[ao]n|with")
 _INSTRUCTION = re.compile(
     r"(?i)\W*(?:(?:directions|instructions?):\s*)?(?:please )?(?:put|(?:re-?)?(?:arrange|order)|sort|number)"
@@ -22,8 +22,12 @@ def is_title(line: str, most_words: int) -> bool:
     is_short = 0 < len(bare) <= _LONGEST_TITLE and len(bare.split()) <= most_words
     if not is_short or bare[0].islower() or is_finished(bare) or bare[-1] in ",;":
         return False
-    # "St. Ives" is a title, but two sentences that lack only the last full stop are not.
-    return not _WORD_AND_STOP.search(bare) or is_name(bare) or not has_several_sentences(bare, None)
+    return not runs_on(bare)
+
+
+def runs_on(line: str) -> bool:
+    """Whether `line` is several sentences, though it may lack the last full stop. "St. Ives" is not."""
+    return _WORD_AND_STOP.search(line) is not None and not is_name(line) and has_several_sentences(line, None)
 
 
 def is_name(line: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from pairwise_plugins.text.blocks import Block, Line, Stretch
-from pairwise_plugins.text.fixed_lines import is_name, is_salutation
+from pairwise_plugins.text.fixed_lines import is_name, is_salutation, runs_on
 from pairwise_plugins.text.lists import starts_with_marker
 from pairwise_plugins.text.stops import is_finished
 
@@ -120,7 +120,7 @@ def _is_detail(line: str) -> bool:
         return False
     if is_finished(line):
         return line.endswith(".") and " " in line and is_name(line[:-1])
-    return True
+    return not runs_on(line)
 
 
 def _starts_paragraph(lines: Sequence[Line], at: int) -> bool:

@@ -62,6 +62,11 @@ def test_letters_without_a_greeting_in_another_language_or_with_a_postscript(for
     assert reversed_text(form.format(A, B)) == form.format(B, A)
 
 
+def test_a_short_body_without_its_last_stop_is_no_part_of_the_frame():
+    text = f"Jo Reed\n3 May 2024\n\nDear Al,\n\n{A} She sowed beans\n\nBest regards\nJo"
+    assert groups(text) == [("Dear Al,", [A, "She sowed beans"])]
+
+
 @pytest.mark.parametrize(
     "lines",
     [
