@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pairwise_plugins.checkpoints.catalog import list_models
     from pairwise_plugins.errors import InputError, OptionError, PairwiseError
     from pairwise_plugins.orderer import Orderer, Ordering
+    from pairwise_plugins.reading.units import read_document, split_sentences
     from pairwise_plugins.registry import (
         create_decoder,
         create_encoder,
@@ -24,11 +25,10 @@ if TYPE_CHECKING:
         register_encoder,
         register_host,
     )
-    from pairwise_plugins.text.units import read_document, split_sentences
     from pairwise_plugins.version import __version__
 else:
     # Each name of `__all__` is looked for in these, in turn.
-    _EXPORTING_MODULES = ("version", "errors", "registry", "checkpoints.catalog", "text.units", "orderer")
+    _EXPORTING_MODULES = ("version", "errors", "registry", "checkpoints.catalog", "reading.units", "orderer")
 
     def __getattr__(name: str) -> object:
         for module in _EXPORTING_MODULES if name in __all__ else ():

@@ -37,11 +37,11 @@ from pairwise_plugins.host import Host, check_scorer, history_of, load_host
 from pairwise_plugins.onnx_backend.choice import choose_backend
 from pairwise_plugins.onnx_backend.format import remove_stale_form
 from pairwise_plugins.onnx_backend.model import OnnxModel
+from pairwise_plugins.reading.units import read_text, read_texts
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, with_context
-from pairwise_plugins.text.units import read_text, read_texts
 
 # The results and warnings of `Orderer`'s methods are imported from here too.
 __all__ = [

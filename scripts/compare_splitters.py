@@ -15,7 +15,7 @@ import sentencex
 import yasbd
 
 from pairwise_plugins.data import read_paragraphs
-from pairwise_plugins.text.splitting import split_prose
+from pairwise_plugins.reading.splitting import split_prose
 from pairwise_plugins.text.stops import is_finished
 
 SPLITTERS: dict[str, Callable[[str, str], Iterable[str]]] = {

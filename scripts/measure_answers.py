@@ -26,7 +26,7 @@ from pairwise_plugins.data.corpus import load_corpus
 from pairwise_plugins.evaluation.metrics import exact_match, kendall_tau
 from pairwise_plugins.experiments.hardware import hardware
 from pairwise_plugins.host import Scores
-from pairwise_plugins.text.units import read_text
+from pairwise_plugins.reading.units import read_text
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 MOVES = 4  # for each passage

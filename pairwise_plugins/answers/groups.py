@@ -15,9 +15,9 @@ from pairwise_plugins.answers.results import Alternative, Coherence, ConfidenceK
 from pairwise_plugins.answers.slots import log_order_count
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.reading.units import paragraph_of
 from pairwise_plugins.text.paragraph import Paragraph, with_context
 from pairwise_plugins.text.presentation import present
-from pairwise_plugins.text.units import paragraph_of
 
 Group = TypeVar("Group")
 Answer = TypeVar("Answer", bound=Result)

@@ -15,10 +15,10 @@ from pairwise_plugins.answers.request import temperature
 from pairwise_plugins.answers.results import Coherence
 from pairwise_plugins.answers.scoring import BATCH_SIZE, Model, OnBatch, noting_context, scored, verdict_of
 from pairwise_plugins.decoders.arrays import Flags
+from pairwise_plugins.reading.units import read_texts
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
-from pairwise_plugins.text.units import read_texts
 
 #: A longer run of paragraphs is more likely a corpus than a section, and is costly to score whole.
 MAX_SECTION_SENTENCES = 60

@@ -36,11 +36,11 @@ from pairwise_plugins.decoders.arrays import Floats, Indices
 from pairwise_plugins.decoders.base import check_width
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Scorer, Scores, capabilities_of
+from pairwise_plugins.reading.units import as_exercise, read_texts
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import MAX_ALTERNATIVE_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike
-from pairwise_plugins.text.units import as_exercise, read_texts
 
 
 @dataclass(frozen=True)

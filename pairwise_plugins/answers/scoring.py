@@ -19,11 +19,11 @@ from pairwise_plugins.decoders.base import Decoder
 from pairwise_plugins.decoders.scores import OrderScores
 from pairwise_plugins.errors import InputError, OptionError
 from pairwise_plugins.host import Scorer, Scores, capabilities_of
+from pairwise_plugins.reading.units import check_many
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.text.language import other_language
 from pairwise_plugins.text.limits import check_limits
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, as_paragraph
-from pairwise_plugins.text.units import check_many
 
 # Enough to fill a GPU; `prediction_batches` cuts a batch of long paragraphs short.
 BATCH_SIZE = 256

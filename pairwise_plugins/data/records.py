@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
 from pairwise_plugins.data.pipes import Pipe
 from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.reading.splitting import language_code
 from pairwise_plugins.support.options import check_choice
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph, check_context
-from pairwise_plugins.text.splitting import language_code
 
 logger = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from pairwise_plugins.answers.constraints import Constraints
 from pairwise_plugins.answers.rating import ratings
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.answers.results import Coherence, Ordering, Result
+from pairwise_plugins.reading.units import rearranged
 from pairwise_plugins.server.models import ServedModel
 from pairwise_plugins.server.verdict import Mark, unrelated_marks
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.units import rearranged
 
 _ALTERNATIVES = 4
 _IN_THE_MENU = {"day-first": "Day first", "month-first": "Month first"}

@@ -9,6 +9,7 @@ from fastapi.responses import FileResponse
 from pairwise_plugins.answers.rating import ratings
 from pairwise_plugins.answers.request import Request
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.reading.units import read_document, rearranged
 from pairwise_plugins.server.findings import Findings, date_note, findings_for, warning_for
 from pairwise_plugins.server.layout import Layout, layout_of
 from pairwise_plugins.server.limits import TEXT_LIMITS
@@ -18,7 +19,6 @@ from pairwise_plugins.server.service import Service
 from pairwise_plugins.server.verdict import verdict_on
 from pairwise_plugins.text.document import Document
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.units import read_document, rearranged
 
 PAGE = Path(__file__).parent / "page"
 InQuery = Annotated[Options, Query()]

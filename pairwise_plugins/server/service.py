@@ -5,6 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 from pairwise_plugins.answers.request import Request
+from pairwise_plugins.reading.units import checked_language, read_text
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.server import limits
 from pairwise_plugins.server.lanes import Lane
@@ -12,7 +13,6 @@ from pairwise_plugins.server.models import Models, ServedModel
 from pairwise_plugins.server.schemas import Options, Record
 from pairwise_plugins.support.cores import thread_count
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.units import checked_language, read_text
 
 Result = TypeVar("Result")
 

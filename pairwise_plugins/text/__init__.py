@@ -1,1 +1,1 @@
-"""Paragraphs, sentence splitting, and the form in which a model reads them. No torch here."""
+"""Paragraphs and documents, and the form in which a model reads them. No torch here."""

@@ -10,7 +10,7 @@ import pytest
 
 from pairwise_plugins import Orderer
 from pairwise_plugins.onnx_backend.first_use import Progress
-from pairwise_plugins.text.units import read_document
+from pairwise_plugins.reading.units import read_document
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect

@@ -6,8 +6,8 @@ import re
 import pytest
 
 pytest.importorskip("fastapi")
+from pairwise_plugins.reading.units import read_document
 from pairwise_plugins.server.layout import layout_of
-from pairwise_plugins.text.units import read_document
 
 
 def test_fixed_parts_and_numbers_are_told_apart_from_what_moves():

@@ -4,10 +4,10 @@ import pytest
 import sentencex
 
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.text import splitting
+from pairwise_plugins.reading import splitting
+from pairwise_plugins.reading.markdown_syntax import parser
+from pairwise_plugins.reading.units import split_sentences, split_text
 from pairwise_plugins.text.limits import TextLimits
-from pairwise_plugins.text.markdown_syntax import parser
-from pairwise_plugins.text.units import split_sentences, split_text
 
 SMALL = TextLimits(units=10, lines=500, markdown_steps=2000)
 COSTLY = {

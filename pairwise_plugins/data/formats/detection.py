@@ -43,12 +43,12 @@ from pairwise_plugins.data.rows.layouts import from_rows
 from pairwise_plugins.data.rows.table_layouts import from_table
 from pairwise_plugins.data.streams import START_BYTES, Recording, open_bytes
 from pairwise_plugins.errors import InputError, OptionError
+from pairwise_plugins.reading.markdown_syntax import is_markdown
+from pairwise_plugins.reading.plain_blocks import RULE
+from pairwise_plugins.reading.splitting import EOS
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import HEAD_LINES
-from pairwise_plugins.text.markdown_syntax import is_markdown
-from pairwise_plugins.text.plain_blocks import RULE
-from pairwise_plugins.text.splitting import EOS
 
 
 class Reader(NamedTuple):

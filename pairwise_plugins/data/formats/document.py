@@ -12,13 +12,13 @@ from pairwise_plugins.data.lines import Line, Lines, line_fault
 from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.data.streams import START_BYTES
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.reading.lists import starts_with_marker
+from pairwise_plugins.reading.markdown_syntax import has_structure
+from pairwise_plugins.reading.plain_blocks import plain_blocks
+from pairwise_plugins.reading.units import paragraph_of, read_document
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.document import Group
 from pairwise_plugins.text.limits import FILE_LIMITS, MAX_LINE_BYTES
-from pairwise_plugins.text.lists import starts_with_marker
-from pairwise_plugins.text.markdown_syntax import has_structure
-from pairwise_plugins.text.plain_blocks import plain_blocks
-from pairwise_plugins.text.units import paragraph_of, read_document
 
 _LINE_END = re.compile(r"\r\n?|\n")
 

@@ -5,9 +5,9 @@ import re
 from pairwise_plugins.data.formats.table_shape import looks_like_table
 from pairwise_plugins.data.lines import Line, Lines, checked, non_blank
 from pairwise_plugins.data.records import Reading, Records, to_records
+from pairwise_plugins.reading.splitting import EOS, split_at_markers
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.splitting import EOS, split_at_markers
 
 _PREDICTION = re.compile(r"\s*[0-9][0-9 ]*\|\|\|[0-9 ]*[0-9]\s*")
 

@@ -13,9 +13,9 @@ from bs4.element import PreformattedString
 from markdownify import ATX, MarkdownConverter
 
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.text.choices import find_choices
+from pairwise_plugins.reading.choices import find_choices
+from pairwise_plugins.reading.plain_blocks import RULE
 from pairwise_plugins.text.limits import MAX_SENTENCES
-from pairwise_plugins.text.plain_blocks import RULE
 
 _NOT_TEXT = {"audio", "head", "iframe", "nav", "noscript", "rp", "rt", "select", "svg", "template", "title"}
 _NOT_TEXT_ROLES = {"banner", "contentinfo", "navigation", "search"}

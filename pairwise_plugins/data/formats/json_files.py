@@ -12,8 +12,8 @@ from pairwise_plugins.data.pipes import SAMPLE_PAUSE
 from pairwise_plugins.data.records import LineError, Reading, Row, Rows, excerpt
 from pairwise_plugins.data.rows.layouts import is_data_frame
 from pairwise_plugins.errors import InputError, first_line
+from pairwise_plugins.reading.splitting import has_several_sentences
 from pairwise_plugins.text.limits import MAX_JSON_CHARACTERS, MAX_JSON_DEPTH
-from pairwise_plugins.text.splitting import has_several_sentences
 
 _JSON_START = re.compile(
     r"""\s*(\{\s*(["'}]|$)|\[\s*($|\]\s*$|\{|\[\s*("|$|\])|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*$))"""

@@ -6,15 +6,15 @@ from itertools import groupby
 from pairwise_plugins.data.lines import Line, Lines, checked, ends_in_blank, line_fault, non_blank, take_head
 from pairwise_plugins.data.records import Reading, Records, to_records
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.reading.blocks import has_first_line_indents, is_indented
+from pairwise_plugins.reading.plain_blocks import RULE
+from pairwise_plugins.reading.splitting import has_several_sentences, split_prose
+from pairwise_plugins.reading.units import holds_line_corpus, split_text
 from pairwise_plugins.support.spelling import spell
-from pairwise_plugins.text.blocks import has_first_line_indents, is_indented
 from pairwise_plugins.text.limits import MAX_LINE_BYTES, MAX_PROSE_PIECES, MAX_SENTENCES, too_many_sentences
 from pairwise_plugins.text.list_markers import marker_length, without_markers
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.plain_blocks import RULE
-from pairwise_plugins.text.splitting import has_several_sentences, split_prose
 from pairwise_plugins.text.stops import is_finished
-from pairwise_plugins.text.units import holds_line_corpus, split_text
 
 
 def read_text(lines: Lines, reading: Reading) -> Records:

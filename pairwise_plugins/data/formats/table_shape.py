@@ -8,8 +8,8 @@ from pairwise_plugins.data.formats.plain_text import unmarked
 from pairwise_plugins.data.lines import Line
 from pairwise_plugins.data.records import Reading
 from pairwise_plugins.data.rows import columns
+from pairwise_plugins.reading.splitting import has_several_sentences
 from pairwise_plugins.support.spelling import spell
-from pairwise_plugins.text.splitting import has_several_sentences
 from pairwise_plugins.text.stops import is_finished
 
 _STOPS = ".!?\u3002\uff01\uff1f\u0964\u061f"

@@ -19,16 +19,16 @@ from pairwise_plugins.data.rows.columns import NO_COLUMN, as_number, key, listin
 from pairwise_plugins.data.rows.dates import split_date_order
 from pairwise_plugins.data.rows.groups import Grouping, grouped
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.support.json_values import is_missing
-from pairwise_plugins.support.spelling import spell
-from pairwise_plugins.text.paragraph import AnswerKey, Paragraph, as_paragraph, checked_sentences
-from pairwise_plugins.text.splitting import (
+from pairwise_plugins.reading.splitting import (
     EOS,
     has_several_sentences,
     is_finished,
     split_at_markers,
 )
-from pairwise_plugins.text.units import split_text
+from pairwise_plugins.reading.units import split_text
+from pairwise_plugins.support.json_values import is_missing
+from pairwise_plugins.support.spelling import spell
+from pairwise_plugins.text.paragraph import AnswerKey, Paragraph, as_paragraph, checked_sentences
 
 Fields = Mapping[str, Any]
 

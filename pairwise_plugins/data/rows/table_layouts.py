@@ -20,11 +20,11 @@ from pairwise_plugins.data.records import (
 from pairwise_plugins.data.rows import columns
 from pairwise_plugins.data.rows.layouts import from_rows, holds_a_list
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.reading.plain_blocks import RULE
+from pairwise_plugins.reading.splitting import has_several_sentences
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.limits import MAX_SENTENCES
 from pairwise_plugins.text.paragraph import Paragraph
-from pairwise_plugins.text.plain_blocks import RULE
-from pairwise_plugins.text.splitting import has_several_sentences
 from pairwise_plugins.text.stops import is_finished
 
 _ROWS_TO_DETECT = 100

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pairwise_plugins.text.blocks import Block, Line, Stretch
-from pairwise_plugins.text.fixed_lines import is_name, is_salutation, runs_on
-from pairwise_plugins.text.lists import starts_with_marker
+from pairwise_plugins.reading.blocks import Block, Line, Stretch
+from pairwise_plugins.reading.fixed_lines import is_name, is_salutation, runs_on
+from pairwise_plugins.reading.lists import starts_with_marker
 from pairwise_plugins.text.stops import is_finished
 
 _LONGEST_LINE, _MOST_LINES, _LINES_TO_A_SENTENCE = 80, 16, 8

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pairwise_plugins.text.blocks import Block
-from pairwise_plugins.text.lists import starts_with_marker
+from pairwise_plugins.reading.blocks import Block
+from pairwise_plugins.reading.lists import starts_with_marker
 from pairwise_plugins.text.stops import is_finished
 
 # A directive of reStructuredText, or a prompt.

@@ -11,7 +11,9 @@ from typing import Any
 
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from pairwise_plugins.text.blocks import Block, Line, cut_where_safe
+from pairwise_plugins.reading.blocks import Block, Line, cut_where_safe
+from pairwise_plugins.reading.lists import find_lists, has_lettered_lines, starts_with_marker
+from pairwise_plugins.reading.markdown_syntax import FRONT_MATTER, Steps, free_cuts, parser
 from pairwise_plugins.text.document import Document, Group, Span
 from pairwise_plugins.text.limits import (
     FILE_LIMITS,
@@ -21,8 +23,6 @@ from pairwise_plugins.text.limits import (
     too_many_sentences,
     too_much_text,
 )
-from pairwise_plugins.text.lists import find_lists, has_lettered_lines, starts_with_marker
-from pairwise_plugins.text.markdown_syntax import FRONT_MATTER, Steps, free_cuts, parser
 
 # What site generators act on, though CommonMark takes it for prose.
 _DIRECTIVE = re.compile(r"(?m)^(?:\$\$|:::|!!! |\{%|\{\{.*\}\}$|\||: |\[\^[^\]]+\]:)")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from pairwise_plugins.text.blocks import Line
+from pairwise_plugins.reading.blocks import Line
+from pairwise_plugins.reading.splitting import has_several_sentences
 from pairwise_plugins.text.document import Span, joined
 from pairwise_plugins.text.labels import labels_of
 from pairwise_plugins.text.list_markers import (
@@ -15,7 +16,6 @@ from pairwise_plugins.text.list_markers import (
     next_label,
     without_markers,
 )
-from pairwise_plugins.text.splitting import has_several_sentences
 from pairwise_plugins.text.stops import is_finished
 
 # These only find candidates. `without_markers` decides, so that a marker here is one that no model reads.

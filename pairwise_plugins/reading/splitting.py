@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.text.abbreviations import with_abbreviations
+from pairwise_plugins.reading.abbreviations import with_abbreviations
 from pairwise_plugins.text.language import detect_language
 from pairwise_plugins.text.limits import MAX_PROSE_PIECES, check_prose, too_many_sentences
 from pairwise_plugins.text.list_markers import marker_length

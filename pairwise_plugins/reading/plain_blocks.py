@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from pairwise_plugins.text.blocks import Block, cut_where_safe, has_first_line_indents, is_indented
+from pairwise_plugins.reading.blocks import Block, cut_where_safe, has_first_line_indents, is_indented
+from pairwise_plugins.reading.markdown_syntax import free_cuts
 from pairwise_plugins.text.document import Span
 from pairwise_plugins.text.limits import MAX_SENTENCES, check_prose
 from pairwise_plugins.text.list_markers import INVISIBLE
-from pairwise_plugins.text.markdown_syntax import free_cuts
 from pairwise_plugins.text.stops import is_finished
 
 RULE = re.compile(r"\s*([-=*_~\u2014\u2500])( ?\1){2,}\s*")

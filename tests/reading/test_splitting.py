@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.text.splitting import has_several_sentences, language_code, split_prose
+from pairwise_plugins.reading.splitting import has_several_sentences, language_code, split_prose
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from pairwise_plugins.text.blocks import Block, Line, Stretch, is_wrapped
+from pairwise_plugins.reading.blocks import Block, Line, Stretch, is_wrapped
+from pairwise_plugins.reading.fixed_lines import is_instruction, is_name, is_title
+from pairwise_plugins.reading.lists import has_lettered_lines, starts_with_marker
+from pairwise_plugins.reading.splitting import has_several_sentences
 from pairwise_plugins.text.document import Span, joined
-from pairwise_plugins.text.fixed_lines import is_instruction, is_name, is_title
-from pairwise_plugins.text.lists import has_lettered_lines, starts_with_marker
-from pairwise_plugins.text.splitting import has_several_sentences
 from pairwise_plugins.text.stops import is_finished
 
 _MOST_TITLE_LINES = 4

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from pairwise_plugins.text.blocks import (
+from pairwise_plugins.reading.blocks import (
     Block,
     Line,
     carved,
@@ -13,21 +13,21 @@ from pairwise_plugins.text.blocks import (
     is_wrapped,
     sentence_spans,
 )
-from pairwise_plugins.text.document import Group, Span, joined
-from pairwise_plugins.text.fixed_lines import is_opening, is_title
-from pairwise_plugins.text.headings import find_headings, find_steps
-from pairwise_plugins.text.labels import labels_of
-from pairwise_plugins.text.letters import POSTSCRIPT, find_frames, is_closing
-from pairwise_plugins.text.lists import (
+from pairwise_plugins.reading.fixed_lines import is_opening, is_title
+from pairwise_plugins.reading.headings import find_headings, find_steps
+from pairwise_plugins.reading.letters import POSTSCRIPT, find_frames, is_closing
+from pairwise_plugins.reading.lists import (
     cut_at_labels,
     find_lists,
     has_lettered_lines,
     is_numbered,
     starts_with_marker,
 )
-from pairwise_plugins.text.splitting import has_several_sentences, is_heading
+from pairwise_plugins.reading.splitting import has_several_sentences, is_heading
+from pairwise_plugins.reading.unfenced import is_code
+from pairwise_plugins.text.document import Group, Span, joined
+from pairwise_plugins.text.labels import labels_of
 from pairwise_plugins.text.stops import is_finished, missing_stop
-from pairwise_plugins.text.unfenced import is_code
 
 # The first few paragraphs show whether each holds one sentence.
 _PARAGRAPHS_TO_JUDGE = 12

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 from typing import Literal, NamedTuple
 
+from pairwise_plugins.reading.splitting import has_several_sentences, split_prose
 from pairwise_plugins.text.document import Span, joined
 from pairwise_plugins.text.list_markers import marker_length
-from pairwise_plugins.text.splitting import has_several_sentences, split_prose
 from pairwise_plugins.text.stops import is_finished
 
 #: Programs wrap lines at a width between these.

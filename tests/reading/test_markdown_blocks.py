@@ -7,8 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from pairwise_plugins.reading.units import read_document
 from pairwise_plugins.text.document import UNITS
-from pairwise_plugins.text.units import read_document
 
 ORACLE = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(dollarmath_plugin)
 PLAIN = ["Tom baked a cake.", "He ate it!", "Was it good?", "Zoë left at noon.", "It rained all day."]

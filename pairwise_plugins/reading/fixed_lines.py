@@ -2,7 +2,7 @@
 
 import re
 
-from pairwise_plugins.text.splitting import has_several_sentences
+from pairwise_plugins.reading.splitting import has_several_sentences
 from pairwise_plugins.text.stops import is_finished
 
 _LONGEST_TITLE = 60

@@ -7,16 +7,19 @@ from itertools import count, islice
 from typing import Any
 
 from pairwise_plugins.errors import InputError
+from pairwise_plugins.reading.blocks import Block, sentence_spans
+from pairwise_plugins.reading.choices import exercises_of, find_choices, without_choices
+from pairwise_plugins.reading.grouping import find_groups, is_line_corpus
+from pairwise_plugins.reading.markdown_syntax import has_structure
+from pairwise_plugins.reading.plain_blocks import plain_blocks
+from pairwise_plugins.reading.splitting import language_code
+from pairwise_plugins.reading.unfenced import with_unfenced_code
 from pairwise_plugins.support.json_values import is_missing
 from pairwise_plugins.support.options import check_choice
-from pairwise_plugins.text.blocks import Block, sentence_spans
-from pairwise_plugins.text.choices import exercises_of, find_choices, without_choices
 from pairwise_plugins.text.document import UNITS, Document, Group
-from pairwise_plugins.text.grouping import find_groups, is_line_corpus
 from pairwise_plugins.text.labels import own_labels
 from pairwise_plugins.text.language import detect_language
 from pairwise_plugins.text.limits import HEAD_LINES, STRING_LIMITS, TextLimits, too_much_text
-from pairwise_plugins.text.markdown_syntax import has_structure
 from pairwise_plugins.text.paragraph import (
     Paragraph,
     ParagraphLike,
@@ -24,9 +27,6 @@ from pairwise_plugins.text.paragraph import (
     check_context,
     with_context,
 )
-from pairwise_plugins.text.plain_blocks import plain_blocks
-from pairwise_plugins.text.splitting import language_code
-from pairwise_plugins.text.unfenced import with_unfenced_code
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -96,7 +96,7 @@ def _groups(
     if markdown is None:
         markdown = has_structure(text)
     if markdown or unit == "section":
-        from pairwise_plugins.text.markdown_blocks import Page  # its parser takes time to import
+        from pairwise_plugins.reading.markdown_blocks import Page  # its parser takes time to import
 
         page = Page(text, limits)
         if unit == "section":
