@@ -16,8 +16,10 @@ from pairwise_plugins.evaluation.metrics import kendall_tau
 Judge = Callable[[Floats, np.random.Generator], Floats]
 
 JUDGES: dict[str, Judge] = {
-    "Always right": lambda gaps, rng: 1.0 * (gaps > 0),
-    "Yes or no, wrong one time in ten": lambda gaps, rng: 1.0 * ((gaps > 0) != (rng.random(len(gaps)) < 0.1)),
+    "Always right": lambda gaps, rng: np.where(gaps > 0, 1.0, 0.0),
+    "Yes or no, wrong one time in ten": lambda gaps, rng: np.where(
+        (gaps > 0) != (rng.random(len(gaps)) < 0.1), 1.0, 0.0
+    ),
     "Noisy probabilities": lambda gaps, rng: sigmoid(6 * gaps + rng.normal(size=len(gaps))),
     "The same, favouring the first": lambda gaps, rng: sigmoid(6 * gaps + rng.normal(size=len(gaps)) + 2),
 }

@@ -9,7 +9,7 @@ from pairwise_plugins.answers.display import notebook_table, percent
 from pairwise_plugins.decoders.arrays import Floats
 from pairwise_plugins.host import Scores
 from pairwise_plugins.support.json_values import json_value
-from pairwise_plugins.text.document import Document
+from pairwise_plugins.text.document import Document, as_prose
 from pairwise_plugins.text.labels import letters, own_labels, spelt
 from pairwise_plugins.text.paragraph import Paragraph
 
@@ -215,8 +215,8 @@ class Ordering(Result):
 
     @property
     def text(self) -> str:
-        """Running text with only its units moved or dropped; for a list, the sentences joined by spaces."""
-        return " ".join(self.sentences) if self.document is None else self.document.write(self.indices)
+        """Running text with only its units moved or dropped; for a list, the sentences as prose."""
+        return as_prose(self.sentences) if self.document is None else self.document.write(self.indices)
 
     @property
     def has_one_order(self) -> bool:
@@ -322,7 +322,7 @@ class Insertion(Ordering):
     def text(self) -> str:
         """The text with the new sentence in place."""
         if self.document is None:
-            return " ".join(self.sentences)
+            return as_prose(self.sentences)
         return self.document.with_insertion(self.position, self.sentences[self.position])
 
     def record(self, with_confidence: bool | None = None, **extra: Any) -> dict[str, Any]:

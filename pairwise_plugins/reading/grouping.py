@@ -13,6 +13,7 @@ from pairwise_plugins.reading.blocks import (
     is_wrapped,
     sentence_spans,
 )
+from pairwise_plugins.reading.entries import find_entries
 from pairwise_plugins.reading.fixed_lines import is_opening, is_title
 from pairwise_plugins.reading.headings import find_headings, find_steps
 from pairwise_plugins.reading.letters import POSTSCRIPT, find_frames, is_closing
@@ -102,6 +103,8 @@ def _with_frames(blocks: Sequence[Block], unit: str | None) -> Sequence[Block]:
     finders = (
         [find_frames, find_steps, find_headings] if unit in (None, "line") else [find_frames, find_headings]
     )
+    if unit is None:
+        finders.insert(0, find_entries)
     for find in finders:
         blocks = list(carved(blocks, find, pins_rest=unit == "paragraph"))
     return blocks

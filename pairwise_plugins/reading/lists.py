@@ -24,6 +24,7 @@ _NUMBER = re.compile(r"[\W_]{0,4}(?:[^\W\d_]{1,15} ?)?(?:\d{1,2}\.)*(\d{1,3})(?!
 _INLINE_LABEL = re.compile(r"(?<!\S)\(?[A-Za-z0-9][.):](?=\s)")
 _QUESTION = re.compile(r"(?i)\?$|\b(?:(?:re-?)?(?:arrange|order)|sort|sequence|sentences)\b(?! the (?!sen))")
 _MOST_LETTERS = 26
+_CITATION = re.compile(r"\s*\[\d+\]")
 _TASK_BOX = re.compile(r"\[[ xX]\]\s*$")
 
 
@@ -228,8 +229,11 @@ def _last_item_end(
 
 
 def _item(lines: list[Span], marker: str) -> Span:
-    """A number stays in place, so that the list still counts up. A letter names its sentence, and moves."""
+    """A number stays in place, so that the list still counts up.
+
+    A letter names its sentence, and moves. So does `[2]`, which other text may cite.
+    """
     item = joined(lines)
-    if not any(map(str.isnumeric, marker)):
+    if not any(map(str.isnumeric, marker)) or _CITATION.match(marker):
         return item
     return item._replace(start=item.start + len(_TASK_BOX.sub("", marker)))

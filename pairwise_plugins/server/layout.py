@@ -1,7 +1,7 @@
 """A `Document` as the page shows it, with all that the page needs to write it back in any order.
 
-The text in an order is, for each place, its `gap` and then its unit's `lines` joined by the place's `margin`;
-and after the last place, the `end`.
+The text in an order is, for each place, its `gap` and then its unit's `lines` joined by the place's `margin`,
+with the unit's `stop` unless the place has one too; and after the last place, the `end`.
 """
 
 from dataclasses import dataclass
@@ -30,6 +30,8 @@ class Unit:
     words: str
     name: str
     label: str | None
+    #: The full stop that it lacks.
+    stop: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Place:
     margin: str
     fixed: str
     number: str
+    #: The full stop that its first unit lacks.
+    stop: str
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def layout_of(document: Document) -> Layout:
             gap, copied = source[copied : span.start], span.end
             above, marker = _cut_at_marker(gap, span)
             shown_number = marker if any(map(str.isnumeric, marker)) else str(at + 1)
-            places.append(Place(gap, span.margin, _shown(above), shown_number))
+            places.append(Place(gap, span.margin, _shown(above), shown_number, span.stop))
             units.append(_unit(source, span, group, labels[at] if labels else None))
             parts.append(number)
             markers.append(marker)
@@ -103,7 +107,7 @@ def _unit(source: str, span: Span, group: Group, label: str | None) -> Unit:
     lines = Document(piece, (Group(spans, group.unit),)).write([1, 0]).split(_CUT)
     # An item's `text` has its old number, and lacks what is nested in it.
     words = "".join(lines) if group.unit == "item" else span.text
-    return Unit(lines, words, short_name(words), label)
+    return Unit(lines, words, short_name(words), label, span.stop)
 
 
 def _cut_at_marker(gap: str, span: Span) -> tuple[str, str]:

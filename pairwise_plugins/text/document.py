@@ -189,9 +189,18 @@ def gap_between(document: Document, group: Group) -> str:
             if not gap.strip().strip(" \t\r\n>\\") and not (is_prose and re.search("[\r\n]", gap)):
                 return gap
     if is_prose:
-        return "" if _UNSPACED_END.search(group.spans[0].text[-3:]) else " "
+        return _space_after(group.spans[0].text)
     newline = _newline(document.source)
     return newline if group.unit == "line" else newline + newline
+
+
+def as_prose(sentences: Sequence[str]) -> str:
+    """Sentences joined by a space, or in Chinese and Japanese by none."""
+    return "".join([*(sentence + _space_after(sentence) for sentence in sentences[:-1]), *sentences[-1:]])
+
+
+def _space_after(sentence: str) -> str:
+    return "" if _UNSPACED_END.search(sentence[-3:]) else " "
 
 
 def _newline(source: str) -> str:

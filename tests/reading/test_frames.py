@@ -2,7 +2,7 @@
 
 import pytest
 
-from pairwise_plugins import read_document
+from pairwise_plugins import Ordering, read_document
 
 A, B, C, D = "Ida dug a bed.", "She sowed beans.", "They came up in May.", "We ate them all."
 JAPANESE = ["朝に起きました。", "顔を洗いました。", "学校へ行きました。"]
@@ -211,3 +211,20 @@ def test_a_last_sentence_gets_the_stop_that_it_lacks_only_if_it_moves(text, expe
     document = read_document(text)
     assert document.write(range(len(document.spans))) == text
     assert reversed_text(text) == expected
+
+
+def test_a_citations_number_stays_with_its_passage():
+    passages = [
+        "[1] Blue light scatters most.",
+        "[2] Sunlight holds every colour.",
+        "[3] So the sky is blue.",
+    ]
+    document = read_document("\n".join(passages))
+    assert document.write([1, 0, 2]).splitlines() == [passages[1], passages[0], passages[2]]
+
+
+@pytest.mark.parametrize(
+    ("sentences", "gap"), [(["雨が降った。", "傘を買った。"], ""), ([A, "It grew."], " ")]
+)
+def test_a_list_is_joined_as_its_script_is_written(sentences, gap):
+    assert Ordering([0, 1], sentences).text == gap.join(sentences)

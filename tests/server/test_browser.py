@@ -509,7 +509,8 @@ def test_the_page_assembles_any_order_as_the_library_writes_it(visit, random_tex
 
     rng, cases, expected = random.Random(0), [], []
     widening = "\n".join(f"> {at}. Room {at}.\n> {' ' * len(str(at))}  - $& \\1" for at in range(7, 13))
-    for text in [widening] * 5 + [random_text(rng).text for _ in range(80)]:
+    unfinished = "Ida dug a bed. She sowed beans. They came up in May"
+    for text in [widening] * 5 + [unfinished] * 5 + [random_text(rng).text for _ in range(80)]:
         document = read_document(text, rng.choice([None, None, "sentence", "line", "paragraph", "section"]))
         order = [index for members in document.ranges for index in rng.sample(members, len(members))]
         cases.append({"draft": asdict(layout_of(document)), "order": order})

@@ -83,7 +83,7 @@ def test_the_verdict_on_dates_needs_no_model_that_knows_the_language(serve, defa
     verdicts = [
         ask("/page/check", {"text": text, "order": one}).content["verdict"] for one in ([0, 1], [1, 0])
     ]
-    assert [one["headline"] for one in verdicts] == ["In order of date", "A line is out of date order"]
+    assert [one["headline"] for one in verdicts] == ["In order of date", "An item is out of date order"]
 
 
 def test_a_text_without_a_subject_gets_no_all_clear(serve, skilled):

@@ -14,7 +14,10 @@ export function asGiven(draft, previous) {
 
 // What the library's `Document.write` gives, from the pieces that the server has cut. It needs no server.
 export function textOf({ draft, order }) {
-  const pieces = draft.places.map(({ gap, margin }, position) => gap + draft.units[order[position]].lines.join(margin));
+  const pieces = draft.places.map((place, position) => {
+    const unit = draft.units[order[position]];
+    return place.gap + unit.lines.join(place.margin) + (place.stop ? "" : unit.stop);
+  });
   return pieces.join("") + draft.end;
 }
 
