@@ -132,15 +132,38 @@ def _advised_together(model: Model, section: list[_Rated]) -> list[Coherence]:
     places = [(number, at) for number, rating in enumerate(found) for at in range(len(rating.sentences))]
     owners = np.array([number for number, _ in places])
     gains, texts = _section_placements(model, section)
+    untouched = set(range(len(found)))
     while (move := probable_move(gains, texts)) is not None:
         (source, index), (target, position) = places[move.sentence], places[move.position]
         if target > source:  # it passes the sentence at that position, which has not moved up
             position += 1
+        if target != source:
+            sentence = found[source].sentences[index]
+            others = {number: found[number].sentences for number in untouched - {source}}
+            target, position = _side_of_break(model, sentence, others, target, position)
+        untouched -= {source, target}
         paragraph = None if target == source else found[target].id
         found[source] = _advised(found[source], Move(index, position, move.probability), paragraph)
         touched = (owners == source) | (owners == target)
         gains[touched] = gains[:, touched] = -np.inf
     return found
+
+
+def _side_of_break(
+    model: Model, sentence: str, paragraphs: dict[int, list[str]], target: int, position: int
+) -> tuple[int, int]:
+    """The paragraph and position for `sentence`. At a break it may close one paragraph or open the next."""
+    upper = target - 1 if position == 0 else target
+    is_at_break = position in (0, len(paragraphs[target])) and {upper, upper + 1} <= paragraphs.keys()
+    if not is_at_break:
+        return target, position
+    readings = [Paragraph((*paragraphs[upper], sentence)), Paragraph((sentence, *paragraphs[upper + 1]))]
+    fits = []
+    for (slots, scores), at in zip(scored(model, readings, None), (-1, 0), strict=True):
+        gains = placements(scores, slots, temperature(model, slots)).gains[at]
+        # How much likelier it is at that end than at a place picked by chance.
+        fits.append(gains[at] - np.logaddexp.reduce(gains) + np.log(len(gains)))
+    return (upper, len(paragraphs[upper])) if fits[0] > fits[1] else (upper + 1, 0)
 
 
 def _section_placements(model: Model, section: list[_Rated]) -> Placements:

@@ -121,6 +121,21 @@ def test_each_faulty_paragraph_of_a_section_gets_its_move(alphabetical):
     assert advised(rating) == [(1, 3)] and rating.better_paragraph == "3"
 
 
+@pytest.mark.parametrize(
+    ("doubted", "paragraphs", "expected"),
+    [
+        (["DE", "DF", "DG"], ("ABC", "EFG", "HDIJ"), ("1", 3)),
+        (["AD", "BD", "CD"], ("ABC", "EFG", "HDIJ"), ("2", 0)),
+        (["GH", "GI", "GJ"], ("AGBC", "DEF", "HIJ"), ("2", 3)),
+        (["DG", "EG", "FG"], ("AGBC", "DEF", "HIJ"), ("3", 0)),
+    ],
+)
+def test_at_a_break_a_sentence_joins_the_paragraph_that_it_fits(alphabetical, doubted, paragraphs, expected):
+    rating = alphabetical(dict.fromkeys(doubted, 0.7)).score(draft(*paragraphs))
+    [moving] = [one for one in rating.groups if one.move_probability]
+    assert (moving.better_paragraph, moving.better_position) == expected
+
+
 def test_a_draft_is_measured_through_the_call_that_users_make(alphabetical, measure):
     sentences = [f"{letter}at is here." for letter in "ABCDEFGHIJ"]
     [parts] = measure["drafts"]([Paragraph(tuple(sentences[:8])), Paragraph(tuple(sentences))])
