@@ -30,9 +30,8 @@ def exported_models(name: str, options: Mapping[str, Any], folder: Path) -> dict
     pairwise, berson = folder / "pairwise", folder / "berson"
     if not folder.exists():
         logger.info("exporting %s", name)
-        host = untrained_host("pairwise", name, options)
-        host.save(pairwise)
-        write_onnx_form(host, open_checkpoint(pairwise), pairwise / ONNX_FOLDER)
+        untrained_host("pairwise", name, options).save(pairwise)
+        write_onnx_form(open_checkpoint(pairwise), pairwise / ONNX_FOLDER)
         # BERSON would otherwise cut long sentences, and so do less work than CrossEncoder.
         untrained_host("berson", name, {**options, "max_sentence_length": None}).save(berson)
         # Its backbone has the same weights, and so the same graph.

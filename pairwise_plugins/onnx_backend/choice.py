@@ -7,7 +7,6 @@ from typing import cast
 from pairwise_plugins.checkpoint import Checkpoint
 from pairwise_plugins.checkpoints.format import ONNX_FOLDER
 from pairwise_plugins.errors import CheckpointError, OptionError
-from pairwise_plugins.host import load_host
 from pairwise_plugins.onnx_backend.format import (
     FORMAT_VERSION,
     OnnxSettings,
@@ -101,6 +100,5 @@ def _converted(checkpoint: Checkpoint, local_files_only: bool) -> tuple[Path, On
             logger.info("converting the model for ONNX Runtime, once, into %s", folder)
             from pairwise_plugins.onnx_backend.convert.form import write_onnx_form
 
-            host = load_host(checkpoint, "cpu", "float32", local_files_only)
-            write_onnx_form(host, checkpoint, folder)
+            write_onnx_form(checkpoint, folder, local_files_only=local_files_only)
     return folder, cast(OnnxSettings, read_settings(folder))

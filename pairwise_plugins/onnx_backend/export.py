@@ -13,7 +13,7 @@ from pairwise_plugins.checkpoint import Checkpoint, open_checkpoint
 from pairwise_plugins.checkpoints.format import CONFIG_FILE, ONNX_FOLDER
 from pairwise_plugins.checkpoints.writing import check_model_folder, copy_entries
 from pairwise_plugins.errors import InputError
-from pairwise_plugins.host import Scorer, load_host
+from pairwise_plugins.host import load_host
 from pairwise_plugins.onnx_backend.format import SETTINGS_FILE, check_convertible, read_settings
 from pairwise_plugins.onnx_backend.model import OnnxModel
 from pairwise_plugins.registry import create_decoder
@@ -63,13 +63,14 @@ def export_onnx(
         raise InputError("the check needs a paragraph of at least two sentences")
     from pairwise_plugins.onnx_backend.convert.form import sample_paragraphs, write_onnx_form
 
-    host = load_host(checkpoint, "cpu", "float32", local_files_only)
     # Dropping the first sentences makes these rows differ from the quantiser's calibration data.
     check = check or [Paragraph(one.sentences[1:]) for one in sample_paragraphs()]
     paragraphs = [Slots(one) for one in check if len(one) > 1]
     with staging_folder(output) as staging:
-        write_onnx_form(host, checkpoint, staging / ONNX_FOLDER, quantize=quantize)
-        agreement = _compare(host, checkpoint, staging / ONNX_FOLDER, paragraphs, local_files_only)
+        write_onnx_form(
+            checkpoint, staging / ONNX_FOLDER, quantize=quantize, local_files_only=local_files_only
+        )
+        agreement = _compare(checkpoint, staging / ONNX_FOLDER, paragraphs, local_files_only)
         if not in_place:
             copy_entries(checkpoint.folder, staging, skip=ONNX_FOLDER)
         files = [path for path in staging.rglob("*") if path.is_file()]
@@ -82,13 +83,14 @@ def export_onnx(
 
 
 def _compare(
-    host: Scorer, checkpoint: Checkpoint, folder: Path, paragraphs: list[Slots], local_files_only: bool
+    checkpoint: Checkpoint, folder: Path, paragraphs: list[Slots], local_files_only: bool
 ) -> Agreement:
     from scipy.stats import kendalltau
 
     settings, decoder = read_settings(folder), create_decoder("auto")
     assert settings is not None
     scorer = OnnxModel(checkpoint, folder, settings, local_files_only=local_files_only)
+    host = load_host(checkpoint, "cpu", "float32", local_files_only)
     same, taus, differences = 0, [], []
     for slots in paragraphs:
         [ours], [theirs] = (one.score_paragraphs([slots.shown]) for one in (scorer, host))

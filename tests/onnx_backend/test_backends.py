@@ -166,7 +166,7 @@ def test_a_later_format_is_refused(exported, tmp_path):
 def test_one_of_two_loads_at_once_converts(trained_model, exported, cache, monkeypatch):
     write, calls = onnx_form.write_onnx_form, []
     monkeypatch.setattr(
-        onnx_form, "write_onnx_form", lambda *given: calls.append(time.sleep(0.2)) or write(*given)
+        onnx_form, "write_onnx_form", lambda *given, **_: calls.append(time.sleep(0.2)) or write(*given)
     )
     with ThreadPoolExecutor(2) as pool:
         loaded = list(pool.map(lambda _: Orderer.from_pretrained(trained_model, backend="onnx"), "ab"))

@@ -1,6 +1,7 @@
 """A model's ONNX form against torch, which is the oracle."""
 
 import itertools
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -39,15 +40,15 @@ def compare(model, tolerance):
     ours, theirs = fast.scorer.score_paragraphs(TEXTS), exact.host.score_paragraphs(TEXTS)
     assert [one.truncated for one in ours] == [one.truncated for one in theirs] and ours[2].truncated
     assert [one.unknown_share for one in ours] == [one.unknown_share for one in theirs]
-    for one, other in zip(ours, theirs, strict=True):
-        arrays = [(one.pair_probabilities - 0.5, other.pair_probabilities - 0.5)]
-        for kind in ("potentials", "search_potentials") if other.potentials else ():
-            terms = vars(getattr(one, kind)), vars(getattr(other, kind))
-            arrays += [
-                (terms[0][name], terms[1][name]) for name in ("precedence", "adjacency", "first", "last")
-            ]
-        for found, expected in arrays:
-            assert np.abs(found - expected).max() < tolerance * np.abs(expected).max()
+    # Each kind is judged over all the texts, since one text's few values may happen to be near zero.
+    kinds = [lambda scores: scores.pair_probabilities - 0.5]
+    for kind in ("potentials", "search_potentials") if theirs[0].potentials else ():
+        kinds += [attrgetter(f"{kind}.{name}") for name in ("precedence", "adjacency", "first", "last")]
+    for values_of in kinds:
+        found, expected = (
+            np.concatenate([values_of(one).ravel() for one in side]) for side in (ours, theirs)
+        )
+        assert np.abs(found - expected).max() < tolerance * np.abs(expected).max()
     return fast.scorer.scorer
 
 
@@ -98,7 +99,7 @@ def test_a_disagreement_is_reported(cli, trained_model, make_corpus, write_corpu
     assert (code, errors) == (0, "") and "7 of 7 orders" in output
     assert "is not empty" in cli(*command)[2]
     rows = joint_graph.quantize_rows
-    monkeypatch.setattr(joint_graph, "quantize_rows", lambda table: rows(table.flip(0)))
+    monkeypatch.setattr(joint_graph, "quantize_rows", lambda table: rows(table[::-1]))
     code, output, errors = cli(*command, "--overwrite")
     assert code == 0 and "disagrees with torch; export it again with --float32" in errors
     assert float(output.split("differ by ")[1].split()[0]) > onnx_export.MOST_MEAN_DIFFERENCE
@@ -127,13 +128,23 @@ def test_rounding_in_turn_is_gptq():
     torch.manual_seed(0)
     inputs, weight = torch.randn(400, 150) @ torch.randn(150, 150), 8 * torch.randn(150, 20)
     products = inputs.T @ inputs + 3000 * torch.eye(150)
-    # The paper's first form: after each row, move the later ones, and drop it from the inverse.
+    # The paper's first form: after each row, move the others, and drop it from the inverse.
     expected, inverse = weight.double(), products.double().inverse()
-    for row in range(len(weight)):
+    for row in reversed(range(len(weight))):
         expected -= (inverse[:, row] / inverse[row, row]).outer(expected[row] - expected[row].round())
         inverse = inverse - inverse[:, row].outer(inverse[row]) / inverse[row, row]
-    found = _round_in_turn(weight, products)
+    found = torch.from_numpy(_round_in_turn(weight.numpy(), products.numpy()))
     assert (found == expected.round()).float().mean() > 0.98 > (found == weight.round()).float().mean() + 0.1
+
+
+def test_no_two_neighbouring_weights_can_saturate():
+    rng, statistics = np.random.default_rng(0), InputStatistics(130)
+    statistics.add(np.float32(rng.normal(size=(300, 130)) @ rng.normal(size=(130, 130))))
+    # All are of one size, so that many pairs lie at the limit before they are rounded.
+    weight = np.float32(rng.choice([-1, 1], (130, 500)))
+    statistics.largest[:] = 1
+    integers = quantize_linear(weight, statistics, 0).integers.astype(int)
+    assert np.abs(integers[::2] + integers[1::2]).max() == 128
 
 
 def test_outlier_channels_do_not_ruin_the_product():
@@ -144,8 +155,9 @@ def test_outlier_channels_do_not_ruin_the_product():
 
     def error(sample, count):
         statistics = InputStatistics(64)
-        statistics.add(sample)
-        found = quantize_linear(weight, statistics, count)
+        statistics.add(sample.numpy())
+        found = quantize_linear(weight.numpy(), statistics, count)
+        found = found._make(map(torch.from_numpy, found))
         smoothed = used * found.input_scales
         step = smoothed.abs().max() / 127
         product = (smoothed / step).round() @ found.integers.float() * step * found.scales

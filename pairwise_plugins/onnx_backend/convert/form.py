@@ -16,7 +16,7 @@ from pairwise_plugins.checkpoint import Checkpoint
 from pairwise_plugins.encoders.base import encode
 from pairwise_plugins.encoders.joint import JointEncoder
 from pairwise_plugins.errors import OptionError
-from pairwise_plugins.host import Host
+from pairwise_plugins.host import load_host
 from pairwise_plugins.hosts.crf import CrfHost
 from pairwise_plugins.hosts.neural import NeuralHost, evaluating
 from pairwise_plugins.hosts.pairwise import PairwiseHost
@@ -42,8 +42,12 @@ def sample_paragraphs() -> list[Paragraph]:
     return [Paragraph(tuple(block.splitlines())) for block in text.split("\n\n")]
 
 
-def write_onnx_form(host: Host, checkpoint: Checkpoint, folder: Path, *, quantize: bool = True) -> None:
-    """Write `host`, as loaded from `checkpoint` in float32 on the CPU, into `folder`."""
+def write_onnx_form(
+    checkpoint: Checkpoint, folder: Path, *, quantize: bool = True, local_files_only: bool = False
+) -> None:
+    """Write the checkpoint's ONNX form into `folder`."""
+    # A copy of its own, since converting may use up its weights.
+    host = load_host(checkpoint, "cpu", "float32", local_files_only)
     if not isinstance(host, NeuralHost) or not named_backbones(host):
         raise OptionError("this model has no backbone, and so no ONNX form")
     with evaluating(host):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from torch import Tensor
 
 _OPSET, _IR_VERSION = 20, 9
@@ -57,5 +57,6 @@ class Graph:
     def _constant(self, value: Any) -> str:
         array = value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
         name = self.name("constant")
-        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        kind, content = helper.np_dtype_to_tensor_dtype(array.dtype), array.tobytes()
+        self._graph.initializer.add(name=name, data_type=kind, dims=array.shape, raw_data=content)
         return name

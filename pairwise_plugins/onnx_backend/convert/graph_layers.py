@@ -1,6 +1,7 @@
 """The layers of BERT, RoBERTa and ALBERT as nodes of an ONNX graph, over packed states [T,H]."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from pairwise_plugins.backbones.packing import Packing
 from pairwise_plugins.backbones.padding_free import Span, is_supported, layer_stack, widening
 from pairwise_plugins.onnx_backend.convert.graph import BOOL, FLOAT, INT64, Graph
 from pairwise_plugins.onnx_backend.convert.layer_inputs import MeasuredLayer, chosen_rows
-from pairwise_plugins.onnx_backend.convert.quantization import QuantizedLinear, quantize_linear
+from pairwise_plugins.onnx_backend.convert.memory import discard
+from pairwise_plugins.onnx_backend.convert.quantization import Floats, QuantizedLinear, quantize_linear
 
 #: Adds the nodes from queries, keys and values side by side [T,3H] to what the tokens gather [T,H].
 Attention = Callable[[Graph, str], str]
@@ -53,9 +55,9 @@ class GraphLayer:
         hidden = graph.op(_ACTIVATIONS[self._layer.activation_name], self._linear(graph, "expand", states))
         return normalized(graph, self._linear(graph, "contract", hidden), states, self._layer.norms[1])
 
-    def _weight(self, name: str) -> Tensor:
+    def _weight(self, name: str) -> Floats:
         """[I,O], of linear layers of one input, with their outputs side by side."""
-        return torch.cat([linear.weight for linear in self._layer.products[name]]).T.contiguous()
+        return torch.cat([linear.weight for linear in self._layer.products[name]]).T.contiguous().numpy()
 
     def _linear(self, graph: Graph, name: str, inputs: str) -> str:
         bias = torch.cat([linear.bias for linear in self._layer.products[name]])
@@ -65,8 +67,13 @@ class GraphLayer:
         return _quantized_linear(graph, inputs, self._quantized[name], bias, by_token=name == "contract")
 
 
-def graph_layers(model: Any, span: Span, rows: list[Tensor] | None) -> list[GraphLayer]:
-    """The span's layers, quantised for inputs like `rows`, or else in float32. Dropout must be off."""
+def graph_layers(
+    model: Any, span: Span, rows: list[Tensor] | None, *, use_up: bool = False
+) -> list[GraphLayer]:
+    """The span's layers, quantised for inputs like `rows`, or else in float32. Dropout must be off.
+
+    With `use_up`, the model's weights are discarded as they are quantised.
+    """
     stack = layer_stack(model, MeasuredLayer)[span.start : span.stop]
     if rows is None:
         converted = {layer: GraphLayer(layer) for layer in stack}
@@ -79,6 +86,8 @@ def graph_layers(model: Any, span: Span, rows: list[Tensor] | None) -> list[Grap
         states = layer.every_token(states, packing)
         if layer not in stack[depth + 1 :]:
             converted[layer] = GraphLayer(layer)
+            for linear in chain(*layer.products.values()) if use_up else ():
+                discard(linear.weight)
     return [converted[layer] for layer in stack]
 
 

@@ -15,16 +15,21 @@ from pairwise_plugins.onnx_backend.convert.graph_layers import (
     graph_layers,
     normalized,
 )
-from pairwise_plugins.onnx_backend.convert.quantization import quantize_rows
+from pairwise_plugins.onnx_backend.convert.memory import discard
+from pairwise_plugins.onnx_backend.convert.quantization import Floats, Integers, quantize_rows
+
+_TABLE_ROWS = 256
 
 
 def joint_graph(model: Any, head: nn.Linear, span: Span, rows: list[Tensor]) -> onnx.ModelProto:
     """`input_ids` [T], `segment_ids` [T] and `pooling` [W*P,T] -> `head` of the pooled states, [W,D].
 
-    `span` is all the layers, and `rows` what they were given on sample text.
+    `span` is all the layers, and `rows` what they were given on sample text. The model's weights are used up.
     """
-    graph, config, layers = Graph(), model.config, graph_layers(model, span, rows)
-    states = _embeddings(graph, model.embeddings, first_position(model))
+    # First, as a multilingual table takes a gigabyte.
+    words = _quantized_table(model.embeddings.word_embeddings.weight)
+    graph, config, layers = Graph(), model.config, graph_layers(model, span, rows, use_up=True)
+    states = _embeddings(graph, model.embeddings, *words, first_position(model))
     states = float_linear(graph, states, widening(model, span))
     states = add_layers(graph, states, layers, partial(_attention, heads=config.num_attention_heads))
     pooled = graph.op("MatMul", "pooling", states)
@@ -38,8 +43,16 @@ def joint_graph(model: Any, head: nn.Linear, span: Span, rows: list[Tensor]) -> 
     )
 
 
-def _embeddings(graph: Graph, embeddings: Any, first: int) -> str:
-    integers, scales = quantize_rows(embeddings.word_embeddings.weight)
+def _quantized_table(table: Tensor) -> tuple[Integers, Floats]:
+    integers, scales = np.empty(table.shape, np.int8), np.empty((len(table), 1), np.float32)
+    for start in range(0, len(table), _TABLE_ROWS):
+        block = slice(start, start + _TABLE_ROWS)
+        integers[block], scales[block] = quantize_rows(table[block].detach().numpy())
+        discard(table[block])
+    return integers, scales
+
+
+def _embeddings(graph: Graph, embeddings: Any, integers: Integers, scales: Floats, first: int) -> str:
     words = graph.op("Cast", graph.op("Gather", integers, "input_ids"), to=FLOAT)
     total = graph.op("Mul", words, graph.op("Gather", scales, "input_ids"))
     segments = embeddings.token_type_embeddings.weight

@@ -71,5 +71,5 @@ def _measured(
     """Both the statistics and the fused weights are made only now, so that one layer's are held at a time."""
     if name not in statistics:
         statistics[name] = InputStatistics(inputs.shape[1])
-    statistics[name].add(inputs)
+    statistics[name].add(inputs.numpy())
     return fuse()(inputs)

@@ -9,8 +9,12 @@ be rounded (GPTQ; Frantar et al. 2023), in the form that needs no inverse (LDLQ;
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
+from scipy.linalg import blas, cholesky
+
+# All of this is in NumPy and SciPy, which have in-place routines for symmetric matrices.
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int8]
 
 _TINY = 1e-12
 _LIMIT = 127
@@ -23,71 +27,83 @@ _BLOCK = 64
 
 
 class InputStatistics:
-    """A linear layer's inputs: each channel's `largest` magnitude [I], and the summed `products` [I,I]."""
+    """A linear layer's inputs: each channel's `largest` magnitude [I], and the summed `products` [I,I].
+
+    Only the lower triangle of `products` is filled in.
+    """
 
     def __init__(self, width: int) -> None:
-        self.largest, self.products, self.count = torch.zeros(width), torch.zeros(width, width), 0
+        self.largest, self.count = np.zeros(width, np.float32), 0
+        self.products: Floats = np.zeros((width, width), np.float32, order="F")
 
-    def add(self, inputs: Tensor) -> None:
+    def add(self, inputs: Floats) -> None:
         """Count `inputs` [T,I]."""
-        self.largest = torch.maximum(self.largest, inputs.abs().amax(0))
-        # NumPy knows that such a product is symmetric, and computes half of it.
-        self.products += torch.from_numpy(inputs.numpy().T @ inputs.numpy())
+        self.largest = np.maximum(self.largest, _magnitudes(inputs, 0))
+        self.products = blas.ssyrk(1, inputs.T, beta=1, c=self.products, lower=True, overwrite_c=True)
         self.count += len(inputs)
 
 
 class QuantizedLinear(NamedTuple):
     """x W is about ((x * `input_scales`) `integers`) * `scales` + x[`outliers`] `outlier_weights`."""
 
-    input_scales: Tensor  # [I], zero at the outliers
-    integers: Tensor  # [I,O]
-    scales: Tensor  # [O]
-    outliers: Tensor  # [K]
-    outlier_weights: Tensor  # [K,O]
+    input_scales: Floats  # [I], zero at the outliers
+    integers: Integers  # [I,O]
+    scales: Floats  # [O]
+    outliers: NDArray[np.int64]  # [K]
+    outlier_weights: Floats  # [K,O]
 
 
-def quantize_linear(weight: Tensor, inputs: InputStatistics, outlier_count: int) -> QuantizedLinear:
-    """`weight` [I,O], for inputs like those that were counted."""
-    outliers = inputs.largest.topk(outlier_count).indices.sort().values
+def quantize_linear(weight: Floats, inputs: InputStatistics, outlier_count: int) -> QuantizedLinear:
+    """`weight` [I,O], for inputs like those that were counted. This overwrites their `products`."""
+    outliers = np.sort(np.argsort(-inputs.largest)[:outlier_count]).astype(np.int64)
     # A channel that was zero on every sample may still be large on other text.
-    largest = inputs.largest.clamp(min=inputs.largest.median() / 2 + _TINY)
-    input_scales = (weight.square().mean(1).sqrt() + _TINY) ** (1 - _SMOOTHING) / largest**_SMOOTHING
+    largest = inputs.largest.clip(min=np.median(inputs.largest) / 2 + _TINY)
+    sizes = np.sqrt(np.square(weight).mean(1)) + _TINY
+    input_scales = (sizes ** (1 - _SMOOTHING) / largest**_SMOOTHING).astype(np.float32)
     smoothed = weight / input_scales[:, None]
     smoothed[outliers] = input_scales[outliers] = 0
     pairs = smoothed[:-1:2] + smoothed[1::2]
-    scales = torch.cat([smoothed, pairs]).abs().amax(0) / _LIMIT + _TINY
-    products = (inputs.products * input_scales).mul_(input_scales[:, None])
+    scales = np.maximum(_magnitudes(smoothed, 0), _magnitudes(pairs, 0)) / _LIMIT + _TINY
+    smoothed /= scales
+    products = inputs.products
+    products *= input_scales
+    products *= input_scales[:, None]
     # Damping: the fewer the samples, the more their covariance is regularised.
-    products.diagonal().add_(products.diagonal().mean() * (0.01 + len(weight) / inputs.count / 4) + _TINY)
-    integers = _round_in_turn(smoothed / scales, products)
-    return QuantizedLinear(input_scales, integers, scales, outliers, weight[outliers])
+    damping = products.diagonal().mean() * (0.01 + len(weight) / inputs.count / 4) + _TINY
+    products[np.diag_indices_from(products)] += damping
+    return QuantizedLinear(
+        input_scales, _round_in_turn(smoothed, products), scales, outliers, weight[outliers]
+    )
 
 
-def _round_in_turn(weight: Tensor, products: Tensor) -> Tensor:
+def _round_in_turn(weight: Floats, products: Floats) -> Integers:
     """Integers [I,O] whose product with inputs of those `products` [I,I] stays close to that of `weight`."""
-    # With products = R R' and R upper triangular, row k makes up for row j's error by R[j,k] / R[k,k].
-    factor = torch.linalg.cholesky(products.flip(0, 1)).flip(0, 1)
-    shares = factor.div_(factor.diagonal().clone()).T.contiguous().numpy()
-    exact = weight.numpy()
-    integers, errors = np.empty(exact.shape, np.int8), np.empty_like(exact)
-    for start in range(0, len(exact), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        for row, wanted in enumerate(exact[block] + shares[block, :start] @ errors[:start], start):
-            rounded = np.rint(wanted + shares[row, start:row] @ errors[start:row])
-            if row % 2:
-                above = integers[row - 1].astype(np.float32)
-                rounded = rounded.clip(-_PAIR_LIMIT - above, _PAIR_LIMIT - above)
-            integers[row] = rounded.clip(-_LIMIT, _LIMIT)
-            errors[row] = exact[row] - integers[row]
-    return torch.from_numpy(integers)
+    # From the last row up. With products = L L', row k makes up for a later row j's error by L[j,k] / L[k,k].
+    shares = cholesky(products, lower=True, overwrite_a=True, check_finite=False).T
+    shares /= shares.diagonal().copy()[:, None]
+    integers, errors = np.empty(weight.shape, np.int8), np.empty_like(weight)
+    for start in reversed(range(0, len(weight), _BLOCK)):
+        stop = min(start + _BLOCK, len(weight))
+        wanted = weight[start:stop] + shares[start:stop, stop:] @ errors[stop:]
+        for row in reversed(range(start, stop)):
+            values = wanted[row - start]
+            values += shares[row, row + 1 : stop] @ errors[row + 1 : stop]
+            np.rint(values, out=values).clip(-_LIMIT, _LIMIT, out=values)
+            if row % 2 == 0 and row + 1 < stop:
+                neighbour = wanted[row + 1 - start]
+                values[:] = (values + neighbour).clip(-_PAIR_LIMIT, _PAIR_LIMIT) - neighbour
+            np.subtract(weight[row], values, out=errors[row])
+        integers[start:stop] = wanted
+    return integers
 
 
-def quantize_rows(table: Tensor) -> tuple[Tensor, Tensor]:
-    """An embedding table [V,E] as integers [V,E] and a scale [V,1] for each row."""
-    integers, scales = torch.empty_like(table, dtype=torch.int8), table.new_empty(len(table), 1)
-    # In blocks, as one copy of a multilingual table takes a gigabyte.
-    for start in range(0, len(table), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        scales[block] = table[block].abs().amax(1, keepdim=True) / _LIMIT + _TINY
-        integers[block] = (table[block] / scales[block]).round_()
-    return integers, scales
+def quantize_rows(table: Floats) -> tuple[Integers, Floats]:
+    """Rows of an embedding table [V,E] as integers [V,E], and a scale [V,1] for each."""
+    scales = _magnitudes(table, 1)[:, None] / _LIMIT + _TINY
+    return np.rint(table / scales).astype(np.int8), scales
+
+
+def _magnitudes(values: Floats, axis: int) -> Floats:
+    """The largest ones along that axis, without a copy of `values`."""
+    largest: Floats = np.maximum(values.max(axis), -values.min(axis))
+    return largest
