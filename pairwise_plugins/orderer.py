@@ -41,6 +41,7 @@ from pairwise_plugins.reading.units import read_text, read_texts
 from pairwise_plugins.registry import create_decoder
 from pairwise_plugins.support.files import StrPath
 from pairwise_plugins.support.options import check_count
+from pairwise_plugins.support.wrong_objects import wrong_object
 from pairwise_plugins.text.paragraph import Paragraph, ParagraphLike, with_context
 
 # The results and warnings of `Orderer`'s methods are imported from here too.
@@ -482,4 +483,8 @@ def _constrained(
 
 
 def _as_decoder(decoder: str | Decoder) -> Decoder:
-    return decoder if isinstance(decoder, Decoder) else create_decoder(decoder)
+    if isinstance(decoder, Decoder):
+        return decoder
+    if not isinstance(decoder, str):
+        raise wrong_object("the decoder must be a name, such as 'auto', or an instance of Decoder", decoder)
+    return create_decoder(decoder)

@@ -97,7 +97,7 @@ def test_decoders_by_object_and_their_refusals(orderer):
     assert orderer.order(np.array(STORY), decoder=create_decoder("beam-2", width=3)).indices == [1, 3, 0, 2]
     with pytest.raises(InputError, match=r"paragraph 'long'.*20"):
         orderer.order({"id": "long", "sentences": list("abcdefghijklmnopqrstu")}, decoder="exact-2")
-    with pytest.raises(OptionError, match="unknown decoder"):
+    with pytest.raises(OptionError, match=r"must be a name.*not an object of type function"):
         orderer.order(STORY, decoder=lambda matrix: [0, 1, 2, 3])
 
 

@@ -118,9 +118,14 @@ def random_constraints(rng, count):
     return given, allowed
 
 
+class Unread:
+    def score_paragraphs(self, paragraphs):
+        pytest.fail("the model was run")
+
+
 @pytest.fixture(scope="session")
 def fakes():
-    return SimpleNamespace(Host=FakeHost, constraints=random_constraints)
+    return SimpleNamespace(Host=FakeHost, Unread=Unread, constraints=random_constraints)
 
 
 @pytest.fixture(params=["crf", "links", "pairs", "steps"])

@@ -138,7 +138,7 @@ def test_the_approximation_is_seeded_and_close_to_the_exact_sum(fakes, kind, mon
 
 @pytest.mark.parametrize("kind", ["crf", "steps"])
 def test_a_sampled_sum_is_unbiased(fakes, kind, monkeypatch):
-    decoder = Orderer(None).decoder
+    decoder = Orderer(fakes.Unread()).decoder
     [(slots, scores)] = scored(Orderer(fakes.Host(kind)), [list("abcde")], decoder)
     walk, keep = (
         objectives.objective_of(scores, slots).walk(2.0, None),

@@ -178,8 +178,8 @@ def test_a_decoder_that_cannot_obey_is_refused(fakes):
         orderer.order(["a", "b"], last=orderer.order(["a", "b"]).indices[0])
 
 
-def test_a_long_cycle_gets_a_short_message():
+def test_a_long_cycle_gets_a_short_message(fakes):
     ring = [(index, (index + 1) % 1000) for index in range(1000)]
     with pytest.raises(InputError, match=r"and 995 more and before=.* before 996 more before") as caught:
-        Orderer(None).order(list(map(str, range(1000))), before=ring)
+        Orderer(fakes.Unread()).order(list(map(str, range(1000))), before=ring)
     assert len(str(caught.value)) < 300

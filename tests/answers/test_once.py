@@ -129,8 +129,8 @@ def test_only_public_calls_warn():
     assert (ordering.indices, ordering.truncated) == ([0, 1, 2], 1)
 
 
-def test_a_decoder_that_does_not_suit_is_refused_before_the_model_runs():
-    class Unread:
+def test_a_decoder_that_does_not_suit_is_refused_before_the_model_runs(fakes):
+    class Unread(fakes.Unread):
         capabilities = Capabilities(pair_probabilities=False)
 
     class Searching(Decoder):

@@ -175,9 +175,9 @@ def test_pins_are_a_mapping_or_pairs(fakes, pins):
         ({"pins": "0:1"}, "map indices to positions"),
     ],
 )
-def test_bad_pins_are_refused_before_the_model_runs(given, message):
+def test_bad_pins_are_refused_before_the_model_runs(fakes, given, message):
     with pytest.raises(InputError, match=message):
-        Orderer(None).order(record(list("abcd"), given))
+        Orderer(fakes.Unread()).order(record(list("abcd"), given))
 
 
 def test_a_decoder_that_breaks_a_pin_is_caught(fakes):

@@ -141,7 +141,7 @@ def test_the_first_pass_leaves_streams_alone_and_they_fail_at_the_bad_record(mon
     ("header", "record"),
     [
         ("", '{"sentences": ["Go #.", "Run."]}\n'),
-        ("", "Go #.\nRun.\n\n"),
+        ("", "Go # now.\nRun.\n\n"),
         ("", "Go # now. Run.\n\n"),
         ("", "Go #. <eos> Run.\n"),
         ("", "Go on #.\tRun.\n"),

@@ -55,7 +55,7 @@ def test_a_workbook_is_read_like_any_table(read, caplog):
     assert read(workbook()) == []
     with pytest.raises(InputError, match="input, row 3: the row has 3 cells"):
         read(workbook([["s1", "s2"], ["Go.", "Run."], ["Go.", "Run.", "Sit."]]))
-    with pytest.raises(InputError, match="not a readable Excel workbook"):
+    with pytest.raises(InputError, match="not a readable Word document or Excel workbook"):
         read(workbook(rows)[:-200])
 
 

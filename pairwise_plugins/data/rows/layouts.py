@@ -22,13 +22,13 @@ from pairwise_plugins.errors import InputError
 from pairwise_plugins.reading.splitting import (
     EOS,
     has_several_sentences,
-    is_finished,
     split_at_markers,
 )
 from pairwise_plugins.reading.units import split_text
 from pairwise_plugins.support.json_values import is_missing
 from pairwise_plugins.support.spelling import spell
 from pairwise_plugins.text.paragraph import AnswerKey, Paragraph, as_paragraph, checked_sentences
+from pairwise_plugins.text.stops import is_finished
 
 Fields = Mapping[str, Any]
 

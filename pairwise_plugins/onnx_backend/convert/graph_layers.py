@@ -127,7 +127,8 @@ def _quantized_linear(
     if by_token:
         least = _GELU_DIP * found.input_scales.max()
         sizes = graph.op("Max", graph.op("ReduceMax", smoothed, np.ones(1, np.int64)), least)
-        product = graph.op(".DynamicQuantizeMatMul", graph.op("Div", smoothed, sizes), *constants)
+        scaled = graph.op("Mul", smoothed, graph.op("Reciprocal", sizes))  # Div takes twice as long
+        product = graph.op(".DynamicQuantizeMatMul", scaled, *constants)
         product = graph.op("Add", graph.op("Mul", product, sizes), bias)
     else:
         product = graph.op(".DynamicQuantizeMatMul", smoothed, *constants, "", bias)

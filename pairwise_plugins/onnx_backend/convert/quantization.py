@@ -63,7 +63,7 @@ def quantize_linear(weight: Floats, inputs: InputStatistics, outlier_count: int)
     smoothed = weight / input_scales[:, None]
     smoothed[outliers] = input_scales[outliers] = 0
     pairs = smoothed[:-1:2] + smoothed[1::2]
-    scales = np.maximum(_magnitudes(smoothed, 0), _magnitudes(pairs, 0)) / _LIMIT + _TINY
+    scales = _scales(np.maximum(_magnitudes(smoothed, 0), _magnitudes(pairs, 0)))
     smoothed /= scales
     products = inputs.products
     products *= input_scales
@@ -99,8 +99,12 @@ def _round_in_turn(weight: Floats, products: Floats) -> Integers:
 
 def quantize_rows(table: Floats) -> tuple[Integers, Floats]:
     """Rows of an embedding table [V,E] as integers [V,E], and a scale [V,1] for each."""
-    scales = _magnitudes(table, 1)[:, None] / _LIMIT + _TINY
+    scales = _scales(_magnitudes(table, 1)[:, None])
     return np.rint(table / scales).astype(np.int8), scales
+
+
+def _scales(magnitudes: Floats) -> Floats:
+    return (magnitudes / _LIMIT + _TINY).astype(np.float32)
 
 
 def _magnitudes(values: Floats, axis: int) -> Floats:
