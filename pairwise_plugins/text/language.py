@@ -13,9 +13,12 @@ _SAMPLE_CHARACTERS = 500
 _WORD = re.compile(r"[^\W\d_]+")
 # Frequent in English and rare elsewhere, unlike "a", "in", "is", "to", "was" or "for".
 _ENGLISH_WORD = re.compile(
-    "about|add|after|and|are|away|because|been|before|but|by|could|did|does|down|each|first|from|got|him|his"
-    "|how|if|into|it|its|next|not|now|of|off|one|our|out|said|she|should|some|than|that|the|their|them|then"
-    "|there|these|they|this|two|until|up|went|were|what|when|where|which|while|who|with|would|you|your"
+    "about|add|after|again|always|and|another|are|asked|away|back|because|been|before|bought|but|by|came|could"
+    "|day|days|decided|did|didn|does|down|each|every|first|found|friend|friends|from|get|going|good|got|him"
+    "|his|hour|hours|how|if|into|it|its|left|liked|loved|made|many|much|needed|never|new|next|night|not|now|of"
+    "|off|old|one|only|other|our|out|really|said|school|she|should|some|started|than|that|the|their|them|then"
+    "|there|these|they|this|three|today|told|too|took|tried|two|until|up|very|wanted|went|were|what|when|where"
+    "|which|while|who|with|work|would|year|years|you|your"
 )
 _WORDS_PER_ENGLISH_WORD = 15
 _LEAST_WORDS = 5

@@ -8,6 +8,9 @@ import numpy as np
 
 from pairwise_plugins.text.tokens import RowBuilder, TokenRow, Tokens
 
+# Overlap doubles the work. Beyond this many sentences a window is a small sample, and a second gains nothing.
+_MOST_OVERLAPPED = 100
+
 
 @dataclass(frozen=True)
 class RowLayout:
@@ -90,7 +93,10 @@ def shortened(tokens: Tokens, most: int, keep: str) -> Tokens:
 def _spans(
     builder: RowBuilder, sentences: Sequence[Tokens], max_length: int, separators: bool
 ) -> Iterator[tuple[int, int]]:
-    """(start, stop) of runs of sentences that fill a row, each starting halfway through the one before."""
+    """(start, stop) of runs of sentences that fill a row, each starting halfway through the one before.
+
+    In a very long paragraph they follow one another, and the last overlaps only if it would be short.
+    """
     start = stop = 0
     while stop < len(sentences):
         stop, words = start, 0
@@ -100,4 +106,5 @@ def _spans(
                 break
             stop += 1
         yield start, stop
-        start += (stop - start + 1) // 2
+        half = (stop - start) // 2
+        start = stop - half if len(sentences) <= _MOST_OVERLAPPED else min(stop, len(sentences) - half)

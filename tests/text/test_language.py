@@ -19,6 +19,7 @@ TEXTS = [
 ]  # fmt: skip
 ENGLISH = [
     "Tom baked a cake. He ate it.",
+    "My boss is strict. He fired my two best friends at work. I plan to look for a new job.",
     "THE BUS WAS LATE. WE WALKED.",
     "\u201cIt\u2019s late,\u201d she said. They left the caf\u00e9 and went home together.",
 ]
@@ -48,7 +49,7 @@ def test_ordinary_english_does_not_load_the_detector():
         "import sys; from pairwise_plugins.text.language import detect_language; "
         f"print(*map(detect_language, {ENGLISH!a}), 'py3langid' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "en en en False\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "en en en en False\n"
 
 
 def test_without_a_temporary_folder_the_language_is_unclear(monkeypatch, tmp_path, caplog):

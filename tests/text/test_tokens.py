@@ -66,3 +66,12 @@ def test_stitching_in_numpy_gives_the_joint_encoders_vectors(keep, builder, tiny
     assert windows.truncated.tolist() == [False, False, True, False, False, False, False]
     [kept] = builder.tokenize(["first second " + ("third fourth" if keep == "start" else "fifth sixth")])
     assert any(row.input_ids[at : at + 4] == kept for row in windows.rows for at in range(len(row)))
+
+
+@pytest.mark.parametrize(("count", "times_read"), [(100, 2), (101, 1), (333, 1)])
+def test_only_a_very_long_paragraph_is_read_without_overlap(builder, count, times_read):
+    text = [" ".join(["rain"] * (1 + number % 3)) for number in range(count)]
+    windows = Windows(builder, [text], RowLayout(32, 8, "start"))
+    readings = np.bincount(windows.owners, minlength=count)
+    assert readings.min() == 1 and np.median(readings) == times_read
+    assert min(max(row.sentence_ids) + 1 for row in windows.rows) >= 4
