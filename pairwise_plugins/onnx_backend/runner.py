@@ -1,5 +1,6 @@
 """A graph's calls on all the cores, whether there are many calls or one."""
 
+import ctypes
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -64,6 +65,16 @@ class GraphRunner:
         with self._lock:
             self._change_to(1)
 
+    def after_fork(self) -> None:
+        """In a forked process, forget the other threads' calls, and any session that counts on threads."""
+        if self._threads > 1 or self._calls:
+            # Never freed, not even at exit: that would wait for them.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))
+            # Without the file the session has to serve, and the caller then does all of its work.
+            if _version_of(self._path) == self._version:
+                self._session, self._threads = None, 1
+        self._lock, self._calls = Lock(), 0
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A session can be neither copied nor sent to another process.
         return partial(type(self), traced=self._traced), (self._path, self._settings)
@@ -99,5 +110,10 @@ def _before_fork() -> None:
         runner.stop_threads()
 
 
+def _after_fork() -> None:
+    for runner in _runners:
+        runner.after_fork()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork)
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)

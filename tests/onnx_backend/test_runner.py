@@ -13,16 +13,28 @@ from pairwise_plugins import Orderer
 from pairwise_plugins.onnx_backend import runner, session
 
 TEXT = ["third rain", "first birds", "second rain birds"]
-FORKING = """
-import os, sys, warnings
+FORKING = f"""
+import os, shutil, signal, sys, warnings
 from pairwise_plugins import Orderer
+from pairwise_plugins.onnx_backend import runner
 
 warnings.simplefilter("ignore")
-orderer, text = Orderer.from_pretrained(), ["He ate it.", "Tom baked a cake."]
-orderer.order(text)
+model, case = sys.argv[1:]
+runner.thread_count = lambda: 2
+orderer = Orderer.from_pretrained(model)
+expected = orderer.pair_probabilities({TEXT})
+if case == "deleted":
+    shutil.rmtree(model)
+if case == "busy":  # as if another thread began a call just then
+    [graph] = runner._runners
+    stop = graph.stop_threads
+    graph.stop_threads = lambda: stop() or graph._lock.acquire()
+    os.register_at_fork(after_in_parent=graph._lock.release)
 if os.fork():
-    os.wait()
-print(orderer.order(text).indices)
+    assert os.wait()[1] == 0
+else:
+    signal.alarm(30)
+print((orderer.pair_probabilities({TEXT}) == expected).all())
 """
 
 
@@ -72,8 +84,8 @@ def test_a_file_that_has_changed_is_not_opened_again(opened, model, root, replac
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
-def test_a_forked_process_orders_and_ends():
-    environment = os.environ | {"OMP_NUM_THREADS": "2"}
-    command = [sys.executable, "-c", FORKING]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
-    assert (result.stdout, result.stderr) == ("[1, 0]\n" * 2, "")
+@pytest.mark.parametrize("case", ["idle", "deleted", "busy"])
+def test_a_forked_process_orders_and_ends(model, case):
+    command = [sys.executable, "-c", FORKING, model, case]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (result.stdout, result.stderr) == ("True\n" * 2, "")
