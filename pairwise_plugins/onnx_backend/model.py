@@ -1,5 +1,6 @@
 """A checkpoint that scores with its ONNX form."""
 
+import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,15 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from pairwise_plugins.checkpoint import Checkpoint, open_checkpoint
-from pairwise_plugins.checkpoints.format import ONNX_FOLDER
+from pairwise_plugins.checkpoints.format import ONNX_FOLDER, WEIGHTS_FILE
+from pairwise_plugins.errors import CheckpointError
 from pairwise_plugins.host import Capabilities, Host, Scorer, Scores, capabilities_of, history_of, load_host
 from pairwise_plugins.onnx_backend.format import (
     OnnxSettings,
+    check_file,
     remove_stale_form,
+    source_hash,
     writing_onnx_form,
 )
 from pairwise_plugins.onnx_backend.idle_gpu import IdleGpuNotice
 from pairwise_plugins.text.paragraph import Paragraph
+
+logger = logging.getLogger(__name__)
 
 
 class OnnxModel:
@@ -67,15 +73,26 @@ class OnnxModel:
 
     def save(self, folder: Path) -> None:
         """Write a complete checkpoint. It has the ONNX form unless the host's weights have been changed."""
-        self._load_host().save(folder)
-        self.save_into(open_checkpoint(folder))
+        if self.loaded_host is None or self._has_weights():
+            self._load_host().save(folder)
+            saved = open_checkpoint(folder)
+            if saved.folder.resolve() == self._checkpoint.folder:  # a light checkpoint is now a complete one
+                self._checkpoint = replace(saved, folder=self._checkpoint.folder)
+                self._settings = replace(self._settings, source=source_hash(saved))
+            self.save_into(saved)
         if self.loaded_host is not None:
             # Only the hash of the saved weights tells for certain whether the caller has edited them.
             self.loaded_host.save(folder)
             remove_stale_form(open_checkpoint(folder))
 
     def save_into(self, saved: Checkpoint) -> None:
-        """Add this ONNX form to another checkpoint of the same weights."""
+        """Add this ONNX form to another checkpoint of the same weights, if its files are still there."""
+        try:
+            for name in self._settings.files:
+                check_file(self._folder / name, self._settings)
+        except CheckpointError:
+            logger.warning("the ONNX form is not saved, as %s has changed since it was loaded", self._folder)
+            return
         with writing_onnx_form(saved, saved.folder / ONNX_FOLDER, self._settings) as staging:
             for name in self._settings.files:
                 shutil.copyfile(self._folder / name, staging / name)
@@ -84,7 +101,17 @@ class OnnxModel:
         # Once the host has been trained or given another encoder, the form is of an older model.
         return self.scorer if self.history == self._checkpoint.history else self.host()
 
+    def _has_weights(self) -> bool:
+        """Whether the checkpoint's folder still holds the weights that the form was made from."""
+        now = replace(self._checkpoint, weights_sha256=None)
+        return (now.folder / WEIGHTS_FILE).is_file() and source_hash(now) == self._settings.source
+
     def _load_host(self) -> Host:
+        if not self._has_weights():
+            raise CheckpointError(
+                f"the weights in {self._checkpoint.folder} have changed or gone since this model was loaded; "
+                "load it again"
+            )
         return load_host(self._checkpoint, "cpu", None, self._local_files_only)
 
 

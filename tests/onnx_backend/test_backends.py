@@ -22,6 +22,7 @@ from pairwise_plugins.onnx_backend import idle_gpu
 from pairwise_plugins.onnx_backend.convert import form as onnx_form
 from pairwise_plugins.onnx_backend.export import export_onnx
 from pairwise_plugins.onnx_backend.model import OnnxModel
+from pairwise_plugins.training import TrainingConfig, train
 
 TEXT = ["third home", "first birds", "second sang"]
 
@@ -146,6 +147,44 @@ def test_overwriting_keeps_the_graph_only_with_its_weights(exported, tmp_path):
     orderer.host.encoder.left.bias.data += 1
     orderer.save_pretrained(folder, overwrite=True)
     assert not (folder / "onnx-form").exists()
+
+
+def test_a_light_model_that_was_saved_over_itself_can_be_saved_again(tiny_bert, make_corpus, tmp_path):
+    folder, options = tmp_path / "light", {"lora_rank": 2, "light": True, "max_steps": 1, "cpu": True}
+    train(TrainingConfig(train=make_corpus(8), output=folder, backbone=tiny_bert, **options))
+    export_onnx(folder, folder)
+    orderer = Orderer.from_pretrained(folder)
+    orderer.save_pretrained(folder, overwrite=True)
+    orderer.save_pretrained(tmp_path / "copy")
+    assert probability(Orderer.from_pretrained(tmp_path / "copy")) == probability(orderer)
+
+
+def test_edits_can_be_saved_over_the_model_twice(exported, tmp_path):
+    folder = shutil.copytree(exported, tmp_path / "model")
+    orderer = Orderer.from_pretrained(folder)
+    for _ in range(2):
+        orderer.host.encoder.left.bias.data += 1
+        orderer.save_pretrained(folder, overwrite=True)
+    saved = Orderer.from_pretrained(folder, device="cpu")
+    assert not in_onnx(saved) and torch.equal(saved.host.encoder.left.bias, orderer.host.encoder.left.bias)
+
+
+def test_weights_that_replaced_the_loaded_ones_are_not_taken_for_them(exported, tmp_path):
+    folder = shutil.copytree(exported, tmp_path / "model")
+    orderer, other = Orderer.from_pretrained(folder), Orderer.from_pretrained(folder).host
+    other.encoder.left.bias.data += 1
+    other.save(folder)
+    for use in (lambda: orderer.host, lambda: orderer.save_pretrained(tmp_path / "saved")):
+        with pytest.raises(CheckpointError, match="since this model was loaded"):
+            use()
+
+
+def test_a_model_is_saved_after_the_cache_has_been_deleted(trained_model, cache, tmp_path, caplog):
+    orderer = Orderer.from_pretrained(trained_model, backend="onnx")
+    shutil.rmtree(cache)
+    orderer.save_pretrained(tmp_path / "saved")
+    saved, exact = (Orderer.from_pretrained(one, device="cpu") for one in (tmp_path / "saved", trained_model))
+    assert probability(saved) == probability(exact) and "the ONNX form is not saved" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json", "settings.json"])
