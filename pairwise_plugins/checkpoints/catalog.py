@@ -62,6 +62,7 @@ _MODELS = (
         backbone="albert/albert-base-v2",
         download_megabytes=50,
         terms="Apache-2.0 backbone; trained partly on share-alike text, and on text with no stated licence",
+        misses=0.55,
     ),
     PretrainedModel(
         LARGE,
@@ -80,6 +81,7 @@ _MODELS = (
         backbone="facebook/bart-large-mnli",
         download_megabytes=1630,
         terms="MIT backbone; trained on openly licensed and model-written text only, much of it share-alike",
+        misses=0.4,
     ),
     PretrainedModel(
         MULTILINGUAL,
@@ -93,6 +95,7 @@ _MODELS = (
         backbone="FacebookAI/xlm-roberta-large",
         download_megabytes=2254,
         terms="MIT backbone; trained on openly licensed text only, much of it share-alike",
+        misses=0.62,
     ),
 )
 

@@ -96,6 +96,12 @@ def test_the_readme_repeats_the_cards_figures(model, root):
         assert re.findall(r"(?i)the first .*?(test|validation)", card[: found.start()])[-1] == split
 
 
+def test_the_share_of_misses_that_the_page_shows_is_the_measured_one(model, root):
+    manual = (root / "docs" / "answers.md").read_text(encoding="utf-8")
+    [missed] = re.findall(rf"(?m)^\| `{model.name}`: all passages \|.*\| (\d+) \|$", manual)
+    assert model.misses == int(missed) / 100
+
+
 def test_no_test_split_and_no_held_out_source_is_trained_on(model, root):
     trained = {corpus["name"] for run in open_checkpoint(model.name).history for corpus in run["train"]}
     assert set(map(split_of, trained)) == {"train"}
