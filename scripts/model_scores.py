@@ -21,6 +21,7 @@ from pairwise_plugins.answers.reliability import (
 )
 from pairwise_plugins.answers.scoring import scored
 from pairwise_plugins.answers.search import search
+from pairwise_plugins.answers.unrelated import raw_probabilities
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoints.format import (
     FORMAT_VERSION,
@@ -56,14 +57,16 @@ def measure(orderer: Orderer, row: Record, corpora: Path, split: str, at: Temper
     file = row_file(row, split)
     name = f"{row['derive']} of {file}" if "derive" in row else file
     found = Measured(name, row_paragraphs(row, corpora, split), [], [], [])
+    clean = []
     for slots, scores in scored(orderer, found.paragraphs, orderer.decoder):
         indices = slots.restore(search(scores, orderer.decoder, slots))
         ordering = Ordering(indices, [slots.given.sentences[index] for index in indices])
         found.scores.append(score_ordering(ordering, slots.given))
+        clean.append(raw_probabilities(scores, slots))
         if at and slots.texts.any():
             found.outcomes.append(outcome(scores, slots, orderer.decoder, at(len(slots.texts))))
     if at and split == "validation":
-        found.strangers.extend(trials(orderer, found.paragraphs))
+        found.strangers.extend(trials(orderer, found.paragraphs, clean))
     return found
 
 

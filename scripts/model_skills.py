@@ -8,6 +8,8 @@ import numpy as np
 from model_rows import Record, row_paragraphs
 
 from pairwise_plugins import Orderer
+from pairwise_plugins.answers.scoring import scored
+from pairwise_plugins.answers.unrelated import raw_probabilities
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.data.additions import title_of
 from pairwise_plugins.evaluation import evaluate
@@ -17,7 +19,8 @@ from pairwise_plugins.evaluation.strangers import detection, trials
 def measure_row(orderer: Orderer, row: Record, corpora: Path, split: str) -> Record:
     """Each passage is read as it is, and with one sentence of another document of its corpus."""
     clean = row_paragraphs(row, corpora, split)
-    if not (read := trials(orderer, clean)):
+    raw = [raw_probabilities(scores, slots) for slots, scores in scored(orderer, clean, None)]
+    if not (read := trials(orderer, clean, raw)):
         raise SystemExit(f"{row['name']}: the model finds no unrelated sentences, or there is one document")
     found = {"name": row["name"], "passages": len(read), **detection(read, orderer.calibration)}
     if "context" in row:

@@ -20,6 +20,7 @@ from pairwise_plugins.answers.reliability import (
 from pairwise_plugins.answers.request import temperature
 from pairwise_plugins.answers.scoring import is_unread, scored
 from pairwise_plugins.answers.tally import Tally
+from pairwise_plugins.answers.unrelated import raw_probabilities
 from pairwise_plugins.calibration import Calibration
 from pairwise_plugins.checkpoint import open_checkpoint
 from pairwise_plugins.checkpoints.catalog import pretrained_model
@@ -82,13 +83,12 @@ def calibrate(
     _check_destination(model, copy, corpora, overwrite)
     usable = _usable(corpora)
     orderer = Orderer.from_pretrained(model, local_files_only=local_files_only, **loading)
-    outcomes = _outcomes(orderer, usable, fit=True)
+    outcomes, strangers = _measure(orderer, usable, fit=True)
     data = [
         {"name": _short_name(name), "paragraphs": len(paragraphs), "hash": fingerprint(paragraphs)}
         for name, paragraphs in usable.items()
     ]
     calibration = fit_calibration([one for found in outcomes.values() for one in found], data)
-    strangers = {name: trials(orderer, paragraphs) for name, paragraphs in usable.items()}
     calibration = replace(
         calibration, unrelated=fit_unrelated([one for found in strangers.values() for one in found])
     )
@@ -113,11 +113,12 @@ def check_calibration(model: StrPath | None, corpora: Corpora, **loading: Any) -
     """
     usable = _usable(corpora)
     orderer = Orderer.from_pretrained(model, **loading)
+    outcomes, strangers = _measure(orderer, usable, fit=False)
     return {
         name: reliability(found)
         | {"calibrated": orderer.calibration is not None}
-        | _detection(trials(orderer, usable[name]), orderer.calibration)
-        for name, found in _outcomes(orderer, usable, fit=False).items()
+        | _detection(strangers[name], orderer.calibration)
+        for name, found in outcomes.items()
     }
 
 
@@ -150,13 +151,15 @@ def _usable(corpora: Corpora) -> dict[str, list[Paragraph]]:
     return usable
 
 
-def _outcomes(
+def _measure(
     orderer: Orderer, corpora: dict[str, list[Paragraph]], *, fit: bool
-) -> dict[str, list[Outcome]]:
-    """At every temperature that the fit tries, or else at the model's own."""
+) -> tuple[dict[str, list[Outcome]], dict[str, list[Trial]]]:
+    """Outcomes, at every temperature that the fit tries or else at the model's own, and trials."""
     tally = Tally()
     outcomes: dict[str, list[Outcome]] = {name: [] for name in corpora}
+    strangers = {}
     for name, paragraphs in corpora.items():
+        clean = []
         answers = scored(orderer, paragraphs, orderer.decoder)
         for slots, scores in tqdm(
             answers, total=len(paragraphs), unit="paragraph", disable=None, leave=False
@@ -165,8 +168,10 @@ def _outcomes(
             tally.unread_context |= is_unread(orderer, slots.given)
             temperatures = TEMPERATURES if fit else [temperature(orderer, slots)]
             outcomes[name].append(outcome(scores, slots, orderer.decoder, temperatures))
+            clean.append(raw_probabilities(scores, slots))
+        strangers[name] = trials(orderer, paragraphs, clean)
     tally.log(logger)
-    return outcomes
+    return outcomes, strangers
 
 
 def _detection(found: list[Trial], calibration: Calibration | None) -> dict[str, Any]:

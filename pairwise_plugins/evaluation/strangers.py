@@ -21,21 +21,19 @@ class Trial(NamedTuple):
     mixed: Floats
 
 
-def trials(model: Model, corpus: Sequence[Paragraph]) -> list[Trial]:
-    """Read each paragraph with and without a sentence of another document of `corpus`, if there is one.
+def trials(model: Model, corpus: Sequence[Paragraph], clean: Sequence[Floats | None]) -> list[Trial]:
+    """Read each paragraph again, with a sentence of another document of `corpus`, if there is one.
 
-    A model that does not judge whether sentences belong has no trials.
+    `clean` has each paragraph's `raw_probabilities` [N] as it is. Where that is None, there is no trial.
     """
-    rng, texts = np.random.default_rng(0), []
-    for paragraph in corpus:
+    rng, before, texts = np.random.default_rng(0), [], []
+    for paragraph, raw in zip(corpus, clean, strict=True):
         stranger = unrelated_sentence(paragraph, corpus, rng)
-        if stranger is not None and 2 <= len(paragraph) < MAX_SENTENCES:
-            texts += [paragraph, Paragraph((*paragraph.sentences, stranger), context=paragraph.context)]
-    if not texts or next(scored(model, texts[:1], None))[1].unrelated is None:
-        return []
-    read = (raw_probabilities(scores, slots) for slots, scores in scored(model, texts, None))
-    found = [raw for raw in read if raw is not None]
-    return list(map(Trial, found[::2], found[1::2]))
+        if raw is not None and stranger is not None and len(paragraph) < MAX_SENTENCES:
+            before.append(raw)
+            texts.append(Paragraph((*paragraph.sentences, stranger), context=paragraph.context))
+    after = (raw_probabilities(scores, slots) for slots, scores in scored(model, texts, None))
+    return [Trial(raw, mixed) for raw, mixed in zip(before, after, strict=True) if mixed is not None]
 
 
 def fit_unrelated(found: Sequence[Trial]) -> tuple[float, float] | None:

@@ -220,10 +220,13 @@ def test_the_fit_recovers_a_known_distortion():
 
 def test_trials_add_a_sentence_of_another_document(orderer, fakes):
     corpus = [Paragraph(tuple(STORY)), Paragraph((STRANGER, "A zebra ran."))]
-    found = trials(orderer, corpus)
+    clean = [np.full(4, 0.1), np.full(2, 0.2)]
+    found = trials(orderer, corpus, clean)
+    assert [trial.clean.tolist() for trial in found] == [[0.1] * 4, [0.2] * 2]
     assert [trial.mixed.tolist() for trial in found] == [[0.02] * 4 + [0.9], [0.9, 0.9, 0.02]]
     assert detection(found, None) == {"flagged": 0.5, "false_alarms": 0}
-    assert trials(Orderer(fakes.Host("crf")), corpus) == []
+    assert [len(trial.mixed) for trial in trials(orderer, corpus, [None, clean[1]])] == [3]
+    assert trials(Orderer(fakes.Host("crf")), corpus, clean) == []
 
 
 def test_every_output_form_says_what_was_dropped(orderer, cli, tmp_path, monkeypatch):
