@@ -38,10 +38,12 @@ def mean_weights(folders: Sequence[Path]) -> Weights:
                 raise SystemExit(f"{folders[-1]} was not trained from the stages to average it with")
             mean[key] = last
             continue
+        # The earlier stages lack a head that a later one added.
+        parts = [stage[key] for stage in weights if key in stage]
         total = np.zeros(last.shape, np.float32)
-        for stage in weights:
-            total[..., : stage[key].shape[-1]] += stage[key]
-        mean[key] = (total / len(weights)).astype(last.dtype)
+        for part in parts:
+            total[..., : part.shape[-1]] += part
+        mean[key] = (total / len(parts)).astype(last.dtype)
     return mean
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from pairwise_plugins import Orderer, list_models
 from pairwise_plugins.checkpoint import open_checkpoint
@@ -173,6 +173,15 @@ def test_the_build_trains_calibrates_and_writes_a_card(build, tiny_bert, make_co
     for key in cut:
         if key.endswith(".lora_down"):
             assert len(further[key]) == 5 and torch.equal(further[key][:3], cut[key])
+
+
+def test_the_mean_of_stages_keeps_a_head_that_the_last_one_added(build, tmp_path):
+    stages = {"1": {"ends": [1.0, 2.0]}, "2": {"ends": [3.0, 6.0], "unrelated": [5.0]}}
+    for name, weights in stages.items():
+        (tmp_path / name).mkdir()
+        save_file({key: torch.tensor(weights[key]) for key in weights}, tmp_path / name / "model.safetensors")
+    mean = build["merge"].__globals__["mean_weights"]([tmp_path / name for name in stages])
+    assert {key: mean[key].tolist() for key in mean} == {"ends": [2, 4], "unrelated": [5]}
 
 
 @pytest.mark.hub
