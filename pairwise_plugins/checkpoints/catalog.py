@@ -81,7 +81,7 @@ _MODELS = (
         backbone="facebook/bart-large-mnli",
         download_megabytes=1630,
         terms="MIT backbone; trained on openly licensed and model-written text only, much of it share-alike",
-        misses=0.4,
+        misses=0.39,
     ),
     PretrainedModel(
         MULTILINGUAL,

@@ -80,20 +80,16 @@ def test_the_card_of_a_calibrated_copy_loads_the_copy(model, tmp_path):
 
 def test_the_readme_repeats_the_cards_figures(model, root):
     card = (model.folder / "README.md").read_text(encoding="utf-8")
-    rows = re.findall(rf"(?m)^\| `{model.name}` \| (.+) \|$", (root / "README.md").read_text())
-    if model.name == "large":  # it stands beside `default`, in pairs of columns
-        beside = re.findall(
-            r"(?m)^\| ([^`|]+) \| ([\d,]+) \| \S+ \| (\S+) \| \S+ \| (\S+) \|$",
-            (root / "README.md").read_text(),
-        )
-        rows = [
-            f"{text} | validation | {passages} | {tau} | {exact}" for text, passages, tau, exact in beside
-        ]
-    assert len(rows) >= 4
-    for text, split, passages, tau, exact in (row.split(" | ") for row in rows):
-        found = re.search(rf"\| {re.escape(text)} \| {passages} \| {tau} \(.*?\) \| {exact} \|", card)
-        assert found, text
-        assert re.findall(r"(?i)the first .*?(test|validation)", card[: found.start()])[-1] == split
+    section = (root / "README.md").read_text().split("## The pretrained models")[1].split("\n## ")[0]
+    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if re.match(r"\|.*\d \|$", line)]
+    # The English models share a table, in pairs of columns.
+    width, column = {"default": (6, 2), "large": (6, 3), "multilingual": (4, 2)}[model.name]
+    rows = [row for row in rows if len(row) == width]
+    assert len(rows) >= 4 and "each **test** split" in card
+    for row in rows:
+        text = "Mean" if row[0].startswith("Mean") else re.escape(row[0])
+        tau, exact = row[column], row[column + width // 2 - 1]
+        assert re.search(rf"\| {text} \| {row[1]} \| {tau} \(.*?\) \| {exact} \|", card), text
 
 
 def test_the_share_of_misses_that_the_page_shows_is_the_measured_one(model, root):
@@ -265,10 +261,12 @@ def test_the_everyday_sequences_are_held_out_by_topic(root):
 
 @pytest.mark.hub
 @pytest.mark.slow
-def test_the_large_model_orders_the_story_and_then_needs_no_torch_and_no_network(cli, root, tmp_path):
-    code, ordered, _ = cli("order", root / "examples" / "story.txt", "--model", "large")
-    assert code == 0
-    assert [line.split()[0] for line in ordered.splitlines()] == ["Nora", "She", "After", "By", "In"]
+def test_the_large_model_orders_the_examples_and_then_needs_no_torch_and_no_network(cli, root, tmp_path):
+    openings = {"story.txt": "Nora She After By In", "recipe.txt": "Bring Add Drain Toss Serve"}
+    for name, words in openings.items():
+        code, ordered, _ = cli("order", root / "examples" / name, "--model", "large")
+        assert code == 0
+        assert [line.split()[0] for line in ordered.splitlines()] == words.split()
     program = f"""
 import os, sys
 os.environ.update(HF_HUB_OFFLINE="1", HF_HOME="empty", HF_HUB_CACHE="empty")
