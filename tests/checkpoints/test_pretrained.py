@@ -83,13 +83,12 @@ def test_the_readme_repeats_the_cards_figures(model, root):
     section = (root / "README.md").read_text().split("## The pretrained models")[1].split("\n## ")[0]
     rows = [line.strip("| ").split(" | ") for line in section.splitlines() if re.match(r"\|.*\d \|$", line)]
     # The English models share a table, in pairs of columns.
-    width, column = {"default": (6, 2), "large": (6, 3), "multilingual": (4, 2)}[model.name]
+    width, tau, exact = {"default": (6, 2, 4), "large": (6, 3, 5), "multilingual": (4, 2, 3)}[model.name]
     rows = [row for row in rows if len(row) == width]
     assert len(rows) >= 4 and "each **test** split" in card
     for row in rows:
         text = "Mean" if row[0].startswith("Mean") else re.escape(row[0])
-        tau, exact = row[column], row[column + width // 2 - 1]
-        assert re.search(rf"\| {text} \| {row[1]} \| {tau} \(.*?\) \| {exact} \|", card), text
+        assert re.search(rf"\| {text} \| {row[1]} \| {row[tau]} \(.*?\) \| {row[exact]} \|", card), text
 
 
 def test_the_share_of_misses_that_the_page_shows_is_the_measured_one(model, root):
