@@ -19,6 +19,7 @@ from pairwise_plugins.backbones.padding_free import SpanRunner, first_position, 
 from pairwise_plugins.backbones.token_batch import BatchBuilder, TokenBatch
 from pairwise_plugins.errors import CheckpointError, OptionError
 from pairwise_plugins.support.files import StrPath
+from pairwise_plugins.support.memory import has_spare_memory
 from pairwise_plugins.support.options import check_count
 from pairwise_plugins.support.wrong_objects import wrong_object
 from pairwise_plugins.text.tokens import TokenRow
@@ -29,6 +30,8 @@ logger = logging.getLogger(__name__)
 _VALUES_PER_UNIT = 20
 _CPU_CHUNK_TOKENS = 2048
 _GPU_CHUNK_TOKENS = 8192
+# Room for an ordinary batch. Past that, memory would grow with the number of pairs.
+_CPU_KEPT_CHUNKS = 6
 # A `span_runner` divides a chunk among its threads.
 _RUNNER_CHUNK_TOKENS = 8192
 # On CUDA a chunk's activations may take this share of the card: room for an ensemble's two, and the weights.
@@ -211,7 +214,7 @@ class Backbone(nn.Module):
     ) -> dict[str, Tensor]:
         """Apply `read` to padded chunks of rows, longest first, and join its results [R,...] in row order.
 
-        When the rows exceed one chunk's budget, activations are recomputed in the backward pass.
+        Activations that would take too much memory are recomputed in the backward pass.
 
         Args:
             rows: R rows from `self.rows.row`.
@@ -233,15 +236,19 @@ class Backbone(nn.Module):
             inputs_learn or any(weight.requires_grad for weight in self.model.parameters())
         )
         recompute = learning and cost > budget
+        may_keep = on_cpu and cost <= _CPU_KEPT_CHUNKS * budget
         # Made first, because a copy to a GPU synchronises with all queued work.
         places = torch.tensor([index for chunk in chunks for index in chunk]).argsort().to(device)
         results = []
         for chunk in chunks:
             tokens = self.rows.pad([rows[index] for index in chunk], device)
             # The backward pass starts with the last chunk, and has freed it before it recomputes another.
-            results.append(
-                _recomputed(read, tokens) if recompute and chunk is not chunks[-1] else read(tokens)
-            )
+            if not recompute or chunk is chunks[-1]:
+                results.append(read(tokens))
+            else:
+                # Asked for each chunk, since other jobs may be filling the memory at the same time.
+                keeps = may_keep and has_spare_memory(budget * self._token_bytes(device))
+                results.append(read(tokens) if keeps else _recomputed(read, tokens))
         return {key: torch.cat([result[key] for result in results])[places] for key in results[0]}
 
     def has_skeleton_of(self, other: "Backbone") -> bool:
@@ -280,11 +287,14 @@ class Backbone(nn.Module):
             return _CPU_CHUNK_TOKENS if torch.is_grad_enabled() else _CPU_CHUNK_TOKENS // 2
         if device.type != "cuda":
             return _GPU_CHUNK_TOKENS
-        halved = torch.is_autocast_enabled("cuda") or self._lowered_dtype() is not None
-        units = self.hidden_size * getattr(self.model.config, "num_hidden_layers", 12)
-        token_bytes = _VALUES_PER_UNIT * units * (2 if halved else self.model.dtype.itemsize)
         memory = torch.cuda.get_device_properties(device).total_memory
-        return min(int(_CUDA_MEMORY_SHARE * memory / token_bytes), _CUDA_CHUNK_TOKENS)
+        return min(int(_CUDA_MEMORY_SHARE * memory / self._token_bytes(device)), _CUDA_CHUNK_TOKENS)
+
+    def _token_bytes(self, device: torch.device) -> int:
+        """About how much a token's activations take in training."""
+        halved = torch.is_autocast_enabled(device.type) or self._lowered_dtype() is not None
+        units = self.hidden_size * getattr(self.model.config, "num_hidden_layers", 12)
+        return int(_VALUES_PER_UNIT * units * (2 if halved else self.model.dtype.itemsize))
 
 
 def named_backbones(model: nn.Module) -> list[tuple[str, Backbone]]:

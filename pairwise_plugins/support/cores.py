@@ -3,12 +3,9 @@
 import math
 import os
 import sys
-from contextlib import suppress
 from functools import cache
-from pathlib import Path, PurePosixPath
 
-_CGROUPS = Path("/sys/fs/cgroup")
-_OWN_CGROUPS = Path("/proc/self/cgroup")
+from pairwise_plugins.support.control_groups import group_numbers
 
 
 def thread_count() -> int:
@@ -31,28 +28,8 @@ def keep_libraries_within_quota() -> None:
 @cache
 def cpu_quota() -> int | None:
     """The cores' worth of time that Linux allows this process, as `docker run --cpus` sets it; rounded up."""
-    try:
-        memberships = [line.split(":", 2) for line in _OWN_CGROUPS.read_text(errors="replace").splitlines()]
-    except OSError:
-        return None
-    quotas = []
-    for _, controllers, group in memberships:
-        if not controllers:  # version 2
-            root, names = _CGROUPS, ["cpu.max"]
-        elif "cpu" in controllers.split(","):
-            root, names = _CGROUPS / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
-        else:
-            continue
-        # The limits of the groups above it hold too. A container may see its own group as the root.
-        own = PurePosixPath(group.lstrip("/"))
-        for folder in (own, *own.parents):
-            with suppress(OSError, ValueError):  # no such file, or "max"
-                allowed, period = map(
-                    int, " ".join((root / folder / name).read_text() for name in names).split()
-                )
-                if allowed > 0:
-                    quotas.append(math.ceil(allowed / period))
-    return min(quotas, default=None)
+    quotas = group_numbers("cpu", v1=["cpu.cfs_quota_us", "cpu.cfs_period_us"], v2=["cpu.max"])
+    return min((math.ceil(allowed / period) for allowed, period in quotas if allowed > 0), default=None)
 
 
 def _core_count() -> int:

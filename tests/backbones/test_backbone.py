@@ -77,6 +77,7 @@ def test_recomputed_chunks_give_the_same_gradients(name, device, tiny_bert, monk
         pytest.skip("there is no CUDA or MPS device")
     encoder = create_encoder(name, backbone=tiny_bert).to(device).train()
     monkeypatch.setattr(Backbone, "_chunk_tokens", lambda *_: 20)
+    monkeypatch.setattr(backbone, "has_spare_memory", lambda _: False)
     calls = []
     encoder.backbone.register_forward_pre_hook(lambda *_: calls.append(1))
 
@@ -90,6 +91,34 @@ def test_recomputed_chunks_give_the_same_gradients(name, device, tiny_bert, monk
     monkeypatch.setattr(backbone, "_recomputed", lambda read, tokens: read(tokens))
     torch.testing.assert_close(recomputed, gradients())
     assert passes == 2 * (len(calls) - passes) - 1  # all but the last chunk
+
+
+def test_spare_memory_saves_passes_and_changes_no_gradient(tiny_bert, monkeypatch):
+    encoder = create_encoder("bert", backbone=tiny_bert).train()
+    paragraph = ["rain fell", "we left", "birds sang"]
+    builder = encoder.backbone.rows
+    row_length = len(builder.row(builder.tokenize(paragraph[:2])))
+    monkeypatch.setattr(Backbone, "_chunk_tokens", lambda *_: 6 * row_length)  # a chunk for each paragraph
+    calls = []
+    encoder.backbone.register_forward_pre_hook(lambda *_: calls.append(1))
+
+    def step(chunks, answers):
+        answers = iter(answers)
+        monkeypatch.setattr(backbone, "has_spare_memory", lambda _: next(answers))
+        calls.clear()
+        encoder.zero_grad()
+        torch.manual_seed(0)
+        encoder([paragraph] * chunks).logits[:, 0, 1:].sum().backward()
+        return len(calls), [parameter.grad for parameter in encoder.parameters()]
+
+    passes, expected = step(3, [False, False])
+    assert passes == 5
+    for answers, wanted in ([True, True], 3), ([True, False], 4):
+        passes, gradients = step(3, answers)
+        assert passes == wanted
+        torch.testing.assert_close(gradients, expected, rtol=0, atol=0)
+    assert step(6, [True] * 5)[0] == 6
+    assert step(7, [True] * 6)[0] == 13
 
 
 def test_a_half_precision_backbone_loads_as_float32(tiny_bert, tmp_path):

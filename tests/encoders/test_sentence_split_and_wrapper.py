@@ -107,6 +107,7 @@ def test_a_frozen_split_still_recomputes_its_upper_layers(tiny_bert, monkeypatch
     [expected] = torch.autograd.grad(encoder([TEXT]).logits.sum(), encoder.sides.weight)
     original = backbone_module._recomputed
     monkeypatch.setattr(backbone_module, "_CPU_CHUNK_TOKENS", 30)
+    monkeypatch.setattr(backbone_module, "has_spare_memory", lambda _: False)
     monkeypatch.setattr(backbone_module, "_recomputed", lambda *given: calls.append(1) or original(*given))
     close(torch.autograd.grad(encoder([TEXT]).logits.sum(), encoder.sides.weight)[0], expected)
     assert calls

@@ -9,21 +9,13 @@ V1 = "4:memory:/box\n2:cpu,cpuacct:/docker/box\n0::/\n"
 
 
 @pytest.fixture
-def machine(tmp_path, monkeypatch):
+def machine(control_files, monkeypatch):
     """Makes a Linux of 64 cores, with these files of control groups."""
-    monkeypatch.setattr(cores, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(cores, "_OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(cores, "_core_count", lambda: 64)
     monkeypatch.setattr(cores, "cpu_quota", cores.cpu_quota.__wrapped__)
     monkeypatch.setattr(os, "environ", {})
     monkeypatch.setitem(sys.modules, "torch", None)
-
-    def make(files):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(f"{text}")
-
-    return make
+    return control_files
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ from pairwise_plugins.training.processes import leave_process_group
 
 folder, rank = Path(sys.argv[1]), int(os.environ["RANK"])
 backbone._CPU_CHUNK_TOKENS = 100  # so that activations are recomputed under DDP
+backbone._CPU_KEPT_CHUNKS = 0
 ticks = iter(range(10**6))
 loop.time = type("Clock", (), {"monotonic": staticmethod(lambda: next(ticks) * (10 + 40 * rank))})
 outcomes = {}
