@@ -7,8 +7,8 @@ _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
-def group_numbers(controller: str, *, v1: Sequence[str], v2: Sequence[str]) -> Iterator[list[int]]:
-    """The numbers in these files of version 1 or 2, for each group of this process that has a limit there."""
+def group_numbers(controller: str, *, v1: Sequence[str], v2: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The two numbers in these files of version 1 or 2, for each group of this process that has a limit."""
     try:
         memberships = [line.split(":", 2) for line in _OWN_CGROUPS.read_text(errors="replace").splitlines()]
     except OSError:
@@ -24,6 +24,9 @@ def group_numbers(controller: str, *, v1: Sequence[str], v2: Sequence[str]) -> I
         own = PurePosixPath(group.lstrip("/"))
         for folder in (own, *own.parents):
             try:
-                yield [int(word) for name in names for word in (root / folder / name).read_text().split()]
-            except (OSError, ValueError):  # no such file, or "max"
+                first, second = map(
+                    int, " ".join((root / folder / name).read_text() for name in names).split()
+                )
+            except (OSError, ValueError):  # no such file, an empty one, or "max"
                 continue
+            yield first, second

@@ -11,5 +11,5 @@ def has_spare_memory(size: int) -> bool:
     groups = group_numbers(
         "memory", v1=["memory.usage_in_bytes", "memory.limit_in_bytes"], v2=["memory.current", "memory.max"]
     )
-    uses = [[machine.total - machine.available, machine.total], *groups]
+    uses = [(machine.total - machine.available, machine.total), *groups]
     return all(used + size <= limit / 2 for used, limit in uses)

@@ -22,6 +22,7 @@ def machine(control_files, monkeypatch):
     ("files", "expected"),
     [
         ({}, 64),
+        ({"own": "0::/\n", "cpu.max": ""}, 64),
         ({"own": "0::/\n", "cpu.max": "max 100000\n"}, 64),
         ({"own": "0::/\n", "cpu.max": "150000 100000\n"}, 2),
         ({"own": "0::/\n", "cpu.max": "10000 100000\n"}, 1),

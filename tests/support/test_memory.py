@@ -12,6 +12,7 @@ V1 = {"own": "4:memory:/box\n2:cpu,cpuacct:/box\n0::/\n", "memory/box/memory.usa
     ("files", "spare"),
     [
         ({}, 400),
+        ({"own": "0::/\n", "memory.current": 50, "memory.max": ""}, 400),
         ({"own": "0::/\n", "memory.current": 50, "memory.max": "max\n"}, 400),
         ({"own": "0::/\n", "memory.current": 50, "memory.max": 300}, 100),
         ({"own": "0::/a/b\n", "a/memory.current": 80, "a/memory.max": 200}, 20),
